@@ -1,0 +1,34 @@
+/** A place inside a document: `['spec', 'rules', 0, 'limit']`. */
+export type Place = readonly (string | number)[];
+
+/** Text in a policy that can't be compiled. `offset` counts characters into that text. */
+export class SyntaxProblem extends Error {
+  constructor(
+    message: string,
+    readonly offset = 0,
+  ) {
+    super(message);
+  }
+}
+
+/** A rule can't be decided for this object, and asking again won't help. */
+export class EvaluationError extends Error {}
+
+/** A rule can't be decided for now: an index is stale, or the API server did not answer. */
+export class UnavailableError extends Error {}
+
+/** Bad input or usage. Its message is for the user as it stands, and commands exit with 2. */
+export class InputError extends Error {}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+const PLAIN_KEY = /^[A-Za-z_][\w-]*$/;
+
+/** `spec.rules[0].host`, `metadata.labels['example.com/team']`. */
+export function formatPlace(place: Place): string {
+  const steps = place.map((step) => {
+    if (typeof step === 'number') return `[${step}]`;
+    return PLAIN_KEY.test(step) ? `.${step}` : `['${step.replace(/['\\]/g, '\\$&')}']`;
+  });
+  return steps.join('').replace(/^\./, '');
+}

@@ -1,0 +1,76 @@
+import { textAt, type Value } from './json.js';
+
+/** A kind in its API group (`''` is the core group), at one version or else at the preferred one. */
+export interface KindRef {
+  readonly group: string;
+  readonly kind: string;
+  readonly version?: string;
+}
+
+/** One served version of a kind: a row of the API server's discovery. */
+export interface ApiResource extends KindRef {
+  readonly version: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** Whether this is the version of the kind that rules see unless they pin one. */
+  readonly preferred: boolean;
+  readonly verbs: readonly string[];
+  readonly subresources: readonly string[];
+}
+
+export const POD: KindRef = { group: '', kind: 'Pod' };
+export const NODE: KindRef = { group: '', kind: 'Node' };
+export const NAMESPACE: KindRef = { group: '', kind: 'Namespace' };
+export const BINDING: KindRef = { group: '', kind: 'Binding' };
+
+/** `Pod`, `Deployment.apps`: a kind's identity across versions. */
+export const groupKind = ({ group, kind }: KindRef): string => (group ? `${kind}.${group}` : kind);
+
+/** The kind as a policy writes it, with its version if that is pinned. */
+export const kindName = (ref: KindRef): string =>
+  ref.version ? [ref.kind, ref.version, ref.group].filter(Boolean).join('.') : groupKind(ref);
+
+export const sameKind = (left: KindRef, right: KindRef): boolean =>
+  left.kind === right.kind && left.group === right.group;
+
+export const apiVersionOf = ({ group, version }: { group: string; version: string }): string =>
+  group ? `${group}/${version}` : version;
+
+export function kindOf(object: Value): Required<KindRef> {
+  const apiVersion = textAt(object, 'apiVersion') ?? '';
+  const slash = apiVersion.indexOf('/');
+  return {
+    group: slash < 0 ? '' : apiVersion.slice(0, slash),
+    version: apiVersion.slice(slash + 1),
+    kind: textAt(object, 'kind') ?? '',
+  };
+}
+
+/** The kinds that a cluster serves. */
+export class KindCatalog {
+  private readonly versions = new Map<string, ApiResource[]>();
+  private readonly plurals = new Map<string, ApiResource>();
+
+  constructor(readonly resources: readonly ApiResource[]) {
+    for (const resource of resources) {
+      const key = groupKind(resource);
+      this.versions.set(key, [...(this.versions.get(key) ?? []), resource]);
+      if (resource.preferred) this.plurals.set(`${resource.group}/${resource.plural}`, resource);
+    }
+  }
+
+  /** The pinned version of a kind, else its preferred one. */
+  find(ref: KindRef): ApiResource | undefined {
+    const versions = this.versions.get(groupKind(ref));
+    return versions?.find(({ version, preferred }) => (ref.version ? version === ref.version : preferred));
+  }
+
+  findByPlural(group: string, plural: string): ApiResource | undefined {
+    return this.plurals.get(`${group}/${plural}`);
+  }
+
+  /** Every kind once, at its preferred version. */
+  get preferred(): ApiResource[] {
+    return [...this.plurals.values()];
+  }
+}

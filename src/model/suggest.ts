@@ -1,0 +1,26 @@
+import { distance } from 'fastest-levenshtein';
+
+const LONGEST_TYPO = 64;
+
+/** The candidate that `word` is most likely a misspelling of. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  if (word.length > LONGEST_TYPO) return undefined;
+  let best: string | undefined;
+  let bestDistance = Math.max(2, Math.floor(word.length / 3)) + 1;
+  for (const candidate of candidates) {
+    const edits = distance(word.toLowerCase(), candidate.toLowerCase());
+    if (edits < bestDistance) [best, bestDistance] = [candidate, edits];
+  }
+  return best;
+}
+
+const MOST_LISTED = 24;
+
+/** The end of an error about an unknown word: the nearest right one, else all of them if they are few. */
+export function suggestion(word: string, candidates: readonly string[]): string {
+  const best = nearest(word, candidates);
+  if (best !== undefined) return `; did you mean "${best}"?`;
+  return candidates.length > 0 && candidates.length <= MOST_LISTED
+    ? `; use one of: ${candidates.join(', ')}`
+    : '';
+}
