@@ -6,7 +6,16 @@ const shared = {
   transform: {
     '\\.ts$': [
       'ts-jest',
-      { useESM: true, tsconfig: { module: 'ESNext', target: 'ES2023', isolatedModules: true, rootDir: '.' } },
+      {
+        useESM: true,
+        tsconfig: {
+          module: 'ESNext',
+          target: 'ES2023',
+          isolatedModules: true,
+          esModuleInterop: true,
+          rootDir: '.',
+        },
+      },
     ],
   },
 };
@@ -16,6 +25,11 @@ export default {
   testTimeout: 180_000,
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/{unit,cli}/**/*.test.ts'] },
-    { ...shared, displayName: 'cluster', testMatch: ['<rootDir>/test/cluster/**/*.test.ts'] },
+    {
+      ...shared,
+      displayName: 'cluster',
+      globalSetup: '<rootDir>/test/support/global-setup.ts',
+      testMatch: ['<rootDir>/test/cluster/**/*.test.ts'],
+    },
   ],
 };
