@@ -1,0 +1,95 @@
+import { SyntaxProblem } from '../../model/errors.js';
+import { fail, Failure, Meter } from './meter.js';
+import type { Node } from './parse.js';
+import { kindOf, type Kind, type StaticKind, type Val } from './values.js';
+
+export interface Source {
+  root(name: string): Val;
+  variable(name: string): Val;
+}
+
+/** The state of one evaluation. */
+export class Frame extends Meter {
+  /** One for each bound name and root; `undefined` until it is first read. */
+  readonly slots: (Val | undefined)[] = [];
+
+  constructor(readonly source: Source) {
+    super();
+  }
+}
+
+export type Run<T = Val> = (frame: Frame) => T;
+
+/** A compiled expression. */
+export interface Code {
+  readonly kind: StaticKind;
+  readonly run: Run;
+  /** Its value, if it is a literal. */
+  readonly constant?: Val;
+}
+
+/** What an expression can refer to, at one place in it. */
+export interface Scope {
+  readonly source: string;
+  readonly variables: ReadonlySet<string>;
+  readonly names: ReadonlyMap<string, Code>;
+  newSlot(): number;
+  compile(node: Node, scope: Scope): Code;
+}
+
+export const constant = (value: Val): Code => ({ kind: kindOf(value), run: () => value, constant: value });
+
+export const withName = (scope: Scope, name: string, code: Code): Scope => ({
+  ...scope,
+  names: new Map(scope.names).set(name, code),
+});
+
+/** A name whose value is computed when it is first read. */
+export const lazySlot = (slot: number, { kind, run }: Code): Code => ({
+  kind,
+  run: (frame) => {
+    const known = frame.slots[slot];
+    return known === undefined ? (frame.slots[slot] = run(frame)) : known;
+  },
+});
+
+const LONGEST_EXCERPT = 80;
+
+/** A node's own text, for messages. */
+export function excerpt(node: Node, { source }: Scope): string {
+  const text = source.slice(node.start, node.end).replace(/\s+/g, ' ');
+  return text.length > LONGEST_EXCERPT ? `...${text.slice(-LONGEST_EXCERPT)}` : text;
+}
+
+/** Compiles a node, refusing one that evidently is none of `kinds`. */
+export function compileAs(node: Node, scope: Scope, ...kinds: readonly Kind[]): Code {
+  const code = scope.compile(node, scope);
+  if (code.kind === 'dyn' || kinds.includes(code.kind)) return code;
+  throw new SyntaxProblem(
+    `expected ${kinds.join(' or ')}, but ${excerpt(node, scope)} is ${code.kind}`,
+    node.start,
+  );
+}
+
+export function compileCondition(node: Node, scope: Scope): Run<boolean> {
+  const { run } = compileAs(node, scope, 'bool');
+  const text = excerpt(node, scope);
+  return (frame) => {
+    const value = run(frame);
+    return typeof value === 'boolean' ? value : fail(`expected bool, but ${text} is ${kindOf(value)}`);
+  };
+}
+
+/** Throwing and catching takes about as long as this many operators. */
+const STEPS_PER_FAILURE = 60;
+
+/** Runs a condition whose failure may turn out not to matter. Any other error passes through. */
+export function attempt(condition: Run<boolean>, frame: Frame): boolean | Failure {
+  try {
+    return condition(frame);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    frame.spend(STEPS_PER_FAILURE);
+    return error;
+  }
+}

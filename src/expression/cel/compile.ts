@@ -1,0 +1,198 @@
+import { SyntaxProblem } from '../../model/errors.js';
+import { suggestion } from '../../model/suggest.js';
+import { compileAccess, compileHas } from './access.js';
+import { compileCall } from './calls.js';
+import {
+  attempt,
+  compileAs,
+  compileCondition,
+  constant,
+  excerpt,
+  lazySlot,
+  type Code,
+  type Scope,
+} from './code.js';
+import { equals, NUMBER_KINDS } from './compare.js';
+import { formOf } from './forms.js';
+import { compileBinding, compileFallback, compileLoop } from './macros.js';
+import { fail } from './meter.js';
+import { childrenOf, type Node, type NodeOf } from './parse.js';
+import {
+  asKey,
+  Box,
+  double,
+  INT_LIMIT,
+  kindOf,
+  uint,
+  type MapKey,
+  type StaticKind,
+  type Val,
+} from './values.js';
+
+export interface CelNames {
+  readonly roots: ReadonlySet<string>;
+  readonly variables: ReadonlySet<string>;
+}
+
+const TYPE_NAMES = new Set('bool bytes double int list map null_type string type uint'.split(' '));
+const NUMBERS = new Set<StaticKind>(NUMBER_KINDS);
+
+/** Turns a syntax tree into closures, refusing what is sure to fail. */
+export function compileTree(tree: Node, source: string, { roots, variables }: CelNames): Code {
+  let slots = 0;
+  const names = new Map<string, Code>();
+  for (const name of roots) {
+    if (name === 'variables') continue;
+    names.set(name, lazySlot(slots++, { kind: 'dyn', run: (frame) => frame.source.root(name) }));
+  }
+  return compile(tree, { source, variables, names, newSlot: () => slots++, compile });
+}
+
+function compile(node: Node, scope: Scope): Code {
+  switch (node.op) {
+    case 'value':
+      return constant(literal(node));
+    case 'id':
+      return compileName(node, scope);
+    case '.':
+    case '.?':
+    case '[]':
+    case '[?]':
+      return compileAccess(node, scope);
+    case 'list':
+      return compileList(node, scope);
+    case 'map':
+      return compileMap(node, scope);
+    case '&&':
+    case '||':
+      return compileLogic(node, scope);
+    case '!_': {
+      const condition = compileCondition(node.args, scope);
+      return { kind: 'bool', run: (frame) => !condition(frame) };
+    }
+    case '?:':
+      return compileChoice(node, scope);
+    case '==':
+    case '!=':
+      return compileEquality(node, scope);
+    case 'call':
+    case 'rcall':
+      return compileForm(node, scope);
+    default: {
+      // The least int has no positive counterpart, so its sign is part of the literal.
+      if (node.op === '-_' && node.args.op === 'value' && node.args.args === INT_LIMIT)
+        return constant(-INT_LIMIT);
+      const name = node.op === '-_' ? '-' : node.op;
+      return compileCall(
+        { form: 'call', name, args: childrenOf(node), offset: node.start },
+        scope,
+        excerpt(node, scope),
+      );
+    }
+  }
+}
+
+function literal({ args: value, start, end, input }: NodeOf<'value'>): Val {
+  if (typeof value === 'number') return double(value);
+  if (typeof value === 'bigint' && value >= INT_LIMIT)
+    throw new SyntaxProblem('this number is too large for an int; write it as a double, such as 1e19', start);
+  if (typeof value !== 'object' || value === null) return value;
+  if (!(value instanceof Uint8Array)) return uint(value.value);
+  // The parser would keep only the low byte of such a character.
+  if (/[\u0080-\uffff]/.test(input.slice(start, end)))
+    throw new SyntaxProblem("a bytes literal takes only ASCII and escapes; write bytes('text')", start);
+  return new Box('bytes', Buffer.from(value).toString('latin1'));
+}
+
+function compileName({ args: name, start }: NodeOf<'id'>, scope: Scope): Code {
+  const known = scope.names.get(name);
+  if (known) return known;
+  if (TYPE_NAMES.has(name)) return constant(new Box('type', name));
+  if (name === 'variables') throw new SyntaxProblem('name the variable, as in variables.name', start);
+  const fix = scope.variables.has(name)
+    ? `; did you mean "variables.${name}"?`
+    : suggestion(name, [...scope.names.keys(), 'variables']);
+  throw new SyntaxProblem(`unknown name "${name}"${fix}`, start);
+}
+
+function compileList(node: NodeOf<'list'>, scope: Scope): Code {
+  const items = node.args.map((item) => compile(item, scope));
+  if (items.every((item) => item.constant !== undefined)) return constant(items.map((item) => item.constant));
+  return { kind: 'list', run: (frame) => items.map((item) => item.run(frame)) };
+}
+
+function compileMap(node: NodeOf<'map'>, scope: Scope): Code {
+  const entries = node.args.map(([key, value]) => ({
+    key: compileAs(key, scope, 'string', 'int', 'uint', 'bool').run,
+    value: compile(value, scope).run,
+  }));
+  return {
+    kind: 'map',
+    run: (frame) => {
+      frame.spend(2 * entries.length);
+      const map = new Map<MapKey, Val>();
+      for (const entry of entries) {
+        const key = entry.key(frame);
+        if (typeof key === 'string') frame.spendOnText(key.length);
+        map.set(asKey(key) ?? fail(`a map's key can't be ${kindOf(key)}`), entry.value(frame));
+      }
+      return map;
+    },
+  };
+}
+
+/** Either side can decide the result, even when the other one fails. */
+function compileLogic(node: NodeOf<'&&' | '||'>, scope: Scope): Code {
+  const decisive = node.op === '||';
+  const [left, right] = [compileCondition(node.args[0], scope), compileCondition(node.args[1], scope)];
+  return {
+    kind: 'bool',
+    run: (frame) => {
+      const first = attempt(left, frame);
+      if (typeof first === 'boolean') return first === decisive ? decisive : right(frame);
+      if (attempt(right, frame) === decisive) return decisive;
+      throw first;
+    },
+  };
+}
+
+function compileChoice({ args }: NodeOf<'?:'>, scope: Scope): Code {
+  const condition = compileCondition(args[0], scope);
+  const [yes, no] = [compile(args[1], scope), compile(args[2], scope)];
+  return {
+    kind: yes.kind === no.kind ? yes.kind : 'dyn',
+    run: (frame) => (condition(frame) ? yes.run(frame) : no.run(frame)),
+  };
+}
+
+function compileEquality(node: NodeOf<'==' | '!='>, scope: Scope): Code {
+  const [left, right] = [compile(node.args[0], scope), compile(node.args[1], scope)];
+  const kinds = [left.kind, right.kind];
+  if (left.kind !== right.kind && !kinds.includes('dyn') && !kinds.every((kind) => NUMBERS.has(kind))) {
+    const fix = kinds.includes('optional')
+      ? 'unwrap it with orValue(), or test hasValue()'
+      : 'convert one of them';
+    throw new SyntaxProblem(`${left.kind} never equals ${right.kind}; ${fix}`, node.start);
+  }
+  const wanted = node.op === '==';
+  return { kind: 'bool', run: (frame) => equals(left.run(frame), right.run(frame), frame) === wanted };
+}
+
+function compileForm(node: NodeOf<'call' | 'rcall'>, scope: Scope): Code {
+  const form = formOf(node, (name) => scope.names.has(name));
+  switch (form.form) {
+    case 'has':
+      return compileHas(form.field, scope);
+    case 'loop':
+      return compileLoop(form, scope);
+    case 'bind':
+    case 'optMap':
+    case 'optFlatMap':
+      return compileBinding(form, scope);
+    case 'or':
+    case 'orValue':
+      return compileFallback(form, scope);
+    case 'call':
+      return compileCall(form, scope, excerpt(node, scope));
+  }
+}

@@ -1,0 +1,68 @@
+import { EvaluationError } from '../../model/errors.js';
+import type { Value } from '../../model/json.js';
+import type { Read } from '../reads.js';
+import { Frame } from './code.js';
+import { compileTree, type CelNames } from './compile.js';
+import { inferReads } from './infer-reads.js';
+import { parseCel } from './parse.js';
+import { toJson } from './to-json.js';
+import { kindOf, lift, type StaticKind, type Val } from './values.js';
+
+export { parseCel, type CelNames };
+
+/** Each is called only when evaluation reaches the name, and what it throws comes out unchanged. */
+export interface CelInput {
+  root(name: string): Value;
+  variable(name: string): Value | CelValue;
+}
+
+/** The result of an evaluation. Handed back as a variable, it keeps its CEL type. */
+export class CelValue {
+  #json: { readonly value: Value } | undefined;
+
+  constructor(readonly typed: Val) {}
+
+  /** `null` and `optional.none()` are missing. Throws an `EvaluationError` for a value too large to write out. */
+  toJson(): Value {
+    return (this.#json ??= { value: toJson(this.typed) }).value;
+  }
+}
+
+export interface CelProgram {
+  readonly reads: readonly Read[];
+  /** The result's type, or `dyn` if only evaluation can tell. */
+  readonly kind: StaticKind;
+  /** Throws an `EvaluationError` with a one-line message. */
+  evaluate(input: CelInput): CelValue;
+  /** Like `evaluate`, but the result must be a bool. */
+  test(input: CelInput): boolean;
+}
+
+/**
+ * The library parses; evaluation is ours, because it must count its steps, read input in place and on demand,
+ * and match through RE2. Throws a `SyntaxProblem`.
+ */
+export function compileCel(source: string, names: CelNames): CelProgram {
+  const tree = parseCel(source);
+  const { kind, run } = compileTree(tree, source, names);
+  const evaluate = (input: CelInput): Val =>
+    run(
+      new Frame({
+        root: (name) => lift(input.root(name)),
+        variable: (name) => {
+          const value = input.variable(name);
+          return value instanceof CelValue ? value.typed : lift(value);
+        },
+      }),
+    );
+  return {
+    reads: inferReads(tree, names.roots),
+    kind,
+    evaluate: (input) => new CelValue(evaluate(input)),
+    test: (input) => {
+      const result = evaluate(input);
+      if (typeof result === 'boolean') return result;
+      throw new EvaluationError(`a condition must be bool, but this expression is ${kindOf(result)}`);
+    },
+  };
+}

@@ -1,0 +1,16 @@
+import { CONVERSIONS } from './conversions.js';
+import { LISTS } from './lists.js';
+import { OPERATORS } from './operators.js';
+import { OPTIONALS } from './optionals.js';
+import type { Overload } from './overload.js';
+import { PATTERNS } from './patterns.js';
+import { QUANTITIES } from './quantities.js';
+import { STRINGS } from './strings.js';
+import { TIME } from './time.js';
+
+const ALL = [OPERATORS, CONVERSIONS, STRINGS, PATTERNS, LISTS, OPTIONALS, QUANTITIES, TIME].flat();
+
+/** Every overload, by name. */
+export const LIBRARY: ReadonlyMap<string, readonly Overload[]> = new Map(
+  ALL.map(({ name }) => [name, ALL.filter((overload) => overload.name === name)]),
+);

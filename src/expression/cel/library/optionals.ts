@@ -1,0 +1,26 @@
+import { fail, type Meter } from '../meter.js';
+import { isBox, isCelList, isCelMap, keysOf, lift, NONE, Optional, type List, type Val } from '../values.js';
+import { define, type Overload } from './overload.js';
+
+function isZero(value: Val, meter: Meter): boolean {
+  if (isCelList(value)) return value.length === 0;
+  if (isCelMap(value)) return keysOf(value, meter).length === 0;
+  return !(isBox(value) ? value.value : value);
+}
+
+const itemAt = (list: List, at: number): Optional =>
+  list.length > 0 ? new Optional(lift(list.at(at))) : NONE;
+
+export const OPTIONALS: readonly Overload[] = [
+  define('optional.none', [], 'optional', () => NONE),
+  define('optional.of', ['dyn'], 'optional', (value) => new Optional(value)),
+  define('optional.ofNonZeroValue', ['dyn'], 'optional', (value, meter) =>
+    isZero(value, meter) ? NONE : new Optional(value),
+  ),
+  define('.hasValue', ['optional'], 'bool', ({ value }) => value !== undefined),
+  define('.value', ['optional'], 'dyn', ({ value }) =>
+    value === undefined ? fail('value() of an empty optional; use orValue(), or test hasValue()') : value,
+  ),
+  define('.first', ['list'], 'optional', (list) => itemAt(list, 0)),
+  define('.last', ['list'], 'optional', (list) => itemAt(list, -1)),
+];

@@ -1,0 +1,49 @@
+import { EvaluationError } from '../../model/errors.js';
+
+/** Room for a few passes over 10,000 containers. A step is about the work of one operator. */
+export const MAX_STEPS = 2_000_000;
+
+const CHARACTERS_PER_STEP = 8;
+const MAX_VALUE_DEPTH = 200;
+const LONGEST_QUOTE = 80;
+
+/** An error in CEL's sense: `&&`, `||`, `all` and `exists` drop it when another operand decides the result. */
+export class Failure extends EvaluationError {}
+
+export function fail(message: string): never {
+  // Failures are routine inside `exists`, and a stack trace would be most of their cost.
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 0;
+  const failure = new Failure(message);
+  Error.stackTraceLimit = limit;
+  throw failure;
+}
+
+/** Someone's text, short and on one line, for a message. */
+export const quote = (text: string): string =>
+  JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
+
+/** Counts work instead of timing it, so that every replica and every recomputation gets the same result. */
+export class Meter {
+  #left = MAX_STEPS;
+
+  /** Call before doing the work. Running out is not a `Failure`: no operator can absorb it. */
+  spend(steps: number): void {
+    this.#left -= steps;
+    if (this.#left >= 0) return;
+    throw new EvaluationError(
+      `the expression costs more than ${MAX_STEPS} steps; avoid loops within loops, and patterns on very long text`,
+    );
+  }
+
+  spendOnText(length: number): void {
+    this.spend(length / CHARACTERS_PER_STEP);
+  }
+
+  /** Pays for one value of a recursive walk, and keeps the walk from overflowing the stack. */
+  visit(depth: number): void {
+    this.spend(2);
+    if (depth > MAX_VALUE_DEPTH)
+      throw new EvaluationError(`a value is nested more than ${MAX_VALUE_DEPTH} deep`);
+  }
+}
