@@ -1,0 +1,64 @@
+import { TextDecoder } from 'node:util';
+import { advance, errorAt, type Location } from './source.js';
+
+// eslint-disable-next-line no-control-regex
+const CONTROL_CHARACTER = /[\0-\x08\v\f\x0e-\x1f]/;
+const LONGEST_CHARACTER = 4;
+
+/** Without a byte-order mark, UTF-16 shows by the zero half of its first, ASCII, character. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
+  return 'utf-8';
+}
+
+/** Turns chunks of UTF-8 or UTF-16 into text whose lines end in `\n`, and refuses what is not text. */
+export class Decoding {
+  private decoder: TextDecoder | undefined;
+  private undecoded: Uint8Array = new Uint8Array();
+  private endedInReturn = false;
+
+  constructor(private location: Location) {}
+
+  /** No chunk means the end of the input. */
+  decode(chunk?: Uint8Array): string {
+    let bytes = chunk ?? new Uint8Array();
+    if (!this.decoder) {
+      bytes = this.undecoded = Buffer.concat([this.undecoded, bytes]);
+      if (chunk && bytes.length < LONGEST_CHARACTER) return '';
+      this.decoder = new TextDecoder(encodingOf(bytes), { fatal: true });
+    }
+
+    let text: string;
+    try {
+      text = this.normalise(this.decoder.decode(bytes, { stream: chunk !== undefined }));
+    } catch {
+      // A chunk can begin inside a character, and that part of it is not the fault.
+      const lossy = this.normalise(new TextDecoder(this.decoder.encoding).decode(bytes));
+      const readable = lossy.replace(/^\uFFFD{1,3}/, '').split('\uFFFD', 1)[0] ?? '';
+      throw errorAt(
+        advance(this.location, readable),
+        'this is not UTF-8 or UTF-16 text; save the file as UTF-8',
+      );
+    }
+
+    const control = text.search(CONTROL_CHARACTER);
+    if (control >= 0) {
+      const code = text.charCodeAt(control).toString(16).padStart(4, '0');
+      throw errorAt(
+        advance(this.location, text.slice(0, control)),
+        `this is binary data or a control character, not YAML or JSON; remove it, or write "\\u${code}" in double quotes`,
+      );
+    }
+    this.location = advance(this.location, text);
+    return text;
+  }
+
+  private normalise(raw: string): string {
+    const text = this.endedInReturn && raw.startsWith('\n') ? raw.slice(1) : raw;
+    if (raw !== '') this.endedInReturn = raw.endsWith('\r');
+    // Files joined with `cat` keep their byte-order marks, at the start of a line.
+    const midLine = this.location.column > 1;
+    return text.replace(/\r\n?/g, '\n').replace(midLine ? /(?<=\n)\uFEFF/g : /(?<=^|\n)\uFEFF/g, '');
+  }
+}

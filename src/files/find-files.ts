@@ -1,0 +1,65 @@
+import { readdirSync, statSync, type BigIntStats } from 'node:fs';
+import { join } from 'node:path';
+import { InputError, messageOf } from '../model/errors.js';
+
+export const STANDARD_INPUT = '-';
+
+const READABLE = /\.(ya?ml|json|jsonl|ndjson)$/i;
+const REASONS: Partial<Record<string, string>> = {
+  ENOENT: 'no such file or directory; check the path',
+  ENOTDIR: 'a part of this path is not a directory; check the path',
+  EACCES: 'permission denied; make it readable',
+  ELOOP: 'this symbolic link leads back to itself; point it at a file',
+};
+
+export interface FoundFile {
+  readonly path: string;
+  /** True if the user named it, false if it was found in a directory. */
+  readonly named: boolean;
+  /** Absent for standard input, and beside an error. */
+  readonly stats?: BigIntStats;
+  readonly error?: InputError;
+}
+
+export function unreadable(path: string, error: unknown): InputError {
+  const { code = '' } = error as NodeJS.ErrnoException;
+  return new InputError(`${path}: ${REASONS[code] ?? messageOf(error)}`);
+}
+
+/** The files that paths stand for, each once. Directories are searched in depth, in the order of their names. */
+export function* findFiles(paths: readonly string[]): Generator<FoundFile> {
+  const seen = new Set<string>();
+  for (const path of new Set(paths)) {
+    if (path === STANDARD_INPUT) yield { path, named: true };
+    else
+      yield* visit(
+        path.replace(/(^|[/\\])\.\.\.$/, (_, slash: string) => slash || '.'),
+        true,
+        seen,
+      );
+  }
+}
+
+function* visit(path: string, named: boolean, seen: Set<string>): Generator<FoundFile> {
+  const wanted = named || READABLE.test(path);
+  let stats: BigIntStats | undefined;
+  let entries: string[] = [];
+  try {
+    stats = statSync(path, { bigint: true });
+    if (stats.isDirectory()) entries = readdirSync(path);
+  } catch (error) {
+    if (wanted || stats) yield { path, named, error: unreadable(path, error) };
+    return;
+  }
+  // A pipe that the user names is input, but one that lies in a directory would block for ever.
+  if (!stats.isDirectory() && !(named || (wanted && stats.isFile()))) return;
+
+  // Some network file systems have no inode numbers.
+  const identity = stats.ino === 0n ? path : `${String(stats.dev)}:${String(stats.ino)}`;
+  if (seen.has(identity)) return;
+  seen.add(identity);
+  if (!stats.isDirectory()) yield { path, named, stats };
+  // Dot entries are an editor's locks, .git, and the ..data behind a ConfigMap's links.
+  for (const entry of entries.sort())
+    if (!entry.startsWith('.')) yield* visit(join(path, entry), false, seen);
+}

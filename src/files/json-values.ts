@@ -1,0 +1,63 @@
+import { messageOf } from '../model/errors.js';
+import { isList, type Json, type Value } from '../model/json.js';
+import { errorAt, type Excerpt, type Parsed } from './source.js';
+import { locator } from './yaml-locator.js';
+import { YamlValues } from './yaml-values.js';
+
+export function tryJson(text: string): Value {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads one JSON value in whose text `keys` keys were counted. */
+export function readJson(source: Excerpt, keys: number, value = tryJson(source.text)): Parsed {
+  if (value === undefined) throw syntaxError(source);
+  const parsedKeys = countKeys(value);
+  if (Number.isNaN(parsedKeys)) {
+    const offset = Math.max(0, source.text.search(/(?<=[:,[]\s*)-?(\d[\d.]*e\+?\d{3}|\d{300})/i));
+    throw errorAt(source.locationOf(offset), 'this number is too large; put it in quotes');
+  }
+  // JSON.parse drops a duplicate key in silence. JSON is YAML, and that reader says where it is.
+  return parsedKeys === keys ? { value, locate: locator(source) } : new YamlValues().read(source);
+}
+
+/** NaN if a number overflowed. */
+function countKeys(value: Value): number {
+  if (typeof value === 'number') return Number.isFinite(value) ? 0 : NaN;
+  if (typeof value !== 'object' || value === null) return 0;
+  const children = isList(value) ? value : Object.values(value);
+  let count = isList(value) ? 0 : children.length;
+  for (const child of children) count += countKeys(child);
+  return count;
+}
+
+/** Whether `text` is wrong already, rather than only unfinished. */
+function isBroken(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return false;
+  } catch (error) {
+    const message = messageOf(error);
+    const position = /JSON at position (\d+)( \(line.*)?$/.exec(message)?.[1];
+    return position ? Number(position) < text.length : !message.startsWith('Unexpected end');
+  }
+}
+
+/** JSON.parse does not always say where it failed, so look for the shortest broken prefix. */
+function syntaxError(source: Excerpt): Error {
+  const { text } = source;
+  let [sound, broken] = [0, text.length + 1];
+  while (broken - sound > 1) {
+    const middle = (sound + broken) >>> 1;
+    if (isBroken(text.slice(0, middle))) broken = middle;
+    else sound = middle;
+  }
+  const message =
+    sound < text.length
+      ? `${JSON.stringify(text.charAt(sound))} is not valid JSON here; look for a missing or extra comma, quote or bracket`
+      : 'the JSON ends too early; look for an extra comma, a missing bracket or a file that was cut short';
+  return errorAt(source.locationOf(sound), message);
+}

@@ -1,0 +1,73 @@
+import { InputError, type Place } from '../model/errors.js';
+import type { Json } from '../model/json.js';
+
+/** Lines and columns count from 1. */
+export interface Location {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+export interface LocateOptions {
+  /** Point at the field's key rather than at its value. */
+  readonly key?: boolean;
+  /** Point this many characters into a string, where that can be mapped to the file. */
+  readonly offset?: number;
+}
+
+/** One document of a file, or one item of a List. */
+export interface SourceDocument {
+  readonly value: Json;
+  readonly file: string;
+  /** True if the user named the file, false if it was found in a directory. */
+  readonly named: boolean;
+  /** Where `place` is written or, if it is absent, its nearest ancestor. */
+  locate(place: Place, options?: LocateOptions): Location;
+}
+
+/** A value and the way back to its text. */
+export type Parsed = Pick<SourceDocument, 'value' | 'locate'>;
+
+/** Takes text in chunks of any size, and gives values as soon as they are complete. */
+export interface ChunkReader {
+  write(text: string): Iterable<Parsed>;
+  end(): Iterable<Parsed>;
+}
+
+/** Real objects stay under 100 levels, and whatever walks a value recurses. */
+export const MAX_DEPTH = 200;
+export const TOO_DEEP = `this is nested more than ${MAX_DEPTH} levels deep; look for brackets that are never closed`;
+
+export const formatLocation = ({ file, line, column }: Location): string => `${file}:${line}:${column}`;
+
+export const errorAt = (location: Location, message: string): InputError =>
+  new InputError(`${formatLocation(location)}: ${message}`);
+
+/** Where `text` ends if it begins at `start`. */
+export function advance(start: Location, text: string): Location {
+  let { line } = start;
+  let lastBreak = -start.column;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) {
+    line++;
+    lastBreak = at;
+  }
+  return { file: start.file, line, column: text.length - lastBreak };
+}
+
+/** Text from a file, and where each of its characters was. */
+export interface Excerpt {
+  readonly text: string;
+  locationOf(offset: number): Location;
+}
+
+export const excerpt = (text: string, start: Location): Excerpt => ({
+  text,
+  locationOf: (offset) => advance(start, text.slice(0, offset)),
+});
+
+/** What is left of a List once its items have been read: the text before them and the text after. */
+export const joined = (head: Excerpt, tail: Excerpt): Excerpt => ({
+  text: head.text + tail.text,
+  locationOf: (offset) =>
+    offset < head.text.length ? head.locationOf(offset) : tail.locationOf(offset - head.text.length),
+});

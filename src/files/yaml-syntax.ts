@@ -1,0 +1,55 @@
+import { Composer, Lexer, Parser, Scalar, type CST, type Document, type ErrorCode } from 'yaml';
+import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt } from './source.js';
+import { keyText, plainValue, type Scalar as ScalarValue } from './yaml-scalars.js';
+
+const INDENT_FIX = 'check the indentation, and that quotes and brackets are closed';
+const QUOTE_FIX = 'check the indentation, and put a value that holds ": " in quotes';
+const FIXES: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: 'indent with spaces',
+  BAD_DQ_ESCAPE: 'double the backslash, or use single quotes',
+  BAD_SCALAR_START: 'put the value in quotes',
+  BAD_ALIAS: 'put a value that starts with * or & in quotes',
+  TAG_RESOLVE_FAILED: 'put a value that starts with ! in quotes',
+  BLOCK_AS_IMPLICIT_KEY: QUOTE_FIX,
+  MULTILINE_IMPLICIT_KEY: 'check the indentation, and that each key is followed by ": "',
+};
+
+/** The syntax tree of one document, whose scalars are all still strings. */
+export function parseTree(source: Excerpt): Document.Parsed {
+  const parser = new Parser();
+  const tokens: CST.Token[] = [];
+  for (const lexeme of new Lexer().lex(source.text)) {
+    tokens.push(...parser.next(lexeme));
+    // The stack also holds the document and the current scalar.
+    if (parser.stack.length > MAX_DEPTH + 2) throw errorAt(source.locationOf(parser.offset), TOO_DEEP);
+  }
+  tokens.push(...parser.end());
+  // The library's own check for duplicate keys takes quadratic time.
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, strict: false });
+  const [tree] = composer.compose(tokens, true, source.text.length);
+  if (!tree) throw new Error('the YAML composer gave no document');
+  return tree;
+}
+
+export function requireWellFormed(tree: Document.Parsed, source: Excerpt): void {
+  const error = tree.errors.find(({ code }) => code === 'TAB_AS_INDENT') ?? tree.errors[0];
+  if (!error) return;
+  const what = error.message.charAt(0).toLowerCase() + error.message.slice(1);
+  throw errorAt(source.locationOf(error.pos[0]), `${what}; ${FIXES[error.code] ?? INDENT_FIX}`);
+}
+
+const TYPED_TAG = /^tag:yaml\.org,2002:(int|float|bool|null)$/;
+
+export function scalarValue({ source, tag, type }: Scalar.Parsed): ScalarValue {
+  if (tag === 'tag:yaml.org,2002:binary') return Buffer.from(source, 'base64').toString();
+  return (tag ? TYPED_TAG.test(tag) : type === Scalar.PLAIN) ? plainValue(source) : source;
+}
+
+/** Undefined for a null, which JSON can't have as a key. */
+export function keyOf(node: Scalar.Parsed): string | undefined {
+  const value = scalarValue(node);
+  return value === null ? undefined : keyText(value, node.source);
+}
+
+export const isMergeKey = ({ source, type, tag }: Scalar.Parsed): boolean =>
+  source === '<<' && (tag ? tag === 'tag:yaml.org,2002:merge' : type === Scalar.PLAIN);
