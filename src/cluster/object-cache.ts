@@ -1,0 +1,139 @@
+import { objectAt } from '../model/json.js';
+import { keyOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { ApiError } from './api-error.js';
+import { Reflector, type ReflectorHealth, type ReflectorOptions } from './reflector.js';
+
+export interface ObjectChange {
+  readonly before?: KubeObject;
+  readonly after?: KubeObject;
+}
+
+export interface ObjectCacheOptions extends Omit<ReflectorOptions, 'sink' | 'onHealthChange'> {
+  /** Called once for each new version of an object, and with no argument for a change of health or a list's end. */
+  readonly onChange: (change?: ObjectChange) => void;
+}
+
+/** Whole objects of a small kind, less `managedFields`, kept current by a watch and by one's own writes. */
+export class ObjectCache {
+  private readonly objects = new Map<string, KubeObject>();
+  /** The versions of remembered objects that the watch has not reached yet. */
+  private readonly ahead = new Map<string, number>();
+  private readonly waiters = new Set<() => void>();
+  private readonly reflector: Reflector;
+  /** During a list, the keys that it has not mentioned so far. */
+  private unlisted: Set<string> | undefined;
+  private delivered = 0;
+  private stopped = false;
+
+  constructor(private readonly options: ObjectCacheOptions) {
+    this.reflector = new Reflector({
+      ...options,
+      onHealthChange: () => {
+        for (const wake of this.waiters) wake();
+        options.onChange();
+      },
+      sink: {
+        beginList: () => {
+          this.unlisted = new Set(this.objects.keys());
+        },
+        upsert: (object) => this.observe(object, object),
+        remove: (object) => this.observe(object, undefined),
+        endList: () => {
+          for (const key of this.unlisted ?? []) if (!this.ahead.has(key)) this.put(key, undefined);
+          return [];
+        },
+        advance: (version) => this.advance(version),
+      },
+    });
+  }
+
+  start(): void {
+    this.reflector.start();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.reflector.stop();
+    for (const wake of this.waiters) wake();
+  }
+
+  /** By `keyOf`: `namespace/name`, or the bare name. */
+  get(key: string): KubeObject | undefined {
+    return this.objects.get(key);
+  }
+
+  values(): KubeObject[] {
+    return [...this.objects.values()];
+  }
+
+  health(): ReflectorHealth {
+    return this.reflector.health();
+  }
+
+  /** Waits for the first list. If aborted or stopped first, rejects with what was in the way. */
+  whenSynced(signal?: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const wake = (): void => {
+        const { synced, error } = this.health();
+        if (!synced && !this.stopped && !signal?.aborted) return;
+        this.waiters.delete(wake);
+        signal?.removeEventListener('abort', wake);
+        if (synced) resolve();
+        else
+          reject(
+            error ?? new ApiError(`listing ${this.options.resource.plural} was cancelled`, 0, 'Aborted'),
+          );
+      };
+      this.waiters.add(wake);
+      signal?.addEventListener('abort', wake);
+      wake();
+    });
+  }
+
+  /** Takes in the answer to a write or a read without waiting for the watch, unless something newer is known. */
+  remember(object: KubeObject): void {
+    const key = keyOf(object);
+    const version = versionOf(object);
+    // Once the watch has passed this version it has shown the object, and perhaps its deletion too.
+    if (this.stopped || version <= Math.max(this.delivered, versionOf(this.objects.get(key)))) return;
+    this.ahead.set(key, version);
+    this.put(key, object);
+  }
+
+  private observe(seen: KubeObject, state: KubeObject | undefined): void {
+    const key = keyOf(seen);
+    this.unlisted?.delete(key);
+    if (versionOf(seen) < (this.ahead.get(key) ?? 0)) return;
+    this.ahead.delete(key);
+    this.put(key, state);
+  }
+
+  private advance(version: number): void {
+    this.delivered = version;
+    for (const [key, remembered] of this.ahead) {
+      if (remembered > version) continue;
+      // Passed but never shown: deleted before a relist, or outside the selector.
+      this.ahead.delete(key);
+      this.put(key, undefined);
+    }
+    const listEnded = this.unlisted !== undefined;
+    this.unlisted = undefined;
+    // The end of the first list is announced as a change of health.
+    if (listEnded && this.health().synced) this.options.onChange();
+  }
+
+  private put(key: string, object: KubeObject | undefined): void {
+    const before = this.objects.get(key);
+    if (before && object ? versionOf(before) === versionOf(object) : before === object) return;
+    const after = object && withoutManagedFields(object);
+    if (after) this.objects.set(key, after);
+    else this.objects.delete(key);
+    this.options.onChange({ before, after });
+  }
+}
+
+function withoutManagedFields(object: KubeObject): KubeObject {
+  const metadata = { ...objectAt(object, 'metadata') };
+  delete metadata.managedFields;
+  return { ...object, metadata };
+}

@@ -1,0 +1,215 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sleep, type Clock } from '../model/clock.js';
+import { messageOf } from '../model/errors.js';
+import { listAt, own, textAt, type Value } from '../model/json.js';
+import { groupKind, type ApiResource } from '../model/kinds.js';
+import type { Logger } from '../model/logger.js';
+import type { ObjectSink } from '../model/object-sink.js';
+import type { ApiClient } from './api-client.js';
+import { ApiError, errorFromStatus, malformed, parseAnswer } from './api-error.js';
+import { backoffMs } from './backoff.js';
+import { LineSplitter } from './line-splitter.js';
+import { listPages } from './list-pages.js';
+import { collectionPath } from './resource-path.js';
+import { acceptFor, withKind, type Selection } from './selection.js';
+import { WatchHealth, type ReflectorHealth } from './watch-health.js';
+
+export type { ReflectorHealth };
+
+export interface ReflectorOptions extends Selection {
+  readonly client: ApiClient;
+  readonly resource: ApiResource;
+  readonly sink: ObjectSink;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  /** `synced`, `stale` or `error` has changed. */
+  readonly onHealthChange?: () => void;
+  /** A list or a watch failed or ended early, and will be tried again. A watch that closes on time is not counted. */
+  readonly onRestart?: () => void;
+  /** How long each watch lasts, in whole seconds. */
+  readonly watchSeconds?: number;
+  /** The grace between a break and `stale`. */
+  readonly staleAfterMs?: number;
+  readonly pageSize?: number;
+}
+
+const WATCH_SECONDS = 10;
+const STALE_AFTER_MS = 10_000;
+const MOST_OVERDUE_MS = 5000;
+// A 410 comes as an event after a 200, so opening proves nothing. After a break, a watch this short must close on time.
+const TRIAL_SECONDS = 1;
+// An object is at most 3 MiB, and escaping can make that six times longer.
+const MAX_EVENT_BYTES = 32 * 2 ** 20;
+const SLICE_MS = 5;
+
+/** Keeps a sink current with one kind: a list, then short watches, each resuming where the last one ended. */
+export class Reflector {
+  private readonly stopping = new AbortController();
+  private readonly monitor: WatchHealth;
+  private readonly watchSeconds: number;
+  private readonly overdueMs: number;
+  private started = false;
+  /** Where to resume; absent when a list is needed. */
+  private version: string | undefined;
+  private failures = 0;
+  private sliceStart = 0;
+
+  constructor(private readonly options: ReflectorOptions) {
+    const { clock, watchSeconds = WATCH_SECONDS, staleAfterMs = STALE_AFTER_MS } = options;
+    this.watchSeconds = Math.max(1, Math.ceil(watchSeconds));
+    this.overdueMs = Math.min(Math.max(staleAfterMs, 1000), MOST_OVERDUE_MS);
+    this.monitor = new WatchHealth(clock, staleAfterMs, () => this.announce());
+  }
+
+  start(): void {
+    if (!this.started) void this.run();
+    this.started = true;
+  }
+
+  /** For good. Nothing reaches the sink or a callback afterwards. */
+  stop(): void {
+    this.stopping.abort();
+    this.monitor.stop();
+  }
+
+  health(): ReflectorHealth {
+    return this.monitor.read();
+  }
+
+  private async run(): Promise<void> {
+    const { signal } = this.stopping;
+    while (!signal.aborted) {
+      try {
+        if (this.version === undefined) await this.list();
+        else if (!(await this.watch())) await this.recover(undefined);
+      } catch (error) {
+        await this.recover(
+          error instanceof ApiError ? error : new ApiError(messageOf(error), 0, 'SinkFailed'),
+        );
+      }
+    }
+  }
+
+  private async list(): Promise<void> {
+    const { client, resource, sink } = this.options;
+    const { signal } = this.stopping;
+    let version: string | undefined;
+    for await (const page of listPages(client, resource, { ...this.options, signal })) {
+      signal.throwIfAborted();
+      if (!page.resourceVersion) throw malformed('the list has no resourceVersion to watch from');
+      if (version === undefined) sink.beginList();
+      version ??= page.resourceVersion;
+      this.sliceStart = this.options.clock.monotonic();
+      for (const item of page.items) {
+        sink.upsert(item);
+        if (this.mustYield()) await this.yieldTurn();
+      }
+      this.monitor.listProgressed();
+    }
+    signal.throwIfAborted();
+    const removal = sink.endList()[Symbol.iterator]();
+    while (!removal.next().done) await this.yieldTurn();
+    this.advance(version);
+    signal.throwIfAborted();
+    this.monitor.listed(this.deadlineMs(this.watchSeconds));
+  }
+
+  /** Resolves to whether the watch closed on time. */
+  private async watch(): Promise<boolean> {
+    const { client, resource, namespace, labelSelector, fieldSelector, clock } = this.options;
+    const { signal } = this.stopping;
+    const timeoutSeconds = this.monitor.broken ? TRIAL_SECONDS : this.watchSeconds;
+    const timeoutMs = this.deadlineMs(timeoutSeconds);
+    const position = { resourceVersion: this.version, allowWatchBookmarks: true };
+    const query = { watch: true, ...position, timeoutSeconds, labelSelector, fieldSelector };
+    const request = { query, accept: acceptFor(this.options, 'watch'), timeoutMs, signal };
+    const lines = new LineSplitter(MAX_EVENT_BYTES);
+    const openedAt = clock.monotonic();
+    for await (const chunk of client.stream(collectionPath(resource, namespace), request)) {
+      signal.throwIfAborted();
+      for (const line of lines.push(chunk)) {
+        this.deliver(parseAnswer(line));
+        if (this.mustYield()) await this.yieldTurn();
+      }
+    }
+    signal.throwIfAborted();
+    // Early means that the server dropped us; late, that we are behind. The 10% allows for unequal clocks.
+    const elapsed = clock.monotonic() - openedAt;
+    if (lines.unfinished || elapsed < timeoutSeconds * 900 || elapsed > timeoutMs) return false;
+    this.failures = 0;
+    this.monitor.prove(this.deadlineMs(this.watchSeconds));
+    return true;
+  }
+
+  private deliver(event: Value): void {
+    const { resource, sink } = this.options;
+    const type = textAt(event, 'type');
+    const object = own(event, 'object');
+    if (type === 'ERROR') throw errorFromStatus(Number(own(object, 'code')) || 500, object);
+    const version = textAt(object, 'metadata', 'resourceVersion');
+    if (!version) throw malformed('an event has no resourceVersion');
+    if (type === 'ADDED' || type === 'MODIFIED') sink.upsert(withKind(resource, object));
+    else if (type === 'DELETED') sink.remove(withKind(resource, object));
+    else if (type !== 'BOOKMARK') throw malformed('an event is of no known type');
+    this.advance(version);
+  }
+
+  private advance(version: string | undefined): void {
+    this.stopping.signal.throwIfAborted();
+    this.version = version;
+    this.options.sink.advance(Number(version) || 0);
+  }
+
+  private async recover(error: ApiError | undefined): Promise<void> {
+    const { signal } = this.stopping;
+    if (signal.aborted) return;
+    const { resource, logger, clock, onRestart } = this.options;
+    if (error && !canResumeAfter(error)) this.version = undefined;
+    const relist = this.version === undefined;
+    logger.debug({ kind: groupKind(resource), error: error?.message, relist }, 'restarting a watch');
+    // An expired version is routine, and no fault to report.
+    this.monitor.break(error?.status === 410 ? undefined : error);
+    this.notify(onRestart);
+    await sleep(clock, backoffMs(this.failures++, error), signal);
+  }
+
+  private announce(): void {
+    const { resource, logger, onHealthChange } = this.options;
+    const { stale, error } = this.health();
+    const fields = { kind: groupKind(resource), stale, error: error?.message };
+    if (stale || error) logger.warn(fields, 'a watch is in trouble');
+    else logger.debug(fields, 'a watch is in sync');
+    this.notify(onHealthChange);
+  }
+
+  /** A listener's bug must not end the loop. */
+  private notify(listener: (() => void) | undefined): void {
+    try {
+      if (!this.stopping.signal.aborted) listener?.();
+    } catch (error) {
+      this.options.logger.error({ error: messageOf(error) }, "a watch's listener failed");
+    }
+  }
+
+  private deadlineMs(watchSeconds: number): number {
+    return watchSeconds * 1000 + this.overdueMs;
+  }
+
+  private mustYield(): boolean {
+    return this.stopping.signal.aborted || this.options.clock.monotonic() - this.sliceStart > SLICE_MS;
+  }
+
+  private async yieldTurn(): Promise<void> {
+    await nextTurn();
+    this.stopping.signal.throwIfAborted();
+    this.sliceStart = this.options.clock.monotonic();
+  }
+}
+
+/** False when the version is too old or too new (etcd was restored), the kind is gone, or an event was lost. */
+function canResumeAfter({ status, reason, body }: ApiError): boolean {
+  const tooNew = listAt(body, 'details', 'causes').some(
+    (cause) => textAt(cause, 'reason') === 'ResourceVersionTooLarge',
+  );
+  return !(status === 410 || status === 404 || tooNew || reason === 'Malformed' || reason === 'SinkFailed');
+}

@@ -1,0 +1,25 @@
+import { isObject, type Value } from '../model/json.js';
+import { apiVersionOf, type ApiResource } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+import { malformed } from './api-error.js';
+
+/** Which objects of a kind a list or a watch asks for, and how much of each. */
+export interface Selection {
+  /** Empty or absent for all namespaces. */
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+  readonly metadataOnly?: boolean;
+}
+
+/** Plain JSON comes second, for an aggregated API that can't trim its objects. */
+export const acceptFor = ({ metadataOnly }: Selection, shape: 'list' | 'watch'): string | undefined =>
+  metadataOnly
+    ? `application/json;as=PartialObjectMetadata${shape === 'list' ? 'List' : ''};g=meta.k8s.io;v=v1,application/json`
+    : undefined;
+
+/** Gives a freshly parsed object its kind: list items have none, and metadata-only objects have the wrong one. */
+export function withKind(resource: ApiResource, item: Value): KubeObject {
+  if (!isObject(item)) throw malformed('an item is not an object');
+  return Object.assign(item, { apiVersion: apiVersionOf(resource), kind: resource.kind });
+}
