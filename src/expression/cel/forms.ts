@@ -52,7 +52,7 @@ export interface Call {
 export type Access = NodeOf<'.' | '.?' | '[]' | '[?]'>;
 export type Form = Loop | Binding | Fallback | Call | { readonly form: 'has'; readonly field: NodeOf<'.'> };
 
-const FUNCTION_GROUPS = new Set(['cel', 'optional', 'sets', 'lists', 'strings', 'ip']);
+const FUNCTION_GROUPS = new Set(['cel', 'optional', 'sets', 'lists', 'ip']);
 
 /** What a call means. The compiler and the inference of reads both ask here, so they can't disagree. */
 export function formOf(node: NodeOf<'call' | 'rcall'>, isName: (name: string) => boolean): Form {

@@ -34,18 +34,17 @@ function formatDouble(value: number): string {
   return value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2');
 }
 
+function shortestQuantity(amount: bigint): string {
+  const [decimal, binary] = [formatQuantity(amount), formatQuantity(amount, true)];
+  return binary.length < decimal.replace(/0+$/, '0').length ? binary : decimal;
+}
+
 export function textOf(box: AnyBox): string {
   switch (box.kind) {
     case 'double':
       return formatDouble(box.value);
     case 'quantity':
-      return (
-        box.text ??
-        formatQuantity(
-          box.value,
-          box.value % 1024_000_000_000n === 0n && box.value % 1_000_000_000_000n !== 0n,
-        )
-      );
+      return box.text ?? shortestQuantity(box.value);
     case 'timestamp':
       return formatTimestamp(box.value);
     case 'duration':

@@ -1,4 +1,6 @@
+import { ADDRESSES } from './addresses.js';
 import { CONVERSIONS } from './conversions.js';
+import { FORMAT } from './format.js';
 import { LISTS } from './lists.js';
 import { OPERATORS } from './operators.js';
 import { OPTIONALS } from './optionals.js';
@@ -7,8 +9,21 @@ import { PATTERNS } from './patterns.js';
 import { QUANTITIES } from './quantities.js';
 import { STRINGS } from './strings.js';
 import { TIME } from './time.js';
+import { URLS } from './urls.js';
 
-const ALL = [OPERATORS, CONVERSIONS, STRINGS, PATTERNS, LISTS, OPTIONALS, QUANTITIES, TIME].flat();
+const ALL = [
+  OPERATORS,
+  CONVERSIONS,
+  STRINGS,
+  FORMAT,
+  PATTERNS,
+  LISTS,
+  OPTIONALS,
+  QUANTITIES,
+  TIME,
+  URLS,
+  ADDRESSES,
+].flat();
 
 /** Every overload, by name. */
 export const LIBRARY: ReadonlyMap<string, readonly Overload[]> = new Map(

@@ -1,4 +1,4 @@
-import type { Meter } from '../meter.js';
+import { Meter } from '../meter.js';
 import type { Kinds, StaticKind, Val } from '../values.js';
 
 type ValueOf<K> = K extends keyof Kinds ? Kinds[K] : Val;
@@ -31,18 +31,21 @@ export function define<const Params extends readonly StaticKind[], Result extend
   return { name, params, result, run: run as unknown as Implementation };
 }
 
-/** Reading a number, a date or an address from text takes about as long as this many operators. */
-const STEPS_PER_PARSE = 30;
+/** For a function whose every call takes much longer than an operator. */
+export const paying = (steps: number, overload: Overload): Overload => ({
+  ...overload,
+  run: (...args) => {
+    const meter = args.at(-1);
+    if (meter instanceof Meter) meter.spend(steps);
+    return overload.run(...args);
+  },
+});
+
+const STEPS_PER_PARSE = 20;
 
 /** A function from text to a value of another kind. */
-export function defineParser<Result extends StaticKind>(
+export const defineParser = <Result extends StaticKind>(
   name: string,
   result: Result,
   parse: (text: string) => ValueOf<Result>,
-): Overload {
-  const overload = define(name, ['string'], result, (text, meter) => {
-    meter.spend(STEPS_PER_PARSE);
-    return parse(text);
-  });
-  return { ...overload, parsesText: true };
-}
+): Overload => ({ ...paying(STEPS_PER_PARSE, define(name, ['string'], result, parse)), parsesText: true });

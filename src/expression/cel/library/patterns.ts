@@ -6,7 +6,9 @@ import { define, type Overload } from './overload.js';
 
 const MAX_PATTERN_LENGTH = 4000;
 const MAX_COMPUTED_PATTERN_LENGTH = 1000;
+const MAX_EXPANDED_LENGTH = 100_000;
 const MOST_CACHED = 64;
+const LARGEST_CACHED = 2000;
 
 /** A search may run every instruction of the pattern on every character; it seldom comes near that. */
 const INSTRUCTIONS_PER_STEP = 16;
@@ -23,6 +25,15 @@ function compilePattern(pattern: string, longest: number): RE2JS {
   }
 }
 
+/** An upper bound on a pattern's length with its counted repeats written out. RE2 nests them up to 1,000. */
+function expandedLength(pattern: string): number {
+  let copies = 1;
+  for (const [, least, most] of pattern.matchAll(/\{(\d{1,4})(?:,(\d{1,4})?)?\}/g)) {
+    copies = Math.min(1000, copies * Math.max(1, Number(most ?? least)));
+  }
+  return pattern.length * copies;
+}
+
 const cache = new Map<string, RE2JS>();
 const paidFor = new WeakMap<Meter, Map<string, RE2JS>>();
 
@@ -32,10 +43,11 @@ function computedPattern(pattern: string, meter: Meter): RE2JS {
   let regex = paid.get(pattern);
   if (regex) return regex;
   meter.spend(STEPS_PER_COMPILED_INSTRUCTION * (Math.min(pattern.length, MAX_COMPUTED_PATTERN_LENGTH) + 10));
+  if (expandedLength(pattern) > MAX_EXPANDED_LENGTH) fail(`the pattern ${quote(pattern)} repeats too much`);
   regex = cache.get(pattern) ?? compilePattern(pattern, MAX_COMPUTED_PATTERN_LENGTH);
   meter.spend(STEPS_PER_COMPILED_INSTRUCTION * regex.programSize());
   if (cache.size >= MOST_CACHED && !cache.has(pattern)) cache.clear();
-  cache.set(pattern, regex);
+  if (regex.programSize() <= LARGEST_CACHED) cache.set(pattern, regex);
   paidFor.set(meter, paid.set(pattern, regex));
   return regex;
 }
