@@ -1,4 +1,5 @@
 import { isList, isObject, own, textAt, type Value } from '../model/json.js';
+import { isKubeObject } from '../model/kube-object.js';
 import type { Parsed } from './source.js';
 
 export const itemOf = (parent: Parsed, value: Parsed['value'], ...place: (string | number)[]): Parsed => ({
@@ -13,6 +14,9 @@ export function* flatten(document: Parsed): Generator<Parsed> {
   if (isList(items)) {
     for (const [at, item] of items.entries())
       yield* flatten(typed(itemOf(document, item, 'items', at), value));
+  } else if (isList(value) && value.length > 0 && value.every(isKubeObject)) {
+    // What `jq .items` leaves of a List.
+    for (const [at, item] of value.entries()) yield* flatten(itemOf(document, item, at));
   } else if (value !== null && !isEmptyList(value)) {
     yield document;
   }

@@ -1,4 +1,4 @@
-import { Composer, Lexer, Parser, Scalar, type CST, type Document, type ErrorCode } from 'yaml';
+import { Composer, isScalar, Lexer, Parser, Scalar, type CST, type Document, type ErrorCode } from 'yaml';
 import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt } from './source.js';
 import { keyText, plainValue, type Scalar as ScalarValue } from './yaml-scalars.js';
 
@@ -13,6 +13,24 @@ const FIXES: Partial<Record<ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: QUOTE_FIX,
   MULTILINE_IMPLICIT_KEY: 'check the indentation, and that each key is followed by ": "',
 };
+
+const PASTED_REACH = 200;
+// Text pasted from a page or a chat, on which the parser's own message would mislead.
+const PASTED: readonly (readonly [RegExp, string])[] = [
+  [/(?<=^\s*)```/, 'this is a Markdown code fence; remove the line'],
+  [/(?<=^\s*)\/[/*]/, 'YAML and JSON have no such comments; remove it, or start it with "#"'],
+  [/(?<=^ *(-|[\w./-]+:)?)\u00a0/, 'this is a no-break space; replace it with a plain one'],
+];
+
+/** Throws if the line at `offset` holds a known trace of pasting. */
+export function refusePasted(source: Excerpt, offset: number): void {
+  const start = source.text.slice(0, offset).lastIndexOf('\n') + 1;
+  const line = source.text.slice(start, start + PASTED_REACH).split('\n', 1)[0] ?? '';
+  for (const [pattern, message] of PASTED) {
+    const column = line.search(pattern);
+    if (column >= 0) throw errorAt(source.locationOf(start + column), message);
+  }
+}
 
 /** The syntax tree of one document, whose scalars are all still strings. */
 export function parseTree(source: Excerpt): Document.Parsed {
@@ -33,7 +51,12 @@ export function parseTree(source: Excerpt): Document.Parsed {
 
 export function requireWellFormed(tree: Document.Parsed, source: Excerpt): void {
   const error = tree.errors.find(({ code }) => code === 'TAB_AS_INDENT') ?? tree.errors[0];
-  if (!error) return;
+  if (!error) {
+    // Such a line can also turn all that follows into one long string.
+    if (isScalar(tree.contents)) refusePasted(source, tree.contents.range[0]);
+    return;
+  }
+  refusePasted(source, error.pos[0]);
   const what = error.message.charAt(0).toLowerCase() + error.message.slice(1);
   throw errorAt(source.locationOf(error.pos[0]), `${what}; ${FIXES[error.code] ?? INDENT_FIX}`);
 }

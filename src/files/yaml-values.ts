@@ -1,10 +1,10 @@
-import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
+import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type YAMLMap } from 'yaml';
 import type { InputError } from '../model/errors.js';
 import { isList, isObject, setOwn, type Json, type Value } from '../model/json.js';
 import { suggestion } from '../model/suggest.js';
 import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt, type Parsed } from './source.js';
 import { locator } from './yaml-locator.js';
-import { isMergeKey, keyOf, parseTree, requireWellFormed, scalarValue } from './yaml-syntax.js';
+import { isMergeKey, keyOf, parseTree, refusePasted, requireWellFormed, scalarValue } from './yaml-syntax.js';
 
 // Aliases share their value here, but whatever walks or prints the document pays for every copy.
 const FREE_ALIAS_WEIGHT = 400_000;
@@ -108,8 +108,10 @@ export class YamlValues {
     if (isObject(value) || isList(value)) {
       throw problem(key, source, 'a key must be text; put a value that starts with "{{" in quotes');
     }
-    const name = isScalar(key) ? keyOf(key as Scalar.Parsed) : value?.toString();
+    const name = isScalar(key) ? keyOf(key) : value?.toString();
     if (name === undefined) throw problem(key, source, "a key can't be null or empty; put it in quotes");
+    // Indentation made of no-break spaces would silently become part of the key.
+    if (name.startsWith('\u00a0')) refusePasted(source, key.range[0]);
     return name;
   }
 }
