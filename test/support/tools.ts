@@ -28,16 +28,11 @@ const kubernetes = (): Bundle => ({
 const OTHERS = {
   helm: { name: 'helm', version: '4', packages: ['kubernetes-helm=4'], programs: ['helm'] },
   opa: { name: 'opa', version: '1', packages: ['opa=1'], programs: ['opa'] },
-  prometheus: {
-    name: 'prometheus',
-    version: '2',
-    packages: ['prometheus=2'],
-    programs: ['prometheus', 'promtool'],
-  },
+  prometheus: { name: 'prometheus', version: '2', packages: ['prometheus=2'], programs: ['prometheus'] },
   node24: { name: 'nodejs', version: '24', packages: ['nodejs=24'], programs: ['node'], pinned: true },
 } satisfies Record<string, Bundle>;
 
-export type ToolName = keyof typeof OTHERS | 'promtool';
+export type ToolName = keyof typeof OTHERS;
 
 /** The programs are not on this machine, and nothing here can install them. */
 export class MissingToolError extends Error {}
@@ -105,8 +100,6 @@ async function ensure(bundle: Bundle) {
   return programs;
 }
 
-const bundleOf = (name: ToolName): Bundle => OTHERS[name === 'promtool' ? 'prometheus' : name];
-
 /** Paths of etcd, kube-apiserver, kube-scheduler, kube-controller-manager and kubectl, installed if need be. */
 export const controlPlaneTools = () => ensure(kubernetes());
 
@@ -114,8 +107,8 @@ export const hasControlPlaneTools = () => locate(kubernetes()) !== undefined;
 
 /** The path of a program, installed if need be. */
 export async function tool(name: ToolName): Promise<string> {
-  return (await ensure(bundleOf(name)))[name === 'node24' ? 'node' : name];
+  return (await ensure(OTHERS[name]))[name === 'node24' ? 'node' : name];
 }
 
 /** Whether `tool(name)` has a chance, for deciding to skip before anything asynchronous can run. */
-export const canGetTool = (name: ToolName) => Boolean(locate(bundleOf(name)) ?? findInstaller());
+export const canGetTool = (name: ToolName) => Boolean(locate(OTHERS[name]) ?? findInstaller());
