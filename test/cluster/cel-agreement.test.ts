@@ -1,13 +1,22 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { CEL_TABLE, outcomeOf, SUBJECT } from '../support/cel-table.js';
+import { CEL_DIFFERENCES, CEL_TABLE, outcomeOf, SUBJECT } from '../support/cel-table.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { ok } from '../support/raw-api.js';
 import { kubernetesVersion } from '../support/tools.js';
 
 const minor = Number(kubernetesVersion().split('.')[1]);
-const ROWS = CEL_TABLE.filter(({ since }) => since <= minor).map((row, at) => ({
-  ...row,
+const ROWS = [
+  ...CEL_TABLE.filter(({ since }) => since <= minor).map(({ expression, outcome }) => [
+    expression,
+    outcome,
+    outcome,
+  ]),
+  ...CEL_DIFFERENCES,
+].map(([expression, kubernetes, tallygate], at) => ({
+  expression,
+  kubernetes,
+  tallygate,
   name: `row-${at}`,
 }));
 
@@ -84,15 +93,11 @@ describeCluster('CEL beside a ValidatingAdmissionPolicy', () => {
     });
   }
 
-  test.each(ROWS.map((row) => [row.outcome, row.expression, row.name]))(
-    '%s: %s',
-    async (outcome, expression, name) => {
+  for (const { name, expression, ...expected } of ROWS) {
+    test(`${expression}: ${expected.kubernetes} there, ${expected.tallygate} here`, async () => {
       const { outcome: kubernetes, message } = await askKubernetes(name);
-      expect({ kubernetes, tallygate: outcomeOf(expression), message }).toEqual({
-        kubernetes: outcome,
-        tallygate: outcome,
-        message,
-      });
-    },
-  );
+      // The message is compared with itself so that a failure shows it.
+      expect({ kubernetes, tallygate: outcomeOf(expression), message }).toEqual({ ...expected, message });
+    });
+  }
 });

@@ -272,11 +272,31 @@ export const CEL_TABLE = [
   ),
   ...rows('true', ADDRESSES, 31),
   ...rows('true', TWO_VARIABLES, 34),
+  ...rows('true', "'abc'.indexOf('c', 3) == -1", 34),
   // Kubernetes 1.34 doesn't accept these in a new policy yet.
   ...rows('true', LIST_EXTENSIONS, 35),
   ...rows('false', FALSE),
   ...rows('fails', FAILING),
   ...rows('refused', REFUSED),
+];
+
+/** What docs/cel.md says is different: an expression, its outcome in Kubernetes, and its outcome here. */
+export const CEL_DIFFERENCES: [string, Outcome, Outcome][] = [
+  ['cel.bind(x, 1, x == 1)', 'refused', 'true'],
+  ["[1, 'a'].size() == 2", 'refused', 'true'],
+  ['1 == 1.0', 'refused', 'true'],
+  ["[1].all(n, n.startsWith('a'))", 'refused', 'fails'],
+  ['quantity(object.spec.replicas).isInteger()', 'fails', 'true'],
+  ["quantity('1GB').isInteger()", 'fails', 'refused'],
+  ["quantity('1000m').isInteger()", 'false', 'true'],
+  ['[?object.spec.?nothing] == []', 'true', 'refused'],
+  ['.5 < 1.0', 'true', 'refused'],
+  ["size(b'é') == 2", 'true', 'refused'],
+  ['true == 1 < 2', 'refused', 'true'],
+  ["'%s'.format([[1]]) == '[1]'", 'true', 'fails'],
+  ["'%.1f'.format([1234.5]) == '1,234.5'", 'true', 'false'],
+  ["strings.quote('a') != ''", 'true', 'refused'],
+  ["timestamp('2030-01-01T00:00:00Z').getHours('+02:00') == 2", 'true', 'refused'],
 ];
 
 export function outcomeOf(expression: string): Outcome {

@@ -1,13 +1,14 @@
 import { SyntaxProblem } from '../../model/errors.js';
 import { suggestion } from '../../model/suggest.js';
-import { constant, type Code, type Frame, type Scope } from './code.js';
+import { constant, Frame, type Code, type Run, type Scope, type Source } from './code.js';
 import { MACRO_METHODS, type Call } from './forms.js';
 import { LIBRARY } from './library/index.js';
-import type { Overload } from './library/overload.js';
-import { fail, Failure, Meter, quote } from './meter.js';
-import { kindOf, type StaticKind, type Val } from './values.js';
+import type { Implementation, Overload } from './library/overload.js';
+import { fail, Failure, quote } from './meter.js';
+import { kindOf, type Kind, type StaticKind } from './values.js';
 
 const MOST_SIGNATURES = 4;
+const NO_INPUT: Source = { root: () => null, variable: () => null };
 
 /** A function, a method or an operator. What is known of the arguments narrows the overloads here; the rest waits. */
 export function compileCall(call: Call, scope: Scope, place: string): Code {
@@ -23,24 +24,51 @@ export function compileCall(call: Call, scope: Scope, place: string): Code {
   if (!first)
     throw new SyntaxProblem(`can't apply ${signature(name, kinds)}${alternatives(overloads)}`, offset);
 
-  const runs = args.map((arg) => arg.run);
-  const apply = (values: Val[], meter: Meter): Val => {
-    for (const value of values) if (typeof value === 'string') meter.spendOnText(value.length);
-    const actual = values.map(kindOf);
-    for (const overload of candidates) if (accepts(overload, actual)) return overload.run(...values, meter);
-    return fail(`can't apply ${signature(name, actual)} in ${place}`);
-  };
+  const run = dispatch(candidates, args, (actual) =>
+    fail(`can't apply ${signature(name, actual)} in ${place}`),
+  );
+  if (first.parsesText && args.every((arg) => arg.constant !== undefined))
+    return constant(atCompileTime(offset, () => run(new Frame(NO_INPUT))));
+  return { kind: candidates.every(({ result }) => result === first.result) ? first.result : 'dyn', run };
+}
 
-  const literals = args.map((arg) => arg.constant).filter((value) => value !== undefined);
-  if (first.parsesText && literals.length === args.length)
-    return constant(atCompileTime(offset, () => apply(literals, new Meter())));
-  return {
-    kind: candidates.every(({ result }) => result === first.result) ? first.result : 'dyn',
-    run: (frame: Frame) =>
-      apply(
-        runs.map((run) => run(frame)),
-        frame,
-      ),
+function dispatch(
+  candidates: readonly Overload[],
+  args: readonly Code[],
+  refuse: (kinds: Kind[]) => never,
+): Run {
+  const choose = (kinds: Kind[], frame: Frame): Implementation => {
+    for (const overload of candidates) {
+      if (!accepts(overload, kinds)) continue;
+      if (overload.steps) frame.spend(overload.steps);
+      return overload.run;
+    }
+    return refuse(kinds);
+  };
+  const runs = args.map(({ run }): Run => (frame) => {
+    const value = run(frame);
+    if (typeof value === 'string') frame.spendOnText(value.length);
+    return value;
+  });
+
+  // Nearly every call has one or two arguments, and spreading them would be most of its time.
+  const [first, second] = runs;
+  if (first && runs.length === 1) {
+    return (frame) => {
+      const value = first(frame);
+      return choose([kindOf(value)], frame)(value, frame);
+    };
+  }
+  if (first && second && runs.length === 2) {
+    return (frame) => {
+      const left = first(frame);
+      const right = second(frame);
+      return choose([kindOf(left), kindOf(right)], frame)(left, right, frame);
+    };
+  }
+  return (frame) => {
+    const values = runs.map((run) => run(frame));
+    return choose(values.map(kindOf), frame)(...values, frame);
   };
 }
 

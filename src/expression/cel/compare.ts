@@ -24,6 +24,7 @@ export function equals(left: Val, right: Val, meter: Meter, depth = 0): boolean 
     if (typeof right === 'string' && left.length === right.length) meter.spendOnText(left.length);
     return left === right;
   }
+  if (typeof left === 'bigint' && typeof right === 'bigint') return left === right;
   if (left === null || right === null || typeof left === 'boolean') return left === right;
   if (numberIn(left) !== undefined) return numberIn(right) !== undefined && compare(left, right, meter) === 0;
   if (isBox(left)) {

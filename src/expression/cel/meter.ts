@@ -4,6 +4,7 @@ import { EvaluationError } from '../../model/errors.js';
 export const MAX_STEPS = 2_000_000;
 
 const CHARACTERS_PER_STEP = 8;
+const STEPS_PER_VISIT = 4;
 const MAX_VALUE_DEPTH = 200;
 const LONGEST_QUOTE = 80;
 
@@ -42,7 +43,7 @@ export class Meter {
 
   /** Pays for one value of a recursive walk, and keeps the walk from overflowing the stack. */
   visit(depth: number): void {
-    this.spend(2);
+    this.spend(STEPS_PER_VISIT);
     if (depth > MAX_VALUE_DEPTH)
       throw new EvaluationError(`a value is nested more than ${MAX_VALUE_DEPTH} deep`);
   }

@@ -1,7 +1,7 @@
 import { isIP, SocketAddress } from 'node:net';
 import { fail, quote } from '../meter.js';
 import { Box } from '../values.js';
-import { define, defineParser, paying, type Overload } from './overload.js';
+import { define, defineParser, type Overload } from './overload.js';
 
 const LONGEST_ADDRESS = 45;
 const CIDR = /^([^/]*)\/(0|[1-9]\d{0,2})$/;
@@ -76,7 +76,7 @@ const NOT_GLOBAL = [...UNSPECIFIED, ...LOOPBACK, ...LINK_LOCAL, '224.0.0.0/4', '
 const within = (ranges: readonly string[], ip: Box<'ip'>): boolean =>
   ranges.some((range) => contains(range, ip.value));
 
-const STEPS_PER_ADDRESS = 50;
+const STEPS_PER_ADDRESS = 100;
 
 export const ADDRESSES: readonly Overload[] = [
   defineParser('ip', 'ip', parseIp),
@@ -107,4 +107,4 @@ export const ADDRESSES: readonly Overload[] = [
   define('.ip', ['cidr'], 'ip', ({ value }) => new Box('ip', rangeOf(value).address)),
   define('.prefixLength', ['cidr'], 'int', ({ value }) => BigInt(rangeOf(value).length)),
   define('.masked', ['cidr'], 'cidr', ({ value }) => masked(value)),
-].map((overload) => paying(STEPS_PER_ADDRESS, overload));
+].map((overload) => ({ ...overload, steps: STEPS_PER_ADDRESS }));

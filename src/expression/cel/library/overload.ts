@@ -1,4 +1,4 @@
-import { Meter } from '../meter.js';
+import type { Meter } from '../meter.js';
 import type { Kinds, StaticKind, Val } from '../values.js';
 
 type ValueOf<K> = K extends keyof Kinds ? Kinds[K] : Val;
@@ -15,6 +15,8 @@ export interface Overload {
   readonly params: readonly StaticKind[];
   readonly result: StaticKind;
   readonly run: Implementation;
+  /** What every call costs, if it takes much longer than an operator. */
+  readonly steps?: number;
   /** Given a literal, it is evaluated once, when the expression is compiled. */
   readonly parsesText?: boolean;
   /** A faster `run` for when the second argument is this literal. */
@@ -31,16 +33,6 @@ export function define<const Params extends readonly StaticKind[], Result extend
   return { name, params, result, run: run as unknown as Implementation };
 }
 
-/** For a function whose every call takes much longer than an operator. */
-export const paying = (steps: number, overload: Overload): Overload => ({
-  ...overload,
-  run: (...args) => {
-    const meter = args.at(-1);
-    if (meter instanceof Meter) meter.spend(steps);
-    return overload.run(...args);
-  },
-});
-
 const STEPS_PER_PARSE = 20;
 
 /** A function from text to a value of another kind. */
@@ -48,4 +40,4 @@ export const defineParser = <Result extends StaticKind>(
   name: string,
   result: Result,
   parse: (text: string) => ValueOf<Result>,
-): Overload => ({ ...paying(STEPS_PER_PARSE, define(name, ['string'], result, parse)), parsesText: true });
+): Overload => ({ ...define(name, ['string'], result, parse), steps: STEPS_PER_PARSE, parsesText: true });

@@ -10,10 +10,16 @@ const MAX_EXPANDED_LENGTH = 100_000;
 const MOST_CACHED = 64;
 const LARGEST_CACHED = 2000;
 
-/** A search may run every instruction of the pattern on every character; it seldom comes near that. */
-const INSTRUCTIONS_PER_STEP = 16;
+// A search may run every instruction on every character, but seldom comes near that. Names and images, of which
+// an object can have thousands, pay the usual cost; longer text pays closer to the worst.
+const SHORT_TEXT = 256;
+const SHORT_TEXT_RATE = 1 / 16;
+const LONG_TEXT_RATE = 1 / 2;
 const STEPS_PER_SEARCH = 10;
-const STEPS_PER_COMPILED_INSTRUCTION = 40;
+
+const STEPS_PER_COMPILED_INSTRUCTION = 100;
+const STEPS_PER_UNICODE_CLASS = 20_000;
+const STEPS_PER_FOLDED_RANGE = 200_000;
 
 function compilePattern(pattern: string, longest: number): RE2JS {
   if (pattern.length > longest) fail(`the pattern ${quote(pattern)} is longer than ${longest} characters`);
@@ -34,6 +40,17 @@ function expandedLength(pattern: string): number {
   return pattern.length * copies;
 }
 
+/** Unicode classes are large tables, and ignoring case in a range visits each of its code points. */
+function stepsToParse(pattern: string): number {
+  const count = (part: RegExp): number => pattern.match(part)?.length ?? 0;
+  const foldedRanges = /\(\?[a-zU]*i/.test(pattern) ? count(/-(?:\\x\{|[\u0100-\uffff])/g) : 0;
+  return (
+    STEPS_PER_COMPILED_INSTRUCTION * (pattern.length + 1) +
+    STEPS_PER_UNICODE_CLASS * count(/\\p/gi) +
+    STEPS_PER_FOLDED_RANGE * foldedRanges
+  );
+}
+
 const cache = new Map<string, RE2JS>();
 const paidFor = new WeakMap<Meter, Map<string, RE2JS>>();
 
@@ -42,7 +59,7 @@ function computedPattern(pattern: string, meter: Meter): RE2JS {
   const paid = paidFor.get(meter) ?? new Map<string, RE2JS>();
   let regex = paid.get(pattern);
   if (regex) return regex;
-  meter.spend(STEPS_PER_COMPILED_INSTRUCTION * (Math.min(pattern.length, MAX_COMPUTED_PATTERN_LENGTH) + 10));
+  meter.spend(stepsToParse(pattern.slice(0, MAX_COMPUTED_PATTERN_LENGTH)));
   if (expandedLength(pattern) > MAX_EXPANDED_LENGTH) fail(`the pattern ${quote(pattern)} repeats too much`);
   regex = cache.get(pattern) ?? compilePattern(pattern, MAX_COMPUTED_PATTERN_LENGTH);
   meter.spend(STEPS_PER_COMPILED_INSTRUCTION * regex.programSize());
@@ -53,7 +70,10 @@ function computedPattern(pattern: string, meter: Meter): RE2JS {
 }
 
 function payForSearch(regex: RE2JS, length: number, meter: Meter): void {
-  meter.spend(STEPS_PER_SEARCH + length * Math.max(1, regex.programSize() / INSTRUCTIONS_PER_STEP));
+  const short = Math.min(length, SHORT_TEXT);
+  meter.spend(
+    STEPS_PER_SEARCH + regex.programSize() * (short * SHORT_TEXT_RATE + (length - short) * LONG_TEXT_RATE),
+  );
 }
 
 function matches(regex: RE2JS, text: string, meter: Meter): boolean {

@@ -1,7 +1,8 @@
-import { fail, type Meter } from '../meter.js';
+import { fail, MAX_STEPS, type Meter } from '../meter.js';
 import { kindOf, lift, type List } from '../values.js';
 import { define, type Overload } from './overload.js';
 
+const STEPS_PER_PART = 4;
 const SURROGATE = /[\ud800-\udfff]/;
 const NOT_ASCII = /[\u0080-\uffff]/;
 const SPACE = /\p{White_Space}/u;
@@ -14,6 +15,23 @@ function pointsOf(text: string, meter: Meter): string | string[] {
 function explode(text: string, meter: Meter): string[] {
   meter.spend(text.length);
   return Array.from(text);
+}
+
+/** Up to this length, V8 finds a part in linear time. */
+const LONGEST_QUICK_PART = 250;
+
+function payForSearch(text: string, part: string, meter: Meter): void {
+  if (part.length > LONGEST_QUICK_PART)
+    meter.spendOnText(Math.max(0, text.length - part.length) * part.length);
+}
+
+function partsOf(text: string, separator: string, meter: Meter): string[] {
+  if (separator === '') return explode(text, meter);
+  payForSearch(text, separator, meter);
+  // More parts than this can't be paid for.
+  const parts = text.split(separator, MAX_STEPS / STEPS_PER_PART + 1);
+  meter.spend(STEPS_PER_PART * parts.length);
+  return parts;
 }
 
 function substring(text: string, start: bigint, end: bigint | undefined, meter: Meter): string {
@@ -38,6 +56,7 @@ function search(
   const start = from === undefined ? undefined : substring(text, 0n, from, meter).length;
   // Searching backwards has no shortcuts: at worst it compares the whole part at every position.
   if (method === 'lastIndexOf') meter.spendOnText(text.length * part.length);
+  else payForSearch(text, part, meter);
   const found = text[method](part, start);
   return BigInt(found < 0 ? -1 : pointsOf(text.slice(0, found), meter).length);
 }
@@ -45,17 +64,15 @@ function search(
 /** At most `limit` parts, the last of which holds the rest; all of them if it is negative. */
 function split(text: string, separator: string, limit: bigint, meter: Meter): string[] {
   if (limit === 0n) return [];
-  const parts = separator === '' ? explode(text, meter) : text.split(separator);
-  meter.spend(2 * parts.length);
+  const parts = partsOf(text, separator, meter);
   if (limit < 0n || limit >= parts.length) return parts;
   const rest = parts.splice(Number(limit) - 1);
   return [...parts, rest.join(separator)];
 }
 
 function replace(text: string, old: string, replacement: string, limit: bigint, meter: Meter): string {
-  const parts = old === '' ? ['', ...explode(text, meter), ''] : text.split(old);
+  const parts = old === '' ? ['', ...explode(text, meter), ''] : partsOf(text, old, meter);
   const count = limit < 0n || limit >= parts.length ? parts.length - 1 : Number(limit);
-  meter.spend(2 * parts.length);
   meter.spendOnText(count * replacement.length);
   return [parts.slice(0, count + 1).join(replacement), ...parts.slice(count + 1)].join(old);
 }
@@ -89,7 +106,10 @@ export const STRINGS: readonly Overload[] = [
   ...['size', '.size'].map((name) =>
     define(name, ['string'], 'int', (text, meter) => BigInt(pointsOf(text, meter).length)),
   ),
-  define('.contains', ['string', 'string'], 'bool', (text, part) => text.includes(part)),
+  define('.contains', ['string', 'string'], 'bool', (text, part, meter) => {
+    payForSearch(text, part, meter);
+    return text.includes(part);
+  }),
   define('.startsWith', ['string', 'string'], 'bool', (text, part) => text.startsWith(part)),
   define('.endsWith', ['string', 'string'], 'bool', (text, part) => text.endsWith(part)),
   define('.lowerAscii', ['string'], 'string', (text, meter) => changeCase(text, 'toLowerCase', meter)),

@@ -1,0 +1,101 @@
+import { expect, test } from '@jest/globals';
+import { compileCel } from '../../../src/expression/cel/index.js';
+import { SyntaxProblem } from '../../../src/model/errors.js';
+
+const NAMES = { roots: new Set(['object']), variables: new Set() };
+
+const object = {
+  containers: Array.from({ length: 10_000 }, (_, at) => ({
+    name: `c${at}`,
+    image: `registry.example.com/team/app-${at}:1.2.3`,
+    limits: { cpu: '500m' },
+  })),
+  text: 'a'.repeat(3_000_000),
+  deep: Array.from({ length: 10_000 }).reduce((inner) => [inner], []),
+};
+
+const json = (source) =>
+  compileCel(source, NAMES)
+    .evaluate({ root: () => object, variable: () => undefined })
+    .toJson();
+
+/** Applies `step` to `x` forty times over. */
+const doubling = (start, step, end = 'x') =>
+  `cel.bind(x, ${start}, ${`cel.bind(x, ${step}, `.repeat(40)}${end}${')'.repeat(41)}`;
+
+test.each([
+  `object.containers.all(c, c.image.matches('^registry[.]example[.]com/[a-z0-9/-]+:[0-9.]+$')) &&
+   object.containers.all(c, has(c.limits.cpu) && quantity(c.limits.cpu).isLessThan(quantity('2')))`,
+  'object.containers.map(c, c.name).distinct().sort().size() == 10000',
+  "object.containers.all(c, c.name.matches('^' + 'c'))",
+  "object.containers.exists(c, c.nothing || c.name == 'c9999')",
+  "!object.text.contains('b')",
+])('a linear pass succeeds: %s', (source) => {
+  expect(json(source)).toBe(true);
+});
+
+test.each([
+  ['nested loops', 'object.containers.all(a, object.containers.all(b, true))'],
+  ['nested loops beside a true', 'object.containers.all(a, object.containers.all(b, true)) || true'],
+  ['absorbed failures', doubling('object.nothing', 'x || x')],
+  ['string doubling', doubling("'ab'", 'x + x')],
+  ['bytes doubling', doubling("b'ab'", 'x + x')],
+  ['list doubling', doubling('[1]', 'x + x')],
+  ['a shared tree as JSON', doubling('[1]', '[x, x]')],
+  ['a shared tree compared', doubling('[1]', '[x, x]', 'x == x')],
+  ['a shared tree flattened', doubling('[1]', '[x, x]', 'x.flatten(50)')],
+  ['a scan in a loop', 'object.containers.all(c, c in object.containers)'],
+  ['replace', "object.text.substring(0, 1000).replace('a', object.text)"],
+  ['join', 'object.containers.map(c, object.text).join()'],
+  ['format', doubling("'ab'", "'%s%s'.format([x, x])")],
+  ['split', "object.text.split('a')"],
+  ['a long part', "cel.bind(a, object.text.substring(0, 5000), object.text.contains(a + 'b' + a))"],
+  ['a pattern on long text', "object.text.matches('(a+)+b')"],
+  ['many computed patterns', "object.containers.exists(c, 'x'.matches(c.image))"],
+  [
+    'patterns that are slow to compile',
+    String.raw`object.containers.exists(c, '1'.matches(r'(?i)[b-\x{1e000}]' + c.name))`,
+  ],
+  ['a range', 'lists.range(9223372036854775807)'],
+])('runs out of steps: %s', (_, source) => {
+  expect(() => json(source)).toThrow(/costs more than 2000000 steps/);
+});
+
+test('a cached pattern costs what a new one does', () => {
+  const roundsAllowed = () => {
+    let rounds = 0;
+    const program = compileCel(
+      "lists.range(50).all(n, 'x'.matches('y{1000}|x|' + string(n)) && variables.round)",
+      { ...NAMES, variables: new Set(['round']) },
+    );
+    expect(() => program.test({ root: () => undefined, variable: () => ++rounds > 0 })).toThrow(/steps/);
+    return rounds;
+  };
+  const cold = roundsAllowed();
+  expect(cold).toBeGreaterThan(0);
+  expect(roundsAllowed()).toBe(cold);
+});
+
+test.each(['object.deep == object.deep', 'object.deep', 'object.deep.flatten(100000)'])(
+  'deep input is an error, not a stack overflow: %s',
+  (source) => {
+    expect(() => json(source)).toThrow(/nested more than 200 deep/);
+  },
+);
+
+test.each([
+  ['parentheses', `${'('.repeat(5000)}1${')'.repeat(5000)}`],
+  ['negations', `${'!'.repeat(90_000)}true`],
+  ['sums', `${'1 + '.repeat(2000)}1`],
+  ['fields', `object${'.a'.repeat(2000)}`],
+  ['items', `[${'1, '.repeat(6000)}1]`],
+  ['characters', `'${'a'.repeat(200_000)}'`],
+])('too many %s are refused', (_, source) => {
+  expect(() => compileCel(source, NAMES)).toThrow(SyntaxProblem);
+  expect(() => compileCel(source, NAMES)).toThrow(/split it into variables/);
+});
+
+test('inferring reads stays small when bindings double the places', () => {
+  const { reads } = compileCel(doubling('object', 'true ? x.a : x.b'), NAMES);
+  expect(reads.length).toBeLessThan(200);
+});
