@@ -1,6 +1,7 @@
 import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { isObject } from '../../model/json.js';
 import type { ServingCertificates } from './certificate-source.js';
 import { expiryOf, isKeyOf, isTrustedBy, readCertificates } from './x509.js';
 
@@ -14,8 +15,7 @@ export interface CertificateFiles {
 // The lock is held only to write three small files, so an older one was left by a crash.
 const ABANDONED_LOCK_MS = 10_000;
 
-const hasCode = (error: unknown, code: string): boolean =>
-  error instanceof Error && 'code' in error && error.code === code;
+const hasCode = (error: unknown, code: string): boolean => isObject(error) && error.code === code;
 
 export async function readFiles(directory: string): Promise<CertificateFiles> {
   const read = (name: string) =>
@@ -23,8 +23,13 @@ export async function readFiles(directory: string): Promise<CertificateFiles> {
       if (hasCode(error, 'ENOENT')) return undefined;
       throw error;
     });
-  const [cert, key, ca] = await Promise.all(['tls.crt', 'tls.key', 'ca.crt'].map(read));
-  return { cert, key, ca };
+  // Reading the key before and after shows whether the set was replaced in between.
+  for (let key = await read('tls.key'); ;) {
+    const [cert, ca] = await Promise.all([read('tls.crt'), read('ca.crt')]);
+    const keyAfter = await read('tls.key');
+    if (keyAfter === key) return { cert, key, ca };
+    key = keyAfter;
+  }
 }
 
 /** Throws what is wrong unless the files are whole and belong together. */

@@ -92,7 +92,8 @@ export class DirectoryCertificates implements CertificateSource {
     const { directory, clock, logger } = this.options;
     let files = await readFiles(directory);
     if (this.loaded && isDeepStrictEqual(files, this.lastFiles) && !this.isAging(this.loaded)) return;
-    if (this.shouldIssue(files)) {
+    // Another process that shares the directory may be replacing what we have just written.
+    for (let attempt = 0; attempt < 3 && this.shouldIssue(files); attempt++) {
       await this.issue(files);
       files = await readFiles(directory);
     }

@@ -1,0 +1,181 @@
+import { afterEach, describe, expect, test } from '@jest/globals';
+import { discover } from '../../../src/cluster/discovery.js';
+import { listPages } from '../../../src/cluster/list-pages.js';
+import { Reflector } from '../../../src/cluster/reflector.js';
+import { NODES } from '../../../src/cluster/resources.js';
+import { systemClock } from '../../../src/model/clock.js';
+import { silentLogger } from '../../../src/model/logger.js';
+import { eventually } from '../../support/eventually.js';
+import { startFakeApiServer } from '../../support/fake-api-server.js';
+import { recordingSink } from '../../support/recording-sink.js';
+
+const running = [];
+afterEach(() => Promise.all(running.splice(0).map((thing) => thing.stop())));
+
+async function serve(handle) {
+  const server = await startFakeApiServer(handle);
+  running.push(server);
+  return server;
+}
+
+const node = (name, version) => ({ metadata: { name, resourceVersion: String(version) } });
+const list = (version, ...items) => ({ metadata: { resourceVersion: String(version) }, items });
+const event = (type, object) => `${JSON.stringify({ type, object })}\n`;
+
+describe('ApiClient', () => {
+  const dropSecond = (call) =>
+    call.number === 2 ? call.request.socket.destroy() : call.json(200, node('a', 1));
+
+  test('repeats a GET that met a dead keep-alive socket', async () => {
+    const { client, calls } = await serve(dropSecond);
+    await client.get(NODES, '', 'a');
+    expect(await client.get(NODES, '', 'a')).toEqual(node('a', 1));
+    expect(calls).toHaveLength(3);
+  });
+
+  test('never repeats a write, which may have been stored', async () => {
+    const { client, calls } = await serve(dropSecond);
+    await client.get(NODES, '', 'a');
+    await expect(client.replace(NODES, node('a', 1))).rejects.toMatchObject({ status: 0, reason: 'Network' });
+    expect(calls).toHaveLength(2);
+  });
+
+  test.each([
+    ['a body that stalls', ({ response }) => response.write('{'), { status: 0, reason: 'Timeout' }, 500],
+    [
+      'a body cut short',
+      ({ response }) => response.write('{', () => response.destroy()),
+      { reason: 'Network' },
+    ],
+    ['a page of HTML', ({ response }) => response.end('<html>'), { status: 0, reason: 'Malformed' }],
+    [
+      'throttling in plain text',
+      ({ response }) => response.writeHead(429, { 'retry-after': '3' }).end('Too many requests\n'),
+      { status: 429, retryAfterSeconds: 3, message: 'Too many requests' },
+    ],
+  ])('reports %s', async (...[, handle, expected, timeoutMs = 60_000]) => {
+    const { client } = await serve(handle);
+    await expect(client.get(NODES, '', 'a', { timeoutMs })).rejects.toMatchObject(expected);
+  });
+
+  test('a signal ends its own call, and close all of them', async () => {
+    const { client, calls } = await serve(() => undefined);
+    const controller = new AbortController();
+    const reasonOf = (signal?) =>
+      client.get(NODES, '', 'a', { signal, timeoutMs: 60_000 }).catch((e) => e.reason);
+    const [first, second] = [reasonOf(controller.signal), reasonOf()];
+    await eventually(() => calls.length === 2);
+    controller.abort();
+    expect(await first).toBe('Aborted');
+    client.close();
+    expect([await second, await reasonOf()]).toEqual(['Aborted', 'Aborted']);
+  });
+});
+
+describe('listPages', () => {
+  const throttle = (call) => call.json(429, {}, { 'retry-after': '0' });
+
+  test('waits out throttling', async () => {
+    const { client } = await serve((call) =>
+      call.number < 3 ? throttle(call) : call.json(200, list(5, {})),
+    );
+    expect((await listPages(client, NODES).next()).value.items).toEqual([{ apiVersion: 'v1', kind: 'Node' }]);
+  });
+
+  test('gives up on throttling that does not end', async () => {
+    const { client, calls } = await serve(throttle);
+    await expect(listPages(client, NODES).next()).rejects.toMatchObject({ status: 429 });
+    expect(calls).toHaveLength(6);
+  });
+});
+
+describe('Reflector', () => {
+  async function reflect(onWatch, sink = recordingSink()) {
+    const server = await serve((call) =>
+      call.query.watch ? onWatch(call) : call.json(200, list(5, node('a', 5))),
+    );
+    const options = { resource: NODES, sink, clock: systemClock, logger: silentLogger, staleAfterMs: 300 };
+    const reflector = new Reflector({ client: server.client, ...options });
+    running.unshift(reflector);
+    reflector.start();
+    return { ...server, sink, reflector };
+  }
+
+  test('resumes from the last whole event or bookmark', async () => {
+    const body = event('ADDED', node('b', 6)) + event('BOOKMARK', node(undefined, 9)) + '{"type":"ADD';
+    const { calls, sink } = await reflect((call) => call.number === 2 && call.response.end(body));
+    await eventually(() => calls.length >= 3);
+    expect(calls[2].query).toMatchObject({ resourceVersion: '9', allowWatchBookmarks: 'true' });
+    expect([sink.keys(), sink.version, sink.lists]).toEqual([['a', 'b'], 9, 1]);
+  });
+
+  const tooNew = { code: 504, details: { causes: [{ reason: 'ResourceVersionTooLarge' }] } };
+  test.each([
+    ['a 410 status', (call) => call.json(410, {})],
+    ['a 410 event', (call) => call.response.end(event('ERROR', { code: 410 }))],
+    ['a version that etcd no longer knows', (call) => call.response.end(event('ERROR', tooNew))],
+    ['a line that is not JSON', (call) => call.response.write('oops\n')],
+    ['an unknown event', (call) => call.response.write(event('MOVED', node('b', 6)))],
+  ])('relists after %s, and is not healthy for that alone', async (_, onWatch) => {
+    const { sink, reflector } = await reflect(onWatch);
+    await eventually(() => reflector.health().stale);
+    const lists = sink.lists;
+    const seen = new Set();
+    await eventually(() => seen.add(reflector.health().stale) && sink.lists >= lists + 2, { intervalMs: 2 });
+    expect([...seen]).toEqual([true]);
+  });
+
+  test.each([
+    ['closes at once', (call) => call.response.end()],
+    ['is a 500', (call) => call.json(500, {})],
+    ['is a 429', (call) => call.json(429, {})],
+  ])('turns stale without relisting when every watch %s', async (_, onWatch) => {
+    const { calls, sink, reflector } = await reflect(onWatch);
+    await eventually(() => reflector.health().stale && calls.length > 3);
+    expect(sink.lists).toBe(1);
+  });
+
+  test('relists when the sink fails, since an event is lost', async () => {
+    const sink = recordingSink();
+    sink.remove = () => {
+      throw new Error('a bug');
+    };
+    await reflect((call) => call.number === 2 && call.response.write(event('DELETED', node('a', 6))), sink);
+    await eventually(() => expect(sink.lists).toBe(2));
+  });
+
+  test('delivers nothing once stopped, even from the same chunk', async () => {
+    const sink = recordingSink();
+    sink.remove = () => running[0].stop();
+    const body = event('DELETED', node('a', 6)) + event('ADDED', node('b', 7));
+    const { calls } = await reflect((call) => call.response.write(body), sink);
+    await eventually(() => calls[1].request.socket.destroyed);
+    expect([sink.keys(), sink.version]).toEqual([['a'], 5]);
+  });
+});
+
+test('discovery falls back to one request per version, and survives a broken group', async () => {
+  const row = (name, kind) => ({ name, kind, namespaced: true, verbs: ['list'] });
+  const group = (name, ...versions) => ({
+    name,
+    versions: versions.map((version) => ({ version })),
+    preferredVersion: { version: versions.at(-1) },
+  });
+  const answers = {
+    '/api': { kind: 'APIVersions' },
+    '/api/v1': { resources: [row('pods', 'Pod'), row('pods/binding', 'Binding')] },
+    '/apis': { kind: 'APIGroupList', groups: [group('a.test', 'v1', 'v2'), group('broken.test', 'v1')] },
+    '/apis/a.test/v1': { resources: [row('boths', 'Both'), row('olds', 'Old')] },
+    '/apis/a.test/v2': { resources: [row('boths', 'Both')] },
+  };
+  const { client } = await serve((call) =>
+    call.json(answers[call.path] ? 200 : 503, answers[call.path] ?? {}),
+  );
+  const { catalog, failedGroups } = await discover(client);
+  expect(catalog.preferred.map(({ kind, version, subresources }) => [kind, version, subresources])).toEqual([
+    ['Pod', 'v1', ['binding']],
+    ['Both', 'v2', []],
+    ['Old', 'v1', []],
+  ]);
+  expect(failedGroups).toEqual(['broken.test']);
+});
