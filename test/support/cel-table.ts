@@ -162,6 +162,7 @@ const KUBERNETES_TYPES = String.raw`
   string(timestamp('2030-01-31T12:00:00.250Z')) == '2030-01-31T12:00:00.25Z' && int(timestamp('1970-01-01T00:01:00Z')) == 60
   [timestamp('2030-02-03T04:05:06Z')].all(t, [t.getFullYear(), t.getMonth(), t.getDate(), t.getDayOfMonth(), t.getDayOfWeek(), t.getDayOfYear(), t.getHours()] == [2030, 1, 3, 2, 0, 33, 4])
   [url('HTTPS://me@Example.com:443/a b/../c')].all(u, [u.getScheme(), u.getHost(), u.getHostname(), u.getPort(), u.getEscapedPath()] == ['https', 'Example.com:443', 'Example.com', '443', '/a%20b/../c'])
+  url('/é%41%ff').getEscapedPath() == '/%C3%A9A%FF'
   url('https://[::1]:80/').getHostname() == '::1' && url('/path').getHost() == ''
   url('https://example.com/?k=a&k=b+c&j').getQuery() == {'k': ['a', 'b c'], 'j': ['']}
   isURL('https://example.com') && isURL('/a') && !isURL('example.com') && !isURL('https://a b/') && !isURL('https://a:b/')`;
@@ -169,6 +170,7 @@ const KUBERNETES_TYPES = String.raw`
 const ADDRESSES = String.raw`
   isIP('10.0.0.1') && isIP('::1') && !isIP('10.0.0.01') && !isIP('::ffff:1.2.3.4') && !isIP('fe80::1%eth0')
   ip('10.0.0.1').family() == 4 && ip('2001:DB8:0:0::1') == ip('2001:db8::1') && string(ip('2001:DB8:0:0::1')) == '2001:db8::1'
+  ['1.2.3', '1.2.3.4.', '1.2.3.256', '1.2.3.4.5', '1::2::3', ':::', '', '[::1]'].all(text, !isIP(text)) && isIP('64:ff9b::1.2.3.4')
   ip.isCanonical('2001:db8::1') && !ip.isCanonical('2001:DB8::1') && ip.isCanonical('::1:2')
   ip('127.0.0.2').isLoopback() && ip('::').isUnspecified() && ip('fe80::1').isLinkLocalUnicast() && ip('ff02::1').isLinkLocalMulticast()
   ip('192.168.0.1').isGlobalUnicast() && !ip('255.255.255.255').isGlobalUnicast()
@@ -219,6 +221,7 @@ const FAILING = String.raw`
   object.spec.replicas + object.spec.ratio > 0
   object.spec.name < 1
   int(object.spec.name) == 1
+  string(bytes(object.spec.name) + b'\xff') == ''
   int(object.spec.ratio * 1e30) == 1
   object.spec.nothing == 1
   has(object.nothing.deeper)

@@ -1,21 +1,19 @@
-import { isIP, SocketAddress } from 'node:net';
 import { fail, quote } from '../meter.js';
 import { Box } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 
-const LONGEST_ADDRESS = 45;
+const IPV4 = /^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?!$)|$)){4}$/;
+const IPV6_CHARACTERS = /^[\da-f:.]{2,45}$/i;
 const CIDR = /^([^/]*)\/(0|[1-9]\d{0,2})$/;
 
 /** The canonical text of an address. Kubernetes refuses zones, and IPv4 addresses mapped into IPv6. */
 function canonical(text: string): string | undefined {
-  const family = text.length > LONGEST_ADDRESS || text.includes('%') ? 0 : isIP(text);
-  if (family !== 6) return family === 4 ? text : undefined;
-  const bits = bitsOf(text);
-  if (bits >> 32n === 0xffffn) return undefined;
-  // The system would print these with a dotted tail.
-  if (bits >> 32n === 0n && bits > 0xffffn)
-    return `::${(bits >> 16n).toString(16)}:${(bits & 0xffffn).toString(16)}`;
-  return new SocketAddress({ address: text, family: 'ipv6' }).address;
+  if (IPV4.test(text)) return text;
+  // The URL standard has a strict parser for IPv6, and prints it as RFC 5952 does.
+  const url = `http://[${text}]`;
+  if (!IPV6_CHARACTERS.test(text) || !URL.canParse(url)) return undefined;
+  const address = new URL(url).hostname.slice(1, -1);
+  return bitsOf(address) >> 32n === 0xffffn ? undefined : address;
 }
 
 const widthOf = (address: string): number => (address.includes(':') ? 128 : 32);
@@ -23,8 +21,7 @@ const widthOf = (address: string): number => (address.includes(':') ? 128 : 32);
 function bitsOf(address: string): bigint {
   if (widthOf(address) === 32)
     return address.split('.').reduce((bits, part) => (bits << 8n) | BigInt(part), 0n);
-  const hexOf = (group: string): string =>
-    group.includes('.') ? bitsOf(group).toString(16).padStart(8, '0') : group.padStart(4, '0');
+  const hexOf = (group: string): string => group.padStart(4, '0');
   const [head = '', tail = ''] = address
     .split('::')
     .map((half) => half.split(':').filter(Boolean).map(hexOf).join(''));

@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { formatQuantity } from '../../../model/quantity.js';
 import { fail, quote } from '../meter.js';
 import { Box, double, int, kindOf, uint, type AnyBox } from '../values.js';
@@ -51,7 +50,8 @@ export function textOf(box: AnyBox): string {
       return formatDuration(box.value);
     case 'bytes': {
       const bytes = Buffer.from(box.value, 'latin1');
-      return isUtf8(bytes) ? bytes.toString() : fail('these bytes are not UTF-8');
+      const text = bytes.toString();
+      return bytes.equals(Buffer.from(text)) ? text : fail('these bytes are not UTF-8');
     }
     default:
       return String(box.value);

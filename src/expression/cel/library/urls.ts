@@ -1,4 +1,3 @@
-import { unescape } from 'node:querystring';
 import { fail, quote } from '../meter.js';
 import { Box, type MapKey, type Val } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
@@ -31,8 +30,11 @@ const parse = (text: string): Parts => partsOf(text) ?? fail(`${quote(text)} is 
 
 function escapedPath({ path }: Parts): string {
   if (!NEEDS_ESCAPE.test(path)) return path;
-  return unescape(path).replace(UNSAFE_IN_PATH, (run) =>
-    Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'),
+  const bytes = Buffer.from(path)
+    .toString('latin1')
+    .replace(/%(..)/g, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  return bytes.replace(UNSAFE_IN_PATH, (run) =>
+    Buffer.from(run, 'latin1').toString('hex').toUpperCase().replace(/../g, '%$&'),
   );
 }
 
