@@ -33,6 +33,8 @@ export interface ListPage {
 const PAGE_SIZE = 500;
 // Parses in about a millisecond, and stays out of V8's large-object space.
 const BATCH_BYTES = 64 * 1024;
+// Left alone, a fast socket delivers 2 MB in one turn of the event loop.
+const READ_BYTES_PER_TURN = 128 * 1024;
 // The API server gives up on a list after 60 s.
 const PAGE_TIMEOUT_MS = 65_000;
 const MAX_RETRIES = 5;
@@ -95,8 +97,14 @@ async function fetchPage(client: ApiClient, resource: ApiResource, options: List
     try {
       const query = { labelSelector, fieldSelector, limit: pageSize, continue: token };
       const splitter = new ListSplitter(BATCH_BYTES);
-      for await (const chunk of client.stream(path, { query, accept, signal, timeoutMs }))
+      let sinceTurn = 0;
+      for await (const chunk of client.stream(path, { query, accept, signal, timeoutMs })) {
         splitter.push(chunk);
+        sinceTurn += chunk.length;
+        if (sinceTurn < READ_BYTES_PER_TURN) continue;
+        sinceTurn = 0;
+        await nextTurn();
+      }
       return splitter.end();
     } catch (error) {
       if (retries === MAX_RETRIES || !hasStatus(error, 410, 429)) throw error;

@@ -72,9 +72,9 @@ export class WatchHealth {
 
   /** A first list is trusted at once. After a relist, the watch that follows must still prove itself. */
   listed(trustMs: number): void {
-    if (!this.synced) return this.prove(trustMs);
     this.error = undefined;
-    this.report();
+    if (this.synced) this.report();
+    else this.prove(trustMs);
   }
 
   stop(): void {

@@ -106,7 +106,7 @@ describeCluster('certificates in a Secret', () => {
       skipped += milliseconds;
       for (const replica of replicas) replica.recheck();
     }
-    let published;
+    let published = '';
     let asked = 0;
     const isPublished = (bundle) => (asked++, bundle === published);
     const replicas = await Promise.all([start({ clock, isPublished }), start({ clock, isPublished })]);

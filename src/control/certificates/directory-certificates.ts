@@ -69,7 +69,9 @@ export class DirectoryCertificates implements CertificateSource {
     const { directory, clock, logger } = this.options;
     const { signal } = this.stopping;
     let reported: string | undefined;
-    for (await sleep(clock, POLL_MS, signal); !signal.aborted; await sleep(clock, POLL_MS, signal)) {
+    for (;;) {
+      await sleep(clock, POLL_MS, signal);
+      if (signal.aborted) return;
       const problem = await this.load()
         .finally(() => this.publish())
         .then(() => undefined, messageOf);

@@ -127,6 +127,8 @@ export class SharedSecret {
     if (changes.length === 0 && format === FORMAT) return this.rest(wishes);
     // Making keys takes a while, and a write from an outdated version could only lose.
     if (this.cache.get(this.key) === stored) await this.write(stored, Object.fromEntries(changes));
+    // Something that undoes each write, such as a mutating webhook, must not get them in a tight loop.
+    if (this.cache.get(this.key) === stored) throw new Error('the write changed nothing');
     return 0;
   }
 
