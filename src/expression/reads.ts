@@ -1,3 +1,5 @@
+import type { Place } from '../model/errors.js';
+
 /** In a read's steps: every item of a list, or every value of a map. */
 export const EACH = Symbol('each');
 
@@ -11,3 +13,23 @@ export interface Read {
   /** Only the presence of the value matters, or the number and keys of its children: not what is inside them. */
   readonly shallow?: boolean;
 }
+
+/** A read as the compiler records it: bound names and `containers` are resolved to the roots that they stand for. */
+export interface RecordedRead extends Read {
+  /** Where in the policy it is written. */
+  readonly place: Place;
+  /** Less than `shallow`: only whether the value is there. */
+  readonly presence?: boolean;
+  /** Its being missing is an evaluation error. */
+  readonly required?: boolean;
+}
+
+/** The root recorded for reading a lookup, whose value is the state of the cluster. */
+export const CLUSTER = '@cluster';
+
+export const readsAny = (reads: readonly Read[], ...roots: readonly string[]): boolean =>
+  reads.some(({ root }) => roots.includes(root));
+
+/** Whether the value is the policy author's own: it depends on `params` alone, directly or through variables. */
+export const readsOnlyParams = (reads: readonly Read[]): boolean =>
+  reads.every(({ root }) => root === 'params' || root === 'variables');

@@ -51,3 +51,13 @@ export function refOf(object: KubeObject): ResourceRef {
     name: displayNameOf(object),
   };
 }
+
+/** The label with which the API server repeats a Namespace's name. */
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+
+/** Stands in for a Namespace of which only the name is known. */
+export const bareNamespace = (name: string): KubeObject => ({
+  apiVersion: 'v1',
+  kind: 'Namespace',
+  metadata: { name, labels: { [NAMESPACE_NAME_LABEL]: name } },
+});

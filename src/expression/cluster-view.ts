@@ -1,0 +1,56 @@
+import { NAMESPACE, type KindRef } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+import { ALL_FIELDS, type FieldSet } from './field-set.js';
+
+/** What one watch delivers: a kind, in one namespace or, with `''`, everywhere. */
+export interface Source {
+  readonly kind: KindRef;
+  readonly namespace: string;
+}
+
+/** What a rule needs kept of a source. */
+export interface Demand {
+  readonly source: Source;
+  readonly fields: FieldSet;
+  /** Read from the API server on each request. It is kept in the inventory only where there is no such server. */
+  readonly live?: boolean;
+}
+
+/** Namespaces are few and nearly every rule reads them, so they are kept whole and never listed again for a field. */
+export const NAMESPACES: Demand = { source: { kind: NAMESPACE, namespace: '' }, fields: ALL_FIELDS };
+
+/** A structure derived from a source's objects. `remove` is given exactly what `add` was given, and undoes it. */
+export interface Index {
+  add(object: KubeObject, namespace: KubeObject | undefined): void;
+  remove(object: KubeObject, namespace: KubeObject | undefined): void;
+}
+
+export interface IndexPlan<Kept extends Index = Index> extends Demand {
+  /** Plans with one id and source share an index, across rules and generations. */
+  readonly id: string;
+  /** What it reads of an object's Namespace, if anything: a change there indexes the object again. */
+  readonly namespaceFields?: FieldSet;
+  create(): Kept;
+}
+
+/** A read from the API server: one object by name, or a list. */
+export interface LiveQuery extends Source {
+  readonly name?: string;
+}
+
+/**
+ * The cluster as one evaluation sees it. Any method throws UnavailableError for what is stale or not fetched yet;
+ * the caller of the evaluation fetches what was asked for and evaluates again.
+ */
+export interface ClusterView {
+  /** False offline and in an audit, where the inventory is all that there is. */
+  readonly canFetch: boolean;
+  index<Kept extends Index>(plan: IndexPlan<Kept>): Kept;
+  /** The object as the inventory holds it, and no further. */
+  stored(demand: Demand, namespace: string, name: string): KubeObject | undefined;
+  /** One object. A miss in the inventory is confirmed with the API server, since a request can outrun the watch. */
+  find(demand: Demand, namespace: string, name: string): KubeObject | undefined;
+  /** A Namespace; one that doesn't exist has only its name. */
+  namespace(name: string): KubeObject;
+  fetch(query: LiveQuery): readonly KubeObject[];
+}

@@ -1,0 +1,280 @@
+import { EvaluationError, formatPlace } from '../model/errors.js';
+import { quote, truncate } from '../model/text.js';
+import { compileCelExpression } from './cel-expression.js';
+import type { ConditionSpec } from './condition-schema.js';
+import type { Context } from './context.js';
+import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
+import { compilePluralPath, compileSinglePath, type Path } from './path.js';
+import type { Located, Scope } from './scope.js';
+import { compileMessage } from './template.js';
+
+/** Why a condition does not hold. */
+export interface Failure extends Located {
+  /** The place as text, or the path for a value from outside `object`. */
+  readonly field?: string;
+  readonly message: string;
+  /** Whether the policy's author wrote the message; an outer message replaces only generated ones. */
+  readonly authored: boolean;
+}
+
+export interface Condition {
+  holds(scope: Scope): boolean;
+  /** Asked only after `holds` was false, so it may be slow. */
+  failures(scope: Scope): Failure[];
+  /** The condition as a statement that would be true if it held. */
+  describe(scope: Scope): string;
+}
+
+type Reword = (failure: Failure, scope: Scope) => Failure;
+
+/** Applies an author's `message`, if there is one, to failures that have none yet. */
+export function compileRewording(message: string | undefined, context: Context): Reword {
+  if (message === undefined) return (failure) => failure;
+  const render = compileMessage(message, context.at('message'), ['value', 'field']);
+  return (failure, scope) =>
+    failure.authored
+      ? failure
+      : {
+          ...failure,
+          message: render(scope, { value: failure.value, field: failure.field }),
+          authored: true,
+        };
+}
+
+/** Checks a name given with `as`. */
+export function checkNewName(name: string, context: Context): void {
+  if (context.names.includes(name)) context.at('as').error(`"${name}" is taken here; choose another name`);
+}
+
+const general = (message: string): Failure => ({ value: undefined, message, authored: false });
+
+function failureAt(found: Located, path: Path, expectation: string): Failure {
+  const field = found.place?.length ? formatPlace(found.place) : path.text;
+  return {
+    ...found,
+    field,
+    message: `${field} is ${quote(found.value)}, but must ${expectation}`,
+    authored: false,
+  };
+}
+
+const operatorsOf = (spec: ConditionSpec): typeof OPERATOR_NAMES =>
+  OPERATOR_NAMES.filter((name) => spec[name] !== undefined);
+const readsPresenceOnly = (spec: ConditionSpec): boolean =>
+  operatorsOf(spec).every((name) => name === 'exists');
+
+const compileTests = (spec: ConditionSpec, context: Context): Test[] =>
+  operatorsOf(spec).map((name) => OPERATORS[name](spec[name] ?? null, context.at(name)));
+
+const expectations = (tests: readonly Test[], scope: Scope): string =>
+  tests.map((test) => test.expectation(scope)).join(' and ');
+
+function passesAll(tests: readonly Test[], value: Located['value'], scope: Scope): boolean {
+  for (const test of tests) if (!test.passes(value, scope)) return false;
+  return true;
+}
+
+function compileSingle(source: string, spec: ConditionSpec, context: Context): Condition {
+  const fix = 'use every, some or none instead of path';
+  const path = compileSinglePath(source, context.at('path'), fix, { presence: readsPresenceOnly(spec) });
+  const tests = compileTests(spec, context);
+  if (tests.length === 0) context.error('path needs an operator, such as equals or exists');
+  return {
+    holds(scope) {
+      const value = path.one(scope);
+      scope.notes?.push(`${path.text} is ${quote(value)}`);
+      return passesAll(tests, value, scope);
+    },
+    failures: (scope) =>
+      path.locate(scope).map((found) => failureAt(found, path, expectations(tests, scope))),
+    describe: (scope) => `${path.text} must ${expectations(tests, scope)}`,
+  };
+}
+
+/** One failure for an element, however many of its conditions failed. */
+function joined(failures: readonly Failure[], element: Failure): Failure {
+  const authored = failures.filter((failure) => failure.authored);
+  const shown = authored.length > 0 ? authored : failures;
+  const first = shown.find((failure) => failure.place) ?? element;
+  const text = [...new Set(shown.map((failure) => failure.message))].join('; ');
+  const message = first === element && authored.length === 0 ? `${element.field ?? ''}: ${text}` : text;
+  return { ...first, message, authored: authored.length > 0 };
+}
+
+function compileQuantified(
+  quantifier: 'every' | 'some' | 'none',
+  source: string,
+  spec: ConditionSpec,
+  outer: Context,
+): Condition {
+  const path = compilePluralPath(source, outer.at(quantifier), { presence: readsPresenceOnly(spec) });
+  if (spec.as !== undefined) checkNewName(spec.as, outer);
+  else if (spec.satisfies)
+    outer.at('satisfies').error('satisfies needs "as", to name the element that it tests');
+  const [context, slot] = outer.bind(spec.as ?? '@unnamed', path.origins);
+  const tests = compileTests(spec, context);
+  if (tests.length === 0 && !spec.satisfies)
+    outer.error(`${quantifier} needs an operator, such as exists: true, or satisfies`);
+  const inner = compileConditions(spec.satisfies ?? [], context.at('satisfies'));
+  const reword = compileRewording(spec.message, context);
+
+  const passes = (value: Located['value'], scope: Scope): boolean => {
+    scope.bound[slot] = value;
+    return passesAll(tests, value, scope) && inner.holds(scope);
+  };
+  const requirement = (scope: Scope): string =>
+    [expectations(tests, scope), spec.satisfies && `satisfy (${inner.describe(scope)})`]
+      .filter(Boolean)
+      .join(' and ');
+  const describe = (scope: Scope): string => {
+    scope.bind(slot, { value: undefined });
+    return `${quantifier === 'none' ? 'no' : quantifier} ${path.text} ${quantifier === 'none' ? 'may' : 'must'} ${requirement(scope)}`;
+  };
+  const failureOf = (found: Located, scope: Scope): Failure => {
+    if (quantifier === 'none') return failureAt(found, path, `not ${requirement(scope)}`);
+    const element = failureAt(found, path, expectations(tests, scope));
+    return passesAll(tests, found.value, scope) ? joined(inner.failures(scope), element) : element;
+  };
+
+  return {
+    holds(scope) {
+      const values = path.all(scope);
+      scope.notes?.push(`${path.text} yields ${quote(values.map((value) => value ?? null))}`);
+      if (quantifier === 'every') return values.every((value) => passes(value, scope));
+      return values.some((value) => passes(value, scope)) === (quantifier === 'some');
+    },
+    failures(scope) {
+      if (quantifier === 'some')
+        return [reword({ ...general(describe(scope)), ...commonStem(path, scope) }, scope)];
+      return path.locate(scope).flatMap((found) => {
+        scope.bind(slot, found);
+        return passes(found.value, scope) === (quantifier === 'every')
+          ? []
+          : [reword(failureOf(found, scope), scope)];
+      });
+    },
+    describe,
+  };
+}
+
+/** The list that a `some` went through in vain. */
+function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'field' | 'value'> {
+  const found = path.locate(scope);
+  const [origin] = path.origins;
+  const steps = found[0]?.place ?? (origin?.root === 'object' ? origin.steps : []);
+  const cut = found[0]
+    ? steps.findLastIndex((step) => typeof step !== 'string')
+    : steps.findIndex((step) => typeof step !== 'string');
+  const place = steps.slice(0, cut).filter((step) => typeof step !== 'symbol');
+  const value = found.map((item) => item.value ?? null);
+  return place.length > 0 ? { place, field: formatPlace(place), value } : { field: path.text, value };
+}
+
+function compileAny(specs: readonly ConditionSpec[], context: Context): Condition {
+  const options = specs.map((spec, index) => compileCondition(spec, context.at(index)));
+  return {
+    holds: (scope) => options.some((option) => option.holds(scope)),
+    failures(scope) {
+      const firsts = options.flatMap((option) => option.failures(scope).slice(0, 1));
+      const message = `none of the alternatives holds: ${firsts.map((failure) => failure.message).join('; or ')}`;
+      return [{ ...(firsts.findLast((failure) => failure.place) ?? general('')), message, authored: false }];
+    },
+    describe: (scope) => options.map((option) => option.describe(scope)).join(', or '),
+  };
+}
+
+function compileNot(spec: ConditionSpec, context: Context): Condition {
+  const inner = compileCondition(spec, context);
+  // Compiled again only to say which field is at fault; its problems were reported with `inner`.
+  const path = spec.path === undefined ? undefined : compileSinglePath(spec.path, context.silenced(), '');
+  const describe = (scope: Scope): string => `it must not be so that ${inner.describe(scope)}`;
+  return {
+    holds: (scope) => !inner.holds(scope),
+    failures(scope) {
+      const [found] = path?.locate(scope) ?? [];
+      return [{ ...(found && path ? failureAt(found, path, '') : general('')), message: describe(scope) }];
+    },
+    describe,
+  };
+}
+
+function compileCel(source: string, context: Context): Condition {
+  const expression = compileCelExpression(source, context);
+  const text = truncate(source.trim().replace(/\s+/g, ' '), 200);
+  return {
+    holds(scope) {
+      const holds = expression.test(scope);
+      scope.notes?.push(`${text} is ${String(holds)}`);
+      return holds;
+    },
+    failures: () => [general(`${text} must be true`)],
+    describe: () => text,
+  };
+}
+
+const FORMS = ['path', 'every', 'some', 'none', 'all', 'any', 'not', 'cel'] as const;
+
+function checkForm(spec: ConditionSpec, context: Context): void {
+  const [form, second] = FORMS.filter((name) => spec[name] !== undefined);
+  if (!form) return context.error(`a condition needs one of: ${FORMS.join(', ')}`);
+  if (second)
+    return context
+      .at(second)
+      .error(`${form} and ${second} can't be in one condition; start a new list item with "- "`);
+  const isQuantified = form === 'every' || form === 'some' || form === 'none';
+  const misplaced = [
+    ...(isQuantified ? [] : (['as', 'satisfies'] as const)),
+    ...(isQuantified || form === 'path' ? [] : OPERATOR_NAMES),
+  ];
+  for (const name of misplaced)
+    if (spec[name] !== undefined) context.at(name).error(`${name} can't be used with ${form}`);
+}
+
+function compileUnquantified(spec: ConditionSpec, context: Context): Condition {
+  if (spec.path !== undefined) return compileSingle(spec.path, spec, context);
+  if (spec.cel !== undefined) return compileCel(spec.cel, context.at('cel'));
+  if (spec.not) return compileNot(spec.not, context.at('not'));
+  return spec.any
+    ? compileAny(spec.any, context.at('any'))
+    : compileConditions(spec.all ?? [], context.at('all'));
+}
+
+function compileCondition(spec: ConditionSpec, context: Context): Condition {
+  checkForm(spec, context);
+  for (const quantifier of ['every', 'some', 'none'] as const) {
+    const source = spec[quantifier];
+    if (source !== undefined) return compileQuantified(quantifier, source, spec, context);
+  }
+  const condition = compileUnquantified(spec, context);
+  if (spec.message === undefined) return condition;
+  const reword = compileRewording(spec.message, context);
+  return {
+    ...condition,
+    failures: (scope) => condition.failures(scope).map((failure) => reword(failure, scope)),
+  };
+}
+
+/** A list of conditions means all of them. */
+export function compileConditions(specs: readonly ConditionSpec[], context: Context): Condition {
+  const conditions = specs.map((spec, index) => compileCondition(spec, context.at(index)));
+  return {
+    holds(scope) {
+      for (const condition of conditions) if (!condition.holds(scope)) return false;
+      return true;
+    },
+    failures(scope) {
+      const failures: Failure[] = [];
+      for (const condition of conditions) {
+        try {
+          if (!condition.holds(scope))
+            for (const failure of condition.failures(scope)) failures.push(failure);
+        } catch (error) {
+          // A condition may rely on those before it, so one that can't be evaluated must not hide their verdict.
+          if (failures.length === 0 || !(error instanceof EvaluationError)) throw error;
+        }
+      }
+      return failures;
+    },
+    describe: (scope) => conditions.map((condition) => condition.describe(scope)).join(', and '),
+  };
+}

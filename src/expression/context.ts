@@ -1,0 +1,198 @@
+import { SyntaxProblem, type Place } from '../model/errors.js';
+import type { Json } from '../model/json.js';
+import { EACH, type Read, type RecordedRead } from './reads.js';
+import { CONTAINER_ROOTS, type Variable } from './scope.js';
+
+export interface Diagnostic {
+  readonly severity: 'error' | 'warning';
+  readonly place: Place;
+  readonly message: string;
+  /** Characters into the string at `place`. */
+  readonly offset?: number;
+  /** Whether the key at `place` is at fault, rather than its value. */
+  readonly atKey?: boolean;
+}
+
+/** Where a bound name's value comes from. Nothing more precise can be said below an `opaque` origin. */
+export interface Origin extends Read {
+  readonly opaque?: boolean;
+}
+
+interface Binding {
+  readonly slot: number;
+  readonly origins: readonly Origin[];
+}
+
+export const ROOTS = [
+  ...['object', 'oldObject', 'request', 'namespace', 'namespaceObject', 'params', 'variables'],
+  ...Object.keys(CONTAINER_ROOTS),
+];
+
+/** The `forEach` element: the root that variables record for it, and the slot that it is bound in. */
+export const ELEMENT = '@element';
+export const ELEMENT_SLOT = 0;
+
+interface State {
+  readonly place: Place;
+  readonly params: Json;
+  readonly bindings: ReadonlyMap<string, Binding>;
+  readonly nextSlot: number;
+  readonly variables: ReadonlyMap<string, Variable>;
+  readonly diagnostics: Diagnostic[];
+  readonly collectors: readonly RecordedRead[][];
+}
+
+type ReadDetail = Omit<RecordedRead, 'root' | 'steps' | 'place'>;
+
+/**
+ * Where the compiler is in a policy, and what is in scope there. It collects problems instead of throwing, so
+ * that an author sees them all at once, and it records every read, from which projections are derived.
+ */
+export class Context {
+  private constructor(private readonly state: State) {}
+
+  static start(params: Json, diagnostics: Diagnostic[]): Context {
+    const empty = { bindings: new Map(), variables: new Map(), collectors: [] };
+    return new Context({ ...empty, place: [], params, nextSlot: ELEMENT_SLOT + 1, diagnostics });
+  }
+
+  get place(): Place {
+    return this.state.place;
+  }
+
+  get params(): Json {
+    return this.state.params;
+  }
+
+  get variables(): ReadonlyMap<string, Variable> {
+    return this.state.variables;
+  }
+
+  /** Every name that a path may start with. */
+  get names(): string[] {
+    return [...ROOTS, ...[...this.state.bindings.keys()].filter((name) => name !== ELEMENT)];
+  }
+
+  at(...steps: Place): Context {
+    return this.with({ place: [...this.place, ...steps] });
+  }
+
+  /** The same scope at another place in the policy. */
+  movedTo(place: Place): Context {
+    return this.with({ place });
+  }
+
+  /** Also adds what is read from here on to `reads`. */
+  recordingInto(reads: RecordedRead[]): Context {
+    return this.with({ collectors: [...this.state.collectors, reads] });
+  }
+
+  /** Records into `reads` alone: for what is read only if something else is. */
+  recordingOnlyInto(reads: RecordedRead[]): Context {
+    return this.with({ collectors: [reads] });
+  }
+
+  /** Neither reports problems nor records reads. */
+  silenced(): Context {
+    return this.with({ diagnostics: [], collectors: [] });
+  }
+
+  withVariable(variable: Variable): Context {
+    return this.with({ variables: new Map(this.variables).set(variable.name, variable) });
+  }
+
+  withVariablesOf(other: Context): Context {
+    return this.with({ variables: other.variables });
+  }
+
+  bind(name: string, origins: readonly Origin[] = []): [context: Context, slot: number] {
+    const slot = this.state.nextSlot;
+    return [
+      this.with({ bindings: new Map(this.state.bindings).set(name, { slot, origins }), nextSlot: slot + 1 }),
+      slot,
+    ];
+  }
+
+  bindElement(name: string, origins: readonly Origin[]): Context {
+    const binding = { slot: ELEMENT_SLOT, origins };
+    return this.with({ bindings: new Map(this.state.bindings).set(name, binding).set(ELEMENT, binding) });
+  }
+
+  slotOf(name: string): number | undefined {
+    return this.state.bindings.get(name)?.slot;
+  }
+
+  /** Restates a read in terms of the real roots. */
+  resolve({ root, steps, opaque }: Origin): Origin[] {
+    const binding = this.state.bindings.get(root);
+    if (binding) {
+      return binding.origins.map((from) =>
+        from.opaque ? from : { ...from, steps: [...from.steps, ...steps], opaque },
+      );
+    }
+    if (root !== 'containers' && root !== 'workloadContainers') return [{ root, steps, opaque }];
+    const inList = steps.length === 0 ? [] : ([EACH, ...steps.slice(1)] as const);
+    return CONTAINER_ROOTS[root].map((list) => ({
+      root: 'object',
+      steps: ['spec', list, ...inList],
+      opaque,
+    }));
+  }
+
+  record(read: Origin, detail: ReadDetail = {}): void {
+    for (const { root, steps, opaque } of this.resolve(read)) {
+      this.collect({ root, steps, place: this.place, ...(!opaque && detail) });
+      if (root === 'variables') this.recordVariables(steps[0]);
+    }
+  }
+
+  /** Takes over reads that were recorded elsewhere. */
+  replay(reads: readonly RecordedRead[]): void {
+    for (const read of reads) this.collect(read);
+  }
+
+  error(message: string, offset?: number): void {
+    this.state.diagnostics.push({ severity: 'error', place: this.place, message, offset });
+  }
+
+  warn(message: string): void {
+    this.state.diagnostics.push({ severity: 'warning', place: this.place, message });
+  }
+
+  /** Runs a parser, turning its SyntaxProblem into an error here. */
+  attempt<Result>(parse: () => Result): Result | undefined {
+    try {
+      return parse();
+    } catch (problem) {
+      if (!(problem instanceof SyntaxProblem)) throw problem;
+      this.error(problem.message, problem.offset);
+      return undefined;
+    }
+  }
+
+  /** Reading a variable reads whatever it does. */
+  private recordVariables(name: Read['steps'][number] | undefined): void {
+    for (const variable of this.variables.values()) {
+      if (typeof name === 'string' && name !== variable.name) continue;
+      if (variable.perElement && !this.state.bindings.has(ELEMENT)) {
+        this.error(`variables.${variable.name} reads the forEach element, which is not bound yet here`);
+        continue;
+      }
+      for (const read of variable.reads) {
+        const isUnresolved = read.root === ELEMENT && this.resolve(read)[0]?.root !== ELEMENT;
+        if (isUnresolved)
+          this.movedTo(read.place).record(read, { shallow: read.shallow, presence: read.presence });
+        else this.collect(read);
+      }
+    }
+  }
+
+  private collect(read: RecordedRead): void {
+    // Variables that read each other would otherwise double the list at every level.
+    for (const reads of this.state.collectors) if (!reads.includes(read)) reads.push(read);
+  }
+
+  private with(changes: Partial<State>): Context {
+    return new Context({ ...this.state, ...changes });
+  }
+}

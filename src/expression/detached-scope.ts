@@ -1,0 +1,24 @@
+import type { KubeObject } from '../model/kube-object.js';
+import type { ClusterView } from './cluster-view.js';
+import { Scope, Subject, type Surroundings } from './scope.js';
+
+function unreachable(): never {
+  throw new Error('an expression that was compiled to read no cluster state tried to');
+}
+
+const NO_CLUSTER: ClusterView = {
+  canFetch: false,
+  index: unreachable,
+  stored: unreachable,
+  find: unreachable,
+  namespace: unreachable,
+  fetch: unreachable,
+};
+const DETACHED: Surroundings = { view: NO_CLUSTER };
+
+/** For what feeds an index: it sees an object and its Namespace, and nothing else. */
+export const detachedScope = (object: KubeObject, namespaceObject?: KubeObject): Scope =>
+  new Scope(new Subject({ object, namespaceObject }, DETACHED));
+
+/** For what reads only `params`. */
+export const constantScope = (): Scope => detachedScope({});

@@ -1,0 +1,22 @@
+import { isList, isObject, own, type Value } from '../model/json.js';
+
+function isSpelling(text: string, value: Value): boolean {
+  if (typeof value === 'number') return text === String(value);
+  return typeof value === 'boolean' && text.length <= 'false'.length && text.toLowerCase() === String(value);
+}
+
+/** Deep equality in which a boolean or a number also equals its string form, since YAML authors forget quotes. */
+export function looselyEqual(left: Value, right: Value): boolean {
+  if ((left ?? undefined) === (right ?? undefined)) return true;
+  if (typeof left === 'string') return isSpelling(left, right);
+  if (typeof right === 'string') return isSpelling(right, left);
+  if (isList(left)) {
+    return (
+      isList(right) && left.length === right.length && left.every((item, at) => looselyEqual(item, right[at]))
+    );
+  }
+  if (!isObject(left) || !isObject(right)) return false;
+  return [...Object.keys(left), ...Object.keys(right)].every((key) =>
+    looselyEqual(own(left, key), own(right, key)),
+  );
+}

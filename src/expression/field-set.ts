@@ -1,0 +1,93 @@
+import { isList, isObject, own, setOwn, type Json, type Value } from '../model/json.js';
+import { EACH, type Read, type ReadStep } from './reads.js';
+
+/** The parts of a value that something reads, as a tree. The value's own presence is always kept. */
+export interface FieldSet {
+  /** `keys` keeps the children without their contents; `all` keeps everything below. */
+  readonly keep: 'named' | 'keys' | 'all';
+  readonly named: ReadonlyMap<string, FieldSet>;
+  readonly each?: FieldSet;
+}
+
+export const NO_FIELDS: FieldSet = { keep: 'named', named: new Map() };
+export const ALL_FIELDS: FieldSet = { keep: 'all', named: new Map() };
+const KEYS_ONLY: FieldSet = { keep: 'keys', named: new Map() };
+
+export function unionOf(left: FieldSet, right: FieldSet | undefined): FieldSet {
+  if (!right || right === left) return left;
+  if (left.keep === 'all' || right.keep === 'all') return ALL_FIELDS;
+  const named = new Map(left.named);
+  for (const [key, fields] of right.named) named.set(key, unionOf(fields, named.get(key)));
+  const each = left.each ? unionOf(left.each, right.each) : right.each;
+  return { keep: left.keep === 'keys' ? 'keys' : right.keep, named, each };
+}
+
+export function fieldsAt(steps: readonly ReadStep[], leaf: FieldSet = ALL_FIELDS): FieldSet {
+  return steps.reduceRight<FieldSet>(
+    (inner, step) =>
+      step === EACH ? { ...NO_FIELDS, each: inner } : { keep: 'named', named: new Map([[step, inner]]) },
+    leaf,
+  );
+}
+
+/** What `reads` look at under one root. */
+export function fieldsOf(reads: readonly (Read & { presence?: boolean })[], root: string): FieldSet {
+  return reads
+    .filter((read) => read.root === root)
+    .map(({ steps, shallow, presence }) =>
+      fieldsAt(steps, presence ? NO_FIELDS : shallow ? KEYS_ONLY : ALL_FIELDS),
+    )
+    .reduce(unionOf, NO_FIELDS);
+}
+
+/** What is kept of every child, whatever its name. */
+function everyChild(fields: FieldSet): FieldSet | undefined {
+  if (fields.keep === 'all') return ALL_FIELDS;
+  return fields.each ?? (fields.keep === 'keys' ? NO_FIELDS : undefined);
+}
+
+/** What is kept of one child, or undefined if it is dropped. */
+export function childOf(fields: FieldSet, step: ReadStep): FieldSet | undefined {
+  const named = step === EACH ? undefined : fields.named.get(step);
+  return named ? unionOf(named, everyChild(fields)) : everyChild(fields);
+}
+
+export function covers(kept: FieldSet | undefined, wanted: FieldSet | undefined): boolean {
+  if (!wanted || kept?.keep === 'all') return true;
+  if (!kept || wanted.keep === 'all') return false;
+  return (
+    covers(everyChild(kept), everyChild(wanted)) &&
+    [...wanted.named].every(([key, fields]) => covers(childOf(kept, key), fields))
+  );
+}
+
+/** Whether anything outside these top-level fields is read. */
+export const readsBeyond = (fields: FieldSet, ...keys: readonly string[]): boolean =>
+  !covers(keys.map((key) => fieldsAt([key])).reduce(unionOf, NO_FIELDS), fields);
+
+export type Projection = (value: Json) => Json;
+
+const whole: Projection = (value) => value;
+
+/** A function that copies only `fields` out of a value. Whatever reads no more than those can't tell. */
+export function projectionOf(fields: FieldSet): Projection {
+  if (fields.keep === 'all') return whole;
+  const children = everyChild(fields);
+  const projectChild = children && projectionOf(children);
+  const named = new Map(
+    [...fields.named].map(([key, inner]) => [key, projectionOf(unionOf(inner, children))]),
+  );
+  const namedKeys = [...named.keys()];
+
+  return (value) => {
+    if (isList(value)) return projectChild ? value.map(projectChild) : [];
+    if (!isObject(value)) return value;
+    const copy: Record<string, Value> = {};
+    for (const key of projectChild ? Object.keys(value) : namedKeys) {
+      const child = own(value, key);
+      const project = named.get(key) ?? projectChild;
+      if (child !== undefined && project) setOwn(copy, key, project(child));
+    }
+    return copy;
+  };
+}

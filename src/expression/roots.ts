@@ -1,0 +1,62 @@
+import type { Place } from '../model/errors.js';
+import { listAt, type Value } from '../model/json.js';
+import { CelValue } from './cel/index.js';
+import type { Context } from './context.js';
+import { CONTAINER_ROOTS, type Scope, type Variable } from './scope.js';
+
+export type Getter = (scope: Scope) => Value;
+
+export const variableGetter =
+  (variable: Variable): Getter =>
+  (scope) => {
+    const value = scope.variable(variable);
+    return (value instanceof CelValue ? value.toJson() : value) ?? undefined;
+  };
+
+/** How to get the value of a name that a path or a CEL expression starts with. */
+export function rootGetter(name: string, context: Context): Getter | undefined {
+  const slot = context.slotOf(name);
+  if (slot !== undefined) return (scope) => scope.bound[slot];
+  const { params } = context;
+  switch (name) {
+    case 'object':
+      return (scope) => scope.subject.object;
+    case 'oldObject':
+      return (scope) => scope.subject.oldObject;
+    case 'request':
+      return (scope) => scope.subject.request;
+    case 'namespace':
+      return (scope) => scope.subject.namespace || undefined;
+    case 'namespaceObject':
+      return (scope) => scope.subject.namespaceObject;
+    case 'params':
+      return () => params;
+    case 'containers':
+    case 'workloadContainers':
+      return (scope) => scope.subject.containers(name);
+    default:
+      return undefined;
+  }
+}
+
+function placeOfContainer(scope: Scope, [position, ...rest]: Place): Place {
+  if (typeof position !== 'number') return ['spec', 'containers'];
+  let index = position;
+  for (const list of CONTAINER_ROOTS.containers) {
+    const { length } = listAt(scope.subject.object, 'spec', list);
+    if (index < length) return ['spec', list, index, ...rest];
+    index -= length;
+  }
+  return ['spec', 'containers', position, ...rest];
+}
+
+/** Turns a place below a root into a place in `object`, where it is one. */
+export function rootPlacer(
+  name: string,
+  context: Context,
+): (scope: Scope, below: Place) => Place | undefined {
+  const slot = context.slotOf(name);
+  if (slot !== undefined) return (scope, below) => scope.boundPlaces[slot]?.concat(below);
+  if (name === 'object') return (_, below) => below;
+  return name === 'containers' || name === 'workloadContainers' ? placeOfContainer : () => undefined;
+}

@@ -1,0 +1,168 @@
+import { EvaluationError, type Place } from '../model/errors.js';
+import { listAt, textAt, type Json, type JsonObject, type Value } from '../model/json.js';
+import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { quote } from '../model/text.js';
+import { CelValue } from './cel/index.js';
+import type { ClusterView } from './cluster-view.js';
+import type { RecordedRead } from './reads.js';
+
+/** The lists of a pod's spec that each root joins, in order. */
+export const CONTAINER_ROOTS = {
+  containers: ['containers', 'initContainers', 'ephemeralContainers'],
+  workloadContainers: ['containers', 'initContainers'],
+} as const;
+export type ContainerRoot = keyof typeof CONTAINER_ROOTS;
+
+/** Where a policy's expressions get the cluster from, and how long they may take. */
+export interface Surroundings {
+  readonly view: ClusterView;
+  /** Asked now and then during a long evaluation. Absent for an index, whose result must not depend on time. */
+  readonly isOverdue?: () => boolean;
+}
+
+export interface SubjectParts {
+  readonly object: KubeObject;
+  readonly oldObject?: KubeObject;
+  readonly request?: JsonObject;
+  /** For a body that has no metadata, such as the options of an exec. */
+  readonly name?: string;
+  readonly namespace?: string;
+  /** Given when it is known; otherwise it is found when first read. */
+  readonly namespaceObject?: KubeObject;
+}
+
+export const isNamespace = (object: KubeObject): boolean =>
+  textAt(object, 'kind') === 'Namespace' && textAt(object, 'apiVersion') === 'v1';
+
+/** What is being judged: the roots that are the same for every policy. */
+export class Subject {
+  readonly object: KubeObject;
+  readonly oldObject?: KubeObject;
+  readonly request?: JsonObject;
+  readonly name?: string;
+  /** A Namespace is in itself, and any other cluster-scoped object is in `''`. */
+  readonly namespace: string;
+  private knownNamespace?: KubeObject;
+  private containerLists?: Partial<Record<ContainerRoot, readonly Json[]>>;
+
+  constructor(
+    parts: SubjectParts,
+    readonly surroundings: Surroundings,
+  ) {
+    this.object = parts.object;
+    this.oldObject = parts.oldObject;
+    this.request = parts.request;
+    this.name = parts.name;
+    const namespace = parts.namespace || namespaceOf(parts.object);
+    const isItself = isNamespace(parts.object);
+    this.namespace = isItself ? nameOf(parts.object) : namespace;
+    this.knownNamespace = isItself ? parts.object : parts.namespaceObject;
+  }
+
+  get namespaceObject(): KubeObject | undefined {
+    if (this.namespace) this.knownNamespace ??= this.surroundings.view.namespace(this.namespace);
+    return this.knownNamespace;
+  }
+
+  containers(root: ContainerRoot): readonly Json[] {
+    this.containerLists ??= {};
+    return (this.containerLists[root] ??= CONTAINER_ROOTS[root].flatMap((list) =>
+      listAt(this.object, 'spec', list),
+    ));
+  }
+
+  /** The same request about another version of the object. */
+  about(object: KubeObject): Subject {
+    const { oldObject, request, name, namespace, knownNamespace } = this;
+    return new Subject(
+      { object, oldObject, request, name, namespace, namespaceObject: knownNamespace },
+      this.surroundings,
+    );
+  }
+}
+
+export interface Variable {
+  readonly name: string;
+  /** As the policy has it. */
+  readonly definition: Json;
+  readonly reads: readonly RecordedRead[];
+  /** Whether it reads the `forEach` element, and so is computed again for each. */
+  readonly perElement: boolean;
+  compute(scope: Scope): Value | CelValue;
+}
+
+/** A value with its place in `object`, if it is from there. */
+export interface Located {
+  readonly value: Value;
+  readonly place?: Place;
+}
+
+// Enough for many passes over 10,000 containers, and too little for comparing each with each.
+const MAX_STEPS = 2_000_000;
+const STEPS_BETWEEN_CLOCK_READS = 1024;
+
+/** One policy's evaluation of one subject: its variables, bound names and budget. */
+export class Scope {
+  /** Values of the names in scope, by the slot that the compiler gave each. */
+  readonly bound: Value[] = [];
+  /** Their places; kept only while a failure is described. */
+  readonly boundPlaces: (Place | undefined)[] = [];
+  /** Set by `--explain`, to collect what the evaluation saw. */
+  notes?: string[];
+  /** Objects that lookups pass over. */
+  hides?: (object: KubeObject) => boolean;
+  private computed?: Map<Variable, Value | CelValue>;
+  private steps = 0;
+  private nextClockRead = STEPS_BETWEEN_CLOCK_READS;
+
+  constructor(readonly subject: Subject) {}
+
+  get view(): ClusterView {
+    return this.subject.surroundings.view;
+  }
+
+  variable(variable: Variable): Value | CelValue {
+    this.computed ??= new Map();
+    if (this.computed.has(variable)) return this.computed.get(variable);
+    const value = variable.compute(this);
+    this.computed.set(variable, value);
+    this.notes?.push(
+      `variables.${variable.name} is ${quote(value instanceof CelValue ? value.toJson() : value)}`,
+    );
+    return value;
+  }
+
+  bind(slot: number, { value, place }: Located): void {
+    this.bound[slot] = value;
+    this.boundPlaces[slot] = place;
+  }
+
+  /** Moves on to a `forEach` element. */
+  enter(slot: number, element: Located): void {
+    this.bind(slot, element);
+    for (const variable of this.computed?.keys() ?? [])
+      if (variable.perElement) this.computed?.delete(variable);
+  }
+
+  /** The same evaluation of another version of the object; variables are computed afresh. */
+  about(object: KubeObject): Scope {
+    const scope = new Scope(this.subject.about(object));
+    return Object.assign(scope, { notes: this.notes, steps: this.steps, nextClockRead: this.nextClockRead });
+  }
+
+  /** Charges work whose amount the object decides, so that no object can stall the server. */
+  spend(steps: number): void {
+    this.steps += steps;
+    if (this.steps < this.nextClockRead) return;
+    this.nextClockRead = this.steps + STEPS_BETWEEN_CLOCK_READS;
+    if (this.steps > MAX_STEPS || this.subject.surroundings.isOverdue?.()) {
+      throw new EvaluationError('the object is too large for this rule to finish in time');
+    }
+  }
+
+  /** Gives the next rule a full budget. */
+  resetBudget(): void {
+    this.steps = 0;
+    this.nextClockRead = STEPS_BETWEEN_CLOCK_READS;
+  }
+}

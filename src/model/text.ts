@@ -1,0 +1,27 @@
+import type { Value } from './json.js';
+
+export function truncate(text: string, length: number): string {
+  if (text.length <= length) return text;
+  // Cutting a surrogate pair in two would leave text that isn't valid UTF-8.
+  return `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…`;
+}
+
+/** Shows control and direction characters as escapes, so that text can't break a line or drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** A value as part of a sentence: a string as it is, anything else as JSON. */
+export function toText(value: Value): string {
+  if (value === undefined || value === null) return '<missing>';
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+const LONGEST_QUOTE = 200;
+
+/** A value quoted in a generated message. */
+export function quote(value: Value): string {
+  return value === undefined || value === null ? 'missing' : truncate(JSON.stringify(value), LONGEST_QUOTE);
+}
