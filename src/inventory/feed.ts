@@ -1,0 +1,27 @@
+import type { Source } from '../expression/cluster-view.js';
+import type { FieldSet } from '../expression/field-set.js';
+import { kindName, NAMESPACE, sameKind } from '../model/kinds.js';
+import type { ObjectSink } from '../model/object-sink.js';
+
+/** Why something that a policy needs is not to be had. */
+export interface Obstacle {
+  readonly reason: 'Syncing' | 'Stale' | 'Forbidden' | 'UnknownKind';
+  readonly message: string;
+}
+
+/** Keeps one sink current: a watch, or files. */
+export interface Feed {
+  /** Asked on the request path. */
+  isStale(): boolean;
+  /** What keeps it from delivering, if it knows. */
+  obstacle(): Obstacle | undefined;
+  stop(): void;
+}
+
+/** Starts a feed, whose objects need to have only `fields`. It delivers nothing before it has returned. */
+export type OpenFeed = (source: Source, fields: FieldSet, sink: ObjectSink) => Feed;
+
+export function sourceName({ kind, namespace }: Source): string {
+  if (sameKind(kind, NAMESPACE)) return NAMESPACE.kind;
+  return namespace ? `${kindName(kind)} in ${namespace}` : kindName(kind);
+}
