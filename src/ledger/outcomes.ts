@@ -1,0 +1,98 @@
+import type { Clock } from '../model/clock.js';
+import { NAMESPACE } from '../model/kinds.js';
+import type { Book } from './book.js';
+import type { Hold } from './hold.js';
+
+/** How far this replica's watches have come. */
+export interface Watches {
+  /** Undefined for a kind that it doesn't watch. */
+  position(kind: string): number | undefined;
+  lastSeen(kind: string, namespace: string, name: string, uid: string): number;
+}
+
+/** Reads the current resourceVersion of whatever has the hold's name from the API server; 0 if nothing has. */
+export type ReadVersion = (hold: Hold) => Promise<number>;
+
+/** The API server gives up on a write after 34 s, so after this the write has happened or never will. */
+export const HOLD_LIFETIME_MS = 35_000;
+
+const MAX_READS_AT_ONCE = 64;
+
+interface Knowledge {
+  /** On this replica's own monotonic clock, which is later than the request's start whatever other clocks say. */
+  readonly firstSeen: number;
+  isBeingRead?: boolean;
+  /** The version at which the outcome shows, once that is known. */
+  version?: number;
+  shownSince?: number;
+}
+
+/** Works out what became of each held write. */
+export class Outcomes {
+  private readonly known = new Map<string, Knowledge>();
+  private reads = 0;
+
+  constructor(
+    private readonly watches: Watches,
+    private readonly readVersion: ReadVersion,
+    private readonly clock: Clock,
+  ) {}
+
+  /** The version from which the write's outcome shows, if this replica's indexes already show it. */
+  shownAt(hold: Hold): number | undefined {
+    const knowledge = this.about(hold);
+    if (knowledge.version === undefined) {
+      const seen = this.watches.lastSeen(hold.kind, hold.namespace, hold.name, hold.uid);
+      if (seen <= hold.after) return undefined;
+      knowledge.version = seen;
+    }
+    const isShown =
+      this.hasReached(hold.kind, knowledge.version) && this.hasReached(NAMESPACE.kind, hold.namespaceVersion);
+    if (isShown) knowledge.shownSince ??= this.clock.monotonic();
+    return isShown ? knowledge.version : undefined;
+  }
+
+  /** A kind that isn't watched here is in no decision made here, so there is nothing to wait for. */
+  hasReached(kind: string, version: number): boolean {
+    return (this.watches.position(kind) ?? Infinity) >= version;
+  }
+
+  /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */
+  settle(book: Book, lingerMs = 0, keep = 0): number {
+    const [size, shownBefore] = [book.holds.size, this.clock.monotonic() - lingerMs];
+    for (const hold of book.holds.values()) {
+      const version = this.shownAt(hold);
+      if (version === undefined) continue;
+      if (book.holds.size > keep || (this.about(hold).shownSince ?? 0) <= shownBefore)
+        book.drop(hold, version);
+    }
+    return size - book.holds.size;
+  }
+
+  /** Asks the API server about holds that have outlived their write, and forgets those in none of the books. */
+  review(books: readonly Book[]): void {
+    for (const id of this.known.keys()) if (!books.some((book) => book.holds.has(id))) this.known.delete(id);
+    for (const hold of books.flatMap((book) => [...book.holds.values()])) {
+      const knowledge = this.about(hold);
+      const isOverdue = this.clock.monotonic() - knowledge.firstSeen >= HOLD_LIFETIME_MS;
+      const isUnknown = knowledge.version === undefined && !knowledge.isBeingRead;
+      if (isOverdue && isUnknown && this.reads < MAX_READS_AT_ONCE) void this.read(hold, knowledge);
+    }
+  }
+
+  private async read(hold: Hold, knowledge: Knowledge): Promise<void> {
+    knowledge.isBeingRead = true;
+    this.reads++;
+    // A failed read proves nothing: the hold stays, and the next review asks again.
+    const version = await this.readVersion(hold).catch(() => undefined);
+    knowledge.version ??= version;
+    knowledge.isBeingRead = false;
+    this.reads--;
+  }
+
+  private about({ id }: Hold): Knowledge {
+    let knowledge = this.known.get(id);
+    if (!knowledge) this.known.set(id, (knowledge = { firstSeen: this.clock.monotonic() }));
+    return knowledge;
+  }
+}
