@@ -1,0 +1,214 @@
+import { z } from 'zod';
+import { NAMESPACES, type ClusterView } from '../expression/cluster-view.js';
+import { amountSchema, pathSchema } from '../expression/condition-schema.js';
+import { fieldsOf } from '../expression/field-set.js';
+import { checked, toQuantity } from '../expression/operators.js';
+import { compilePath, type Path } from '../expression/path.js';
+import type { RecordedRead } from '../expression/reads.js';
+import { Scope, Subject } from '../expression/scope.js';
+import { compileMessage, compileValue } from '../expression/template.js';
+import { Totals, type GroupTotal, type Share } from '../inventory/totals.js';
+import { NOTHING_HELD, type HeldOn } from '../ledger/bid.js';
+import { EvaluationError, UnavailableError } from '../model/errors.js';
+import { groupKind, POD, sameKind, type KindRef } from '../model/kinds.js';
+import { bareNamespace, nameOf, namespaceOf } from '../model/kube-object.js';
+import { formatQuantity, ONE, parseQuantity, type Quantity } from '../model/quantity.js';
+import { quote } from '../model/text.js';
+import { compileCounting, countingFields, forIndex, groupLabel, type Counted } from './counting.js';
+import { limitMessage, type Standing } from './limit-message.js';
+import { asCreated, compilePodStates } from './pod-states.js';
+import { defineRuleType, type Finding, type GroupUsage, type Tally } from './rule-type.js';
+
+const schema = z
+  .strictObject({
+    ...countingFields,
+    podStates: z
+      .array(z.string())
+      .min(1)
+      .optional()
+      .describe("Count only pods in one of these phases or containers' waiting reasons."),
+    sum: pathSchema.optional().describe('Add up the quantities at this path instead of counting.'),
+    max: amountSchema.describe('The most that a group may have: a number, a quantity or a template.'),
+  })
+  .describe('A maximum for each group of objects.');
+
+function sumOf(path: Path, scope: Scope): Quantity {
+  let total = 0n;
+  for (const value of path.all(scope)) {
+    const amount = value === undefined ? 0n : parseQuantity(value);
+    if (amount === undefined || amount < 0n)
+      throw new EvaluationError(`${path.text} is ${quote(value)}, which can't be added up`);
+    total += amount;
+  }
+  return total;
+}
+
+const larger = (left: Quantity, right: Quantity): Quantity => (left > right ? left : right);
+const amountIn = (group: string, share: Share | undefined): Quantity =>
+  share?.group === group ? share.amount : 0n;
+
+interface Name {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+const idOf = ({ kind, namespace, name }: Name): string => `${kind}/${namespace}/${name}`;
+
+/** Reads a group's total from index plus holds. A name counts once, for the larger of its indexed and held amounts. */
+function standingOf(
+  counted: Counted<Totals>,
+  view: ClusterView,
+  held: HeldOn,
+  group: string,
+  self: Name & { amount: Quantity },
+): Standing {
+  const indexedAmount = ({ kind, namespace, name }: Name): Quantity => {
+    const plan = counted.plans.get(kind);
+    const object = plan && view.stored(plan, namespace, name);
+    if (!object) return 0n;
+    const isNeeded = plan.namespaceFields && namespace;
+    const namespaceObject = isNeeded
+      ? (view.stored(NAMESPACES, '', namespace) ?? bareNamespace(namespace))
+      : undefined;
+    return amountIn(group, view.index(plan).shareOf(object, namespaceObject));
+  };
+
+  let indexed = 0n;
+  for (const plan of counted.plans.values()) indexed += view.index(plan).groups.get(group)?.total ?? 0n;
+  let admitting = 0n;
+  const amounts = new Map<string, Quantity>();
+  for (const { hold, value } of held(counted.id, group)) {
+    const before = amounts.get(idOf(hold)) ?? indexedAmount(hold);
+    const after = larger(before, parseQuantity(value) ?? 0n);
+    amounts.set(idOf(hold), after);
+    admitting += after - before;
+  }
+  const added =
+    self.amount > 0n ? larger(0n, self.amount - (amounts.get(idOf(self)) ?? indexedAmount(self))) : 0n;
+  return { current: indexed + admitting, admitting, added };
+}
+
+export const limit = defineRuleType({
+  schema,
+
+  compile(spec, setting) {
+    const counting = compileCounting(spec, setting, setting.filters);
+    const { context, kinds } = counting;
+    const countsPods = kinds.some((kind) => sameKind(kind, POD));
+    if (spec.podStates && kinds.some((kind) => !sameKind(kind, POD))) {
+      context
+        .at('podStates')
+        .error('podStates counts pods; to judge other kinds by them, add "of: {kinds: [Pod]}"');
+    }
+    const isActive = countsPods ? compilePodStates(spec.podStates, context.at('podStates')) : () => true;
+    const sum = spec.sum === undefined ? undefined : compilePath(spec.sum, context.at('sum'));
+
+    const maxReads: RecordedRead[] = [];
+    const maxContext = setting.context.at('max').recordingInto(maxReads);
+    const writtenMax = compileValue(spec.max, maxContext);
+    const maxOf = checked(writtenMax, maxContext, toQuantity);
+    if ((parseQuantity(spec.max) ?? 0n) < 0n) maxContext.error('max must be 0 or more');
+    const message =
+      setting.message &&
+      compileMessage(setting.message, setting.rule.at('message'), ['group', 'current', 'max']);
+    const isBreaker = spec.podStates !== undefined || spec.of !== undefined;
+
+    const shareOf = (scope: Scope, kind: KindRef): Share | undefined => {
+      if ((sameKind(kind, POD) && !isActive(scope.subject.object)) || !counting.includes(scope))
+        return undefined;
+      const group = counting.groupOf(scope);
+      return group === undefined ? undefined : { group, amount: sum ? sumOf(sum, scope) : ONE };
+    };
+    const counted = counting.index(
+      { limit: true, podStates: spec.podStates, sum: spec.sum },
+      (kind) => new Totals(forIndex((scope) => shareOf(scope, kind))),
+      fieldsOf(maxReads, 'object'),
+    );
+
+    // Memory is shown in the binary units that it was written in.
+    const isBinary =
+      typeof spec.max === 'string' && /\d[KMGTPE]i|memory|storage/.test(`${spec.max} ${spec.sum ?? ''}`);
+    const format = (amount: Quantity): string => formatQuantity(amount, isBinary);
+    const finding = (scope: Scope, group: string, standing: Standing, max: Quantity): Finding => ({
+      message: message
+        ? message(scope, { group: groupLabel(group), current: format(standing.current), max: format(max) })
+        : limitMessage({ ...spec, kinds, group, standing, max, format }),
+    });
+
+    const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupUsage => ({
+      group: groupLabel(group),
+      total: totals.reduce((all, { total }) => all + total, 0n),
+      format,
+      max() {
+        try {
+          return maxOf(new Scope(new Subject({ object: totals[0]?.sample ?? {} }, { view })));
+        } catch (error) {
+          if (error instanceof EvaluationError || error instanceof UnavailableError) return undefined;
+          throw error;
+        }
+      },
+    });
+
+    const tally: Tally = {
+      ...counted.facts,
+
+      contest(given, { operation, before }, kind) {
+        if (operation !== 'CREATE' && operation !== 'UPDATE') return undefined;
+        const { object } = given.subject;
+        const scope = operation === 'CREATE' && sameKind(kind, POD) ? given.about(asCreated(object)) : given;
+        const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
+        const previous = before && counted.previously(before, (old) => shareOf(old, kind));
+        const raises = share !== undefined && share.amount > amountIn(share.group, previous);
+        const trips = isBreaker && operation === 'CREATE';
+        const group = share?.group ?? (trips ? counting.groupOf(scope) : undefined);
+        if (group === undefined || !(raises || trips)) return undefined;
+
+        const amount = raises ? share.amount : 0n;
+        const self = { kind: groupKind(kind), namespace: namespaceOf(object), name: nameOf(object), amount };
+        return {
+          claims: raises ? [{ tally: counted.id, slot: group, value: formatQuantity(amount) }] : [],
+          prepare() {
+            const max = maxOf(scope);
+            return (held) => {
+              const standing = standingOf(counted, scope.view, held, group, self);
+              scope.notes?.push(
+                `${groupLabel(group)} has ${format(standing.current)}, this adds ${format(standing.added)}, the maximum is ${format(max)}`,
+              );
+              return standing.current + standing.added > max ? [finding(scope, group, standing, max)] : [];
+            };
+          },
+        };
+      },
+
+      audit(scope, kind) {
+        const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
+        const group = share?.group ?? counting.groupOf(scope);
+        if (group === undefined) return [];
+        const standing = standingOf(counted, scope.view, NOTHING_HELD, group, {
+          kind: '',
+          namespace: '',
+          name: '',
+          amount: 0n,
+        });
+        if (standing.current === 0n) return [];
+        const max = maxOf(scope);
+        return standing.current > max
+          ? [{ ...finding(scope, group, standing, max), group: groupLabel(group) }]
+          : [];
+      },
+
+      *usage(view) {
+        const indexes = [...counted.plans.values()].map((plan) => view.index(plan).groups);
+        for (const group of new Set(indexes.flatMap((groups) => [...groups.keys()]))) {
+          yield usageOf(
+            view,
+            group,
+            indexes.flatMap((groups) => groups.get(group) ?? []),
+          );
+        }
+      },
+    };
+    return { tally };
+  },
+});
