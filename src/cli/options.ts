@@ -1,0 +1,23 @@
+import { InvalidArgumentError } from 'commander';
+
+/** For a flag that repeats. */
+export const collect = (value: string, previous: readonly string[] = []): string[] => [...previous, value];
+
+const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** `90s`, `1h30m` or `0`, in milliseconds. */
+export function parseDuration(text: string): number {
+  if (!/^(0|(\d+(\.\d+)?(ms|s|m|h))+)$/.test(text))
+    throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
+  const parts = [...text.matchAll(/([\d.]+)(ms|s|m|h)/g)];
+  return parts.reduce(
+    (total, [, amount, unit]) => total + Number(amount) * UNITS[unit as keyof typeof UNITS],
+    0,
+  );
+}
+
+export function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError('Write a port from 0 to 65535.');
+  return Number(text);
+}

@@ -1,0 +1,15 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+/** Each command declares its flags here, and imports its work only when it is run. */
+export function buildProgram(): Command {
+  const program = new Command('tallygate')
+    .description('Admission rules about the state of a Kubernetes cluster')
+    .version(version)
+    .showHelpAfterError('(add --help for the flags)')
+    .exitOverride();
+
+  return program;
+}

@@ -1,0 +1,137 @@
+import { Subject } from '../expression/scope.js';
+import type { Inventory } from '../inventory/inventory.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Clock } from '../model/clock.js';
+import { POD, type KindCatalog, type KindRef } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+import type { AdmissionRequest } from '../model/review.js';
+import { decideContests, NO_HOLDS, settleContests } from './contests.js';
+import { Evaluation } from './evaluation.js';
+import { InventoryView, type LiveReader } from './inventory-view.js';
+import type { Route, Webhook } from './policy.js';
+import type { PolicySet } from './policy-set.js';
+import type { Verdict } from './verdict.js';
+
+export interface EngineParts {
+  /** Asked once for each request, so that one request sees one generation. */
+  readonly policies: () => PolicySet;
+  readonly catalog: () => KindCatalog;
+  readonly inventory: Inventory;
+  readonly clock: Clock;
+  /** Both are absent where there is no API server. */
+  readonly reader?: LiveReader;
+  readonly ledger?: Ledger;
+}
+
+export interface CallOptions {
+  /** How long waiting for the API server and the ledger may take in all. */
+  readonly timeoutMs?: number;
+  /** False for a caller that is not known to be the API server: it is answered as for a dry run. */
+  readonly isTrusted?: boolean;
+  /** The request was converted to a version that is not the preferred one, for the rules that pin it. */
+  readonly isForPinned?: boolean;
+  readonly explain?: boolean;
+}
+
+export interface Mutated {
+  readonly verdict: Verdict;
+  /** The request's own object if nothing changed. */
+  readonly object: KubeObject;
+}
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+
+/** One pass holds the event loop, so a very large object must not get longer than this. */
+const MAX_PASS_MS = 2000;
+
+/** For a review from a file, which may not say what resource it is for. */
+const POD_SUBRESOURCE_BODIES = [
+  'Binding',
+  'Eviction',
+  'PodExecOptions',
+  'PodAttachOptions',
+  'PodPortForwardOptions',
+  'PodProxyOptions',
+];
+
+/** The kind that a request is addressed to: for a subresource, the kind that owns it. */
+export function addressedKind(
+  { kind, resource, subresource }: AdmissionRequest,
+  catalog: KindCatalog,
+): Required<KindRef> {
+  if (subresource === '') return kind;
+  const owner = resource && catalog.findByPlural(resource.group, resource.plural);
+  if (owner) return { group: owner.group, kind: owner.kind, version: resource.version || owner.version };
+  return POD_SUBRESOURCE_BODIES.includes(kind.kind) ? { ...POD, version: 'v1' } : kind;
+}
+
+function seesVersion({ kind }: Route, version: string, isForPinned: boolean): boolean {
+  const pinned = kind === '*' ? undefined : kind.version;
+  return pinned === undefined ? !isForPinned : pinned === version;
+}
+
+/** Decides requests: an asynchronous gather of what the inventory lacks, then a synchronous pass over the rules. */
+export class Engine {
+  constructor(private readonly parts: EngineParts) {}
+
+  async mutate(request: AdmissionRequest, options: CallOptions = {}): Promise<Mutated> {
+    const { verdict, object } = await this.evaluate('mutate', request, options, this.deadline(options));
+    return { verdict, object };
+  }
+
+  async validate(request: AdmissionRequest, options: CallOptions = {}): Promise<Verdict> {
+    const deadline = this.deadline(options);
+    const { verdict, entrants } = await this.evaluate('validate', request, options, deadline);
+    if (entrants.length === 0) return verdict;
+
+    const { ledger } = this.parts;
+    const takesHolds = !request.dryRun && options.isTrusted !== false;
+    // Holds are taken only once everything else has admitted the request.
+    if (ledger && verdict.allowed)
+      verdict.merge(await settleContests(ledger, request, entrants, { deadline, takesHolds }));
+    else verdict.merge(decideContests(entrants, ledger?.peek() ?? NO_HOLDS));
+    return verdict;
+  }
+
+  private deadline({ timeoutMs = DEFAULT_TIMEOUT_MS }: CallOptions): number {
+    return this.parts.clock.monotonic() + timeoutMs;
+  }
+
+  private async evaluate(
+    webhook: Webhook,
+    request: AdmissionRequest,
+    options: CallOptions,
+    deadline: number,
+  ): Promise<Evaluation> {
+    const { clock, inventory, reader } = this.parts;
+    const { object, oldObject, name, namespace, subresource, operation } = request;
+    const policies = this.parts.policies();
+    const kind = addressedKind(request, this.parts.catalog());
+    const reached = policies.reachedBy(
+      webhook,
+      kind,
+      subresource,
+      operation,
+      options.explain ? '' : namespace,
+    );
+    const view = new InventoryView(inventory, reader);
+
+    while (true) {
+      const overdueAt = clock.monotonic() + MAX_PASS_MS;
+      const surroundings = { view, isOverdue: () => clock.monotonic() > overdueAt };
+      const subject = new Subject({ object, oldObject, request: request.raw, name, namespace }, surroundings);
+      const circumstances = { kind, subresource, operation, now: clock.now() };
+      const evaluation = new Evaluation(
+        policies,
+        { kind, operation, subject },
+        circumstances,
+        options.explain,
+      );
+      for (const { rule, route } of reached) {
+        if (seesVersion(route, kind.version, options.isForPinned ?? false)) evaluation[webhook](rule, route);
+      }
+      if (!view.isIncomplete) return evaluation;
+      await view.gather(deadline - clock.monotonic());
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import { NAMESPACES, type Demand } from '../expression/cluster-view.js';
+import { Context, type Diagnostic } from '../expression/context.js';
+import { readsAny, type RecordedRead } from '../expression/reads.js';
+import type { Scope } from '../expression/scope.js';
+import { EvaluationError } from '../model/errors.js';
+import { isList, type Value } from '../model/json.js';
+import { sameKind, type KindCatalog, type KindRef } from '../model/kinds.js';
+import { generationOf } from '../model/kube-object.js';
+import type { Operation } from '../model/review.js';
+import { parseSelector } from '../model/selector.js';
+import { resolveKinds } from '../rules/kind-names.js';
+import { compiled } from './compile.js';
+import { compileMatch } from './match.js';
+import { warnOfImpossiblePaths } from './path-warnings.js';
+import type { Compiled, Rule } from './policy.js';
+import { exceptionSchema, type ExceptionSpec } from './schema.js';
+import { validateShape } from './validate-shape.js';
+
+/** A request, or in an audit a stored object, which stands for its own CREATE. */
+export interface Circumstances {
+  readonly kind: KindRef;
+  readonly subresource: string;
+  readonly operation: Operation;
+  readonly now: number;
+}
+
+export interface Exception {
+  readonly name: string;
+  readonly generation: number;
+  readonly spec: ExceptionSpec;
+  /** Milliseconds since 1970; Infinity if it never expires. */
+  readonly expiresAt: number;
+  readonly reads: readonly RecordedRead[];
+  readonly demands: readonly Demand[];
+  names(rule: Rule): boolean;
+  covers(scope: Scope, circumstances: Circumstances): boolean;
+}
+
+/** An exception is never wider than it looks, so a filter that filters nothing is refused. */
+function refuseEmptyFilters(match: ExceptionSpec['match'], context: Context): void {
+  const fields = Object.entries(match) as [keyof typeof match, Value][];
+  if (fields.every(([field, value]) => field === 'scope' && value === '*')) {
+    context.error(
+      'an empty match would except everything; name the namespaces, kinds or objects that are meant',
+    );
+  }
+  for (const [field, value] of fields) {
+    const isEmpty = field.endsWith('Selector')
+      ? parseSelector(value).length === 0
+      : isList(value) && value.length === 0;
+    if (isEmpty)
+      context.at(field).error('is empty, and so would not narrow the exception; fill it in or remove it');
+  }
+}
+
+export function compileException(document: Value, catalog: KindCatalog): Compiled<Exception> {
+  const diagnostics: Diagnostic[] = [];
+  const valid = validateShape(exceptionSchema, document, diagnostics);
+  if (!valid) return compiled<Exception>(undefined, diagnostics);
+
+  const { spec } = valid;
+  const {
+    kinds: kindNames,
+    operations,
+    subresources,
+    namespaces,
+    excludeNamespaces,
+    namespaceSelector,
+  } = spec.match;
+  const reads: RecordedRead[] = [];
+  const context = Context.start({}, diagnostics).at('spec', 'match').recordingInto(reads);
+  refuseEmptyFilters(spec.match, context);
+  const kinds =
+    kindNames && !kindNames.includes('*') ? resolveKinds(kindNames, catalog, context.at('kinds')) : undefined;
+  const match = compileMatch([{ spec: spec.match, context }]);
+  warnOfImpossiblePaths(reads, subresources ? [] : (kinds ?? []), new Map(), context);
+  const needsNamespace = (namespaces ?? excludeNamespaces ?? namespaceSelector) !== undefined;
+  const expiresAt = spec.expires === undefined ? Infinity : Date.parse(spec.expires);
+
+  const matches = (scope: Scope): boolean => {
+    try {
+      return match.mismatch(scope) === undefined;
+    } catch (error) {
+      if (error instanceof EvaluationError) return false;
+      throw error;
+    }
+  };
+  const exception: Exception = {
+    ...{ name: valid.metadata.name, generation: generationOf(document), spec, expiresAt, reads },
+    demands: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
+    names: (rule) =>
+      spec.policies.some(({ name, rules }) => name === rule.policy && (rules?.includes(rule.name) ?? true)),
+    covers: (scope, { kind, subresource, operation, now }) =>
+      now < expiresAt &&
+      (kinds?.some((wanted) => sameKind(wanted, kind)) ?? true) &&
+      (operations?.includes(operation) ?? true) &&
+      (subresources?.includes(subresource) ?? true) &&
+      !(needsNamespace && scope.subject.namespace === '') &&
+      matches(scope),
+  };
+  return compiled(exception, diagnostics);
+}

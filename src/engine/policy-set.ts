@@ -1,0 +1,97 @@
+import type { Demand } from '../expression/cluster-view.js';
+import { groupKind, type KindRef } from '../model/kinds.js';
+import type { Operation } from '../model/review.js';
+import type { Exception } from './exception.js';
+import { demandsOf, type Duty, type Policy, type Route, type Rule, type Webhook } from './policy.js';
+import { isInWildcard } from './routes.js';
+
+/** A rule, and the way by which a request reached it. */
+export interface Reached {
+  readonly rule: Rule;
+  readonly route: Route;
+}
+
+interface Lane {
+  readonly reached: Reached[];
+  /** `reached` without the rules that leave a namespace out, so that other tenants' policies cost a request nothing. */
+  readonly byNamespace: Map<string, readonly Reached[]>;
+}
+
+const MAX_CACHED_NAMESPACES = 10_000;
+
+const laneKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
+  `${webhook} ${operation} ${kind === '*' ? kind : groupKind(kind)} ${subresource}`;
+
+const concerns = ({ match, behaviour }: Rule, namespace: string): boolean =>
+  match.allowsNamespace(namespace) || (behaviour.tally?.countsIn(namespace) ?? false);
+
+/** The policies and exceptions in force, arranged so that a request meets only its own rules. It never changes. */
+export class PolicySet {
+  /** By name, which is the order that mutations run in. */
+  readonly policies: readonly Policy[];
+  readonly rules: readonly Rule[];
+  private readonly lanes = new Map<string, Lane>();
+  private readonly exceptionsByRule = new Map<Rule, Exception[]>();
+
+  constructor(
+    policies: readonly Policy[],
+    readonly exceptions: readonly Exception[] = [],
+  ) {
+    this.policies = policies.toSorted((left, right) => (left.name < right.name ? -1 : 1));
+    this.rules = this.policies.flatMap(({ rules }) => rules);
+    const all = this.rules.flatMap((rule) => rule.routes.map((route) => ({ rule, route })));
+    const keyOf = (route: Route, kind = route.kind): string =>
+      laneKey(route.webhook, kind, route.subresource, route.operation);
+    const kinds = new Map(
+      all.flatMap(({ route }) => (route.kind === '*' ? [] : [[groupKind(route.kind), route.kind] as const])),
+    );
+    for (const { route } of all) this.lanes.set(keyOf(route), { reached: [], byNamespace: new Map() });
+    for (const reached of all) {
+      const { route } = reached;
+      const lanes =
+        route.kind === '*' ? [route.kind, ...[...kinds.values()].filter(isInWildcard)] : [route.kind];
+      for (const kind of lanes) this.lanes.get(keyOf(route, kind))?.reached.push(reached);
+    }
+    for (const rule of exceptions.length > 0 ? this.rules : []) {
+      this.exceptionsByRule.set(
+        rule,
+        exceptions.filter((exception) => exception.names(rule)),
+      );
+    }
+  }
+
+  /** The rules that a request may concern, in order. With no `namespace`, whatever their namespace filters. */
+  reachedBy(
+    webhook: Webhook,
+    kind: KindRef,
+    subresource: string,
+    operation: Operation,
+    namespace: string,
+  ): readonly Reached[] {
+    const lane =
+      this.lanes.get(laneKey(webhook, kind, subresource, operation)) ??
+      (isInWildcard(kind) ? this.lanes.get(laneKey(webhook, '*', subresource, operation)) : undefined);
+    if (!lane || namespace === '') return lane?.reached ?? [];
+    let reached = lane.byNamespace.get(namespace);
+    if (!reached) {
+      if (lane.byNamespace.size >= MAX_CACHED_NAMESPACES) lane.byNamespace.clear();
+      lane.byNamespace.set(
+        namespace,
+        (reached = lane.reached.filter(({ rule }) => concerns(rule, namespace))),
+      );
+    }
+    return reached;
+  }
+
+  exceptionsTo(rule: Rule): readonly Exception[] {
+    return this.exceptionsByRule.get(rule) ?? [];
+  }
+
+  /** What must be kept of the cluster for these duties, `live` demands included. */
+  demands(...duties: readonly Duty[]): Demand[] {
+    return [
+      ...this.policies.flatMap((policy) => demandsOf(policy, ...duties)),
+      ...this.exceptions.flatMap(({ demands }) => demands),
+    ];
+  }
+}

@@ -1,0 +1,65 @@
+import type { ClusterView } from '../expression/cluster-view.js';
+import { Scope, Subject } from '../expression/scope.js';
+import { textAt } from '../model/json.js';
+import { kindOf, sameKind, type KindRef } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+import { GENERATED_BY } from '../rules/generate.js';
+import { Evaluation } from './evaluation.js';
+import type { Route, Rule } from './policy.js';
+import type { PolicySet } from './policy-set.js';
+import { isInWildcard } from './routes.js';
+import type { Verdict } from './verdict.js';
+
+/** What objects that are stored already are judged against. */
+export interface Backdrop {
+  readonly policies: PolicySet;
+  readonly view: ClusterView;
+  readonly now: number;
+}
+
+export interface AuditedRule {
+  readonly rule: Rule;
+  readonly lens: Route['lens'];
+}
+
+/** The rules that an audit applies to stored objects of one kind and version. */
+export function rulesAuditing({ rules }: PolicySet, kind: Required<KindRef>): AuditedRule[] {
+  const fits = (wanted: Route['kind']): boolean =>
+    wanted === '*'
+      ? isInWildcard(kind)
+      : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
+  return rules.flatMap((rule) =>
+    rule.audits.filter((audit) => fits(audit.kind)).map(({ lens }) => ({ rule, lens })),
+  );
+}
+
+function evaluationOf(subject: Subject, { policies, now }: Backdrop): Evaluation {
+  const kind = kindOf(subject.object);
+  return new Evaluation(
+    policies,
+    { kind, operation: 'AUDIT', subject },
+    { kind, subresource: '', operation: 'CREATE', now },
+  );
+}
+
+/** Judges an object as it stands, and reports what each `mutate` rule would change in it. */
+export function auditObject(object: KubeObject, rules: readonly AuditedRule[], backdrop: Backdrop): Verdict {
+  const evaluation = evaluationOf(new Subject({ object }, backdrop), backdrop);
+  const isMutation = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
+  const way = (lens: Route['lens']) => ({ lens, isJudged: true, failsClosed: false });
+  for (const { rule, lens } of rules) if (!isMutation(rule)) evaluation.validate(rule, way(lens));
+  for (const { rule, lens } of rules) if (isMutation(rule)) evaluation.mutate(rule, way(lens));
+  return evaluation.verdict;
+}
+
+/** The companion that a `generate` rule wants beside an object, if any. Throws if that can't be decided. */
+export function companionOf(object: KubeObject, rule: Rule, backdrop: Backdrop): KubeObject | undefined {
+  const isOwnWork = (other: KubeObject): boolean =>
+    textAt(other, 'metadata', 'annotations', GENERATED_BY) === rule.id;
+  if (isOwnWork(object)) return undefined;
+  const scope = new Scope(new Subject({ object }, backdrop));
+  scope.hides = isOwnWork;
+  return evaluationOf(scope.subject, backdrop).applies(rule, scope)
+    ? rule.behaviour.generation?.render(scope)
+    : undefined;
+}

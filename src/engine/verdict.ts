@@ -1,0 +1,71 @@
+import { formatPlace, messageOf, UnavailableError, type Place } from '../model/errors.js';
+import { truncate } from '../model/text.js';
+import type { Finding } from '../rules/rule-type.js';
+import type { Rule } from './policy.js';
+import type { Action, Severity } from './schema.js';
+
+export interface Violation {
+  readonly policy: string;
+  readonly rule: string;
+  readonly action: Action;
+  readonly severity?: Severity;
+  readonly message: string;
+  /** `place` as text. */
+  readonly field?: string;
+  readonly place?: Place;
+  /** In an audit, the group of a `limit`: every object of the group finds the same, so report it once. */
+  readonly group?: string;
+}
+
+/** A rule that could not be decided. */
+export interface RuleError {
+  readonly policy: string;
+  readonly rule: string;
+  /** `unavailable` may pass by itself; `evaluation` won't for this object. */
+  readonly reason: 'unavailable' | 'evaluation';
+  readonly message: string;
+  readonly failsClosed: boolean;
+}
+
+/** What `--explain` shows of one rule. */
+export interface Explanation {
+  readonly policy: string;
+  readonly rule: string;
+  outcome: 'not matched' | 'excepted' | 'skipped' | 'passed' | 'violated' | 'changed' | 'error';
+  /** Why, and the values and totals that it saw. */
+  readonly notes: string[];
+}
+
+/** What the rules say of one object or request. */
+export class Verdict {
+  readonly violations: Violation[] = [];
+  readonly errors: RuleError[] = [];
+
+  /** `explanations` is given only when they are wanted. */
+  constructor(readonly explanations?: Explanation[]) {}
+
+  get allowed(): boolean {
+    return (
+      !this.violations.some(({ action }) => action === 'Deny') &&
+      !this.errors.some(({ failsClosed }) => failsClosed)
+    );
+  }
+
+  addFindings({ policy, name: rule, action, severity }: Rule, findings: readonly Finding[]): void {
+    for (const { message, place, group } of findings) {
+      const field = place?.length ? formatPlace(place) : undefined;
+      this.violations.push({ policy, rule, action, severity, message, field, place, group });
+    }
+  }
+
+  /** Whatever a rule throws, a fault of our own included, is that rule's error and follows its `failurePolicy`. */
+  addError({ policy, name: rule }: Rule, error: unknown, failsClosed: boolean): void {
+    const reason = error instanceof UnavailableError ? 'unavailable' : 'evaluation';
+    this.errors.push({ policy, rule, reason, message: truncate(messageOf(error), 1024), failsClosed });
+  }
+
+  merge(other: Verdict): void {
+    for (const violation of other.violations) this.violations.push(violation);
+    this.errors.push(...other.errors);
+  }
+}

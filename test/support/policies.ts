@@ -1,0 +1,57 @@
+import { describeDiagnostic, compilePolicy } from '../../src/engine/compile.js';
+import { PolicySet } from '../../src/engine/policy-set.js';
+import { Sandbox, withDefaults } from '../../src/engine/sandbox.js';
+import { compileException } from '../../src/engine/exception.js';
+import { parseDocuments } from '../../src/files/documents.js';
+import { builtinCatalog } from '../../src/model/builtins.js';
+import { systemClock } from '../../src/model/clock.js';
+import { parseRequest } from '../../src/model/review.js';
+
+/** A value, or the YAML for one. */
+const parsed = (value) => (typeof value === 'string' ? parseDocuments(value, 'inline.yaml')[0].value : value);
+
+const document = (kind, name, spec) => ({
+  apiVersion: 'tallygate.dev/v1alpha1',
+  kind,
+  metadata: { name },
+  spec: parsed(spec),
+});
+export const gatePolicy = (name, spec) => document('GatePolicy', name, spec);
+export const gateException = (name, spec) => document('GateException', name, spec);
+
+const compile = (value) =>
+  (value.kind === 'GatePolicy' ? compilePolicy : compileException)(value, builtinCatalog);
+
+/** Each as `severity place: message`. */
+export const diagnosticsOf = (value) =>
+  compile(value).diagnostics.map((found) => `${found.severity} ${describeDiagnostic(found)}`);
+
+export function policySet(documents) {
+  const compiled = (kind) =>
+    documents
+      .filter((value) => value.kind === kind)
+      .map((value) => {
+        const result = compile(value).value;
+        if (!result) throw new Error(diagnosticsOf(value).join('\n'));
+        return result;
+      });
+  return new PolicySet(compiled('GatePolicy'), compiled('GateException'));
+}
+
+export function sandboxOf(documents, inventory = [], clock = systemClock) {
+  const sandbox = Sandbox.empty(policySet(documents), builtinCatalog, clock, [
+    'admission',
+    'audit',
+    'control',
+  ]);
+  for (const object of inventory) sandbox.store(object);
+  return sandbox;
+}
+
+/** A CREATE, or with `oldObject` an UPDATE. `more` holds any other fields of the review's request. */
+export const requestFor = (object, more = {}) =>
+  parseRequest({
+    operation: more.oldObject ? 'UPDATE' : 'CREATE',
+    object: withDefaults(object, builtinCatalog),
+    ...more,
+  });
