@@ -1,0 +1,175 @@
+import { API_GROUP, API_VERSION, exceptionSpecSchema, policySpecSchema } from '../../src/engine/schema.js';
+import { toYaml } from '../../src/files/yaml-output.js';
+import type { JsonObject } from '../../src/model/json.js';
+import { KEEP_UNKNOWN, structuralSchema } from './structural.js';
+
+const string = (description: string): JsonObject => ({ type: 'string', description });
+const integer = (description: string): JsonObject => ({ type: 'integer', format: 'int64', description });
+const list = (description: string, items: JsonObject): JsonObject => ({ type: 'array', description, items });
+const object = (description: string, properties?: JsonObject): JsonObject => ({
+  type: 'object',
+  description,
+  ...KEEP_UNKNOWN,
+  properties,
+});
+
+const conditions = (description: string): JsonObject =>
+  list(
+    description,
+    object('A condition.', {
+      type: string('What it is about.'),
+      status: string('True, False or Unknown.'),
+      reason: string('Why, in one word.'),
+      message: string('Why, and what to do about it.'),
+      observedGeneration: integer('The generation that it is about.'),
+      lastTransitionTime: string('When its status last changed.'),
+    }),
+  );
+
+const observedGeneration = integer('The latest generation that Tallygate has seen.');
+const lastAccepted = object('The latest generation that compiled. It stays in force after a broken edit.', {
+  generation: integer('Its number.'),
+  spec: object('Its spec.'),
+});
+
+const policyStatus = object('Written by Tallygate.', {
+  conditions: conditions('Accepted: it compiles. Enforced: the next request is judged by this generation.'),
+  observedGeneration,
+  action: string('The action of the rules that set none themselves.'),
+  replicas: list(
+    'The live webhook replicas.',
+    object('A replica.', {
+      name: string('Its pod, or its host and process id.'),
+      generation: integer('The generation that it has loaded.'),
+      synced: { type: 'boolean', description: 'Whether the indexes that the policy needs are ready there.' },
+    }),
+  ),
+  enforcedReplicas: string('How many of the live replicas enforce this generation, as in 3/3.'),
+  lastAccepted,
+  lastEnforced: object('The latest generation that every replica enforced.', {
+    generation: integer('Its number.'),
+    spec: object('Its spec, while that differs from the last accepted one.'),
+  }),
+  audit: object('What the latest background audit found.', {
+    violations: integer('How many violations there are in all.'),
+    lastRun: string('When it ran.'),
+    sample: list('A few of the violations.', object('A violation.')),
+  }),
+});
+
+const exceptionStatus = object('Written by Tallygate.', {
+  conditions: conditions('Accepted: it compiles.'),
+  observedGeneration,
+  lastAccepted,
+});
+
+const ledgerSpec = object('Written by the replicas. Do not edit it.', {
+  format: integer('The version of this layout.'),
+  uid: string('The identity of the ledger that these holds were written to.'),
+  floors: {
+    type: 'object',
+    description: 'For each kind, the resourceVersion that an index must have reached to be decided from.',
+    additionalProperties: { type: 'string' },
+  },
+  holds: string('The holds, encoded.'),
+});
+
+const column = (name: string, jsonPath: string, type = 'string'): JsonObject => ({ name, type, jsonPath });
+const conditionPath = (type: string, field: string): string =>
+  `.status.conditions[?(@.type=="${type}")].${field}`;
+const AGE = column('Age', '.metadata.creationTimestamp', 'date');
+
+interface Definition {
+  readonly kind: string;
+  readonly plural: string;
+  readonly scope: 'Cluster' | 'Namespaced';
+  readonly description: string;
+  readonly spec: JsonObject;
+  readonly status?: JsonObject;
+  readonly columns: readonly JsonObject[];
+}
+
+const DEFINITIONS: readonly Definition[] = [
+  {
+    kind: 'GatePolicy',
+    plural: 'gatepolicies',
+    scope: 'Cluster',
+    description: 'Rules that Tallygate applies to requests, and audits stored objects against.',
+    spec: { description: 'Who is judged, and by which rules.', ...structuralSchema(policySpecSchema) },
+    status: policyStatus,
+    columns: [
+      column('Action', '.status.action'),
+      column('Enforced', conditionPath('Enforced', 'status')),
+      column('Replicas', '.status.enforcedReplicas'),
+      column('Violations', '.status.audit.violations', 'integer'),
+      AGE,
+      { ...column('Reason', conditionPath('Enforced', 'reason')), priority: 1 },
+    ],
+  },
+  {
+    kind: 'GateException',
+    plural: 'gateexceptions',
+    scope: 'Cluster',
+    description: 'Excepts some objects from some rules, for good or until it expires.',
+    spec: { description: 'Who is excepted, and from what.', ...structuralSchema(exceptionSpecSchema) },
+    status: exceptionStatus,
+    columns: [
+      column('Accepted', conditionPath('Accepted', 'status')),
+      // A date column shows an age, and <invalid> for a time in the future.
+      column('Expires', '.spec.expires'),
+      column('Reason', '.spec.reason'),
+      AGE,
+    ],
+  },
+  {
+    kind: 'GateLedger',
+    plural: 'gateledgers',
+    scope: 'Namespaced',
+    description:
+      'Writes that were admitted but not yet seen in a watch. It keeps limits exact across replicas.',
+    spec: ledgerSpec,
+    columns: [AGE],
+  },
+];
+
+function crdOf({ kind, plural, scope, description, spec, status, columns }: Definition): JsonObject {
+  const properties = {
+    apiVersion: string(`${API_VERSION}.`),
+    kind: string(`${kind}.`),
+    metadata: { type: 'object' },
+    spec,
+    status,
+  };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${API_GROUP}`, labels: { 'app.kubernetes.io/name': 'tallygate' } },
+    spec: {
+      group: API_GROUP,
+      scope,
+      names: {
+        kind,
+        listKind: `${kind}List`,
+        plural,
+        singular: kind.toLowerCase(),
+        categories: scope === 'Cluster' ? ['tallygate'] : undefined,
+      },
+      versions: [
+        {
+          name: API_VERSION.slice(API_GROUP.length + 1),
+          served: true,
+          storage: true,
+          subresources: status && { status: {} },
+          additionalPrinterColumns: columns,
+          schema: { openAPIV3Schema: object(description, properties) },
+        },
+      ],
+    },
+  };
+}
+
+export const crdFiles = (): [string, string][] =>
+  DEFINITIONS.map((definition) => [
+    `manifests/crds/${definition.plural}.yaml`,
+    `# Generated by "npm run generate". Do not edit.\n${toYaml([crdOf(definition)])}`,
+  ]);
