@@ -4,6 +4,9 @@ import { InputError, messageOf } from '../model/errors.js';
 
 export const STANDARD_INPUT = '-';
 
+/** A subdirectory that holds this file is passed over, unless it is named or reached by `dir/...`. */
+const IGNORE_MARKER = '.tallygateignore';
+const EVERYTHING_BELOW = /(^|[/\\])\.\.\.$/;
 const READABLE = /\.(ya?ml|json|jsonl|ndjson)$/i;
 const REASONS: Partial<Record<string, string>> = {
   ENOENT: 'no such file or directory; check the path',
@@ -31,16 +34,19 @@ export function* findFiles(paths: readonly string[]): Generator<FoundFile> {
   const seen = new Set<string>();
   for (const path of new Set(paths)) {
     if (path === STANDARD_INPUT) yield { path, named: true };
-    else
-      yield* visit(
-        path.replace(/(^|[/\\])\.\.\.$/, (_, slash: string) => slash || '.'),
-        true,
-        seen,
-      );
+    else {
+      const root = path.replace(EVERYTHING_BELOW, (_, slash: string) => slash || '.');
+      yield* visit(root, true, { seen, heedsMarkers: root === path });
+    }
   }
 }
 
-function* visit(path: string, named: boolean, seen: Set<string>): Generator<FoundFile> {
+interface Search {
+  readonly seen: Set<string>;
+  readonly heedsMarkers: boolean;
+}
+
+function* visit(path: string, named: boolean, search: Search): Generator<FoundFile> {
   const wanted = named || READABLE.test(path);
   let stats: BigIntStats | undefined;
   let entries: string[] = [];
@@ -51,15 +57,16 @@ function* visit(path: string, named: boolean, seen: Set<string>): Generator<Foun
     if (wanted || stats) yield { path, named, error: unreadable(path, error) };
     return;
   }
+  if (!named && search.heedsMarkers && entries.includes(IGNORE_MARKER)) return;
   // A pipe that the user names is input, but one that lies in a directory would block for ever.
   if (!stats.isDirectory() && !(named || (wanted && stats.isFile()))) return;
 
   // Some network file systems have no inode numbers.
   const identity = stats.ino === 0n ? path : `${String(stats.dev)}:${String(stats.ino)}`;
-  if (seen.has(identity)) return;
-  seen.add(identity);
+  if (search.seen.has(identity)) return;
+  search.seen.add(identity);
   if (!stats.isDirectory()) yield { path, named, stats };
   // Dot entries are an editor's locks, .git, and the ..data behind a ConfigMap's links.
   for (const entry of entries.sort())
-    if (!entry.startsWith('.')) yield* visit(join(path, entry), false, seen);
+    if (!entry.startsWith('.')) yield* visit(join(path, entry), false, search);
 }

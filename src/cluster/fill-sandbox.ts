@@ -1,0 +1,22 @@
+import type { Sandbox } from '../engine/sandbox.js';
+import { InputError, messageOf } from '../model/errors.js';
+import { kindName } from '../model/kinds.js';
+import type { ApiClient } from './api-client.js';
+import { listPages } from './list-pages.js';
+
+/** Lists, once and read-only, what the sandbox's policies read. A kind that isn't served has no objects. */
+export async function fillFromCluster(sandbox: Sandbox, client: ApiClient): Promise<void> {
+  for (const { source, sink } of sandbox.feeds) {
+    const resource = sandbox.catalog.find(source.kind);
+    if (!resource) continue;
+    try {
+      const options = { namespace: source.namespace, onExpired: 'resume' } as const;
+      for await (const { items } of listPages(client, resource, options))
+        for (const object of items) sink.upsert(object);
+    } catch (error) {
+      throw new InputError(
+        `a policy reads ${kindName(source.kind)}, which can't be listed: ${messageOf(error)}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,109 @@
+import { createReadStream } from 'node:fs';
+import { API_GROUP } from '../engine/schema.js';
+import { CRD, isCrd } from '../model/custom-kinds.js';
+import { isObject, own, textAt } from '../model/json.js';
+import { kindOf } from '../model/kinds.js';
+import { displayNameOf, type KubeObject } from '../model/kube-object.js';
+import { isReview } from '../model/review.js';
+import { printable, quote } from '../model/text.js';
+import { readDocuments, type SourceDocument } from './documents.js';
+import { findFiles, unreadable, type FoundFile } from './find-files.js';
+import { errorAt } from './source.js';
+
+export interface ObjectDocument extends SourceDocument {
+  readonly value: KubeObject;
+}
+
+/** Throws unless the document is a Kubernetes object or an AdmissionReview. */
+export function asObjectDocument(document: SourceDocument): ObjectDocument {
+  const { value } = document;
+  if (!isObject(value))
+    throw errorAt(document.locate([]), printable(`expected a Kubernetes object, not ${quote(value)}`));
+  if (isReview(value)) return { ...document, value };
+  for (const field of ['apiVersion', 'kind']) {
+    if (!textAt(value, field)) throw errorAt(document.locate([field]), `the object has no ${field}; add one`);
+  }
+  for (const field of ['name', 'namespace']) {
+    const given = own(own(value, 'metadata'), field) ?? '';
+    if (typeof given === 'string') continue;
+    const message = `metadata.${field} must be a string, not ${quote(given)}; put it in quotes`;
+    throw errorAt(document.locate(['metadata', field]), printable(message));
+  }
+  return { ...document, value };
+}
+
+/** Throws unless the document is an object that a cluster could hold. */
+export function asStoredObject(document: SourceDocument): KubeObject {
+  const { value } = asObjectDocument(document);
+  if (isReview(value))
+    throw errorAt(document.locate([]), 'an inventory holds objects, not AdmissionReviews; give its object');
+  if (!displayNameOf(value))
+    throw errorAt(document.locate(['metadata']), 'the object has no metadata.name; add one');
+  return value;
+}
+
+/** What lies beside manifests in a directory: a chart's values, a kustomization, a suite. */
+function isBystander({ value, named }: SourceDocument): boolean {
+  if (named || isReview(value)) return false;
+  const { group, kind } = kindOf(value);
+  if (group === 'kustomize.config.k8s.io' || (group === API_GROUP && kind === 'GateTest')) return true;
+  return own(value, 'metadata') === undefined && !(kind && textAt(value, 'apiVersion'));
+}
+
+const CRD_SPELLINGS = [Buffer.from(CRD.kind), Buffer.from(CRD.kind, 'utf16le').subarray(0, -1)];
+
+/** Far quicker than parsing, which a large inventory would otherwise need twice. */
+async function mentionsCrd(path: string): Promise<boolean> {
+  let window = Buffer.alloc(0);
+  try {
+    for await (const chunk of createReadStream(path)) {
+      window = Buffer.concat([window.subarray(-2 * CRD.kind.length), chunk as Buffer]);
+      if (CRD_SPELLINGS.some((spelling) => window.includes(spelling))) return true;
+    }
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+  return false;
+}
+
+/** The objects in files, directories and `-`, to be read as often as needed. Only a pipe is kept in memory. */
+export class ObjectFiles {
+  private readonly piped = new Map<string, SourceDocument[]>();
+
+  constructor(private readonly paths: readonly string[]) {}
+
+  async *documents(): AsyncGenerator<ObjectDocument> {
+    for (const file of findFiles(this.paths)) {
+      for await (const document of this.read(file))
+        if (!isBystander(document)) yield asObjectDocument(document);
+    }
+  }
+
+  async *storedObjects(): AsyncGenerator<KubeObject> {
+    for await (const document of this.documents()) yield asStoredObject(document);
+  }
+
+  /** For `withCustomKinds`, since policies are compiled before the objects are read. */
+  async crds(): Promise<KubeObject[]> {
+    const crds: KubeObject[] = [];
+    for (const file of findFiles(this.paths)) {
+      if (file.stats?.isFile() && !(await mentionsCrd(file.path))) continue;
+      for await (const { value } of this.read(file)) if (isObject(value) && isCrd(value)) crds.push(value);
+    }
+    return crds;
+  }
+
+  private async *read({ path, named, stats, error }: FoundFile): AsyncGenerator<SourceDocument> {
+    if (error) throw error;
+    if (stats?.isFile()) {
+      for await (const document of readDocuments([path])) yield { ...document, named };
+      return;
+    }
+    let documents = this.piped.get(path);
+    if (!documents) {
+      this.piped.set(path, (documents = []));
+      for await (const document of readDocuments([path])) documents.push(document);
+    }
+    yield* documents;
+  }
+}
