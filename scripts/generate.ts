@@ -1,6 +1,7 @@
 // Writes the files that are derived from the source. With --check, writes nothing and fails if one is stale.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
+import { chartCrdFiles, installFiles } from './manifests/chart.js';
 import { crdFiles } from './manifests/crds.js';
 import { editorSchemaFiles } from './manifests/editor-schemas.js';
 
@@ -8,7 +9,12 @@ import { editorSchemaFiles } from './manifests/editor-schemas.js';
 type Files = readonly (readonly [path: string, content: string])[];
 
 /** They run in order, so one can read what those before it wrote. */
-const GENERATORS: readonly (() => Files | Promise<Files>)[] = [crdFiles, editorSchemaFiles];
+const GENERATORS: readonly (() => Files | Promise<Files>)[] = [
+  crdFiles,
+  editorSchemaFiles,
+  chartCrdFiles,
+  installFiles,
+];
 
 const { check } = parseArgs({ options: { check: { type: 'boolean' } } }).values;
 

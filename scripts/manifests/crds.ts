@@ -143,7 +143,7 @@ function crdOf({ kind, plural, scope, description, spec, status, columns }: Defi
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${API_GROUP}`, labels: { 'app.kubernetes.io/name': 'tallygate' } },
+    metadata: { name: `${plural}.${API_GROUP}`, labels: { 'app.kubernetes.io/part-of': 'tallygate' } },
     spec: {
       group: API_GROUP,
       scope,

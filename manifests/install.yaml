@@ -1,0 +1,2504 @@
+# Written by "npm run generate" from manifests/chart, with its default values. Do not edit.
+#
+# To uninstall and keep your policies, leave the CRDs, which lack this label:
+#   kubectl delete -f install.yaml -l app.kubernetes.io/name=tallygate
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: tallygate-system
+  labels:
+    app.kubernetes.io/name: tallygate
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Tallygate fills in `webhooks`. The field is absent here, not empty, so that applying this again leaves it alone.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+---
+# Tallygate fills in `webhooks`. The field is absent here, not empty, so that applying this again leaves it alone.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+---
+# Some clusters, GKE among them, admit a system priority class only where a quota covers it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate-critical-pods
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  hard:
+    pods: "100"
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tallygate
+      app.kubernetes.io/component: webhook
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+---
+# Tallygate fills in `data`: the path token and, unless it is given certificates, its own.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate-certs
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: tallygate
+  name: gateexceptions.tallygate.dev
+spec:
+  group: tallygate.dev
+  names:
+    categories:
+    - tallygate
+    kind: GateException
+    listKind: GateExceptionList
+    plural: gateexceptions
+    singular: gateexception
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .spec.expires
+      name: Expires
+      type: string
+    - jsonPath: .spec.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Excepts some objects from some rules, for good or until it expires.
+        properties:
+          apiVersion:
+            description: tallygate.dev/v1alpha1.
+            type: string
+          kind:
+            description: GateException.
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              expires:
+                description: When it stops applying.
+                type: string
+              match:
+                description: The objects that are not judged. They still count, and
+                  still hold their keys.
+                properties:
+                  excludeGroups:
+                    description: Globs on the requester's groups.
+                    items:
+                      type: string
+                    type: array
+                  excludeNamespaces:
+                    description: Globs; the namespace must fit none.
+                    items:
+                      type: string
+                    type: array
+                  excludeUsers:
+                    description: Globs on the requester's name.
+                    items:
+                      type: string
+                    type: array
+                  kinds:
+                    description: Pod, Deployment.apps, Kind.v1.group to pin a version,
+                      or *.
+                    items:
+                      type: string
+                    type: array
+                  names:
+                    description: Globs; the name, or else generateName, must fit one.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Selects by the namespace's labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: 'How the label is tested. One of: In, NotIn,
+                                Exists, DoesNotExist.'
+                              type: string
+                            values:
+                              description: For In and NotIn.
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  namespaces:
+                    description: Globs; the namespace must fit one. A Namespace is
+                      matched by its own name.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Selects by the object's labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: 'How the label is tested. One of: In, NotIn,
+                                Exists, DoesNotExist.'
+                              type: string
+                            values:
+                              description: For In and NotIn.
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  operations:
+                    description: 'Default: CREATE and UPDATE; CREATE for mutate; CONNECT
+                      for exec and the like.'
+                    items:
+                      description: 'One of: CREATE, UPDATE, DELETE, CONNECT.'
+                      type: string
+                    type: array
+                  scope:
+                    description: 'Only cluster-scoped or only namespaced objects.
+                      One of: *, Cluster, Namespaced.'
+                    type: string
+                  subresources:
+                    description: Judge these (scale, exec, eviction, status) instead;
+                      "" is the object itself.
+                    items:
+                      type: string
+                    type: array
+                  where:
+                    description: Conditions on the object and its namespace.
+                    items:
+                      properties:
+                        all:
+                          description: Conditions that must all hold.
+                          items:
+                            description: It has the same fields as the condition around
+                              it.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        any:
+                          description: Conditions of which one must hold.
+                          items:
+                            description: It has the same fields as the condition around
+                              it.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        as:
+                          description: Names each value of every, some or none, for
+                            satisfies and message.
+                          type: string
+                        atLeast:
+                          description: The number or quantity is this or above.
+                          x-kubernetes-preserve-unknown-fields: true
+                        atMost:
+                          description: The number or quantity is this or below.
+                          x-kubernetes-preserve-unknown-fields: true
+                        cel:
+                          description: A CEL expression that must be true.
+                          type: string
+                        endsWith:
+                          description: The string ends with this, or with any of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        equals:
+                          description: The value equals this. A boolean or number
+                            also equals its string form.
+                          x-kubernetes-preserve-unknown-fields: true
+                        every:
+                          description: Every value at this path must pass.
+                          type: string
+                        exists:
+                          description: The value is (true) or is not (false) there.
+                          type: boolean
+                        greaterThan:
+                          description: The number or quantity is above this.
+                          x-kubernetes-preserve-unknown-fields: true
+                        in:
+                          description: The value equals one of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        lessThan:
+                          description: The number or quantity is below this.
+                          x-kubernetes-preserve-unknown-fields: true
+                        like:
+                          description: The string fits this glob, or any of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        matches:
+                          description: This RE2 expression, or any of these, matches
+                            somewhere in the string.
+                          x-kubernetes-preserve-unknown-fields: true
+                        message:
+                          description: 'Under require: the message when this fails.
+                            It can read value and field.'
+                          type: string
+                        none:
+                          description: No value at this path may pass.
+                          type: string
+                        not:
+                          description: A condition that must not hold.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        notEquals:
+                          description: The value is missing or differs from this.
+                          x-kubernetes-preserve-unknown-fields: true
+                        notIn:
+                          description: The value is missing or equals none of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        path:
+                          description: Tests the one value at this path.
+                          type: string
+                        satisfies:
+                          description: Conditions on each value of every, some or
+                            none.
+                          items:
+                            description: It has the same fields as the condition around
+                              it.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        some:
+                          description: At least one value at this path must pass.
+                          type: string
+                        startsWith:
+                          description: The string starts with this, or with any of
+                            these.
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              policies:
+                description: What the objects are excepted from.
+                items:
+                  properties:
+                    name:
+                      description: A GatePolicy.
+                      type: string
+                    rules:
+                      description: 'Default: all of its rules.'
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              reason:
+                description: Why, for whoever finds it later.
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by Tallygate.
+            properties:
+              conditions:
+                description: 'Accepted: it compiles.'
+                items:
+                  description: A condition.
+                  properties:
+                    lastTransitionTime:
+                      description: When its status last changed.
+                      type: string
+                    message:
+                      description: Why, and what to do about it.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it is about.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What it is about.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              lastAccepted:
+                description: The latest generation that compiled. It stays in force
+                  after a broken edit.
+                properties:
+                  generation:
+                    description: Its number.
+                    format: int64
+                    type: integer
+                  spec:
+                    description: Its spec.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              observedGeneration:
+                description: The latest generation that Tallygate has seen.
+                format: int64
+                type: integer
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: tallygate
+  name: gateledgers.tallygate.dev
+spec:
+  group: tallygate.dev
+  names:
+    kind: GateLedger
+    listKind: GateLedgerList
+    plural: gateledgers
+    singular: gateledger
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Writes that were admitted but not yet seen in a watch. It keeps
+          limits exact across replicas.
+        properties:
+          apiVersion:
+            description: tallygate.dev/v1alpha1.
+            type: string
+          kind:
+            description: GateLedger.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Written by the replicas. Do not edit it.
+            properties:
+              floors:
+                additionalProperties:
+                  type: string
+                description: For each kind, the resourceVersion that an index must
+                  have reached to be decided from.
+                type: object
+              format:
+                description: The version of this layout.
+                format: int64
+                type: integer
+              holds:
+                description: The holds, encoded.
+                type: string
+              uid:
+                description: The identity of the ledger that these holds were written
+                  to.
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: tallygate
+  name: gatepolicies.tallygate.dev
+spec:
+  group: tallygate.dev
+  names:
+    categories:
+    - tallygate
+    kind: GatePolicy
+    listKind: GatePolicyList
+    plural: gatepolicies
+    singular: gatepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.action
+      name: Action
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Enforced")].status
+      name: Enforced
+      type: string
+    - jsonPath: .status.enforcedReplicas
+      name: Replicas
+      type: string
+    - jsonPath: .status.audit.violations
+      name: Violations
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Enforced")].reason
+      name: Reason
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Rules that Tallygate applies to requests, and audits stored objects
+          against.
+        properties:
+          apiVersion:
+            description: tallygate.dev/v1alpha1.
+            type: string
+          kind:
+            description: GatePolicy.
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              action:
+                description: Deny (the default), Warn (admit with a warning) or Audit
+                  (admit, and record).
+                type: string
+              consistency:
+                description: 'For limit and unique: Exact (the default) holds across
+                  replicas; Local, on one.'
+                type: string
+              description:
+                description: For people.
+                type: string
+              existingViolations:
+                description: 'Allow (the default) lets an UPDATE through that changes
+                  nothing that a require rule reads. One of: Allow, Deny.'
+                type: string
+              failurePolicy:
+                description: 'What happens when a Deny rule can''t be decided. Default:
+                  Fail. One of: Fail, Ignore.'
+                type: string
+              match:
+                description: Who is judged. A rule's kinds, subresources and operations
+                  replace the policy's; the rest narrows it.
+                properties:
+                  excludeGroups:
+                    description: Globs on the requester's groups.
+                    items:
+                      type: string
+                    type: array
+                  excludeNamespaces:
+                    description: Globs; the namespace must fit none.
+                    items:
+                      type: string
+                    type: array
+                  excludeUsers:
+                    description: Globs on the requester's name.
+                    items:
+                      type: string
+                    type: array
+                  kinds:
+                    description: Pod, Deployment.apps, Kind.v1.group to pin a version,
+                      or *.
+                    items:
+                      type: string
+                    type: array
+                  names:
+                    description: Globs; the name, or else generateName, must fit one.
+                    items:
+                      type: string
+                    type: array
+                  namespaceSelector:
+                    description: Selects by the namespace's labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: 'How the label is tested. One of: In, NotIn,
+                                Exists, DoesNotExist.'
+                              type: string
+                            values:
+                              description: For In and NotIn.
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  namespaces:
+                    description: Globs; the namespace must fit one. A Namespace is
+                      matched by its own name.
+                    items:
+                      type: string
+                    type: array
+                  objectSelector:
+                    description: Selects by the object's labels.
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                            operator:
+                              description: 'How the label is tested. One of: In, NotIn,
+                                Exists, DoesNotExist.'
+                              type: string
+                            values:
+                              description: For In and NotIn.
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      matchLabels:
+                        description: Labels that must have these values.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  operations:
+                    description: 'Default: CREATE and UPDATE; CREATE for mutate; CONNECT
+                      for exec and the like.'
+                    items:
+                      description: 'One of: CREATE, UPDATE, DELETE, CONNECT.'
+                      type: string
+                    type: array
+                  podTemplates:
+                    description: Also judge the pods that the built-in workloads'
+                      templates would make.
+                    type: boolean
+                  scope:
+                    description: 'Only cluster-scoped or only namespaced objects.
+                      One of: *, Cluster, Namespaced.'
+                    type: string
+                  subresources:
+                    description: Judge these (scale, exec, eviction, status) instead;
+                      "" is the object itself.
+                    items:
+                      type: string
+                    type: array
+                  where:
+                    description: Conditions on the object and its namespace.
+                    items:
+                      properties:
+                        all:
+                          description: Conditions that must all hold.
+                          items:
+                            description: It has the same fields as the condition around
+                              it.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        any:
+                          description: Conditions of which one must hold.
+                          items:
+                            description: It has the same fields as the condition around
+                              it.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        as:
+                          description: Names each value of every, some or none, for
+                            satisfies and message.
+                          type: string
+                        atLeast:
+                          description: The number or quantity is this or above.
+                          x-kubernetes-preserve-unknown-fields: true
+                        atMost:
+                          description: The number or quantity is this or below.
+                          x-kubernetes-preserve-unknown-fields: true
+                        cel:
+                          description: A CEL expression that must be true.
+                          type: string
+                        endsWith:
+                          description: The string ends with this, or with any of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        equals:
+                          description: The value equals this. A boolean or number
+                            also equals its string form.
+                          x-kubernetes-preserve-unknown-fields: true
+                        every:
+                          description: Every value at this path must pass.
+                          type: string
+                        exists:
+                          description: The value is (true) or is not (false) there.
+                          type: boolean
+                        greaterThan:
+                          description: The number or quantity is above this.
+                          x-kubernetes-preserve-unknown-fields: true
+                        in:
+                          description: The value equals one of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        lessThan:
+                          description: The number or quantity is below this.
+                          x-kubernetes-preserve-unknown-fields: true
+                        like:
+                          description: The string fits this glob, or any of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        matches:
+                          description: This RE2 expression, or any of these, matches
+                            somewhere in the string.
+                          x-kubernetes-preserve-unknown-fields: true
+                        message:
+                          description: 'Under require: the message when this fails.
+                            It can read value and field.'
+                          type: string
+                        none:
+                          description: No value at this path may pass.
+                          type: string
+                        not:
+                          description: A condition that must not hold.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        notEquals:
+                          description: The value is missing or differs from this.
+                          x-kubernetes-preserve-unknown-fields: true
+                        notIn:
+                          description: The value is missing or equals none of these.
+                          x-kubernetes-preserve-unknown-fields: true
+                        path:
+                          description: Tests the one value at this path.
+                          type: string
+                        satisfies:
+                          description: Conditions on each value of every, some or
+                            none.
+                          items:
+                            description: It has the same fields as the condition around
+                              it.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        some:
+                          description: At least one value at this path must pass.
+                          type: string
+                        startsWith:
+                          description: The string starts with this, or with any of
+                            these.
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              params:
+                description: Free-form values for the rules to read.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              rules:
+                description: 'Each has exactly one of: require, limit, unique, placement,
+                  mutate, generate.'
+                items:
+                  properties:
+                    action:
+                      description: Deny (the default), Warn (admit with a warning)
+                        or Audit (admit, and record).
+                      type: string
+                    description:
+                      description: For people.
+                      type: string
+                    existingViolations:
+                      description: 'Allow (the default) lets an UPDATE through that
+                        changes nothing that a require rule reads. One of: Allow,
+                        Deny.'
+                      type: string
+                    forEach:
+                      description: Runs a require or mutate rule once for each element.
+                      properties:
+                        as:
+                          description: Names the element.
+                          type: string
+                        path:
+                          description: Yields the elements.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    generate:
+                      description: Keeps a companion object beside every matching
+                        one.
+                      properties:
+                        object:
+                          description: The companion, whose strings may hold templates.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    limit:
+                      description: A maximum for each group of objects.
+                      properties:
+                        max:
+                          description: 'The most that a group may have: a number,
+                            a quantity or a template.'
+                          x-kubernetes-preserve-unknown-fields: true
+                        of:
+                          description: What is counted, if not what the rule's match
+                            selects.
+                          properties:
+                            excludeNamespaces:
+                              description: Globs; the namespace must fit none.
+                              items:
+                                type: string
+                              type: array
+                            kinds:
+                              description: Pod, Deployment.apps, Kind.v1.group to
+                                pin a version, or *.
+                              items:
+                                type: string
+                              type: array
+                            names:
+                              description: Globs; the name, or else generateName,
+                                must fit one.
+                              items:
+                                type: string
+                              type: array
+                            namespaceSelector:
+                              description: Selects by the namespace's labels.
+                              properties:
+                                matchExpressions:
+                                  description: Requirements that must all hold.
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label.
+                                        type: string
+                                      operator:
+                                        description: 'How the label is tested. One
+                                          of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                      values:
+                                        description: For In and NotIn.
+                                        items:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                matchLabels:
+                                  description: Labels that must have these values.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            namespaces:
+                              description: Globs; the namespace must fit one. A Namespace
+                                is matched by its own name.
+                              items:
+                                type: string
+                              type: array
+                            objectSelector:
+                              description: Selects by the object's labels.
+                              properties:
+                                matchExpressions:
+                                  description: Requirements that must all hold.
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label.
+                                        type: string
+                                      operator:
+                                        description: 'How the label is tested. One
+                                          of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                      values:
+                                        description: For In and NotIn.
+                                        items:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                matchLabels:
+                                  description: Labels that must have these values.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            scope:
+                              description: 'Only cluster-scoped or only namespaced
+                                objects. One of: *, Cluster, Namespaced.'
+                              type: string
+                            where:
+                              description: Conditions on the object and its namespace.
+                              items:
+                                properties:
+                                  all:
+                                    description: Conditions that must all hold.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  any:
+                                    description: Conditions of which one must hold.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  as:
+                                    description: Names each value of every, some or
+                                      none, for satisfies and message.
+                                    type: string
+                                  atLeast:
+                                    description: The number or quantity is this or
+                                      above.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  atMost:
+                                    description: The number or quantity is this or
+                                      below.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  cel:
+                                    description: A CEL expression that must be true.
+                                    type: string
+                                  endsWith:
+                                    description: The string ends with this, or with
+                                      any of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  equals:
+                                    description: The value equals this. A boolean
+                                      or number also equals its string form.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  every:
+                                    description: Every value at this path must pass.
+                                    type: string
+                                  exists:
+                                    description: The value is (true) or is not (false)
+                                      there.
+                                    type: boolean
+                                  greaterThan:
+                                    description: The number or quantity is above this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  in:
+                                    description: The value equals one of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  lessThan:
+                                    description: The number or quantity is below this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  like:
+                                    description: The string fits this glob, or any
+                                      of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  matches:
+                                    description: This RE2 expression, or any of these,
+                                      matches somewhere in the string.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  message:
+                                    description: 'Under require: the message when
+                                      this fails. It can read value and field.'
+                                    type: string
+                                  none:
+                                    description: No value at this path may pass.
+                                    type: string
+                                  not:
+                                    description: A condition that must not hold.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  notEquals:
+                                    description: The value is missing or differs from
+                                      this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  notIn:
+                                    description: The value is missing or equals none
+                                      of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  path:
+                                    description: Tests the one value at this path.
+                                    type: string
+                                  satisfies:
+                                    description: Conditions on each value of every,
+                                      some or none.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  some:
+                                    description: At least one value at this path must
+                                      pass.
+                                    type: string
+                                  startsWith:
+                                    description: The string starts with this, or with
+                                      any of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        per:
+                          description: Paths that form a group's key. An object with
+                            a missing part is in no group.
+                          items:
+                            type: string
+                          type: array
+                        podStates:
+                          description: Count only pods in one of these phases or containers'
+                            waiting reasons.
+                          items:
+                            type: string
+                          type: array
+                        sum:
+                          description: Add up the quantities at this path instead
+                            of counting.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    match:
+                      description: Who is judged. A rule's kinds, subresources and
+                        operations replace the policy's; the rest narrows it.
+                      properties:
+                        excludeGroups:
+                          description: Globs on the requester's groups.
+                          items:
+                            type: string
+                          type: array
+                        excludeNamespaces:
+                          description: Globs; the namespace must fit none.
+                          items:
+                            type: string
+                          type: array
+                        excludeUsers:
+                          description: Globs on the requester's name.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: Pod, Deployment.apps, Kind.v1.group to pin
+                            a version, or *.
+                          items:
+                            type: string
+                          type: array
+                        names:
+                          description: Globs; the name, or else generateName, must
+                            fit one.
+                          items:
+                            type: string
+                          type: array
+                        namespaceSelector:
+                          description: Selects by the namespace's labels.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: 'How the label is tested. One of:
+                                      In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                  values:
+                                    description: For In and NotIn.
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        namespaces:
+                          description: Globs; the namespace must fit one. A Namespace
+                            is matched by its own name.
+                          items:
+                            type: string
+                          type: array
+                        objectSelector:
+                          description: Selects by the object's labels.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: 'How the label is tested. One of:
+                                      In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                  values:
+                                    description: For In and NotIn.
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        operations:
+                          description: 'Default: CREATE and UPDATE; CREATE for mutate;
+                            CONNECT for exec and the like.'
+                          items:
+                            description: 'One of: CREATE, UPDATE, DELETE, CONNECT.'
+                            type: string
+                          type: array
+                        podTemplates:
+                          description: Also judge the pods that the built-in workloads'
+                            templates would make.
+                          type: boolean
+                        scope:
+                          description: 'Only cluster-scoped or only namespaced objects.
+                            One of: *, Cluster, Namespaced.'
+                          type: string
+                        subresources:
+                          description: Judge these (scale, exec, eviction, status)
+                            instead; "" is the object itself.
+                          items:
+                            type: string
+                          type: array
+                        where:
+                          description: Conditions on the object and its namespace.
+                          items:
+                            properties:
+                              all:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              any:
+                                description: Conditions of which one must hold.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              as:
+                                description: Names each value of every, some or none,
+                                  for satisfies and message.
+                                type: string
+                              atLeast:
+                                description: The number or quantity is this or above.
+                                x-kubernetes-preserve-unknown-fields: true
+                              atMost:
+                                description: The number or quantity is this or below.
+                                x-kubernetes-preserve-unknown-fields: true
+                              cel:
+                                description: A CEL expression that must be true.
+                                type: string
+                              endsWith:
+                                description: The string ends with this, or with any
+                                  of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              equals:
+                                description: The value equals this. A boolean or number
+                                  also equals its string form.
+                                x-kubernetes-preserve-unknown-fields: true
+                              every:
+                                description: Every value at this path must pass.
+                                type: string
+                              exists:
+                                description: The value is (true) or is not (false)
+                                  there.
+                                type: boolean
+                              greaterThan:
+                                description: The number or quantity is above this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: The value equals one of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThan:
+                                description: The number or quantity is below this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              like:
+                                description: The string fits this glob, or any of
+                                  these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              matches:
+                                description: This RE2 expression, or any of these,
+                                  matches somewhere in the string.
+                                x-kubernetes-preserve-unknown-fields: true
+                              message:
+                                description: 'Under require: the message when this
+                                  fails. It can read value and field.'
+                                type: string
+                              none:
+                                description: No value at this path may pass.
+                                type: string
+                              not:
+                                description: A condition that must not hold.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              notEquals:
+                                description: The value is missing or differs from
+                                  this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notIn:
+                                description: The value is missing or equals none of
+                                  these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              path:
+                                description: Tests the one value at this path.
+                                type: string
+                              satisfies:
+                                description: Conditions on each value of every, some
+                                  or none.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              some:
+                                description: At least one value at this path must
+                                  pass.
+                                type: string
+                              startsWith:
+                                description: The string starts with this, or with
+                                  any of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    message:
+                      description: A template. Without one, a message is generated.
+                      type: string
+                    mutate:
+                      description: 'Changes the object: merge, then defaults, then
+                        patch.'
+                      properties:
+                        defaults:
+                          description: Fields to set only where they are missing.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        merge:
+                          description: Fields to set. List items are matched by their
+                            merge key.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        patch:
+                          description: RFC 6902 operations.
+                          items:
+                            properties:
+                              from:
+                                description: 'For move and copy: a JSON Pointer.'
+                                type: string
+                              op:
+                                description: 'What to do. One of: add, remove, replace,
+                                  move, copy, test.'
+                                type: string
+                              path:
+                                description: A JSON Pointer; ~1 is a slash within
+                                  a key.
+                                type: string
+                              value:
+                                description: For add, replace and test.
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: Unique within the policy.
+                      type: string
+                    placement:
+                      description: Keeps pods off some nodes.
+                      properties:
+                        avoidNodes:
+                          description: The nodes that matching pods may not be put
+                            on. Every part given must hold.
+                          properties:
+                            conditions:
+                              description: Condition types and statuses; any one is
+                                enough.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            selector:
+                              description: Selects by the node's labels.
+                              properties:
+                                matchExpressions:
+                                  description: Requirements that must all hold.
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label.
+                                        type: string
+                                      operator:
+                                        description: 'How the label is tested. One
+                                          of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                      values:
+                                        description: For In and NotIn.
+                                        items:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                matchLabels:
+                                  description: Labels that must have these values.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            where:
+                              description: Conditions on node.
+                              items:
+                                properties:
+                                  all:
+                                    description: Conditions that must all hold.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  any:
+                                    description: Conditions of which one must hold.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  as:
+                                    description: Names each value of every, some or
+                                      none, for satisfies and message.
+                                    type: string
+                                  atLeast:
+                                    description: The number or quantity is this or
+                                      above.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  atMost:
+                                    description: The number or quantity is this or
+                                      below.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  cel:
+                                    description: A CEL expression that must be true.
+                                    type: string
+                                  endsWith:
+                                    description: The string ends with this, or with
+                                      any of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  equals:
+                                    description: The value equals this. A boolean
+                                      or number also equals its string form.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  every:
+                                    description: Every value at this path must pass.
+                                    type: string
+                                  exists:
+                                    description: The value is (true) or is not (false)
+                                      there.
+                                    type: boolean
+                                  greaterThan:
+                                    description: The number or quantity is above this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  in:
+                                    description: The value equals one of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  lessThan:
+                                    description: The number or quantity is below this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  like:
+                                    description: The string fits this glob, or any
+                                      of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  matches:
+                                    description: This RE2 expression, or any of these,
+                                      matches somewhere in the string.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  message:
+                                    description: 'Under require: the message when
+                                      this fails. It can read value and field.'
+                                    type: string
+                                  none:
+                                    description: No value at this path may pass.
+                                    type: string
+                                  not:
+                                    description: A condition that must not hold.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  notEquals:
+                                    description: The value is missing or differs from
+                                      this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  notIn:
+                                    description: The value is missing or equals none
+                                      of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  path:
+                                    description: Tests the one value at this path.
+                                    type: string
+                                  satisfies:
+                                    description: Conditions on each value of every,
+                                      some or none.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  some:
+                                    description: At least one value at this path must
+                                      pass.
+                                    type: string
+                                  startsWith:
+                                    description: The string starts with this, or with
+                                      any of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        steer:
+                          description: Also label those nodes, and give matching pods
+                            a preference against the label.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    require:
+                      description: Conditions that must all hold. Each that fails
+                        is a violation.
+                      items:
+                        properties:
+                          all:
+                            description: Conditions that must all hold.
+                            items:
+                              description: It has the same fields as the condition
+                                around it.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          any:
+                            description: Conditions of which one must hold.
+                            items:
+                              description: It has the same fields as the condition
+                                around it.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          as:
+                            description: Names each value of every, some or none,
+                              for satisfies and message.
+                            type: string
+                          atLeast:
+                            description: The number or quantity is this or above.
+                            x-kubernetes-preserve-unknown-fields: true
+                          atMost:
+                            description: The number or quantity is this or below.
+                            x-kubernetes-preserve-unknown-fields: true
+                          cel:
+                            description: A CEL expression that must be true.
+                            type: string
+                          endsWith:
+                            description: The string ends with this, or with any of
+                              these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          equals:
+                            description: The value equals this. A boolean or number
+                              also equals its string form.
+                            x-kubernetes-preserve-unknown-fields: true
+                          every:
+                            description: Every value at this path must pass.
+                            type: string
+                          exists:
+                            description: The value is (true) or is not (false) there.
+                            type: boolean
+                          greaterThan:
+                            description: The number or quantity is above this.
+                            x-kubernetes-preserve-unknown-fields: true
+                          in:
+                            description: The value equals one of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          lessThan:
+                            description: The number or quantity is below this.
+                            x-kubernetes-preserve-unknown-fields: true
+                          like:
+                            description: The string fits this glob, or any of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          matches:
+                            description: This RE2 expression, or any of these, matches
+                              somewhere in the string.
+                            x-kubernetes-preserve-unknown-fields: true
+                          message:
+                            description: 'Under require: the message when this fails.
+                              It can read value and field.'
+                            type: string
+                          none:
+                            description: No value at this path may pass.
+                            type: string
+                          not:
+                            description: A condition that must not hold.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          notEquals:
+                            description: The value is missing or differs from this.
+                            x-kubernetes-preserve-unknown-fields: true
+                          notIn:
+                            description: The value is missing or equals none of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          path:
+                            description: Tests the one value at this path.
+                            type: string
+                          satisfies:
+                            description: Conditions on each value of every, some or
+                              none.
+                            items:
+                              description: It has the same fields as the condition
+                                around it.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          some:
+                            description: At least one value at this path must pass.
+                            type: string
+                          startsWith:
+                            description: The string starts with this, or with any
+                              of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    runAt:
+                      description: 'Default: both. Background alone keeps a rule and
+                        its data out of the webhook.'
+                      items:
+                        description: 'One of: Admission, Background.'
+                        type: string
+                      type: array
+                    severity:
+                      description: 'For reports. One of: info, low, medium, high,
+                        critical.'
+                      type: string
+                    unique:
+                      description: One owner for each key.
+                      properties:
+                        compare:
+                          description: 'Hostname ignores case and a final dot, and
+                            knows wildcards. One of: Exact, Hostname.'
+                          type: string
+                        except:
+                          description: Keys that are neither indexed nor checked.
+                          x-kubernetes-preserve-unknown-fields: true
+                        keys:
+                          description: Paths; each value that they yield is a claim.
+                          items:
+                            type: string
+                          type: array
+                        of:
+                          description: What is counted, if not what the rule's match
+                            selects.
+                          properties:
+                            excludeNamespaces:
+                              description: Globs; the namespace must fit none.
+                              items:
+                                type: string
+                              type: array
+                            kinds:
+                              description: Pod, Deployment.apps, Kind.v1.group to
+                                pin a version, or *.
+                              items:
+                                type: string
+                              type: array
+                            names:
+                              description: Globs; the name, or else generateName,
+                                must fit one.
+                              items:
+                                type: string
+                              type: array
+                            namespaceSelector:
+                              description: Selects by the namespace's labels.
+                              properties:
+                                matchExpressions:
+                                  description: Requirements that must all hold.
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label.
+                                        type: string
+                                      operator:
+                                        description: 'How the label is tested. One
+                                          of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                      values:
+                                        description: For In and NotIn.
+                                        items:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                matchLabels:
+                                  description: Labels that must have these values.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            namespaces:
+                              description: Globs; the namespace must fit one. A Namespace
+                                is matched by its own name.
+                              items:
+                                type: string
+                              type: array
+                            objectSelector:
+                              description: Selects by the object's labels.
+                              properties:
+                                matchExpressions:
+                                  description: Requirements that must all hold.
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label.
+                                        type: string
+                                      operator:
+                                        description: 'How the label is tested. One
+                                          of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                      values:
+                                        description: For In and NotIn.
+                                        items:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                matchLabels:
+                                  description: Labels that must have these values.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            scope:
+                              description: 'Only cluster-scoped or only namespaced
+                                objects. One of: *, Cluster, Namespaced.'
+                              type: string
+                            where:
+                              description: Conditions on the object and its namespace.
+                              items:
+                                properties:
+                                  all:
+                                    description: Conditions that must all hold.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  any:
+                                    description: Conditions of which one must hold.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  as:
+                                    description: Names each value of every, some or
+                                      none, for satisfies and message.
+                                    type: string
+                                  atLeast:
+                                    description: The number or quantity is this or
+                                      above.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  atMost:
+                                    description: The number or quantity is this or
+                                      below.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  cel:
+                                    description: A CEL expression that must be true.
+                                    type: string
+                                  endsWith:
+                                    description: The string ends with this, or with
+                                      any of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  equals:
+                                    description: The value equals this. A boolean
+                                      or number also equals its string form.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  every:
+                                    description: Every value at this path must pass.
+                                    type: string
+                                  exists:
+                                    description: The value is (true) or is not (false)
+                                      there.
+                                    type: boolean
+                                  greaterThan:
+                                    description: The number or quantity is above this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  in:
+                                    description: The value equals one of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  lessThan:
+                                    description: The number or quantity is below this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  like:
+                                    description: The string fits this glob, or any
+                                      of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  matches:
+                                    description: This RE2 expression, or any of these,
+                                      matches somewhere in the string.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  message:
+                                    description: 'Under require: the message when
+                                      this fails. It can read value and field.'
+                                    type: string
+                                  none:
+                                    description: No value at this path may pass.
+                                    type: string
+                                  not:
+                                    description: A condition that must not hold.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  notEquals:
+                                    description: The value is missing or differs from
+                                      this.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  notIn:
+                                    description: The value is missing or equals none
+                                      of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  path:
+                                    description: Tests the one value at this path.
+                                    type: string
+                                  satisfies:
+                                    description: Conditions on each value of every,
+                                      some or none.
+                                    items:
+                                      description: It has the same fields as the condition
+                                        around it.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  some:
+                                    description: At least one value at this path must
+                                      pass.
+                                    type: string
+                                  startsWith:
+                                    description: The string starts with this, or with
+                                      any of these.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        owner:
+                          description: Objects with the same value here may share
+                            a key.
+                          type: string
+                        per:
+                          description: Paths that form a group's key. An object with
+                            a missing part is in no group.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    variables:
+                      description: Named lookups and CEL values, evaluated only if
+                        they are read.
+                      items:
+                        properties:
+                          cel:
+                            description: A CEL expression, which can read the variables
+                              before it.
+                            type: string
+                          lookup:
+                            description: Other objects in the cluster.
+                            properties:
+                              by:
+                                description: Gives the objects in which this path
+                                  yields the value of equals.
+                                type: string
+                              equals:
+                                description: 'With by: the value to find.'
+                                x-kubernetes-preserve-unknown-fields: true
+                              inNamespaces:
+                                description: Watch only these namespaces.
+                                items:
+                                  type: string
+                                type: array
+                              kind:
+                                description: The kind to look in.
+                                type: string
+                              labelsAt:
+                                description: 'With selector: where the labels are
+                                  in the looked-up object.'
+                                type: string
+                              live:
+                                description: Ask the API server on each request, and
+                                  keep nothing.
+                                type: boolean
+                              name:
+                                description: Gives the one object with this name,
+                                  or a missing value.
+                                type: string
+                              namespace:
+                                description: 'The namespace to look in. Default: all,
+                                  or for a name, the object''s own.'
+                                type: string
+                              selecting:
+                                description: Gives the objects whose spec.selector
+                                  fits these labels.
+                                x-kubernetes-preserve-unknown-fields: true
+                              selector:
+                                description: Gives the objects whose labels fit this
+                                  selector.
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          name:
+                            description: Read as variables.<name>.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    when:
+                      description: The rule is skipped unless all of these hold.
+                      items:
+                        properties:
+                          all:
+                            description: Conditions that must all hold.
+                            items:
+                              description: It has the same fields as the condition
+                                around it.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          any:
+                            description: Conditions of which one must hold.
+                            items:
+                              description: It has the same fields as the condition
+                                around it.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          as:
+                            description: Names each value of every, some or none,
+                              for satisfies and message.
+                            type: string
+                          atLeast:
+                            description: The number or quantity is this or above.
+                            x-kubernetes-preserve-unknown-fields: true
+                          atMost:
+                            description: The number or quantity is this or below.
+                            x-kubernetes-preserve-unknown-fields: true
+                          cel:
+                            description: A CEL expression that must be true.
+                            type: string
+                          endsWith:
+                            description: The string ends with this, or with any of
+                              these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          equals:
+                            description: The value equals this. A boolean or number
+                              also equals its string form.
+                            x-kubernetes-preserve-unknown-fields: true
+                          every:
+                            description: Every value at this path must pass.
+                            type: string
+                          exists:
+                            description: The value is (true) or is not (false) there.
+                            type: boolean
+                          greaterThan:
+                            description: The number or quantity is above this.
+                            x-kubernetes-preserve-unknown-fields: true
+                          in:
+                            description: The value equals one of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          lessThan:
+                            description: The number or quantity is below this.
+                            x-kubernetes-preserve-unknown-fields: true
+                          like:
+                            description: The string fits this glob, or any of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          matches:
+                            description: This RE2 expression, or any of these, matches
+                              somewhere in the string.
+                            x-kubernetes-preserve-unknown-fields: true
+                          message:
+                            description: 'Under require: the message when this fails.
+                              It can read value and field.'
+                            type: string
+                          none:
+                            description: No value at this path may pass.
+                            type: string
+                          not:
+                            description: A condition that must not hold.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          notEquals:
+                            description: The value is missing or differs from this.
+                            x-kubernetes-preserve-unknown-fields: true
+                          notIn:
+                            description: The value is missing or equals none of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                          path:
+                            description: Tests the one value at this path.
+                            type: string
+                          satisfies:
+                            description: Conditions on each value of every, some or
+                              none.
+                            items:
+                              description: It has the same fields as the condition
+                                around it.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          some:
+                            description: At least one value at this path must pass.
+                            type: string
+                          startsWith:
+                            description: The string starts with this, or with any
+                              of these.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              runAt:
+                description: 'Default: both. Background alone keeps a rule and its
+                  data out of the webhook.'
+                items:
+                  description: 'One of: Admission, Background.'
+                  type: string
+                type: array
+              severity:
+                description: 'For reports. One of: info, low, medium, high, critical.'
+                type: string
+              variables:
+                description: Named lookups and CEL values, evaluated only if they
+                  are read.
+                items:
+                  properties:
+                    cel:
+                      description: A CEL expression, which can read the variables
+                        before it.
+                      type: string
+                    lookup:
+                      description: Other objects in the cluster.
+                      properties:
+                        by:
+                          description: Gives the objects in which this path yields
+                            the value of equals.
+                          type: string
+                        equals:
+                          description: 'With by: the value to find.'
+                          x-kubernetes-preserve-unknown-fields: true
+                        inNamespaces:
+                          description: Watch only these namespaces.
+                          items:
+                            type: string
+                          type: array
+                        kind:
+                          description: The kind to look in.
+                          type: string
+                        labelsAt:
+                          description: 'With selector: where the labels are in the
+                            looked-up object.'
+                          type: string
+                        live:
+                          description: Ask the API server on each request, and keep
+                            nothing.
+                          type: boolean
+                        name:
+                          description: Gives the one object with this name, or a missing
+                            value.
+                          type: string
+                        namespace:
+                          description: 'The namespace to look in. Default: all, or
+                            for a name, the object''s own.'
+                          type: string
+                        selecting:
+                          description: Gives the objects whose spec.selector fits
+                            these labels.
+                          x-kubernetes-preserve-unknown-fields: true
+                        selector:
+                          description: Gives the objects whose labels fit this selector.
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: Read as variables.<name>.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Written by Tallygate.
+            properties:
+              action:
+                description: The action of the rules that set none themselves.
+                type: string
+              audit:
+                description: What the latest background audit found.
+                properties:
+                  lastRun:
+                    description: When it ran.
+                    type: string
+                  sample:
+                    description: A few of the violations.
+                    items:
+                      description: A violation.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  violations:
+                    description: How many violations there are in all.
+                    format: int64
+                    type: integer
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              conditions:
+                description: 'Accepted: it compiles. Enforced: the next request is
+                  judged by this generation.'
+                items:
+                  description: A condition.
+                  properties:
+                    lastTransitionTime:
+                      description: When its status last changed.
+                      type: string
+                    message:
+                      description: Why, and what to do about it.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it is about.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What it is about.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              enforcedReplicas:
+                description: How many of the live replicas enforce this generation,
+                  as in 3/3.
+                type: string
+              lastAccepted:
+                description: The latest generation that compiled. It stays in force
+                  after a broken edit.
+                properties:
+                  generation:
+                    description: Its number.
+                    format: int64
+                    type: integer
+                  spec:
+                    description: Its spec.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              lastEnforced:
+                description: The latest generation that every replica enforced.
+                properties:
+                  generation:
+                    description: Its number.
+                    format: int64
+                    type: integer
+                  spec:
+                    description: Its spec, while that differs from the last accepted
+                      one.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              observedGeneration:
+                description: The latest generation that Tallygate has seen.
+                format: int64
+                type: integer
+              replicas:
+                description: The live webhook replicas.
+                items:
+                  description: A replica.
+                  properties:
+                    generation:
+                      description: The generation that it has loaded.
+                      format: int64
+                      type: integer
+                    name:
+                      description: Its pod, or its host and process id.
+                      type: string
+                    synced:
+                      description: Whether the indexes that the policy needs are ready
+                        there.
+                      type: boolean
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# The controller manager fills in `rules` from every ClusterRole with this label.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tallygate-reader
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        tallygate.dev/aggregate-to-reader: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tallygate-reader-defaults
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+    tallygate.dev/aggregate-to-reader: "true"
+rules:
+  - apiGroups: [""]
+    resources:
+      - configmaps
+      - endpoints
+      - limitranges
+      - namespaces
+      - nodes
+      - persistentvolumeclaims
+      - persistentvolumes
+      - pods
+      - podtemplates
+      - replicationcontrollers
+      - resourcequotas
+      - serviceaccounts
+      - services
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingressclasses, ingresses, networkpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, storageclasses]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [tallygate.dev]
+    resources: [gatepolicies, gateexceptions]
+    verbs: [get, list, watch]
+  - apiGroups: [tallygate.dev]
+    resources: [gatepolicies/status, gateexceptions/status]
+    verbs: [patch]
+  # No `create`: deleting these two is the emergency switch, and must stay in effect.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [tallygate]
+    verbs: [get, list, watch, update]
+  # To notice new kinds.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  # To say which permission a policy lacks.
+  - apiGroups: [authorization.k8s.io]
+    resources: [selfsubjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [openreports.io]
+    resources: [reports, clusterreports]
+    verbs: [get, list, create, update, patch, delete]
+  - apiGroups: [wgpolicyk8s.io]
+    resources: [policyreports, clusterpolicyreports]
+    verbs: [get, list, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tallygate}
+subjects:
+  - kind: ServiceAccount
+    namespace: "tallygate-system"
+    name: tallygate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tallygate-reader
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tallygate-reader}
+subjects:
+  - kind: ServiceAccount
+    namespace: "tallygate-system"
+    name: tallygate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [tallygate-certs]
+    verbs: [get, list, watch, update]
+  # To restore that Secret if it is deleted. RBAC can't limit `create` to a name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [tallygate.dev]
+    resources: [gateledgers]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tallygate}
+subjects:
+  - kind: ServiceAccount
+    namespace: "tallygate-system"
+    name: tallygate
+---
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/component: webhook
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook, protocol: TCP}
+---
+# Includes the audit pod, and replicas that are not ready, whose metrics say why.
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate-metrics
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/component: metrics
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: tallygate
+  ports:
+    - {name: metrics, port: 9090, targetPort: metrics, protocol: TCP}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "tallygate-system"
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tallygate
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: webhook
+        app.kubernetes.io/name: tallygate
+    spec:
+      serviceAccountName: tallygate
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      priorityClassName: system-cluster-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tallygate
+              app.kubernetes.io/component: webhook
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tallygate
+              app.kubernetes.io/component: webhook
+      containers:
+        - name: tallygate
+          image: "tallygate:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --namespace=tallygate-system
+            - --role=all
+            - --metrics-port=9090
+            - --exempt-namespaces=kube-system
+            - --audit-interval=5m
+            - --webhook-timeout=5s
+            - --log-level=info
+            - --port=8443
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {apiVersion: v1, fieldPath: metadata.name}
+            - name: NODE_OPTIONS
+              value: --max-old-space-size=384
+          ports:
+            - {name: webhook, containerPort: 8443, protocol: TCP}
+            - {name: metrics, containerPort: 9090, protocol: TCP}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  priorityLevelConfiguration: {name: tallygate}
+  # Ahead of the built-in schemas for service accounts, which start at 900.
+  matchingPrecedence: 850
+  # The ledger, in Tallygate's namespace, then queues apart from cluster-wide lists.
+  distinguisherMethod: {type: ByNamespace}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {namespace: "tallygate-system", name: tallygate}
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {nonResourceURLs: ["*"], verbs: ["*"]}
+---
+# A request that waits for the webhook keeps its seat in the API server. If the ledger write that it waits for
+# needed a seat at the same level, a burst would block itself.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: tallygate
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 30
+    lendablePercent: 0
+    limitResponse:
+      type: Queue
+      queuing: {queues: 16, handSize: 4, queueLengthLimit: 50}
