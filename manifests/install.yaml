@@ -89,7 +89,7 @@ metadata:
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
-    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/part-of: tallygate
   name: gateexceptions.tallygate.dev
 spec:
   group: tallygate.dev
@@ -430,7 +430,7 @@ metadata:
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
-    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/part-of: tallygate
   name: gateledgers.tallygate.dev
 spec:
   group: tallygate.dev
@@ -494,7 +494,7 @@ metadata:
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
-    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/part-of: tallygate
   name: gatepolicies.tallygate.dev
 spec:
   group: tallygate.dev

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: gateexceptions.tallygate.dev
   labels:
-    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/part-of: tallygate
 spec:
   group: tallygate.dev
   scope: Cluster
