@@ -83,7 +83,7 @@ function impliedDemands(
   });
   const scaled = routes.flatMap(({ kind, lens }) =>
     lens === 'scale' && kind !== '*'
-      ? [{ source: { kind, namespace: '' }, fields: ALL_FIELDS, live: true }]
+      ? [{ source: { kind, namespace: '' }, fields: ALL_FIELDS, live: true, isForRequests: true }]
       : [],
   );
   return [...lookedUp, ...scaled, ...(readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [])];

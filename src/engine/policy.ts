@@ -91,6 +91,13 @@ export function hasDuty(rule: Rule, duty: Duty): boolean {
   }
 }
 
+/** What a rule needs kept of the cluster where it sees only stored objects. */
+export const demandsWithoutRequests = ({ demands }: Rule): Demand[] =>
+  demands.filter(({ isForRequests }) => !isForRequests);
+
 /** What must be kept of the cluster for these duties, `live` demands included. */
 export const demandsOf = (policy: Policy, ...duties: readonly Duty[]): Demand[] =>
-  policy.rules.filter((rule) => duties.some((duty) => hasDuty(rule, duty))).flatMap((rule) => rule.demands);
+  policy.rules.flatMap((rule) => {
+    if (duties.includes('admission') && hasDuty(rule, 'admission')) return rule.demands;
+    return duties.some((duty) => hasDuty(rule, duty)) ? demandsWithoutRequests(rule) : [];
+  });

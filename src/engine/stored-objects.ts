@@ -1,5 +1,4 @@
-import type { ClusterView } from '../expression/cluster-view.js';
-import { Scope, Subject } from '../expression/scope.js';
+import { Scope, Subject, type Surroundings } from '../expression/scope.js';
 import { textAt } from '../model/json.js';
 import { kindOf, sameKind, type KindRef } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
@@ -11,9 +10,8 @@ import { isInWildcard } from './routes.js';
 import type { Verdict } from './verdict.js';
 
 /** What objects that are stored already are judged against. */
-export interface Backdrop {
+export interface Backdrop extends Surroundings {
   readonly policies: PolicySet;
-  readonly view: ClusterView;
   readonly now: number;
 }
 

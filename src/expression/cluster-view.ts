@@ -14,6 +14,8 @@ export interface Demand {
   readonly fields: FieldSet;
   /** Read from the API server on each request. It is kept in the inventory only where there is no such server. */
   readonly live?: boolean;
+  /** Needed only to judge a subresource's request, such as the pod behind a Binding: never for stored objects. */
+  readonly isForRequests?: boolean;
 }
 
 /** Namespaces are few and nearly every rule reads them, so they are kept whole and never listed again for a field. */

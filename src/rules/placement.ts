@@ -117,7 +117,12 @@ export const placement = defineRuleType({
     };
     setting.demand(nodes);
     // A Binding carries no labels, and a watch can be behind a pod's last edit, so the pod is read when it matters.
-    setting.demand({ source: { kind: POD, namespace: '' }, fields: ALL_FIELDS, live: true });
+    setting.demand({
+      source: { kind: POD, namespace: '' },
+      fields: ALL_FIELDS,
+      live: true,
+      isForRequests: true,
+    });
     const nodeNamed = (view: ClusterView, name: string): KubeObject =>
       view.find(nodes, '', name) ?? { apiVersion: 'v1', kind: 'Node', metadata: { name } };
 

@@ -1,0 +1,153 @@
+import { InventoryView } from '../engine/inventory-view.js';
+import type { Rule } from '../engine/policy.js';
+import type { PolicySet } from '../engine/policy-set.js';
+import { auditObject, type Backdrop } from '../engine/stored-objects.js';
+import type { ClusterView, Demand, Source } from '../expression/cluster-view.js';
+import type { FieldSet } from '../expression/field-set.js';
+import type { Location } from '../files/documents.js';
+import { Inventory } from '../inventory/inventory.js';
+import type { Clock } from '../model/clock.js';
+import type { Place } from '../model/errors.js';
+import type { KindRef } from '../model/kinds.js';
+import { refOf, uidOf, type KubeObject } from '../model/kube-object.js';
+import type { ObjectSink } from '../model/object-sink.js';
+import { jobsOn, whySkipped, type Job } from './jobs.js';
+import { Pacer } from './pacer.js';
+import { isOwnReport } from './report-formats.js';
+import type { Coverage, Progress, Result } from './results.js';
+
+export interface AuditSettings {
+  readonly policies: PolicySet;
+  readonly clock: Clock;
+  /** The rules to judge by; all by default. The others still mutate the pods that templates would make. */
+  readonly rules?: readonly Rule[];
+  /** To be read as well, for the caller to look at through `view` afterwards. */
+  readonly demands?: readonly Demand[];
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+/** A source that rules look at, waiting to be filled. */
+export interface Intake {
+  readonly source: Source;
+  readonly fields: FieldSet;
+  readonly sink: ObjectSink;
+  /** Why it could not be filled. */
+  failure?: string;
+}
+
+// Rules have a budget of steps; this is for an object that exhausts it in rule after rule.
+const OBJECT_DEADLINE_MS = 2000;
+
+/** The state of one audit, whatever its objects come from: a temporary inventory, and what has been covered. */
+export class Auditor {
+  readonly coverage: Coverage;
+  readonly intakes: Intake[] = [];
+  readonly pacer: Pacer;
+  readonly rules: ReadonlySet<Rule>;
+  readonly view: ClusterView;
+  private readonly inventory: Inventory;
+  private readonly backdrop: Backdrop;
+  private readonly reportedGroups = new Set<string>();
+  private overdueAt = Infinity;
+
+  constructor(readonly settings: AuditSettings) {
+    const { policies, clock, rules = policies.rules, signal } = settings;
+    this.rules = new Set(rules.filter(({ audits }) => audits.length > 0));
+    this.pacer = new Pacer(signal);
+    this.inventory = new Inventory((source, fields, sink) => {
+      const intake: Intake = { source, fields, sink };
+      this.intakes.push(intake);
+      return {
+        isStale: () => false,
+        obstacle: () => (intake.failure ? { reason: 'Stale', message: intake.failure } : undefined),
+        stop: () => undefined,
+      };
+    });
+    this.view = new InventoryView(this.inventory);
+    const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
+    this.backdrop = { policies, view: this.view, now: clock.now(), isOverdue };
+    this.coverage = { objects: 0, skipped: [], gaps: [] };
+    for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, whySkipped(rule));
+  }
+
+  jobsOn(kind: Required<KindRef>): Job[] {
+    return jobsOn(kind, this.settings.policies, this.rules);
+  }
+
+  /** Opens the intakes. Called once, before any object is read. */
+  require(demands: readonly Demand[]): void {
+    this.inventory.require([...demands, ...(this.settings.demands ?? [])]);
+  }
+
+  /** Why these can't be read yet, or can't be read at all. */
+  obstacleTo(demands: readonly Demand[]): string | undefined {
+    return demands.map((demand) => this.inventory.obstacle(demand)).find(Boolean)?.message;
+  }
+
+  /** The jobs that can be done now, and those that wait for something. */
+  split(jobs: readonly Job[]): [ready: Job[], waiting: Job[]] {
+    const waiting = jobs.filter(({ demands }) => this.obstacleTo(demands) !== undefined);
+    return [jobs.filter((job) => !waiting.includes(job)), waiting];
+  }
+
+  skip({ policy, name }: Rule, reason: string): void {
+    this.coverage.skipped.push({ policy, rule: name, reason });
+  }
+
+  miss({ policy, name }: Rule, kind: string | undefined, reason: string): void {
+    this.coverage.gaps.push({ policy, rule: name, kind, reason });
+  }
+
+  /** Adds what `jobs` say of an object to `results`. */
+  judge(
+    object: KubeObject,
+    jobs: readonly Job[],
+    results: Result[],
+    locate?: (place: Place) => Location | undefined,
+  ): void {
+    // A report that broke a rule would keep itself alive.
+    if (jobs.length === 0 || isOwnReport(object)) return;
+    this.overdueAt = this.settings.clock.monotonic() + OBJECT_DEADLINE_MS;
+    const { violations, errors } = auditObject(object, jobs, this.backdrop);
+    if (violations.length + errors.length === 0) return;
+
+    const [resource, uid] = [refOf(object), uidOf(object) || undefined];
+    for (const { policy, rule, action, severity, message, field, place = [], group } of violations) {
+      if (group !== undefined && !this.isNewGroup(`${policy}/${rule} ${group}`)) continue;
+      const location = locate?.(place);
+      results.push({
+        isError: false,
+        policy,
+        rule,
+        action,
+        severity,
+        message,
+        field,
+        group,
+        resource,
+        uid,
+        location,
+      });
+    }
+    for (const { policy, rule, message } of errors) {
+      const { action = 'Deny', severity } =
+        jobs.find((job) => job.rule.id === `${policy}/${rule}`)?.rule ?? {};
+      results.push({
+        isError: true,
+        policy,
+        rule,
+        action,
+        severity,
+        message,
+        resource,
+        uid,
+        location: locate?.([]),
+      });
+    }
+  }
+
+  private isNewGroup(key: string): boolean {
+    return this.reportedGroups.size < this.reportedGroups.add(key).size;
+  }
+}

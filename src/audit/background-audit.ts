@@ -1,0 +1,117 @@
+import type { Registry } from 'prom-client';
+import type { ApiClient } from '../cluster/api-client.js';
+import type { PolicySet } from '../engine/policy-set.js';
+import { sleep, type Clock } from '../model/clock.js';
+import { messageOf } from '../model/errors.js';
+import type { KindCatalog } from '../model/kinds.js';
+import type { Logger } from '../model/logger.js';
+import { registerAuditMetrics, type AuditMetrics } from './audit-metrics.js';
+import { Auditor } from './auditor.js';
+import { scanCluster } from './cluster-scan.js';
+import { publishReports } from './publish-reports.js';
+import { publishStatus } from './publish-status.js';
+import { ReportEntries } from './report-entries.js';
+import { servedReportKinds } from './report-formats.js';
+import { reasonsOf } from './results.js';
+import { Summary } from './summary.js';
+import { Writes } from './writes.js';
+
+export interface BackgroundAuditOptions {
+  readonly client: ApiClient;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly catalog: () => KindCatalog;
+  /** Must be whole by `start`: the results of a policy that is not in it are taken out of the reports. */
+  readonly policies: () => PolicySet;
+  /** From the end of one run to the start of the next; 0 means never to run. */
+  readonly intervalMs: number;
+  readonly registry: Registry;
+}
+
+// One `kubectl apply` of many policies makes one run.
+const SETTLE_MS = 1000;
+const LOGGED_REASONS = 10;
+
+/** Audits the cluster again and again while this replica is elected, one run at a time. */
+export class BackgroundAudit {
+  private readonly metrics: AuditMetrics;
+  private term?: AbortController;
+  /** Aborts to end the wait for the next run. It is made before a run, so a change during one is not lost. */
+  private alarm?: AbortController;
+  private latestLoop = Promise.resolve();
+
+  constructor(private readonly options: BackgroundAuditOptions) {
+    this.metrics = registerAuditMetrics(options.registry);
+  }
+
+  start(): void {
+    if (this.term || this.options.intervalMs === 0) return;
+    const { signal } = (this.term = new AbortController());
+    this.latestLoop = this.latestLoop.then(() => this.loop(signal));
+  }
+
+  /** Cancels the run in progress, which writes nothing more. */
+  stop(): void {
+    this.term?.abort();
+    this.term = undefined;
+    this.alarm?.abort();
+    this.metrics.forgetPolicies();
+  }
+
+  policiesChanged(): void {
+    this.alarm?.abort();
+  }
+
+  private async loop(signal: AbortSignal): Promise<void> {
+    const { clock, logger, intervalMs } = this.options;
+    while (!signal.aborted) {
+      const alarm = (this.alarm = new AbortController());
+      await this.run(signal).catch((error: unknown) => {
+        if (!signal.aborted) logger.error({ error: messageOf(error) }, 'the audit failed');
+      });
+      await sleep(clock, intervalMs, alarm.signal);
+      if (alarm.signal.aborted) await sleep(clock, SETTLE_MS, signal);
+    }
+  }
+
+  private async run(signal: AbortSignal): Promise<void> {
+    const { client, clock, logger } = this.options;
+    const [policies, catalog, startedAt] = [
+      this.options.policies(),
+      this.options.catalog(),
+      clock.monotonic(),
+    ];
+    const auditor = new Auditor({ policies, clock, signal });
+    const [summary, entries] = [new Summary(policies.rules), new ReportEntries()];
+    const hasReports = servedReportKinds(catalog).length > 0;
+    for await (const results of scanCluster(auditor, { client, catalog })) {
+      for (const result of results) {
+        summary.add(result);
+        if (hasReports) entries.add(result);
+      }
+    }
+    signal.throwIfAborted();
+    const { coverage } = auditor;
+    const seconds = Math.round(clock.monotonic() - startedAt) / 1000;
+    this.metrics.scanned(summary, coverage, seconds);
+
+    const writes = new Writes(client, clock, signal);
+    await publishStatus(writes, policies.policies, summary, coverage);
+    await publishReports(writes, catalog, entries, coverage.gaps);
+
+    const facts = {
+      objects: coverage.objects,
+      violations: summary.violations,
+      errors: summary.errors,
+      seconds,
+    };
+    const problems = [...reasonsOf(coverage.gaps), ...writes.failures];
+    if (problems.length > 0) {
+      const reasons = problems.slice(0, LOGGED_REASONS);
+      logger.warn({ ...facts, problems: problems.length, reasons }, 'the audit is incomplete');
+    } else {
+      this.metrics.succeeded(clock.now());
+      logger.info(facts, 'audited the cluster');
+    }
+  }
+}

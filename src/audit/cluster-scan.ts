@@ -1,0 +1,104 @@
+import { ApiError, type ApiClient } from '../cluster/api-client.js';
+import { listPages } from '../cluster/list-pages.js';
+import { projectionOf, readsBeyond } from '../expression/field-set.js';
+import { groupKind } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+import type { Auditor } from './auditor.js';
+import { fieldsRead, type Job } from './jobs.js';
+import { planListings, type Listing, type ServedKinds } from './listings.js';
+import type { Result, Scan } from './results.js';
+
+export interface ScannedCluster extends ServedKinds {
+  readonly client: ApiClient;
+  readonly pageSize?: number;
+}
+
+/** Jobs that had to wait for a list to end, as a `limit` waits for the kind that it counts. */
+interface Backlog {
+  readonly listing: Listing;
+  readonly jobs: readonly Job[];
+  /** The fields that they read of each object. Absent if that is all of it: the kind is then listed again. */
+  readonly kept?: readonly KubeObject[];
+}
+
+/** Audits a cluster from lists alone. It keeps no whole object, and lists most kinds once. */
+export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): Scan {
+  const backlogs: Backlog[] = [];
+  for (const listing of planListings(auditor, cluster)) {
+    const [ready, waiting] = auditor.split(listing.jobs);
+    const fields = fieldsRead(waiting);
+    const project = waiting.length > 0 && fields.keep !== 'all' ? projectionOf(fields) : undefined;
+    const kept: KubeObject[] = [];
+    try {
+      yield* judgeAll(auditor, list(auditor, cluster, listing), ready, (object) => {
+        if (listing.jobs.length > 0) auditor.coverage.objects++;
+        for (const { sink } of listing.intakes) sink.upsert(object);
+        if (project) kept.push(project(object) as KubeObject);
+      });
+      for (const { sink } of listing.intakes) await auditor.pacer.finish(sink.endList());
+      if (waiting.length > 0) backlogs.push({ listing, jobs: waiting, kept: project && kept });
+    } catch (error) {
+      giveUp(auditor, listing, error);
+    }
+  }
+  for (const backlog of backlogs) yield* catchUp(auditor, cluster, backlog);
+}
+
+async function* catchUp(auditor: Auditor, cluster: ScannedCluster, { listing, jobs, kept }: Backlog): Scan {
+  const [ready, blocked] = auditor.split(jobs);
+  for (const { rule, demands } of blocked)
+    auditor.miss(rule, groupKind(listing.resource), auditor.obstacleTo(demands) ?? '');
+  if (ready.length === 0) return;
+  const again = { ...listing, jobs: ready, intakes: [] };
+  try {
+    yield* judgeAll(auditor, kept ? [kept] : list(auditor, cluster, again), ready);
+  } catch (error) {
+    giveUp(auditor, again, error);
+  }
+}
+
+async function* list(
+  { settings: { clock, signal, onProgress } }: Auditor,
+  { client, pageSize }: ScannedCluster,
+  { name, resource, namespace, jobs, intakes }: Listing,
+): AsyncGenerator<readonly KubeObject[]> {
+  const metadataOnly = !readsBeyond(fieldsRead([...jobs, ...intakes]), 'apiVersion', 'kind', 'metadata');
+  const options = { namespace, metadataOnly, pageSize, clock, signal, onExpired: 'resume' } as const;
+  let done = 0;
+  onProgress?.({ subject: name, done });
+  for await (const { items, remaining } of listPages(client, resource, options)) {
+    yield items;
+    done += items.length;
+    onProgress?.({ subject: name, done, total: remaining === undefined ? undefined : done + remaining });
+  }
+}
+
+async function* judgeAll(
+  auditor: Auditor,
+  batches: AsyncIterable<readonly KubeObject[]> | Iterable<readonly KubeObject[]>,
+  jobs: readonly Job[],
+  take?: (object: KubeObject) => void,
+): Scan {
+  for await (const batch of batches) {
+    let results: Result[] = [];
+    for (const object of batch) {
+      take?.(object);
+      auditor.judge(object, jobs, results);
+      if (!auditor.pacer.isDue) continue;
+      yield results;
+      results = [];
+      await auditor.pacer.turn();
+    }
+    yield results;
+  }
+}
+
+/** A kind that can't be read costs only the rules that need it. */
+function giveUp(auditor: Auditor, { name, resource, jobs, intakes }: Listing, error: unknown): void {
+  auditor.settings.signal?.throwIfAborted();
+  if (!(error instanceof ApiError)) throw error;
+  const remedy = `; allow "list" on ${resource.plural} in the API group "${resource.group}"`;
+  const reason = `${name} can't be listed: ${error.status === 403 ? `forbidden${remedy}` : error.message}`;
+  for (const intake of intakes) intake.failure = reason;
+  for (const { rule } of jobs) auditor.miss(rule, groupKind(resource), reason);
+}

@@ -1,0 +1,62 @@
+import { demandsWithoutRequests, type Rule } from '../engine/policy.js';
+import type { PolicySet } from '../engine/policy-set.js';
+import { rulesAuditing, type AuditedRule } from '../engine/stored-objects.js';
+import type { Demand } from '../expression/cluster-view.js';
+import { ALL_FIELDS, fieldsAt, fieldsOf, unionOf, type FieldSet } from '../expression/field-set.js';
+import { IDENTITY_FIELDS } from '../inventory/store.js';
+import { NAMESPACE, POD, sameKind, type KindRef } from '../model/kinds.js';
+
+/** One rule's work on one kind. */
+export interface Job extends AuditedRule {
+  /** What must have been read, to the end, before the first object is judged. */
+  readonly demands: readonly Demand[];
+  /** What it reads of a judged object. */
+  readonly fields: FieldSet;
+}
+
+const REPORTED_FIELDS = [fieldsAt(['metadata', 'uid']), fieldsAt(['metadata', 'generateName'])].reduce(
+  unionOf,
+  IDENTITY_FIELDS,
+);
+
+const mutates = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
+
+/** What a rule and the exceptions to it need of the cluster, when it judges through `lens`. */
+export function demandsOfRule(policies: PolicySet, rule: Rule, lens: AuditedRule['lens']): Demand[] {
+  // A template is judged as its pod would be after mutation.
+  const podMutations = lens === 'template' ? policies.reachedBy('mutate', POD, '', 'CREATE', '') : [];
+  return [rule, ...podMutations.map((reached) => reached.rule).filter(mutates)].flatMap((one) => [
+    ...demandsWithoutRequests(one),
+    ...policies.exceptionsTo(one).flatMap(({ demands }) => demands),
+  ]);
+}
+
+function fieldsOfRule(policies: PolicySet, { rule, lens }: AuditedRule, kind: KindRef): FieldSet {
+  // A Namespace is also its own `namespaceObject`.
+  if (lens !== 'object' || mutates(rule) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
+  const reads = [rule, ...policies.exceptionsTo(rule)].flatMap((reader) => reader.reads);
+  return fieldsOf(reads, 'object');
+}
+
+/** The jobs that `rules` have on one kind. */
+export function jobsOn(kind: Required<KindRef>, policies: PolicySet, rules: ReadonlySet<Rule>): Job[] {
+  const audited = rulesAuditing(policies, kind).filter(({ rule }) => rules.has(rule));
+  // Each mutation sees the last one's result, so they wait for each other.
+  const mutationDemands = audited
+    .filter(({ rule }) => mutates(rule))
+    .flatMap(({ rule, lens }) => demandsOfRule(policies, rule, lens));
+  return audited.map((one) => ({
+    ...one,
+    demands: mutates(one.rule) ? mutationDemands : demandsOfRule(policies, one.rule, one.lens),
+    fields: fieldsOfRule(policies, one, kind),
+  }));
+}
+
+export const fieldsRead = (readers: readonly { fields: FieldSet }[]): FieldSet =>
+  readers.reduce((union, { fields }) => unionOf(union, fields), REPORTED_FIELDS);
+
+/** Why a rule judges no stored object at all. */
+export function whySkipped({ auditSkipReason, behaviour }: Rule): string {
+  if (auditSkipReason) return auditSkipReason;
+  return behaviour.generation ? 'it generates objects, and judges none' : 'its runAt leaves out Background';
+}

@@ -1,0 +1,23 @@
+import { textAt } from '../model/json.js';
+import type { ApiResource, KindCatalog } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+
+export const REPORT_NAME = 'tallygate';
+export const OWNER_LABEL = 'app.kubernetes.io/managed-by';
+export const OWNER = 'tallygate';
+
+/** The two formats differ only in their names. */
+const REPORT_KINDS = [
+  { group: 'openreports.io', version: 'v1alpha1', kind: 'Report' },
+  { group: 'openreports.io', version: 'v1alpha1', kind: 'ClusterReport' },
+  { group: 'wgpolicyk8s.io', version: 'v1alpha2', kind: 'PolicyReport' },
+  { group: 'wgpolicyk8s.io', version: 'v1alpha2', kind: 'ClusterPolicyReport' },
+];
+
+export const servedReportKinds = (catalog: KindCatalog): ApiResource[] =>
+  REPORT_KINDS.flatMap((kind) => catalog.find(kind) ?? []);
+
+export const isOwnReport = (object: KubeObject): boolean =>
+  textAt(object, 'metadata', 'name') === REPORT_NAME &&
+  textAt(object, 'metadata', 'labels', OWNER_LABEL) === OWNER &&
+  REPORT_KINDS.some(({ group }) => textAt(object, 'apiVersion')?.startsWith(`${group}/`));

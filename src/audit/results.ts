@@ -1,0 +1,54 @@
+import type { Action, Severity } from '../engine/schema.js';
+import type { Location } from '../files/documents.js';
+import type { ResourceRef } from '../model/kube-object.js';
+
+/** What one rule says against one stored object: a violation, or that it can't be decided. */
+export interface Result {
+  readonly isError: boolean;
+  readonly policy: string;
+  readonly rule: string;
+  readonly action: Action;
+  readonly severity?: Severity;
+  readonly message: string;
+  readonly field?: string;
+  /** The group that is over a `limit`. `resource` is then its first member. */
+  readonly group?: string;
+  readonly resource: ResourceRef;
+  readonly uid?: string;
+  /** For an object from a file, when locations were asked for. */
+  readonly location?: Location;
+}
+
+export interface RuleNote {
+  readonly policy: string;
+  readonly rule: string;
+  readonly reason: string;
+}
+
+/** A rule that did not see every object that it should have. */
+export interface Gap extends RuleNote {
+  /** The `groupKind` of the objects that went unjudged; absent if they could be of any kind. */
+  readonly kind?: string;
+}
+
+/** How far a scan reached. Complete once the scan has ended. */
+export interface Coverage {
+  /** How many objects were of a kind that some rule judges. */
+  objects: number;
+  readonly skipped: RuleNote[];
+  readonly gaps: Gap[];
+}
+
+export interface Progress {
+  /** The kind or the file that is being read. */
+  readonly subject: string;
+  readonly done: number;
+  readonly total?: number;
+}
+
+/** Yields results in small batches, and holds none of them. It waits while its reader does. */
+export type Scan = AsyncGenerator<readonly Result[], void>;
+
+export const reasonsOf = (notes: readonly RuleNote[]): string[] => [
+  ...new Set(notes.map(({ reason }) => reason)),
+];
