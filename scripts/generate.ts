@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { chartCrdFiles, installFiles } from './manifests/chart.js';
 import { crdFiles } from './manifests/crds.js';
+import { dashboardFiles } from './manifests/dashboard.js';
 import { editorSchemaFiles } from './manifests/editor-schemas.js';
 
 /** Each as a path from the project's root, and its content. */
@@ -13,6 +14,7 @@ const GENERATORS: readonly (() => Files | Promise<Files>)[] = [
   crdFiles,
   editorSchemaFiles,
   chartCrdFiles,
+  dashboardFiles,
   installFiles,
 ];
 
