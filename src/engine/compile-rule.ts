@@ -1,9 +1,18 @@
 import { NAMESPACES, type Demand } from '../expression/cluster-view.js';
 import { checkNewName, compileConditions } from '../expression/condition.js';
 import { ELEMENT, type Context } from '../expression/context.js';
-import { ALL_FIELDS, childOf, fieldsOf, projectionOf } from '../expression/field-set.js';
+import {
+  ALL_FIELDS,
+  childOf,
+  fieldsOf,
+  projectionOf,
+  unionOf,
+  type Projection,
+} from '../expression/field-set.js';
 import { compilePluralPath } from '../expression/path.js';
 import { readsAny, type RecordedRead } from '../expression/reads.js';
+import { isNamespace } from '../expression/scope.js';
+import { isObject } from '../model/json.js';
 import { POD, sameKind, type KindCatalog, type KindRef } from '../model/kinds.js';
 import { RULE_TYPE_NAMES, RULE_TYPES, type RuleTypeName } from '../rules/index.js';
 import { resolveKinds } from '../rules/kind-names.js';
@@ -94,6 +103,16 @@ function whyNotAudited(reads: readonly RecordedRead[], match: Match, coverage: C
   if (readsAny(reads, 'request')) return 'it reads the request';
   if (match.needsRequester) return 'it depends on the requester';
   return auditTargets(coverage).length === 0 ? 'it judges requests that store no object' : undefined;
+}
+
+/** The part of an object that a rule reads. A Namespace is also its own `namespaceObject`. */
+function partRead(reads: readonly RecordedRead[]): Projection {
+  const fields = fieldsOf(reads, 'object');
+  const [ofObject, ofNamespace] = [
+    projectionOf(fields),
+    projectionOf(unionOf(fields, fieldsOf(reads, 'namespaceObject'))),
+  ];
+  return (object) => (isObject(object) && isNamespace(object) ? ofNamespace : ofObject)(object);
 }
 
 export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule | undefined {
@@ -190,9 +209,6 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     when: path || !spec.when?.length ? undefined : when,
     audits: isAudited && !auditSkipReason ? auditTargets(coverage) : [],
     demands: [...demands, ...impliedDemands(reads, lookups, routes)],
-    unchangedPart:
-      forgives && !readsAny(reads, 'oldObject', 'request')
-        ? projectionOf(fieldsOf(reads, 'object'))
-        : undefined,
+    unchangedPart: forgives && !readsAny(reads, 'oldObject', 'request') ? partRead(reads) : undefined,
   };
 }

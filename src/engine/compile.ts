@@ -36,11 +36,13 @@ export function compilePolicy(document: Value, catalog: KindCatalog): Compiled<P
     catalog,
     Context.start(spec.params ?? {}, diagnostics).at('spec'),
   );
+  const names = new Set<string>();
   const rules = spec.rules.flatMap((rule, index) => {
     const context = variables.context.at('rules', index);
-    if (spec.rules.findIndex((other) => other.name === rule.name) < index) {
+    if (names.has(rule.name)) {
       context.at('name').error(`there is a rule named "${rule.name}" already; rename one`);
     }
+    names.add(rule.name);
     return compileRule(rule, { name, spec, catalog, variables }, context) ?? [];
   });
   return compiled(

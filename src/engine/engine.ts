@@ -7,7 +7,7 @@ import type { KubeObject } from '../model/kube-object.js';
 import type { AdmissionRequest } from '../model/review.js';
 import { decideContests, NO_HOLDS, settleContests } from './contests.js';
 import { Evaluation } from './evaluation.js';
-import { InventoryView, type LiveReader } from './inventory-view.js';
+import { InventoryView, withDeadline, type LiveReader } from './inventory-view.js';
 import type { Route, Webhook } from './policy.js';
 import type { PolicySet } from './policy-set.js';
 import type { Verdict } from './verdict.js';
@@ -41,8 +41,8 @@ export interface Mutated {
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
-/** One pass holds the event loop, so a very large object must not get longer than this. */
-const MAX_PASS_MS = 2000;
+/** Evaluating holds the event loop, so a very large object must not get longer than this in all. */
+const MAX_EVALUATION_MS = 2000;
 
 /** For a review from a file, which may not say what resource it is for. */
 const POD_SUBRESOURCE_BODIES = [
@@ -114,10 +114,11 @@ export class Engine {
       operation,
       options.explain ? '' : namespace,
     );
-    const view = new InventoryView(inventory, reader);
+    const view = new InventoryView(inventory, reader && withDeadline(reader, clock));
+    let timeLeft = MAX_EVALUATION_MS;
 
     while (true) {
-      const overdueAt = clock.monotonic() + MAX_PASS_MS;
+      const overdueAt = clock.monotonic() + timeLeft;
       const surroundings = { view, isOverdue: () => clock.monotonic() > overdueAt };
       const subject = new Subject({ object, oldObject, request: request.raw, name, namespace }, surroundings);
       const circumstances = { kind, subresource, operation, now: clock.now() };
@@ -131,6 +132,7 @@ export class Engine {
         if (seesVersion(route, kind.version, options.isForPinned ?? false)) evaluation[webhook](rule, route);
       }
       if (!view.isIncomplete) return evaluation;
+      timeLeft = overdueAt - clock.monotonic();
       await view.gather(deadline - clock.monotonic());
     }
   }

@@ -4,7 +4,7 @@ import { EvaluationError, formatPlace, messageOf } from '../model/errors.js';
 import { deepEqual } from '../model/json.js';
 import { POD } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
-import type { Contest, Finding, Occasion } from '../rules/rule-type.js';
+import type { Contest, Finding, Occasion, Tally } from '../rules/rule-type.js';
 import type { Circumstances } from './exception.js';
 import { bindingSight, nodeOfBinding, scaleSight, templateSight, type Sight } from './lenses.js';
 import type { Lens, Route, Rule } from './policy.js';
@@ -26,15 +26,17 @@ export interface Entrant {
 type Way = Pick<Route, 'lens' | 'isJudged' | 'failsClosed'>;
 type Skip = [outcome: Explanation['outcome'], why: string];
 
-/** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
-function orFalse(test: () => boolean): boolean {
+function unlessUnreadable<Result>(evaluate: () => Result): Result | undefined {
   try {
-    return test();
+    return evaluate();
   } catch (error) {
-    if (error instanceof EvaluationError) return false;
+    if (error instanceof EvaluationError) return undefined;
     throw error;
   }
 }
+
+/** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
+const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? false;
 
 function restated(findings: Finding[], { workload }: Sight): Finding[] {
   if (!workload) return findings;
@@ -80,26 +82,10 @@ export class Evaluation {
       }
       const sight = this.sight(way.lens);
       if (!sight) return ['not matched', 'it has no pod template'];
-      const { scope, occasion } = this.enter(rule, sight, explanation);
-      const skip = way.isJudged
-        ? this.whySkipped(rule, scope, sight, occasion)
-        : (['not matched', 'it is counted, but not judged'] satisfies Skip);
+      if (tally && sight.operation !== 'AUDIT') return this.contest(rule, tally, way, sight, explanation);
 
-      if (tally && sight.operation !== 'AUDIT') {
-        const contest = this.contest(() => tally.contest(scope, occasion, sight.kind), skip === undefined);
-        if (contest && (!skip || contest.claims.length > 0)) {
-          const decide = skip ? undefined : contest.prepare();
-          this.entrants.push({
-            rule,
-            sight,
-            failsClosed: way.failsClosed,
-            claims: contest.claims,
-            decide,
-            explanation,
-          });
-        }
-        return skip;
-      }
+      const { scope, occasion } = this.enter(rule, sight, explanation);
+      const skip = this.whySkipped(rule, scope, sight, occasion);
       if (skip) return skip;
       if (this.isOldViolation(rule, sight, occasion))
         return ['skipped', 'the update changes nothing that the rule reads'];
@@ -154,14 +140,44 @@ export class Evaluation {
     this.verdict.explanations?.push(explanation);
   }
 
-  /** A write that isn't judged is never refused for being unreadable: the index won't count it either. */
-  private contest(make: () => Contest | undefined, isJudged: boolean): Contest | undefined {
+  /** Enters a write in a rule that counts. It keeps its claims even if it can't be judged, as it may be admitted. */
+  private contest(
+    rule: Rule,
+    tally: Tally,
+    way: Way,
+    sight: Sight,
+    explanation?: Explanation,
+  ): Skip | undefined {
+    const { scope, occasion } = this.enter(rule, sight, explanation);
+    const stake = (): Contest | undefined => tally.contest(scope, occasion, sight.kind);
+    const entrant = { rule, sight, failsClosed: way.failsClosed, explanation };
+    const countOnly = (): void => {
+      scope.resetBudget();
+      // What can't be evaluated here is not counted by the index either.
+      const claims = unlessUnreadable(stake)?.claims ?? [];
+      if (claims.length > 0) this.entrants.push({ ...entrant, claims });
+    };
+
+    let skip: Skip | undefined = ['not matched', 'it is counted, but not judged'];
     try {
-      return make();
+      if (way.isJudged) skip = this.whySkipped(rule, scope, sight, occasion);
+      const contest = skip ? undefined : stake();
+      if (contest) {
+        const judge = contest.prepare();
+        const decide: Entrant['decide'] = (held) => {
+          // The policy's later rules have used the scope since.
+          scope.notes = explanation?.notes;
+          scope.resetBudget();
+          return judge(held);
+        };
+        this.entrants.push({ ...entrant, claims: contest.claims, decide });
+      }
     } catch (error) {
-      if (isJudged || !(error instanceof EvaluationError)) throw error;
-      return undefined;
+      countOnly();
+      throw error;
     }
+    if (skip) countOnly();
+    return skip;
   }
 
   /** A policy's rules share their scope, and with it the values of its variables. */

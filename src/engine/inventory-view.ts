@@ -8,11 +8,21 @@ import {
 } from '../expression/cluster-view.js';
 import { sourceName } from '../inventory/feed.js';
 import type { Inventory } from '../inventory/inventory.js';
+import type { Clock } from '../model/clock.js';
 import { EvaluationError, messageOf, UnavailableError } from '../model/errors.js';
 import { bareNamespace, type KubeObject } from '../model/kube-object.js';
 
 /** Asks the API server, and gives up by itself after `timeoutMs`. A name that doesn't exist gives an empty list. */
 export type LiveReader = (query: LiveQuery, timeoutMs: number) => Promise<readonly KubeObject[]>;
+
+/** A request's deadline holds even if the reader fails to give up. */
+export const withDeadline =
+  (reader: LiveReader, clock: Clock): LiveReader =>
+  (query, timeoutMs) =>
+    new Promise((resolve, reject) => {
+      const cancel = clock.after(timeoutMs, () => reject(new Error('the API server did not answer in time')));
+      reader(query, timeoutMs).finally(cancel).then(resolve, reject);
+    });
 
 /** An object chooses the names that are looked up, so it could otherwise make one request into thousands. */
 export const MAX_LIVE_READS = 32;

@@ -1,5 +1,6 @@
 import type { Context } from '../expression/context.js';
 import { EACH, type ReadStep, type RecordedRead } from '../expression/reads.js';
+import { CONTAINER_ROOTS } from '../expression/scope.js';
 import { shapeOf, type Shape } from '../model/builtins.js';
 import { formatPlace } from '../model/errors.js';
 import { isObject, own } from '../model/json.js';
@@ -21,14 +22,8 @@ function whyNot(start: Shape, steps: readonly ReadStep[]): string | undefined {
     if (shape.type === 'object' && step !== EACH && !shape.fields.has(step)) {
       return `there is no field "${step}"${before && ` in ${before}`}${suggestion(step, [...shape.fields.keys()])}`;
     }
-    shape =
-      shape.type === 'list'
-        ? shape.items
-        : shape.type === 'map'
-          ? shape.values
-          : step === EACH
-            ? undefined
-            : shape.fields.get(step);
+    if (shape.type === 'object') shape = step === EACH ? undefined : shape.fields.get(step);
+    else shape = shape.type === 'list' ? shape.items : shape.values;
   }
   return undefined;
 }
@@ -36,8 +31,17 @@ function whyNot(start: Shape, steps: readonly ReadStep[]): string | undefined {
 function warnIfImpossible(steps: readonly ReadStep[], kinds: readonly KindRef[], context: Context): void {
   const reasons = kinds.map(shapeOf).map((shape) => shape && whyNot(shape, steps));
   if (reasons.length === 0 || reasons.includes(undefined)) return;
-  context.warn(
-    `this path is never found in ${kinds.map(({ kind }) => kind).join(' or ')}: ${reasons[0] ?? ''}`,
+  const names = new Set(kinds.map(({ kind }) => kind));
+  context.warn(`this path is never found in ${[...names].join(' or ')}: ${reasons[0] ?? ''}`);
+}
+
+/** A read of `containers` is recorded for each list that it joins, and a mistake in it is one mistake. */
+function repeatsEarlierList({ place, steps }: RecordedRead, previous: RecordedRead | undefined): boolean {
+  const later: readonly unknown[] = CONTAINER_ROOTS.containers.slice(1);
+  return (
+    previous?.place === place &&
+    later.includes(steps[1]) &&
+    shown(steps.slice(2)) === shown(previous.steps.slice(2))
   );
 }
 
@@ -69,7 +73,7 @@ export function warnOfImpossiblePaths(
     ['namespaceObject', [NAMESPACE]],
     ['node', [NODE]],
   ]);
-  for (const read of reads) {
+  for (const read of reads.filter((one, index) => !repeatsEarlierList(one, reads[index - 1]))) {
     const [name, ...below] = read.steps;
     const lookup = read.root === 'variables' && typeof name === 'string' ? lookups.get(name) : undefined;
     const here = context.movedTo(read.place);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Diagnostic } from '../expression/context.js';
 import { valueAtPlace } from '../expression/path-steps.js';
 import type { Place } from '../model/errors.js';
-import { isObject, type Json, type Value } from '../model/json.js';
+import { isList, isObject, type Value } from '../model/json.js';
 import { isDeeperThan } from '../model/review.js';
 import { suggestion } from '../model/suggest.js';
 import { quote, toText } from '../model/text.js';
@@ -48,12 +48,15 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-function without(value: Value, [step, ...rest]: Place): Value {
-  if (Array.isArray(value))
-    return value.map((item: Json, index) => (index === step ? (without(item, rest) ?? null) : item));
-  if (!isObject(value) || step === undefined) return value;
-  const fields = Object.entries(value).filter(([key]) => rest.length > 0 || key !== step);
-  return Object.fromEntries(fields.map(([key, field]) => [key, key === step ? without(field, rest) : field]));
+/** A copy that lacks the fields at `places`. */
+function without(value: Value, places: readonly Place[]): Value {
+  if (places.length === 0) return value;
+  const below = new Map<Place[number] | undefined, Place[]>();
+  for (const [step, ...rest] of places) if (!below.get(step)?.push(rest)) below.set(step, [rest]);
+  if (isList(value)) return value.map((item, index) => without(item, below.get(index) ?? []) ?? null);
+  if (!isObject(value)) return value;
+  const kept = Object.entries(value).filter(([key]) => !below.get(key)?.some((rest) => rest.length === 0));
+  return Object.fromEntries(kept.map(([key, field]) => [key, without(field, below.get(key) ?? [])]));
 }
 
 const placeOf = (issue: z.core.$ZodIssue): Place => issue.path.filter((step) => typeof step !== 'symbol');
@@ -98,11 +101,13 @@ export function validateShape<Shape>(
   const issuesIn = (value: Value): z.core.$ZodIssue[] =>
     schema.safeParse(value, { error: wordIssue }).error?.issues ?? [];
   // The API server drops a field that was left empty, so a file must read the same.
-  const empty = issuesIn(document)
+  const found = issuesIn(document);
+  const empty = found
     .map(placeOf)
     .filter((place) => typeof place.at(-1) === 'string' && valueAtPlace(document, place) === undefined);
-  const pruned = empty.reduce(without, document);
-  const issues = issuesIn(pruned);
-  diagnostics.push(...issues.flatMap((issue) => diagnosticsOf(issue, pruned)));
+  const pruned = without(document, empty);
+  const issues = empty.length > 0 ? issuesIn(pruned) : found;
+  for (const diagnostic of issues.flatMap((issue) => diagnosticsOf(issue, pruned)))
+    diagnostics.push(diagnostic);
   return issues.length === 0 ? (pruned as Shape) : undefined;
 }

@@ -36,6 +36,8 @@ export interface Explanation {
   readonly notes: string[];
 }
 
+const STACK_OVERFLOW = /^(RangeError: )?Maximum call stack size exceeded$/;
+
 /** What the rules say of one object or request. */
 export class Verdict {
   readonly violations: Violation[] = [];
@@ -61,7 +63,8 @@ export class Verdict {
   /** Whatever a rule throws, a fault of our own included, is that rule's error and follows its `failurePolicy`. */
   addError({ policy, name: rule }: Rule, error: unknown, failsClosed: boolean): void {
     const reason = error instanceof UnavailableError ? 'unavailable' : 'evaluation';
-    this.errors.push({ policy, rule, reason, message: truncate(messageOf(error), 1024), failsClosed });
+    const message = messageOf(error).replace(STACK_OVERFLOW, 'the object is nested too deeply for this rule');
+    this.errors.push({ policy, rule, reason, message: truncate(message, 1024), failsClosed });
   }
 
   merge(other: Verdict): void {

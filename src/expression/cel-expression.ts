@@ -1,15 +1,18 @@
-import { compileCel, type CelInput, type CelValue } from './cel/index.js';
+import { compileCel, type CelInput, type CelProgram, type CelValue } from './cel/index.js';
 import type { Context } from './context.js';
 import { rootGetter } from './roots.js';
 import type { Scope } from './scope.js';
 
 export interface CelExpression {
+  /** The result's type, or `dyn` if only evaluation can tell. */
+  readonly kind: CelProgram['kind'];
   evaluate(scope: Scope): CelValue | undefined;
   test(scope: Scope): boolean;
 }
 
-// CEL bounds each evaluation by itself. This charge bounds how many a rule makes.
-const STEPS_PER_EVALUATION = 64;
+// CEL bounds each evaluation by itself. These charges bound all of a rule's together, at a few times that.
+const STEPS_PER_EVALUATION = 16;
+const CEL_STEPS_PER_STEP = 4;
 
 /** Connects a CEL program to the names in scope. */
 export function compileCelExpression(source: string, context: Context): CelExpression {
@@ -23,6 +26,7 @@ export function compileCelExpression(source: string, context: Context): CelExpre
   const inputOf = (scope: Scope): CelInput => {
     scope.spend(STEPS_PER_EVALUATION);
     return {
+      spend: (steps) => scope.spend(steps / CEL_STEPS_PER_STEP),
       root: (name) => getters.get(name)?.(scope),
       variable(name) {
         const variable = variables.get(name);
@@ -31,6 +35,7 @@ export function compileCelExpression(source: string, context: Context): CelExpre
     };
   };
   return {
+    kind: program?.kind ?? 'dyn',
     evaluate: (scope) => program?.evaluate(inputOf(scope)),
     test: (scope) => program?.test(inputOf(scope)) ?? false,
   };

@@ -1,21 +1,12 @@
-import { EvaluationError, formatPlace } from '../model/errors.js';
+import { EvaluationError } from '../model/errors.js';
 import { quote, truncate } from '../model/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
 import type { Context } from './context.js';
+import { commonStem, compileRewording, failureAt, general, joined, type Failure } from './failure.js';
 import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
-import { compilePluralPath, compileSinglePath, type Path } from './path.js';
+import { compilePluralPath, compileSinglePath } from './path.js';
 import type { Located, Scope } from './scope.js';
-import { compileMessage } from './template.js';
-
-/** Why a condition does not hold. */
-export interface Failure extends Located {
-  /** The place as text, or the path for a value from outside `object`. */
-  readonly field?: string;
-  readonly message: string;
-  /** Whether the policy's author wrote the message; an outer message replaces only generated ones. */
-  readonly authored: boolean;
-}
 
 export interface Condition {
   holds(scope: Scope): boolean;
@@ -25,37 +16,9 @@ export interface Condition {
   describe(scope: Scope): string;
 }
 
-type Reword = (failure: Failure, scope: Scope) => Failure;
-
-/** Applies an author's `message`, if there is one, to failures that have none yet. */
-export function compileRewording(message: string | undefined, context: Context): Reword {
-  if (message === undefined) return (failure) => failure;
-  const render = compileMessage(message, context.at('message'), ['value', 'field']);
-  return (failure, scope) =>
-    failure.authored
-      ? failure
-      : {
-          ...failure,
-          message: render(scope, { value: failure.value, field: failure.field }),
-          authored: true,
-        };
-}
-
 /** Checks a name given with `as`. */
 export function checkNewName(name: string, context: Context): void {
   if (context.names.includes(name)) context.at('as').error(`"${name}" is taken here; choose another name`);
-}
-
-const general = (message: string): Failure => ({ value: undefined, message, authored: false });
-
-function failureAt(found: Located, path: Path, expectation: string): Failure {
-  const field = found.place?.length ? formatPlace(found.place) : path.text;
-  return {
-    ...found,
-    field,
-    message: `${field} is ${quote(found.value)}, but must ${expectation}`,
-    authored: false,
-  };
 }
 
 const operatorsOf = (spec: ConditionSpec): typeof OPERATOR_NAMES =>
@@ -89,16 +52,6 @@ function compileSingle(source: string, spec: ConditionSpec, context: Context): C
       path.locate(scope).map((found) => failureAt(found, path, expectations(tests, scope))),
     describe: (scope) => `${path.text} must ${expectations(tests, scope)}`,
   };
-}
-
-/** One failure for an element, however many of its conditions failed. */
-function joined(failures: readonly Failure[], element: Failure): Failure {
-  const authored = failures.filter((failure) => failure.authored);
-  const shown = authored.length > 0 ? authored : failures;
-  const first = shown.find((failure) => failure.place) ?? element;
-  const text = [...new Set(shown.map((failure) => failure.message))].join('; ');
-  const message = first === element && authored.length === 0 ? `${element.field ?? ''}: ${text}` : text;
-  return { ...first, message, authored: authored.length > 0 };
 }
 
 function compileQuantified(
@@ -157,19 +110,6 @@ function compileQuantified(
   };
 }
 
-/** The list that a `some` went through in vain. */
-function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'field' | 'value'> {
-  const found = path.locate(scope);
-  const [origin] = path.origins;
-  const steps = found[0]?.place ?? (origin?.root === 'object' ? origin.steps : []);
-  const cut = found[0]
-    ? steps.findLastIndex((step) => typeof step !== 'string')
-    : steps.findIndex((step) => typeof step !== 'string');
-  const place = steps.slice(0, cut).filter((step) => typeof step !== 'symbol');
-  const value = found.map((item) => item.value ?? null);
-  return place.length > 0 ? { place, field: formatPlace(place), value } : { field: path.text, value };
-}
-
 function compileAny(specs: readonly ConditionSpec[], context: Context): Condition {
   const options = specs.map((spec, index) => compileCondition(spec, context.at(index)));
   return {
@@ -200,6 +140,10 @@ function compileNot(spec: ConditionSpec, context: Context): Condition {
 
 function compileCel(source: string, context: Context): Condition {
   const expression = compileCelExpression(source, context);
+  if (expression.kind !== 'bool' && expression.kind !== 'dyn')
+    context.error(
+      `a condition must be true or false, but this is ${expression.kind}; compare it with something`,
+    );
   const text = truncate(source.trim().replace(/\s+/g, ' '), 200);
   return {
     holds(scope) {

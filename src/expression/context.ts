@@ -32,6 +32,13 @@ export const ROOTS = [
 export const ELEMENT = '@element';
 export const ELEMENT_SLOT = 0;
 
+interface Collector {
+  readonly reads: RecordedRead[];
+  readonly seen: Set<RecordedRead>;
+}
+
+const collectorOf = (reads: RecordedRead[]): Collector => ({ reads, seen: new Set(reads) });
+
 interface State {
   readonly place: Place;
   readonly params: Json;
@@ -39,7 +46,7 @@ interface State {
   readonly nextSlot: number;
   readonly variables: ReadonlyMap<string, Variable>;
   readonly diagnostics: Diagnostic[];
-  readonly collectors: readonly RecordedRead[][];
+  readonly collectors: readonly Collector[];
 }
 
 type ReadDetail = Omit<RecordedRead, 'root' | 'steps' | 'place'>;
@@ -84,12 +91,12 @@ export class Context {
 
   /** Also adds what is read from here on to `reads`. */
   recordingInto(reads: RecordedRead[]): Context {
-    return this.with({ collectors: [...this.state.collectors, reads] });
+    return this.with({ collectors: [...this.state.collectors, collectorOf(reads)] });
   }
 
   /** Records into `reads` alone: for what is read only if something else is. */
   recordingOnlyInto(reads: RecordedRead[]): Context {
-    return this.with({ collectors: [reads] });
+    return this.with({ collectors: [collectorOf(reads)] });
   }
 
   /** Neither reports problems nor records reads. */
@@ -189,7 +196,10 @@ export class Context {
 
   private collect(read: RecordedRead): void {
     // Variables that read each other would otherwise double the list at every level.
-    for (const reads of this.state.collectors) if (!reads.includes(read)) reads.push(read);
+    for (const { reads, seen } of this.state.collectors) {
+      if (!seen.has(read)) reads.push(read);
+      seen.add(read);
+    }
   }
 
   private with(changes: Partial<State>): Context {

@@ -16,7 +16,8 @@ export function looselyEqual(left: Value, right: Value): boolean {
     );
   }
   if (!isObject(left) || !isObject(right)) return false;
-  return [...Object.keys(left), ...Object.keys(right)].every((key) =>
-    looselyEqual(own(left, key), own(right, key)),
+  return (
+    Object.keys(left).every((key) => looselyEqual(left[key], own(right, key))) &&
+    Object.keys(right).every((key) => Object.hasOwn(left, key) || own(right, key) === undefined)
   );
 }

@@ -1,4 +1,4 @@
-import { isList, isObject, own, setOwn, type Json, type Value } from '../model/json.js';
+import { isList, isObject, setOwn, type Json, type Value } from '../model/json.js';
 import { EACH, type Read, type ReadStep } from './reads.js';
 
 /** The parts of a value that something reads, as a tree. The value's own presence is always kept. */
@@ -22,6 +22,13 @@ export function unionOf(left: FieldSet, right: FieldSet | undefined): FieldSet {
   return { keep: left.keep === 'keys' ? 'keys' : right.keep, named, each };
 }
 
+/** By halves, because each union copies its left side. */
+export function unionOfAll(sets: readonly FieldSet[]): FieldSet {
+  if (sets.length <= 1) return sets[0] ?? NO_FIELDS;
+  const half = sets.length >> 1;
+  return unionOf(unionOfAll(sets.slice(0, half)), unionOfAll(sets.slice(half)));
+}
+
 export function fieldsAt(steps: readonly ReadStep[], leaf: FieldSet = ALL_FIELDS): FieldSet {
   return steps.reduceRight<FieldSet>(
     (inner, step) =>
@@ -32,12 +39,13 @@ export function fieldsAt(steps: readonly ReadStep[], leaf: FieldSet = ALL_FIELDS
 
 /** What `reads` look at under one root. */
 export function fieldsOf(reads: readonly (Read & { presence?: boolean })[], root: string): FieldSet {
-  return reads
-    .filter((read) => read.root === root)
-    .map(({ steps, shallow, presence }) =>
-      fieldsAt(steps, presence ? NO_FIELDS : shallow ? KEYS_ONLY : ALL_FIELDS),
-    )
-    .reduce(unionOf, NO_FIELDS);
+  return unionOfAll(
+    reads
+      .filter((read) => read.root === root)
+      .map(({ steps, shallow, presence }) =>
+        fieldsAt(steps, presence ? NO_FIELDS : shallow ? KEYS_ONLY : ALL_FIELDS),
+      ),
+  );
 }
 
 /** What is kept of every child, whatever its name. */
@@ -84,7 +92,8 @@ export function projectionOf(fields: FieldSet): Projection {
     if (!isObject(value)) return value;
     const copy: Record<string, Value> = {};
     for (const key of projectChild ? Object.keys(value) : namedKeys) {
-      const child = own(value, key);
+      // A null is kept, since CEL can read it and can't read an absent field.
+      const child = Object.hasOwn(value, key) ? value[key] : undefined;
       const project = named.get(key) ?? projectChild;
       if (child !== undefined && project) setOwn(copy, key, project(child));
     }

@@ -102,9 +102,14 @@ const comparison =
 
 const textOf = (pattern: Pattern): string => pattern.map(({ text }) => text).join('');
 
-/** `costShift` charges a step for every 2^costShift characters of the value. */
+interface Matcher {
+  readonly test: TextTest;
+  /** At worst, for each character of the value. */
+  readonly steps: number;
+}
+
 const textual =
-  (phrase: string, costShift: number, compile: (pattern: Pattern) => TextTest): Operator =>
+  (phrase: string, compile: (pattern: Pattern) => Matcher): Operator =>
   (operand, context) => {
     const operands = (isList(operand) ? operand : [operand]).map((item, index) => {
       const place = isList(operand) ? context.at(index) : context;
@@ -116,11 +121,11 @@ const textual =
     return {
       passes(value, scope) {
         if (typeof value !== 'string') return false;
-        return operands.some(({ tests }) => {
-          const all = tests(scope);
-          scope.spend(all.length * (1 + (value.length >> costShift)));
-          return all.some((test) => test(value));
-        });
+        const fits = ({ test, steps }: Matcher): boolean => {
+          scope.spend(1 + steps * value.length);
+          return test(value);
+        };
+        return operands.some(({ tests }) => tests(scope).some(fits));
       },
       expectation: (scope) => `${phrase} ${shown(texts, operand, scope)}`,
     };
@@ -130,8 +135,8 @@ const MAX_PATTERN_LENGTH = 4096;
 const MAX_CACHED_PATTERNS = 512;
 
 /** For patterns with a template in them, which mostly repeat: one for each namespace, say. */
-function cached(compile: (pattern: Pattern) => TextTest): (pattern: Pattern) => TextTest {
-  const cache = new Map<string, TextTest>();
+function cached(compile: (pattern: Pattern) => Matcher): (pattern: Pattern) => Matcher {
+  const cache = new Map<string, Matcher>();
   return (pattern) => {
     if (textOf(pattern).length > MAX_PATTERN_LENGTH) {
       throw new EvaluationError(`a pattern may have at most ${MAX_PATTERN_LENGTH} characters`);
@@ -144,11 +149,20 @@ function cached(compile: (pattern: Pattern) => TextTest): (pattern: Pattern) => 
   };
 }
 
-function compileRegex(pattern: Pattern): TextTest {
+// Either search may try every part of the pattern at every character. The rates are what a step's time buys.
+const GLOB_CHARACTERS_PER_STEP = 128;
+const INSTRUCTIONS_PER_STEP = 8;
+
+const globMatcher = (pattern: Pattern): Matcher => ({
+  test: compileGlob(pattern),
+  steps: textOf(pattern).length / GLOB_CHARACTERS_PER_STEP,
+});
+
+function regexMatcher(pattern: Pattern): Matcher {
   const source = pattern.map(({ text, literal }) => (literal ? RE2JS.quote(text) : text)).join('');
   try {
     const regex = RE2JS.compile(source);
-    return (text) => regex.test(text);
+    return { test: (text) => regex.test(text), steps: regex.programSize() / INSTRUCTIONS_PER_STEP };
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
     throw new EvaluationError(`${quote(source)} is not an RE2 expression: ${error.message}`);
@@ -157,9 +171,9 @@ function compileRegex(pattern: Pattern): TextTest {
 
 const affix =
   (method: 'startsWith' | 'endsWith') =>
-  (pattern: Pattern): TextTest => {
+  (pattern: Pattern): Matcher => {
     const wanted = textOf(pattern);
-    return (text) => text[method](wanted);
+    return { test: (text) => text[method](wanted), steps: 0 };
   };
 
 export const OPERATORS = {
@@ -171,10 +185,10 @@ export const OPERATORS = {
   notEquals: equality(false),
   in: membership(true),
   notIn: membership(false),
-  startsWith: textual('start with', 16, affix('startsWith')),
-  endsWith: textual('end with', 16, affix('endsWith')),
-  like: textual('be like', 6, cached(compileGlob)),
-  matches: textual('match', 0, cached(compileRegex)),
+  startsWith: textual('start with', affix('startsWith')),
+  endsWith: textual('end with', affix('endsWith')),
+  like: textual('be like', cached(globMatcher)),
+  matches: textual('match', cached(regexMatcher)),
   lessThan: comparison('less than', (value, bound) => value < bound),
   atMost: comparison('at most', (value, bound) => value <= bound),
   greaterThan: comparison('greater than', (value, bound) => value > bound),

@@ -5,7 +5,7 @@ import { compileAccessor, compileWalk } from './path-steps.js';
 import { isPlural, parsePath, type PathSyntax, type Step } from './path-syntax.js';
 import { EACH, type ReadStep } from './reads.js';
 import { rootGetter, rootPlacer, variableGetter, type Getter } from './roots.js';
-import type { Located, Scope } from './scope.js';
+import { CONTAINER_ROOTS, type Located, type Scope } from './scope.js';
 
 export interface Path {
   readonly text: string;
@@ -57,6 +57,8 @@ function startOf(
   const { root, steps, offset } = syntax;
   if (root !== 'variables') {
     const getter = rootGetter(root, context);
+    if (Object.hasOwn(CONTAINER_ROOTS, root) && steps[0]?.type === 'key')
+      context.warn(`${root} is a list; write ${root}[*].${steps[0].key}`);
     if (getter) return [getter, steps];
     const fix =
       isFallback && steps.length === 0 ? `; for the text, write '${root}'` : suggestion(root, context.names);
@@ -101,8 +103,6 @@ export function compileSyntax(
     compileWalk(steps),
     rootPlacer(syntax.root, context),
   ];
-  // A search may visit the whole object and yield nothing.
-  const baseCost = origin.opaque ? 10_000 : 0;
   return {
     text: syntax.text,
     plural: isPlural(syntax),
@@ -112,16 +112,20 @@ export function compileSyntax(
       : (scope) => access(getRoot(scope)),
     all(scope) {
       const values: Value[] = [];
-      walk(getRoot(scope), undefined, (value) => values.push(value ?? fallback?.one(scope)));
-      scope.spend(baseCost + values.length);
+      walk(getRoot(scope), undefined, (value) => values.push(value ?? fallback?.one(scope)), scope);
+      scope.spend(values.length);
       return values;
     },
     locate(scope) {
       const found: Located[] = [];
-      walk(getRoot(scope), [], (value, trail = []) =>
-        found.push({ value: value ?? fallback?.one(scope), place: place(scope, trail) }),
+      walk(
+        getRoot(scope),
+        [],
+        (value, trail = []) =>
+          found.push({ value: value ?? fallback?.one(scope), place: place(scope, trail) }),
+        scope,
       );
-      scope.spend(baseCost + found.length);
+      scope.spend(found.length);
       return found;
     },
   };

@@ -154,10 +154,10 @@ export class Scope {
   spend(steps: number): void {
     this.steps += steps;
     if (this.steps < this.nextClockRead) return;
-    this.nextClockRead = this.steps + STEPS_BETWEEN_CLOCK_READS;
     if (this.steps > MAX_STEPS || this.subject.surroundings.isOverdue?.()) {
       throw new EvaluationError('the object is too large for this rule to finish in time');
     }
+    this.nextClockRead = this.steps + STEPS_BETWEEN_CLOCK_READS;
   }
 
   /** Gives the next rule a full budget. */

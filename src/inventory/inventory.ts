@@ -5,7 +5,7 @@ import {
   type IndexPlan,
   type Source,
 } from '../expression/cluster-view.js';
-import { covers, unionOf, type FieldSet } from '../expression/field-set.js';
+import { covers, unionOfAll, type FieldSet } from '../expression/field-set.js';
 import { UnavailableError } from '../model/errors.js';
 import { groupKind } from '../model/kinds.js';
 import { bareNamespace, nameOf, type KubeObject } from '../model/kube-object.js';
@@ -153,7 +153,7 @@ export class Inventory {
   private meet(name: string, demands: readonly [Demand, ...Demand[]]): void {
     const [{ source }] = demands;
     const base = name === NAMESPACE_SOURCE ? NAMESPACES.fields : IDENTITY_FIELDS;
-    const fields = demands.reduce((union, demand) => unionOf(union, demand.fields), base);
+    const fields = unionOfAll([base, ...demands.map((demand) => demand.fields)]);
     const watched = this.watched.get(name) ?? { source, current: this.start(source, fields) };
     this.watched.set(name, watched);
 

@@ -7,9 +7,10 @@ import {
   type FieldSet,
   type Projection,
 } from '../expression/field-set.js';
-import { deepEqual } from '../model/json.js';
+import { cutBelow, isIdentical } from '../model/json.js';
 import { nameOf, namespaceOf, uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import type { ObjectSink } from '../model/object-sink.js';
+import { isDeeperThan, MAX_DEPTH } from '../model/review.js';
 import { RecentDeletions } from './recent-deletions.js';
 
 /** Kept of every object, whatever the rules read. */
@@ -73,11 +74,13 @@ export class Store implements ObjectSink {
   }
 
   upsert(object: KubeObject): void {
-    const body = this.project(object) as KubeObject;
+    const kept = this.project(object);
+    // The API server stores 10,000 levels, and one such object must not stop the watch of its whole kind.
+    const body = (isDeeperThan(kept, MAX_DEPTH) ? cutBelow(kept, MAX_DEPTH) : kept) as KubeObject;
     const before = this.entry(namespaceOf(body), nameOf(body));
     const [uid, version, list] = [uidOf(object), versionOf(object), this.list];
     // Most updates touch no field that a rule reads.
-    if (before && deepEqual(before.body, body)) Object.assign(before, { uid, version, list });
+    if (before && isIdentical(before.body, body)) Object.assign(before, { uid, version, list });
     else this.apply(before, { body, uid, version, list });
   }
 
@@ -160,7 +163,7 @@ export class Store implements ObjectSink {
   /** Indexes one namespace's objects again, in the indexes that read what changed. */
   namespaceChanged(before: KubeObject, after: KubeObject): void {
     for (const { index, projectNamespace, backlog } of this.attached.values()) {
-      if (!projectNamespace || deepEqual(projectNamespace(before), projectNamespace(after))) continue;
+      if (!projectNamespace || isIdentical(projectNamespace(before), projectNamespace(after))) continue;
       for (const entry of this.byNamespace.get(nameOf(after))?.values() ?? []) {
         if (backlog.has(entry)) continue;
         index.remove(entry.body, before);

@@ -45,19 +45,20 @@ export class Book {
     return claims ? Array.from(claims, ([hold, value]) => ({ hold, value })) : [];
   }
 
+  hasRoomFor({ namespace, line: { length } }: Hold, caps: Caps): boolean {
+    const inNamespace = this.bytesByNamespace.get(namespace) ?? 0;
+    return inNamespace + length <= caps.perNamespace && this.bytes + length <= caps.total;
+  }
+
   checkRoomFor(hold: Hold, caps: Caps): void {
-    const size = hold.line.length;
-    if (size > caps.perNamespace) {
+    if (this.hasRoomFor(hold, caps)) return;
+    if (hold.line.length > caps.perNamespace) {
       throw new EvaluationError(
         `the object makes ${hold.claims.length} new claims, too many to hold at once; add them in steps`,
       );
     }
-    const isNamespaceFull = (this.bytesByNamespace.get(hold.namespace) ?? 0) + size > caps.perNamespace;
-    if (isNamespaceFull || this.bytes + size > caps.total) {
-      throw new UnavailableError(
-        `too many writes${isNamespaceFull ? ' in this namespace' : ''} are still being admitted`,
-      );
-    }
+    const where = this.bytes + hold.line.length > caps.total ? '' : ' in this namespace';
+    throw new UnavailableError(`too many writes${where} are still being admitted`);
   }
 
   add(hold: Hold): void {

@@ -38,7 +38,9 @@ const unescape = (text: string): string =>
   text.replace(/%([\da-f]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
 
 export function makeHold(id: string, write: Write, plainClaims: readonly Claim[]): Hold {
-  const claims = plainClaims.map((claim) => ({ ...claim, slot: digest(claim.slot) }));
+  // Rules that count the same thing, against different maximums, make the same claims.
+  const distinct = new Map(plainClaims.map((claim) => [`${claim.tally} ${claim.slot}`, claim]));
+  const claims = Array.from(distinct.values(), (claim) => ({ ...claim, slot: digest(claim.slot) }));
   const fields = [id, write.kind, write.namespace, write.name, write.uid].map(escape);
   const packed = claims.map(({ tally, slot, value }) => [tally, slot, value].map(escape).join(','));
   return {
@@ -49,12 +51,14 @@ export function makeHold(id: string, write: Write, plainClaims: readonly Claim[]
   };
 }
 
+const VERSION = /^\d{1,20}$/;
+
 /** Undefined for a line that no replica wrote. */
 export function parseHold(line: string): Hold | undefined {
   const fields = line.split(' ');
   const [id = '', kind = '', namespace = '', name = '', uid = ''] = fields.slice(0, 5).map(unescape);
+  if (!VERSION.test(fields[5] ?? '') || !VERSION.test(fields[6] ?? '')) return undefined;
   const [after, namespaceVersion] = [Number(fields[5]), Number(fields[6])];
-  if (!Number.isInteger(after) || !Number.isInteger(namespaceVersion)) return undefined;
   const claims = fields.slice(7).map((packed) => {
     const [tally = '', slot = '', value = ''] = packed.split(',').map(unescape);
     return { tally, slot, value };

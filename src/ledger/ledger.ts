@@ -54,12 +54,14 @@ export class Ledger {
   private shared = new Book();
   private readonly local = new Book();
   private readonly outcomes: Outcomes;
+  private readonly caps: Caps;
   private readonly waiting = new Set<Waiter>();
   private isDraining = false;
   private wantsTidying = false;
 
   constructor(private readonly options: LedgerOptions) {
     this.outcomes = new Outcomes(options.watches, options.readVersion, options.clock);
+    this.caps = options.caps ?? DEFAULT_CAPS;
   }
 
   /** The holds that the indexes don't show yet. */
@@ -68,7 +70,10 @@ export class Ledger {
     return holds.filter((hold) => this.outcomes.shownAt(hold) === undefined).length;
   }
 
-  /** Takes in a version of the ledger that a watch delivered. It saves conflicts; nothing depends on it. */
+  /**
+   * Takes in a version of the ledger that a watch delivered. Exactness doesn't depend on it: it saves conflicts,
+   * and starts the clock on the holds of a replica that died.
+   */
   observe(snapshot: Snapshot): void {
     if (snapshot.version > this.version) this.adopt(snapshot.version, new Book(snapshot));
   }
@@ -148,7 +153,10 @@ export class Ledger {
   private async round(): Promise<void> {
     const basis = this.version;
     const draft = new Book(this.shared.contents);
-    const dropped = this.outcomes.settle(draft, LINGER_MS, MAX_LINGERING);
+    const isCrowded = [...this.waiting].some(
+      ({ holds }) => holds.Exact && !draft.hasRoomFor(holds.Exact, this.caps),
+    );
+    const dropped = this.outcomes.settle(draft, LINGER_MS, isCrowded ? 0 : MAX_LINGERING);
     const isTidying = this.wantsTidying && dropped > 0;
     this.wantsTidying = false;
 
@@ -190,9 +198,8 @@ export class Ledger {
   }
 
   private take({ Exact, Local }: Waiter['holds'], draft: Book): void {
-    const caps = this.options.caps ?? DEFAULT_CAPS;
-    if (Exact) draft.checkRoomFor(Exact, caps);
-    if (Local) this.local.checkRoomFor(Local, caps);
+    if (Exact) draft.checkRoomFor(Exact, this.caps);
+    if (Local) this.local.checkRoomFor(Local, this.caps);
     if (Exact) draft.add(Exact);
     if (Local) this.local.add(Local);
   }

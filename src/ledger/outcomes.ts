@@ -16,7 +16,7 @@ export type ReadVersion = (hold: Hold) => Promise<number>;
 /** The API server gives up on a write after 34 s, so after this the write has happened or never will. */
 export const HOLD_LIFETIME_MS = 35_000;
 
-const MAX_READS_AT_ONCE = 64;
+const MAX_READS_AT_ONCE = 16;
 
 interface Knowledge {
   /** On this replica's own monotonic clock, which is later than the request's start whatever other clocks say. */
@@ -30,7 +30,8 @@ interface Knowledge {
 /** Works out what became of each held write. */
 export class Outcomes {
   private readonly known = new Map<string, Knowledge>();
-  private reads = 0;
+  private overdue: Hold[] = [];
+  private readers = 0;
 
   constructor(
     private readonly watches: Watches,
@@ -72,22 +73,26 @@ export class Outcomes {
   /** Asks the API server about holds that have outlived their write, and forgets those in none of the books. */
   review(books: readonly Book[]): void {
     for (const id of this.known.keys()) if (!books.some((book) => book.holds.has(id))) this.known.delete(id);
-    for (const hold of books.flatMap((book) => [...book.holds.values()])) {
-      const knowledge = this.about(hold);
-      const isOverdue = this.clock.monotonic() - knowledge.firstSeen >= HOLD_LIFETIME_MS;
-      const isUnknown = knowledge.version === undefined && !knowledge.isBeingRead;
-      if (isOverdue && isUnknown && this.reads < MAX_READS_AT_ONCE) void this.read(hold, knowledge);
-    }
+    const seenBefore = this.clock.monotonic() - HOLD_LIFETIME_MS;
+    this.overdue = books
+      .flatMap((book) => [...book.holds.values()])
+      .filter((hold) => this.about(hold).firstSeen <= seenBefore);
+    while (this.readers < MAX_READS_AT_ONCE && this.overdue.length > 0) void this.readOverdue();
   }
 
-  private async read(hold: Hold, knowledge: Knowledge): Promise<void> {
-    knowledge.isBeingRead = true;
-    this.reads++;
-    // A failed read proves nothing: the hold stays, and the next review asks again.
-    const version = await this.readVersion(hold).catch(() => undefined);
-    knowledge.version ??= version;
-    knowledge.isBeingRead = false;
-    this.reads--;
+  private async readOverdue(): Promise<void> {
+    this.readers++;
+    for (let hold = this.overdue.pop(); hold; hold = this.overdue.pop()) {
+      const knowledge = this.about(hold);
+      if (knowledge.version !== undefined || knowledge.isBeingRead) continue;
+      knowledge.isBeingRead = true;
+      const version = await this.readVersion(hold).catch(() => undefined);
+      knowledge.isBeingRead = false;
+      // A failed read proves nothing: the hold stays, and the next review asks again.
+      if (version === undefined) break;
+      knowledge.version ??= version;
+    }
+    this.readers--;
   }
 
   private about({ id }: Hold): Knowledge {

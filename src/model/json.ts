@@ -71,6 +71,30 @@ export function deepEqual(left: Value, right: Value): boolean {
   );
 }
 
+/** Deep equality that, like CEL, tells a `null` field from an absent one. */
+export function isIdentical(left: Value, right: Value): boolean {
+  if (left === right) return true;
+  if (isList(left)) {
+    return (
+      isList(right) && left.length === right.length && left.every((item, at) => isIdentical(item, right[at]))
+    );
+  }
+  if (!isObject(left) || !isObject(right)) return false;
+  const keys = Object.keys(left);
+  return (
+    keys.length === Object.keys(right).length &&
+    keys.every((key) => Object.hasOwn(right, key) && isIdentical(left[key], right[key]))
+  );
+}
+
+/** A copy in which whatever is nested deeper than `depth` is missing. */
+export function cutBelow(value: Value, depth: number): Json {
+  if (typeof value !== 'object' || value === null) return value ?? null;
+  if (depth === 0) return null;
+  if (isList(value)) return value.map((item) => cutBelow(item, depth - 1));
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, cutBelow(field, depth - 1)]));
+}
+
 /** JSON with sorted keys: two values have the same text exactly when they are deeply equal. */
 export function canonical(value: Value): string {
   if (isList(value)) return `[${value.map(canonical).join(',')}]`;

@@ -53,5 +53,13 @@ export function formatQuantity(amount: Quantity, binary = false): string {
     .replace(/0+$/, '')}`;
 }
 
+/** Prints amounts in the units of `example`, so that they can be compared with it at a glance. */
+export function formatLike(example: Value): (amount: Quantity) => string {
+  const [, , , , binary, suffix] = (typeof example === 'string' && SYNTAX.exec(example)) || [];
+  if (!suffix) return (amount) => formatQuantity(amount, binary !== undefined);
+  const unit = 10n ** BigInt(9 + (DECIMAL_EXPONENTS[suffix] ?? 0));
+  return (amount) => (amount === 0n ? '0' : formatQuantity((amount * ONE) / unit) + suffix);
+}
+
 /** For gauges and charts; may lose precision. */
 export const quantityToNumber = (amount: Quantity): number => Number(amount) / 1e9;

@@ -10,7 +10,7 @@ import type { Scope } from '../expression/scope.js';
 import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { EvaluationError, formatPlace } from '../model/errors.js';
 import { canonical, fingerprint, isList, type Json } from '../model/json.js';
-import { groupKind, POD, sameKind, type KindRef } from '../model/kinds.js';
+import { groupKind, NAMESPACE, POD, sameKind, type KindRef } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import { toText, truncate } from '../model/text.js';
 import { compileFilter, failedCheck, filterSchema, type FilterSpec, type PlacedFilter } from './filter.js';
@@ -161,10 +161,11 @@ export function compileCounting(
         setting.demand(plan);
         return [groupKind(kind), plan] as const;
       });
+      const countsNamespaces = kinds.some((kind) => sameKind(kind, NAMESPACE));
       const facts = {
         kinds,
         readsNamespace: namespaceFields !== undefined,
-        countsUpdates: !covers(FIXED_FIELDS, fields),
+        countsUpdates: !covers(FIXED_FIELDS, countsNamespaces ? unionOf(fields, namespaceFields) : fields),
         countsIn: filter.allowsNamespace,
       };
       return {

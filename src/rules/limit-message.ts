@@ -1,16 +1,7 @@
 import type { KindRef } from '../model/kinds.js';
 import type { Quantity } from '../model/quantity.js';
 import { groupLabel } from './counting.js';
-
-/** Where a group stands when one request is decided. */
-export interface Standing {
-  /** Index plus holds. */
-  readonly current: Quantity;
-  /** The part of `current` that is only held. */
-  readonly admitting: Quantity;
-  /** What the request would add. */
-  readonly added: Quantity;
-}
+import type { Standing } from './limit-standing.js';
 
 interface Facts {
   readonly kinds: readonly KindRef[];

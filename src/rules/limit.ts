@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { NAMESPACES, type ClusterView } from '../expression/cluster-view.js';
+import type { ClusterView } from '../expression/cluster-view.js';
 import { amountSchema, pathSchema } from '../expression/condition-schema.js';
 import { fieldsOf } from '../expression/field-set.js';
 import { checked, toQuantity } from '../expression/operators.js';
@@ -8,14 +8,15 @@ import type { RecordedRead } from '../expression/reads.js';
 import { Scope, Subject } from '../expression/scope.js';
 import { compileMessage, compileValue } from '../expression/template.js';
 import { Totals, type GroupTotal, type Share } from '../inventory/totals.js';
-import { NOTHING_HELD, type HeldOn } from '../ledger/bid.js';
+import { NOTHING_HELD } from '../ledger/bid.js';
 import { EvaluationError, UnavailableError } from '../model/errors.js';
 import { groupKind, POD, sameKind, type KindRef } from '../model/kinds.js';
-import { bareNamespace, nameOf, namespaceOf } from '../model/kube-object.js';
-import { formatQuantity, ONE, parseQuantity, type Quantity } from '../model/quantity.js';
+import { nameOf, namespaceOf } from '../model/kube-object.js';
+import { formatLike, formatQuantity, ONE, parseQuantity, type Quantity } from '../model/quantity.js';
 import { quote } from '../model/text.js';
-import { compileCounting, countingFields, forIndex, groupLabel, type Counted } from './counting.js';
-import { limitMessage, type Standing } from './limit-message.js';
+import { compileCounting, countingFields, forIndex, groupLabel } from './counting.js';
+import { limitMessage } from './limit-message.js';
+import { amountIn, standingOf, type Standing } from './limit-standing.js';
 import { asCreated, compilePodStates } from './pod-states.js';
 import { defineRuleType, type Finding, type GroupUsage, type Tally } from './rule-type.js';
 
@@ -32,6 +33,12 @@ const schema = z
   })
   .describe('A maximum for each group of objects.');
 
+interface Maximum {
+  readonly amount: Quantity;
+  /** Prints totals in the units that the maximum was written in. */
+  readonly format: (amount: Quantity) => string;
+}
+
 function sumOf(path: Path, scope: Scope): Quantity {
   let total = 0n;
   for (const value of path.all(scope)) {
@@ -41,52 +48,6 @@ function sumOf(path: Path, scope: Scope): Quantity {
     total += amount;
   }
   return total;
-}
-
-const larger = (left: Quantity, right: Quantity): Quantity => (left > right ? left : right);
-const amountIn = (group: string, share: Share | undefined): Quantity =>
-  share?.group === group ? share.amount : 0n;
-
-interface Name {
-  readonly kind: string;
-  readonly namespace: string;
-  readonly name: string;
-}
-
-const idOf = ({ kind, namespace, name }: Name): string => `${kind}/${namespace}/${name}`;
-
-/** Reads a group's total from index plus holds. A name counts once, for the larger of its indexed and held amounts. */
-function standingOf(
-  counted: Counted<Totals>,
-  view: ClusterView,
-  held: HeldOn,
-  group: string,
-  self: Name & { amount: Quantity },
-): Standing {
-  const indexedAmount = ({ kind, namespace, name }: Name): Quantity => {
-    const plan = counted.plans.get(kind);
-    const object = plan && view.stored(plan, namespace, name);
-    if (!object) return 0n;
-    const isNeeded = plan.namespaceFields && namespace;
-    const namespaceObject = isNeeded
-      ? (view.stored(NAMESPACES, '', namespace) ?? bareNamespace(namespace))
-      : undefined;
-    return amountIn(group, view.index(plan).shareOf(object, namespaceObject));
-  };
-
-  let indexed = 0n;
-  for (const plan of counted.plans.values()) indexed += view.index(plan).groups.get(group)?.total ?? 0n;
-  let admitting = 0n;
-  const amounts = new Map<string, Quantity>();
-  for (const { hold, value } of held(counted.id, group)) {
-    const before = amounts.get(idOf(hold)) ?? indexedAmount(hold);
-    const after = larger(before, parseQuantity(value) ?? 0n);
-    amounts.set(idOf(hold), after);
-    admitting += after - before;
-  }
-  const added =
-    self.amount > 0n ? larger(0n, self.amount - (amounts.get(idOf(self)) ?? indexedAmount(self))) : 0n;
-  return { current: indexed + admitting, admitting, added };
 }
 
 export const limit = defineRuleType({
@@ -107,7 +68,10 @@ export const limit = defineRuleType({
     const maxReads: RecordedRead[] = [];
     const maxContext = setting.context.at('max').recordingInto(maxReads);
     const writtenMax = compileValue(spec.max, maxContext);
-    const maxOf = checked(writtenMax, maxContext, toQuantity);
+    const maxOf = checked(writtenMax, maxContext, (max): Maximum => ({
+      amount: toQuantity(max),
+      format: formatLike(max),
+    }));
     if ((parseQuantity(spec.max) ?? 0n) < 0n) maxContext.error('max must be 0 or more');
     const message =
       setting.message &&
@@ -126,29 +90,33 @@ export const limit = defineRuleType({
       fieldsOf(maxReads, 'object'),
     );
 
-    // Memory is shown in the binary units that it was written in.
-    const isBinary =
-      typeof spec.max === 'string' && /\d[KMGTPE]i|memory|storage/.test(`${spec.max} ${spec.sum ?? ''}`);
-    const format = (amount: Quantity): string => formatQuantity(amount, isBinary);
-    const finding = (scope: Scope, group: string, standing: Standing, max: Quantity): Finding => ({
+    const finding = (
+      scope: Scope,
+      group: string,
+      standing: Standing,
+      { amount: max, format }: Maximum,
+    ): Finding => ({
       message: message
         ? message(scope, { group: groupLabel(group), current: format(standing.current), max: format(max) })
         : limitMessage({ ...spec, kinds, group, standing, max, format }),
     });
 
-    const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupUsage => ({
-      group: groupLabel(group),
-      total: totals.reduce((all, { total }) => all + total, 0n),
-      format,
-      max() {
+    const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupUsage => {
+      const maximum = (): Maximum | undefined => {
         try {
           return maxOf(new Scope(new Subject({ object: totals[0]?.sample ?? {} }, { view })));
         } catch (error) {
           if (error instanceof EvaluationError || error instanceof UnavailableError) return undefined;
           throw error;
         }
-      },
-    });
+      };
+      return {
+        group: groupLabel(group),
+        total: totals.reduce((all, { total }) => all + total, 0n),
+        max: () => maximum()?.amount,
+        format: (amount) => (maximum()?.format ?? formatQuantity)(amount),
+      };
+    };
 
     const tally: Tally = {
       ...counted.facts,
@@ -170,12 +138,15 @@ export const limit = defineRuleType({
           claims: raises ? [{ tally: counted.id, slot: group, value: formatQuantity(amount) }] : [],
           prepare() {
             const max = maxOf(scope);
+            const { format } = max;
             return (held) => {
               const standing = standingOf(counted, scope.view, held, group, self);
               scope.notes?.push(
-                `${groupLabel(group)} has ${format(standing.current)}, this adds ${format(standing.added)}, the maximum is ${format(max)}`,
+                `${groupLabel(group)} has ${format(standing.current)}, this adds ${format(standing.added)}, the maximum is ${format(max.amount)}`,
               );
-              return standing.current + standing.added > max ? [finding(scope, group, standing, max)] : [];
+              return standing.current + standing.added > max.amount
+                ? [finding(scope, group, standing, max)]
+                : [];
             };
           },
         };
@@ -185,15 +156,10 @@ export const limit = defineRuleType({
         const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
         const group = share?.group ?? counting.groupOf(scope);
         if (group === undefined) return [];
-        const standing = standingOf(counted, scope.view, NOTHING_HELD, group, {
-          kind: '',
-          namespace: '',
-          name: '',
-          amount: 0n,
-        });
+        const standing = standingOf(counted, scope.view, NOTHING_HELD, group);
         if (standing.current === 0n) return [];
         const max = maxOf(scope);
-        return standing.current > max
+        return standing.current > max.amount
           ? [{ ...finding(scope, group, standing, max), group: groupLabel(group) }]
           : [];
       },

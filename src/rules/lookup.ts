@@ -60,14 +60,18 @@ function checkForm(spec: LookupSpec, context: Context): void {
     context.at('labelsAt').error('labelsAt goes with selector');
 }
 
-function bounded(objects: readonly KubeObject[], kind: KindRef, scope: Scope): readonly KubeObject[] {
-  if (objects.length > MAX_LOOKUP_RESULTS) {
-    throw new EvaluationError(
-      `a lookup went through more than ${MAX_LOOKUP_RESULTS} of ${groupKind(kind)}; narrow it, or use a limit rule`,
-    );
-  }
-  scope.spend(objects.length);
-  return objects;
+/** Counts the objects that one search is about to go through, before they are sorted. */
+function allowance(kind: KindRef, scope: Scope): (count: number) => void {
+  let total = 0;
+  return (count) => {
+    total += count;
+    if (total > MAX_LOOKUP_RESULTS) {
+      throw new EvaluationError(
+        `a lookup went through more than ${MAX_LOOKUP_RESULTS} of ${groupKind(kind)}; narrow it, or use a limit rule`,
+      );
+    }
+    scope.spend(count);
+  };
 }
 
 export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: Context): Lookup {
@@ -110,7 +114,8 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
     const only = spec.inNamespaces?.length === 1 ? spec.inNamespaces[0] : undefined;
     const namespace = isNamespaced === false ? '' : (namespaceIn?.(scope) ?? only ?? scope.subject.namespace);
     const demand = byName.find((candidate) => reaches(candidate, namespace));
-    if (!demand) return undefined;
+    // An empty name or namespace would turn the read of one object into a list of them all.
+    if (!demand || name === '' || (isNamespaced && namespace === '')) return undefined;
     // Offline, the scope of a custom kind is known only if its CRD is in the inventory.
     return (
       scope.view.find(demand, namespace, name) ??
@@ -120,22 +125,27 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
 
   const findAll = (scope: Scope): readonly KubeObject[] => {
     const namespace = namespaceIn?.(scope);
+    if (namespace === '') return [];
     const query = search.query(scope);
+    const goThrough = allowance(kind, scope);
     const lists = plans
       .filter((plan) => reaches(plan, namespace))
       .flatMap((plan) => {
-        if (spec.live && scope.view.canFetch)
-          return [scope.view.fetch({ kind, namespace: namespace ?? plan.source.namespace })];
+        if (spec.live && scope.view.canFetch) {
+          const fetched = scope.view.fetch({ kind, namespace: namespace ?? plan.source.namespace });
+          goThrough(fetched.length);
+          return [fetched];
+        }
         const buckets = scope.view.index(plan);
-        return query
-          .keys((key) => buckets.count(bucketOf(namespace, key)))
-          .map((key) => buckets.get(bucketOf(namespace, key)));
+        const sizeOf = (key: string): number => buckets.count(bucketOf(namespace, key));
+        return query.keys(sizeOf).map((key) => {
+          goThrough(sizeOf(key));
+          return buckets.get(bucketOf(namespace, key));
+        });
       })
-      .filter((list) => bounded(list, kind, scope).length > 0);
+      .filter((list) => list.length > 0);
     const candidates = lists.length === 1 && lists[0] ? lists[0] : sortedByKey(new Set(lists.flat()));
-    return bounded(candidates, kind, scope).filter(
-      (object) => query.accepts(object) && !scope.hides?.(object),
-    );
+    return candidates.filter((object) => query.accepts(object) && !scope.hides?.(object));
   };
 
   return {

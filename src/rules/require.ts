@@ -1,6 +1,7 @@
-import { compileConditions, compileRewording } from '../expression/condition.js';
+import { compileConditions } from '../expression/condition.js';
 import { conditionsSchema } from '../expression/condition-schema.js';
 import { ELEMENT_SLOT } from '../expression/context.js';
+import { compileRewording } from '../expression/failure.js';
 import type { Scope } from '../expression/scope.js';
 import type { Place } from '../model/errors.js';
 import { defineRuleType, type Finding } from './rule-type.js';

@@ -7,6 +7,9 @@ import type { Variable } from '../expression/scope.js';
 import type { KindCatalog } from '../model/kinds.js';
 import { compileLookup, lookupSchema, type Lookup } from './lookup.js';
 
+/** Each can read the one before, so this bounds the depth of an evaluation. */
+const MAX_VARIABLES = 128;
+
 export const variablesSchema = z
   .array(
     z.strictObject({
@@ -15,6 +18,7 @@ export const variablesSchema = z
       cel: z.string().min(1).optional().describe('A CEL expression, which can read the variables before it.'),
     }),
   )
+  .max(MAX_VARIABLES, `may hold at most ${MAX_VARIABLES} variables`)
   .describe('Named lookups and CEL values, evaluated only if they are read.');
 
 export interface Variables {

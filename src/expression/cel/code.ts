@@ -13,8 +13,11 @@ export class Frame extends Meter {
   /** One for each bound name and root; `undefined` until it is first read. */
   readonly slots: (Val | undefined)[] = [];
 
-  constructor(readonly source: Source) {
-    super();
+  constructor(
+    readonly source: Source,
+    report?: (steps: number) => void,
+  ) {
+    super(report);
   }
 }
 

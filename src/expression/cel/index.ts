@@ -14,6 +14,8 @@ export { parseCel, type CelNames };
 export interface CelInput {
   root(name: string): Value;
   variable(name: string): Value | CelValue;
+  /** Hears of the steps taken as a long evaluation goes on. */
+  readonly spend?: (steps: number) => void;
 }
 
 /** The result of an evaluation. Handed back as a variable, it keeps its CEL type. */
@@ -47,13 +49,16 @@ export function compileCel(source: string, names: CelNames): CelProgram {
   const { kind, run } = compileTree(tree, source, names);
   const evaluate = (input: CelInput): Val =>
     run(
-      new Frame({
-        root: (name) => lift(input.root(name)),
-        variable: (name) => {
-          const value = input.variable(name);
-          return value instanceof CelValue ? value.typed : lift(value);
+      new Frame(
+        {
+          root: (name) => lift(input.root(name)),
+          variable: (name) => {
+            const value = input.variable(name);
+            return value instanceof CelValue ? value.typed : lift(value);
+          },
         },
-      }),
+        input.spend,
+      ),
     );
   return {
     reads: inferReads(tree, names.roots),

@@ -3,6 +3,7 @@ import { EvaluationError } from '../../model/errors.js';
 /** Room for a few passes over 10,000 containers. A step is about the work of one operator. */
 export const MAX_STEPS = 2_000_000;
 
+const STEPS_PER_REPORT = 256;
 const CHARACTERS_PER_STEP = 8;
 const STEPS_PER_VISIT = 4;
 const MAX_VALUE_DEPTH = 200;
@@ -27,14 +28,23 @@ export const quote = (text: string): string =>
 /** Counts work instead of timing it, so that every replica and every recomputation gets the same result. */
 export class Meter {
   #left = MAX_STEPS;
+  #reportAt = MAX_STEPS - STEPS_PER_REPORT;
+
+  /** `report` hears of the work in instalments, and may end it by throwing. */
+  constructor(private readonly report?: (steps: number) => void) {}
 
   /** Call before doing the work. Running out is not a `Failure`: no operator can absorb it. */
   spend(steps: number): void {
     this.#left -= steps;
-    if (this.#left >= 0) return;
-    throw new EvaluationError(
-      `the expression costs more than ${MAX_STEPS} steps; avoid loops within loops, and patterns on very long text`,
-    );
+    if (this.#left >= this.#reportAt) return;
+    if (this.#left < 0) {
+      throw new EvaluationError(
+        `the expression costs more than ${MAX_STEPS} steps; avoid loops within loops, and patterns on very long text`,
+      );
+    }
+    const done = this.#reportAt + STEPS_PER_REPORT - this.#left;
+    this.#reportAt = Math.max(0, this.#left - STEPS_PER_REPORT);
+    this.report?.(done);
   }
 
   spendOnText(length: number): void {

@@ -1,0 +1,66 @@
+import { formatPlace } from '../model/errors.js';
+import { quote } from '../model/text.js';
+import type { Context } from './context.js';
+import type { Path } from './path.js';
+import type { Located, Scope } from './scope.js';
+import { compileMessage } from './template.js';
+
+/** Why a condition does not hold. */
+export interface Failure extends Located {
+  /** The place as text, or the path for a value from outside `object`. */
+  readonly field?: string;
+  readonly message: string;
+  /** Whether the policy's author wrote the message; an outer message replaces only generated ones. */
+  readonly authored: boolean;
+}
+
+type Reword = (failure: Failure, scope: Scope) => Failure;
+
+/** Applies an author's `message`, if there is one, to failures that have none yet. */
+export function compileRewording(message: string | undefined, context: Context): Reword {
+  if (message === undefined) return (failure) => failure;
+  const render = compileMessage(message, context.at('message'), ['value', 'field']);
+  return (failure, scope) =>
+    failure.authored
+      ? failure
+      : {
+          ...failure,
+          message: render(scope, { value: failure.value, field: failure.field }),
+          authored: true,
+        };
+}
+
+export const general = (message: string): Failure => ({ value: undefined, message, authored: false });
+
+export function failureAt(found: Located, path: Path, expectation: string): Failure {
+  const field = found.place?.length ? formatPlace(found.place) : path.text;
+  return {
+    ...found,
+    field,
+    message: `${field} is ${quote(found.value)}, but must ${expectation}`,
+    authored: false,
+  };
+}
+
+/** One failure for an element, however many of its conditions failed. */
+export function joined(failures: readonly Failure[], element: Failure): Failure {
+  const authored = failures.filter((failure) => failure.authored);
+  const shown = authored.length > 0 ? authored : failures;
+  const first = shown.find((failure) => failure.place) ?? element;
+  const text = [...new Set(shown.map((failure) => failure.message))].join('; ');
+  const message = first === element && authored.length === 0 ? `${element.field ?? ''}: ${text}` : text;
+  return { ...first, message, authored: authored.length > 0 };
+}
+
+/** The list that a `some` went through in vain. */
+export function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'field' | 'value'> {
+  const found = path.locate(scope);
+  const [origin] = path.origins;
+  const steps = found[0]?.place ?? (origin?.root === 'object' ? origin.steps : []);
+  const cut = found[0]
+    ? steps.findLastIndex((step) => typeof step !== 'string')
+    : steps.findIndex((step) => typeof step !== 'string');
+  const place = steps.slice(0, cut).filter((step) => typeof step !== 'symbol');
+  const value = found.map((item) => item.value ?? null);
+  return place.length > 0 ? { place, field: formatPlace(place), value } : { field: path.text, value };
+}
