@@ -1,0 +1,46 @@
+import { parseHold } from '../../../../src/ledger/hold.js';
+import { groupKind, kindOf } from '../../../../src/model/kinds.js';
+import { keyOf } from '../../../../src/model/kube-object.js';
+
+/** etcd, as far as it matters here: objects, their history, and the ledger, under one revision counter. */
+export class Cluster {
+  revision = 1;
+  ledger;
+  private readonly kinds = new Map();
+
+  /** `keepsFloor` says which floors survive being stored. */
+  constructor(private readonly keepsFloor) {}
+
+  of(kind) {
+    if (!this.kinds.has(kind)) this.kinds.set(kind, { objects: new Map(), events: [], watchers: new Set() });
+    return this.kinds.get(kind);
+  }
+
+  all(kind) {
+    return [...this.of(kind).objects.values()];
+  }
+
+  current(object) {
+    return this.of(groupKind(kindOf(object))).objects.get(keyOf(object));
+  }
+
+  store(given, isDeletion = false) {
+    const version = ++this.revision;
+    const object = { ...given, metadata: { ...given.metadata, resourceVersion: String(version) } };
+    const { objects, events, watchers } = this.of(groupKind(kindOf(object)));
+    if (isDeletion) objects.delete(keyOf(object));
+    else objects.set(keyOf(object), object);
+    events.push({ object, isDeletion, version });
+    for (const watcher of watchers) watcher();
+  }
+
+  writeLedger({ floors, holds }, version) {
+    if (this.ledger && this.ledger.version !== version) return 'conflict';
+    this.ledger = {
+      version: ++this.revision,
+      floors: Object.fromEntries(Object.entries(floors).filter(([kind]) => this.keepsFloor(kind))),
+      holds: holds.map(({ line }) => parseHold(line)),
+    };
+    return this.ledger.version;
+  }
+}

@@ -1,0 +1,116 @@
+import { Engine } from '../../../../src/engine/engine.js';
+import { fieldsAt } from '../../../../src/expression/field-set.js';
+import { Inventory } from '../../../../src/inventory/inventory.js';
+import { Ledger } from '../../../../src/ledger/ledger.js';
+import { builtinCatalog } from '../../../../src/model/builtins.js';
+import { groupKind } from '../../../../src/model/kinds.js';
+import { objectKey, versionOf } from '../../../../src/model/kube-object.js';
+import { Watch } from './watch.js';
+
+/** The real engine, inventory and ledger in a process that can be paused or killed. */
+export class Replica {
+  isDead = false;
+  pausedUntil = 0;
+  generation;
+  readonly watches = [];
+  readonly clock;
+  readonly inventory;
+  readonly ledger;
+  readonly engine;
+  private readonly extraFields = [];
+
+  constructor(readonly world) {
+    const { timeline, cluster, random } = world;
+    // Monotonic clocks have nothing in common but their speed.
+    const origin = random.below(1e6);
+    this.clock = {
+      now: timeline.now,
+      monotonic: () => origin + timeline.now(),
+      after: (milliseconds, callback) => {
+        let cancel;
+        const fire = () => {
+          if (this.pausedUntil > timeline.now())
+            cancel = timeline.after(this.pausedUntil - timeline.now(), fire);
+          else if (!this.isDead) callback();
+        };
+        cancel = timeline.after(milliseconds, fire);
+        return () => cancel();
+      },
+    };
+    this.inventory = new Inventory(
+      (source, _, sink) => {
+        const watch = new Watch(this, cluster.of(groupKind(source.kind)), sink).start();
+        this.watches.push(watch);
+        return watch;
+      },
+      { listed: () => this.build(), advanced: () => this.ledger.wake() },
+    );
+    this.ledger = new Ledger({
+      clock: this.clock,
+      watches: this.inventory,
+      caps: world.caps,
+      newId: () => world.newId(),
+      store: {
+        read: () => this.call(() => cluster.ledger),
+        write: (contents, version) => this.call(() => world.writeLedger(contents, version)),
+      },
+      readVersion: ({ kind, namespace, name }) =>
+        this.call(() => versionOf(cluster.of(kind).objects.get(objectKey(namespace, name)))),
+    });
+    this.engine = new Engine({
+      policies: () => this.generation.policies,
+      catalog: () => builtinCatalog,
+      inventory: this.inventory,
+      clock: this.clock,
+      ledger: this.ledger,
+      reader: ({ kind, name }) => this.call(() => [cluster.of(groupKind(kind)).objects.get(name)]),
+    });
+  }
+
+  start(generation) {
+    this.load(generation);
+    const tidy = () => {
+      this.ledger.tidy();
+      this.clock.after(this.world.tidyEvery, tidy);
+    };
+    tidy();
+    return this;
+  }
+
+  load(generation) {
+    this.generation = generation;
+    const demands = generation.policies.demands('admission');
+    const extras = this.extraFields.map((fields) => ({ source: demands[0].source, fields }));
+    this.inventory.require([...demands, ...extras]);
+    this.build();
+  }
+
+  /** Asks for one more field, so that a second store is listed beside the first and takes over. */
+  widen() {
+    this.extraFields.push(fieldsAt(['spec', `field${this.extraFields.length}`]));
+    this.load(this.generation);
+  }
+
+  kill() {
+    this.isDead = true;
+    for (const watch of this.watches) watch.stop();
+  }
+
+  private build() {
+    this.clock.after(this.world.latency(), () => Array.from(this.inventory.build()));
+  }
+
+  /** A call that fails may still take effect, even after its caller was told. */
+  private call(act) {
+    const { world } = this;
+    return new Promise((resolve, reject) => {
+      const fails = world.happens('failed call', 0.1);
+      if (fails) this.clock.after(world.latency(), () => reject(new Error('the connection was reset')));
+      if (fails && world.random.chance(0.5)) return;
+      world.timeline.after(world.latency(), () => {
+        const result = act();
+        if (!fails) this.clock.after(world.latency(), () => resolve(result));
+      });
+    });
+  }
+}
