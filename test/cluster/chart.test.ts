@@ -1,0 +1,234 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { parse } from 'yaml';
+import {
+  CHART,
+  findObject,
+  helm,
+  NAMESPACE,
+  parseObjects,
+  projectPath,
+  renderChart,
+} from '../support/chart.js';
+import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { eventually } from '../support/eventually.js';
+import { applyChart, isAllowed } from '../support/installation.js';
+import { namespace, node } from '../support/objects.js';
+import { ok } from '../support/raw-api.js';
+
+const read = (path: string) => readFileSync(projectPath(path), 'utf8');
+const podSpecOf = (objects, name?: string) => findObject(objects, 'Deployment', name).spec.template.spec;
+
+const EVERYTHING = {
+  audit: { separate: true },
+  certManager: { enabled: true },
+  clientCA: { configMap: 'api-server-ca' },
+  imagePullSecrets: [{ name: 'registry' }],
+  networkPolicy: {
+    enabled: true,
+    webhookFrom: [{ ipBlock: { cidr: '192.0.2.0/28' } }],
+    metricsFrom: [{ namespaceSelector: {} }],
+  },
+  monitoring: { serviceMonitor: { enabled: true }, alerts: { enabled: true }, dashboard: { enabled: true } },
+  tolerations: [{ key: 'system', operator: 'Exists' }],
+  podLabels: { team: 'platform' },
+  podAnnotations: { note: 'a: b' },
+  extraArgs: ['--policies=/policies'],
+  extraEnv: [{ name: 'TZ', value: 'UTC' }],
+  extraVolumes: [{ name: 'policies', configMap: { name: 'policies' } }],
+  extraVolumeMounts: [{ name: 'policies', mountPath: '/policies' }],
+};
+
+describeCluster('the rendered chart', () => {
+  test('passes helm lint, at the version of the package', async () => {
+    await helm(['lint', '--strict', CHART]);
+    const { version } = JSON.parse(read('package.json'));
+    expect(parse(read('manifests/chart/Chart.yaml'))).toMatchObject({ version, appVersion: version });
+  });
+
+  test.each([
+    [{ replica: 3 }, /replica/],
+    [{ replicas: 0 }, /replicas/],
+    [{ webhookTimeoutSeconds: 31 }, /webhookTimeoutSeconds/],
+    [{ exemptNamespaces: ['a,b'] }, /exemptNamespaces/],
+    [{ audit: { interval: 'often' } }, /interval/],
+    [{ resources: { limits: { memory: '1.5G' } } }, /memory/],
+    [{ rbac: { read: [{ apiGroups: [''], resources: ['Secret'] }] } }, /resources/],
+    [{ networkPolicy: { enabled: true } }, /networkPolicy.webhookFrom is empty/],
+  ])('refuses %j', async (values, message) => {
+    await expect(renderChart(values)).rejects.toThrow(message);
+  });
+
+  test.each([
+    ['512Mi', ['--max-old-space-size=384']],
+    ['2Gi', ['--max-old-space-size=1536']],
+    [null, []],
+  ])('sizes the heap for a limit of %s', async (memory, expected) => {
+    const [{ env }] = podSpecOf(await renderChart({ resources: { limits: { memory } } })).containers;
+    expect(env.filter(({ name }) => name === 'NODE_OPTIONS').map(({ value }) => value)).toEqual(expected);
+  });
+
+  test("keeps the kubelet from setting TALLYGATE_PORT to the Service's address", async () => {
+    expect(podSpecOf(await renderChart()).enableServiceLinks).toBe(false);
+  });
+
+  test('sends admission to webhook pods only, and scrapes every pod', async () => {
+    const objects = await renderChart(EVERYTHING);
+    const selectedBy = (selector: object, candidates = objects.filter(({ kind }) => kind === 'Deployment')) =>
+      candidates
+        .filter(({ metadata, spec }) =>
+          Object.entries(selector).every(
+            ([key, value]) => (spec.template?.metadata ?? metadata).labels[key] === value,
+          ),
+        )
+        .map(({ metadata }) => metadata.name);
+    const specOf = (kind: string, name?: string) => findObject(objects, kind, name).spec;
+    const services = objects.filter(({ kind }) => kind === 'Service');
+
+    expect(selectedBy(specOf('Service').selector)).toEqual(['tallygate']);
+    expect(selectedBy(specOf('PodDisruptionBudget').selector.matchLabels)).toEqual(['tallygate']);
+    expect(selectedBy(specOf('Service', 'tallygate-metrics').selector)).toEqual([
+      'tallygate',
+      'tallygate-audit',
+    ]);
+    expect(selectedBy(specOf('ServiceMonitor').selector.matchLabels, services)).toEqual([
+      'tallygate-metrics',
+    ]);
+    expect(podSpecOf(objects).containers[0].args).toContain('--role=webhook');
+    expect(podSpecOf(objects, 'tallygate-audit').containers[0].args).toContain('--role=audit');
+  });
+
+  test("mounts cert-manager's Secret, which is not the one with the token", async () => {
+    const objects = await renderChart(EVERYTHING, 'gate');
+    const { secretName, dnsNames, issuerRef } = findObject(objects, 'Certificate').spec;
+    const { volumes, containers } = podSpecOf(objects);
+    const volume = volumes.find(({ secret }) => secret?.secretName === secretName);
+    const { mountPath } = containers[0].volumeMounts.find(({ name }) => name === volume.name);
+
+    expect(containers[0].args).toContain(`--cert-dir=${mountPath}`);
+    expect(secretName).not.toBe('tallygate-certs');
+    expect(dnsNames).toContain('tallygate.gate.svc');
+    expect(findObject(objects, 'Issuer', issuerRef.name).spec.ca).toBeDefined();
+  });
+
+  test('embeds the alerts and the dashboard unchanged', async () => {
+    const objects = await renderChart(EVERYTHING);
+    expect(findObject(objects, 'PrometheusRule').spec).toEqual(
+      parse(read('manifests/chart/monitoring/alerts.yaml')),
+    );
+    expect(findObject(objects, 'ConfigMap', 'tallygate-dashboard').data).toEqual({
+      'tallygate.json': read('manifests/chart/monitoring/dashboard.json'),
+    });
+  });
+});
+
+describeCluster('the chart on an API server', () => {
+  const plane = useControlPlane({ scheduler: true });
+  beforeAll(() => applyChart(plane));
+
+  const podOf = ({ spec: { template } }, namespace: string) => ({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...template.metadata, namespace, generateName: 'tallygate-' },
+    spec: template.spec,
+  });
+
+  /** A strict dry run of all but other projects' kinds. */
+  async function expectValid(values: object) {
+    const objects = await renderChart({ ...values, crds: { install: false } });
+    for (const object of objects.filter(({ apiVersion }) => !/cert-manager|coreos/.test(apiVersion))) {
+      const reply = await plane.api.apply(object, { dryRun: true, query: { fieldValidation: 'Strict' } });
+      await ok(reply);
+      expect(reply.warnings).toEqual([]);
+    }
+  }
+
+  test('is valid with every option on', () => expectValid({ ...EVERYTHING, hostNetwork: true }));
+
+  test('is valid with each set of values in the docs', async () => {
+    const pages = readdirSync(projectPath('docs'))
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => `docs/${name}`);
+    if (existsSync(projectPath('README.md'))) pages.push('README.md');
+    const blocks = pages.flatMap((page) => [
+      ...read(page).matchAll(/^```yaml\n(# values\.yaml\n.*?)^```/gms),
+    ]);
+    expect(blocks.length).toBeGreaterThan(3);
+    for (const [, text] of blocks) await expectValid(parseObjects(text)[0]);
+  });
+
+  test('makes pods that the restricted Pod Security level admits', async () => {
+    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+    await ok(plane.api.create(namespace('restricted', { labels })));
+    const create = async (values: object, name?: string) =>
+      plane.api.create(podOf(findObject(await renderChart(values), 'Deployment', name), 'restricted'), {
+        dryRun: true,
+      });
+
+    await ok(create({}));
+    await ok(create(EVERYTHING));
+    await ok(create(EVERYTHING, 'tallygate-audit'));
+    expect((await create({ hostNetwork: true })).body.message).toMatch(/violates PodSecurity "restricted/);
+  });
+
+  test('spreads replicas over nodes, and shares one when the others are tainted', async () => {
+    const labels = { 'kubernetes.io/os': 'linux' };
+    const taints = [{ key: 'reserved', effect: 'NoSchedule' }];
+    await ok(plane.api.create(node('large', { labels })));
+    await ok(plane.api.create(node('small', { labels, capacity: { cpu: '200m', memory: '512Mi' } })));
+    await ok(plane.api.create(node('tainted', { labels, spec: { taints } })));
+    const deployment = findObject(await renderChart(), 'Deployment');
+    const schedule = async () => {
+      const pod = await ok(plane.api.create(podOf(deployment, NAMESPACE)));
+      return eventually(async () => (await ok(plane.api.get(pod))).spec.nodeName ?? false);
+    };
+
+    expect([await schedule(), await schedule()].sort()).toEqual(['large', 'small']);
+    expect(await schedule()).not.toBe('tainted');
+  });
+
+  test("gives the ServiceAccount's requests a priority level of their own", async () => {
+    const { api } = await plane.serviceAccount(NAMESPACE, 'tallygate');
+    await eventually(async () => {
+      await ok(api.get(`/apis/tallygate.dev/v1alpha1/namespaces/${NAMESPACE}/gateledgers`));
+      expect(await ok(plane.api.get('/metrics'))).toMatch(
+        /dispatched_requests_total\{flow_schema="tallygate",priority_level="tallygate"\} [1-9]/,
+      );
+    });
+  });
+
+  describe('RBAC', () => {
+    const webhooks = { group: 'admissionregistration.k8s.io', resource: 'validatingwebhookconfigurations' };
+    const patchNodes = { verb: 'patch', resource: 'nodes' };
+    const createBudgets = { verb: 'create', group: 'policy', resource: 'poddisruptionbudgets' };
+    const watchWidgets = { verb: 'watch', group: 'example.com', resource: 'widgets' };
+
+    test.each([
+      [true, { verb: 'watch', resource: 'pods' }],
+      [true, { verb: 'update', resource: 'secrets', namespace: NAMESPACE, name: 'tallygate-certs' }],
+      [true, { verb: 'update', ...webhooks, name: 'tallygate' }],
+      [false, { verb: 'list', resource: 'secrets' }],
+      [false, { verb: 'get', resource: 'secrets', namespace: NAMESPACE, name: 'another' }],
+      [false, { verb: 'create', resource: 'secrets', namespace: 'default' }],
+      [false, { verb: 'update', ...webhooks, name: 'another' }],
+      [false, { verb: 'create', ...webhooks }],
+      [false, { verb: 'patch', group: 'tallygate.dev', resource: 'gatepolicies' }],
+      [false, { verb: 'update', group: 'coordination.k8s.io', resource: 'leases', namespace: 'kube-system' }],
+      [false, { verb: 'delete', resource: 'pods' }],
+      [false, patchNodes],
+      [false, createBudgets],
+      [false, watchWidgets],
+    ])('by default answers %s to %j', async (allowed, attributes) => {
+      expect(await isAllowed(plane, attributes)).toBe(allowed);
+    });
+
+    test('grows by values', async () => {
+      const generate = [{ apiGroups: ['policy'], resources: ['poddisruptionbudgets'] }];
+      const read = [{ apiGroups: ['example.com'], resources: ['widgets'] }];
+      await applyChart(plane, { rbac: { steering: true, generate, read } });
+      for (const attributes of [patchNodes, createBudgets, watchWidgets]) {
+        await eventually(() => isAllowed(plane, attributes));
+      }
+    });
+  });
+});
