@@ -2047,15 +2047,44 @@ spec:
               audit:
                 description: What the latest background audit found.
                 properties:
+                  errorSample:
+                    description: A few of those errors.
+                    items:
+                      description: An error.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  errors:
+                    description: How many times a rule could not be decided for an
+                      object.
+                    format: int64
+                    type: integer
+                  incomplete:
+                    description: What could not be read. There may be more violations.
+                    items:
+                      description: Why.
+                      type: string
+                    type: array
                   lastRun:
-                    description: When it ran.
+                    description: The run that first gave this result. One that finds
+                      the same writes nothing.
                     type: string
+                  observedGeneration:
+                    description: The generation that was audited.
+                    format: int64
+                    type: integer
                   sample:
                     description: A few of the violations.
                     items:
                       description: A violation.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  skipped:
+                    description: The rules that an audit does not apply.
+                    items:
+                      description: The rule, and why.
+                      type: string
                     type: array
                   violations:
                     description: How many violations there are in all.

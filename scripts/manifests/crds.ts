@@ -52,8 +52,13 @@ const policyStatus = object('Written by Tallygate.', {
   }),
   audit: object('What the latest background audit found.', {
     violations: integer('How many violations there are in all.'),
-    lastRun: string('When it ran.'),
+    lastRun: string('The run that first gave this result. One that finds the same writes nothing.'),
+    observedGeneration: integer('The generation that was audited.'),
     sample: list('A few of the violations.', object('A violation.')),
+    errors: integer('How many times a rule could not be decided for an object.'),
+    errorSample: list('A few of those errors.', object('An error.')),
+    incomplete: list('What could not be read. There may be more violations.', string('Why.')),
+    skipped: list('The rules that an audit does not apply.', string('The rule, and why.')),
   }),
 });
 

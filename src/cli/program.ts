@@ -1,5 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addAuditCommand } from './commands/audit.js';
+import { addUsageCommand } from './commands/usage.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -11,5 +13,7 @@ export function buildProgram(): Command {
     .showHelpAfterError('(add --help for the flags)')
     .exitOverride();
 
+  addAuditCommand(program);
+  addUsageCommand(program);
   return program;
 }

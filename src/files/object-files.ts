@@ -70,7 +70,11 @@ async function mentionsCrd(path: string): Promise<boolean> {
 export class ObjectFiles {
   private readonly piped = new Map<string, SourceDocument[]>();
 
-  constructor(private readonly paths: readonly string[]) {}
+  /** With `readsOnce` a pipe is streamed like a file, and so is not searched for CRDs. */
+  constructor(
+    private readonly paths: readonly string[],
+    private readonly options: { readonly readsOnce?: boolean } = {},
+  ) {}
 
   async *documents(): AsyncGenerator<ObjectDocument> {
     for (const file of findFiles(this.paths)) {
@@ -87,7 +91,8 @@ export class ObjectFiles {
   async crds(): Promise<KubeObject[]> {
     const crds: KubeObject[] = [];
     for (const file of findFiles(this.paths)) {
-      if (file.stats?.isFile() && !(await mentionsCrd(file.path))) continue;
+      if (file.error) throw file.error;
+      if (file.stats?.isFile() ? !(await mentionsCrd(file.path)) : this.options.readsOnce) continue;
       for await (const { value } of this.read(file)) if (isObject(value) && isCrd(value)) crds.push(value);
     }
     return crds;
@@ -95,7 +100,7 @@ export class ObjectFiles {
 
   private async *read({ path, named, stats, error }: FoundFile): AsyncGenerator<SourceDocument> {
     if (error) throw error;
-    if (stats?.isFile()) {
+    if (stats?.isFile() || this.options.readsOnce) {
       for await (const document of readDocuments([path])) yield { ...document, named };
       return;
     }

@@ -23,7 +23,7 @@ const SCORES: Record<Severity, string> = {
 };
 
 /** In a SARIF message braces are placeholders and `[text](target)` is a link, but this is users' text. */
-const asPlainText = (text: string): string =>
+export const asPlainText = (text: string): string =>
   text.replace(/[{}]/g, '$&$&').replace(/\[([^[\]]*)\]\(/g, '\\[$1\\](');
 
 function uriOf(file: string): string {
@@ -70,6 +70,8 @@ function descriptorOf(id: string, { action, severity }: SarifFinding): JsonObjec
 /** A SARIF 2.1.0 log in pieces, one for each finding. The rules come last, so nothing else is held in memory. */
 export async function* sarifPieces(
   findings: Iterable<SarifFinding> | AsyncIterable<SarifFinding>,
+  /** More properties of the run, asked for once the findings have ended. */
+  closing: () => JsonObject = () => ({}),
 ): AsyncGenerator<string> {
   const indexes = new Map<string, number>();
   const rules: JsonObject[] = [];
@@ -83,5 +85,5 @@ export async function* sarifPieces(
     separator = ',';
   }
   const tool = { driver: { name: 'tallygate', rules } };
-  yield `\n],"columnKind":"utf16CodeUnits","tool":${JSON.stringify(tool)}}]}\n`;
+  yield `\n],${JSON.stringify({ columnKind: 'utf16CodeUnits', tool, ...closing() }).slice(1)}]}\n`;
 }

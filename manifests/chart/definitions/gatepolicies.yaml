@@ -1476,7 +1476,11 @@ spec:
                       description: How many violations there are in all.
                     lastRun:
                       type: string
-                      description: When it ran.
+                      description: The run that first gave this result. One that finds the same writes nothing.
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                      description: The generation that was audited.
                     sample:
                       type: array
                       description: A few of the violations.
@@ -1484,3 +1488,26 @@ spec:
                         type: object
                         description: A violation.
                         x-kubernetes-preserve-unknown-fields: true
+                    errors:
+                      type: integer
+                      format: int64
+                      description: How many times a rule could not be decided for an object.
+                    errorSample:
+                      type: array
+                      description: A few of those errors.
+                      items:
+                        type: object
+                        description: An error.
+                        x-kubernetes-preserve-unknown-fields: true
+                    incomplete:
+                      type: array
+                      description: What could not be read. There may be more violations.
+                      items:
+                        type: string
+                        description: Why.
+                    skipped:
+                      type: array
+                      description: The rules that an audit does not apply.
+                      items:
+                        type: string
+                        description: The rule, and why.

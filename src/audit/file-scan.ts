@@ -1,0 +1,93 @@
+import { withDefaults } from '../engine/sandbox.js';
+import { projectionOf, type Projection } from '../expression/field-set.js';
+import type { Location } from '../files/documents.js';
+import { asStoredObject, type ObjectDocument } from '../files/object-files.js';
+import { InputError, type Place } from '../model/errors.js';
+import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../model/kinds.js';
+import { namespaceOf, type KubeObject } from '../model/kube-object.js';
+import type { Auditor, Intake } from './auditor.js';
+import { demandsOfRule, fieldsRead, type Job } from './jobs.js';
+import type { Result, Scan } from './results.js';
+import { Spool } from './spool.js';
+
+export interface ScannedFiles {
+  readonly documents: AsyncIterable<ObjectDocument>;
+  readonly catalog: KindCatalog;
+  /** Whether results say where in a file they are, which costs a second look at the text. */
+  readonly locates?: boolean;
+}
+
+/** What becomes of the objects of one kind and version. */
+interface Treatment {
+  readonly intakes: readonly Intake[];
+  readonly ready: readonly Job[];
+  /** Any other object may still come, so whatever looks at others waits for the end. */
+  readonly waiting: readonly Job[];
+  readonly project: Projection;
+}
+
+const BATCH_SIZE = 200;
+
+function treatmentsOf(auditor: Auditor): (object: KubeObject) => Treatment {
+  const known = new Map<string, Treatment>();
+  const decide = (kind: Required<KindRef>): Treatment => {
+    const [ready, waiting] = auditor.split(auditor.jobsOn(kind));
+    const intakes = auditor.intakes.filter(
+      ({ source }) => sameKind(source.kind, kind) && (source.kind.version ?? kind.version) === kind.version,
+    );
+    return { intakes, ready, waiting, project: projectionOf(fieldsRead(waiting)) };
+  };
+  return (object) => {
+    const kind = kindOf(object);
+    let treatment = known.get(kindName(kind));
+    if (!treatment) known.set(kindName(kind), (treatment = decide(kind)));
+    return treatment;
+  };
+}
+
+/** Audits the objects in files, reading each once. What has to wait for the end is spooled, in part. */
+export async function* scanFiles(auditor: Auditor, { documents, catalog, locates }: ScannedFiles): Scan {
+  const { policies, onProgress } = auditor.settings;
+  auditor.require(
+    [...auditor.rules].flatMap((rule) =>
+      rule.audits.flatMap(({ lens }) => demandsOfRule(policies, rule, lens)),
+    ),
+  );
+  const treatmentOf = treatmentsOf(auditor);
+  const backlog = new Spool<[KubeObject, Location | null]>();
+  let results: Result[] = [];
+  let done = 0;
+
+  try {
+    for await (const document of documents) {
+      const object = withDefaults(asStoredObject(document), catalog);
+      const { intakes, ready, waiting, project } = treatmentOf(object);
+      const locate = locates ? (place: Place) => document.locate(place) : undefined;
+      for (const { source, sink } of intakes)
+        if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
+      if (ready.length + waiting.length > 0) auditor.coverage.objects++;
+      auditor.judge(object, ready, results, locate);
+      if (waiting.length > 0) backlog.push([project(object) as KubeObject, locate?.([]) ?? null]);
+      if (++done % BATCH_SIZE !== 0 && results.length < BATCH_SIZE) continue;
+      onProgress?.({ subject: document.file, done });
+      yield results;
+      results = [];
+    }
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    // With a part of the inventory missing, a rule that looks at other objects could accuse the innocent.
+    for (const intake of auditor.intakes) intake.failure = error.message;
+    for (const rule of auditor.rules) auditor.miss(rule, undefined, error.message);
+    yield results;
+    return;
+  }
+
+  for (const { sink } of auditor.intakes) await auditor.pacer.finish(sink.endList());
+  for (const [object, location] of backlog.drain()) {
+    auditor.judge(object, treatmentOf(object).waiting, results, () => location ?? undefined);
+    if (results.length < BATCH_SIZE) continue;
+    yield results;
+    results = [];
+  }
+  yield results;
+}

@@ -1,0 +1,51 @@
+import { demandsWithoutRequests, type Rule } from '../engine/policy.js';
+import type { GroupUsage } from '../rules/rule-type.js';
+import { Auditor, type AuditSettings } from './auditor.js';
+import type { Scan } from './results.js';
+
+export interface GroupStanding extends Omit<GroupUsage, 'max'> {
+  /** Absent if its template can't be evaluated. */
+  readonly max?: bigint;
+  /** `total` over `max`; Infinity for anything over a maximum of 0. */
+  readonly fraction?: number;
+}
+
+export interface LimitUsage {
+  readonly rule: Rule;
+  /** Fullest first. */
+  readonly groups: readonly GroupStanding[];
+  /** Why it could not be measured. */
+  readonly incomplete?: string;
+}
+
+function standingOf(usage: GroupUsage): GroupStanding {
+  const max = usage.max();
+  if (max === undefined) return { ...usage, max };
+  return { ...usage, max, fraction: usage.total === 0n ? 0 : Number(usage.total) / Number(max) };
+}
+
+/** A group whose maximum is unknown needs attention, so it goes with the fullest. */
+const fullness = (group?: GroupStanding): number =>
+  group ? Math.min(group.fraction ?? 1, Number.MAX_VALUE) : -1;
+
+/** Where every group of every `limit` stands, whatever the rule's `runAt`. The fullest limit comes first. */
+export async function measureUsage(
+  settings: AuditSettings,
+  scan: (auditor: Auditor) => Scan,
+): Promise<LimitUsage[]> {
+  const limits = (settings.rules ?? settings.policies.rules).filter(
+    ({ behaviour }) => behaviour.tally?.usage,
+  );
+  const auditor = new Auditor({ ...settings, rules: [], demands: limits.flatMap(demandsWithoutRequests) });
+  const reading = scan(auditor);
+  while (!(await reading.next()).done);
+
+  const usageOf = (rule: Rule): LimitUsage => {
+    const incomplete = auditor.obstacleTo(demandsWithoutRequests(rule));
+    if (incomplete) return { rule, groups: [], incomplete };
+    const groups = Array.from(rule.behaviour.tally?.usage?.(auditor.view) ?? [], standingOf);
+    groups.sort((left, right) => fullness(right) - fullness(left) || (left.group < right.group ? -1 : 1));
+    return { rule, groups };
+  };
+  return limits.map(usageOf).sort((left, right) => fullness(right.groups[0]) - fullness(left.groups[0]));
+}

@@ -1,0 +1,34 @@
+import { styleText } from 'node:util';
+
+export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green';
+
+/** Where text is drawn. */
+export interface Canvas {
+  readonly columns: number;
+  readonly paint: (style: Style, text: string) => string;
+}
+
+const UNBOUNDED_COLUMNS = 200;
+const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
+
+export function canvasOf(stream: NodeJS.WriteStream): Canvas {
+  const hasColors = stream.isTTY && stream.hasColors();
+  return {
+    columns: (stream.isTTY && stream.columns) || UNBOUNDED_COLUMNS,
+    paint: (style, text) => (hasColors ? styleText(style, text) : text),
+  };
+}
+
+/** The filled part of a bar. Anything above nothing shows. */
+export function bar(fraction: number, width: number): string {
+  const eighths = fraction > 0 ? Math.max(1, Math.floor(Math.min(fraction, 1) * width * 8)) : 0;
+  return '█'.repeat(eighths >> 3) + (EIGHTHS[eighths % 8] ?? '');
+}
+
+export const numeral = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${numeral(count)} ${count === 1 ? one : many}`;
+
+export const widest = (texts: readonly string[]): number =>
+  texts.reduce((width, { length }) => Math.max(width, length), 0);
