@@ -1,5 +1,8 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addCheckCommand } from './commands/check.js';
+import { addLintCommand } from './commands/lint.js';
+import { addTestCommand } from './commands/test.js';
 import { addAuditCommand } from './commands/audit.js';
 import { addUsageCommand } from './commands/usage.js';
 
@@ -15,5 +18,8 @@ export function buildProgram(): Command {
 
   addAuditCommand(program);
   addUsageCommand(program);
+  addCheckCommand(program);
+  addLintCommand(program);
+  addTestCommand(program);
   return program;
 }

@@ -5,9 +5,13 @@ import type { ApiClient } from './api-client.js';
 import { listPages } from './list-pages.js';
 
 /** Lists, once and read-only, what the sandbox's policies read. A kind that isn't served has no objects. */
-export async function fillFromCluster(sandbox: Sandbox, client: ApiClient): Promise<void> {
+export async function fillFromCluster(
+  sandbox: Sandbox,
+  client: ApiClient,
+  served = sandbox.catalog,
+): Promise<void> {
   for (const { source, sink } of sandbox.feeds) {
-    const resource = sandbox.catalog.find(source.kind);
+    const resource = served.find(source.kind);
     if (!resource) continue;
     try {
       const options = { namespace: source.namespace, onExpired: 'resume' } as const;

@@ -12,7 +12,9 @@ const text = z.string().min(1);
 const expectationSchema = z
   .strictObject({
     allowed: z.boolean().describe('Whether the request is admitted.'),
-    rules: z.array(text).describe('Exactly the rules that fire, each as "rule" or "policy/rule".'),
+    rules: z
+      .array(text)
+      .describe('Rules that fire, each as "rule" or "policy/rule". No other may be violated.'),
     message: z
       .union([text, z.array(text).min(1)], 'must be a string or a list of strings')
       .describe('Text that some message contains; for a list, each of them.'),
@@ -24,6 +26,7 @@ const expectationSchema = z
     mutated: z
       .union([given, z.boolean()], 'must be a part of the object, a path, true or false')
       .describe('A subset of the object after mutation, or whether anything changes.'),
+    idempotent: z.boolean().describe('Whether a second round of mutation changes nothing. Default: true.'),
     generated: z.array(given).describe('A subset of each object that is generated. [] means none.'),
   })
   .partial();
@@ -77,6 +80,6 @@ export const suiteSchema = z.strictObject({
     .min(1)
     .describe('GatePolicies and GateExceptions: paths relative to this file, or the objects themselves.'),
   ...settings,
-  cases: z.array(caseSchema).min(1).describe('Each is judged by itself, against the inventory.'),
+  cases: z.array(caseSchema).describe('Each is judged by itself, against the inventory.'),
 });
 export type SuiteSpec = z.infer<typeof suiteSchema>;

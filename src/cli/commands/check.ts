@@ -1,0 +1,48 @@
+import { once } from 'node:events';
+import { Option, type Command } from 'commander';
+import { EXIT } from '../exit-status.js';
+import { collect } from '../options.js';
+
+interface Flags {
+  readonly policies?: string[];
+  readonly inventory?: string[];
+  readonly kubeconfig?: string;
+  readonly namespace?: string;
+  readonly as?: string;
+  readonly asGroup?: string[];
+  readonly explain?: boolean;
+  readonly output: 'text' | 'json' | 'sarif';
+}
+
+async function check(
+  files: string[],
+  { as: username, asGroup: groups, output, ...flags }: Flags,
+): Promise<void> {
+  const { checkFiles } = await import('../../offline/check.js');
+  const { CHECK_FORMATS } = await import('../../offline/check-output.js');
+  const userInfo =
+    (username ?? groups) === undefined ? undefined : { username: username ?? '', groups: groups ?? [] };
+  const results = await checkFiles(files, { ...flags, userInfo, warn: console.error });
+  // Set first: a reader that leaves early ends the process.
+  process.exitCode = results.every(({ allowed }) => allowed) ? EXIT.fine : EXIT.denied;
+  for await (const piece of CHECK_FORMATS[output](results))
+    if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
+}
+
+export function addCheckCommand(program: Command): void {
+  program
+    .command('check')
+    .description('judge manifests or AdmissionReviews as the webhook would: mutate, then validate')
+    .argument('<file...>', 'files or directories; - is standard input')
+    .option('-p, --policies <path>', 'policies and exceptions (repeatable)', collect)
+    .option('-i, --inventory <path>', 'the objects that exist (repeatable)', collect)
+    .option('--kubeconfig <file>', 'also take policies and inventory from this cluster, read-only')
+    .option('-n, --namespace <name>', 'for namespaced objects that name none (default: "default")')
+    .option('--as <username>', 'the requester')
+    .option('--as-group <group>', "a group of the requester's (repeatable)", collect)
+    .option('--explain', 'show for every rule why it matched or not, and what it saw')
+    .addOption(
+      new Option('-o, --output <format>', 'how to print').choices(['text', 'json', 'sarif']).default('text'),
+    )
+    .action(check);
+}

@@ -1,0 +1,36 @@
+import { Option, type Command } from 'commander';
+import { EXIT } from '../exit-status.js';
+
+interface Flags {
+  readonly strict?: boolean;
+  readonly verbose?: boolean;
+  readonly output: 'text' | 'json' | 'junit';
+}
+
+async function test(paths: string[], { strict, verbose = false, output }: Flags): Promise<void> {
+  const { describeProblem } = await import('../../files/policy-files.js');
+  const { runSuites } = await import('../../offline/run-suites.js');
+  const { asJunit, asText, unfiredLines } = await import('../../offline/test-output.js');
+  const report = await runSuites(paths);
+  if (!report.passed || (strict && report.unfired.length > 0)) process.exitCode = EXIT.denied;
+  const asides = [
+    ...report.warnings.map(describeProblem),
+    ...(output === 'junit' ? unfiredLines(report) : []),
+  ];
+  for (const line of asides) console.error(line);
+  if (output === 'json') console.log(JSON.stringify(report, null, 2));
+  else console.log(output === 'junit' ? asJunit(report) : asText(report, verbose));
+}
+
+export function addTestCommand(program: Command): void {
+  program
+    .command('test')
+    .description('run test suites (GateTest)')
+    .argument('<path...>', 'files or directories; dir/... also enters those that have a .tallygateignore')
+    .option('--strict', 'fail if there is a rule that no case made fire')
+    .option('-v, --verbose', 'list the cases that pass too')
+    .addOption(
+      new Option('-o, --output <format>', 'how to print').choices(['text', 'json', 'junit']).default('text'),
+    )
+    .action(test);
+}

@@ -1,0 +1,153 @@
+import type { ApiClient } from '../cluster/api-client.js';
+import { connect } from '../cluster/connect.js';
+import { discover } from '../cluster/discovery.js';
+import { fillFromCluster } from '../cluster/fill-sandbox.js';
+import { readInstalledPolicies } from '../cluster/installed-policies.js';
+import { liveReader } from '../cluster/live-reader.js';
+import { ApiError } from '../cluster/api-error.js';
+import { addressedKind } from '../engine/engine.js';
+import { PolicySet } from '../engine/policy-set.js';
+import { formatLocation } from '../files/documents.js';
+import { STANDARD_INPUT } from '../files/find-files.js';
+import { ObjectFiles, type ObjectDocument } from '../files/object-files.js';
+import {
+  compileDocuments,
+  describeProblem,
+  readPolicyDocuments,
+  refuseErrors,
+} from '../files/policy-files.js';
+import { builtinCatalog } from '../model/builtins.js';
+import { withCustomKinds } from '../model/custom-kinds.js';
+import { InputError } from '../model/errors.js';
+import type { JsonObject } from '../model/json.js';
+import { apiVersionOf, type KindCatalog } from '../model/kinds.js';
+import type { AdmissionRequest } from '../model/review.js';
+import { nearest } from '../model/suggest.js';
+import { printable } from '../model/text.js';
+import type { Outcome } from './admission.js';
+import { exceptionProblems } from './exception-problems.js';
+import { located } from './problems.js';
+import { Rehearsal } from './rehearsal.js';
+import { requestOf } from './requests.js';
+
+export interface CheckOptions {
+  readonly policies?: readonly string[];
+  readonly inventory?: readonly string[];
+  readonly kubeconfig?: string;
+  readonly namespace?: string;
+  readonly userInfo?: JsonObject;
+  readonly explain?: boolean;
+  /** Takes what is suspect about the input, a line at a time. */
+  readonly warn: (line: string) => void;
+}
+
+export interface Checked extends Outcome {
+  readonly document: ObjectDocument;
+}
+
+const byName = <Item extends { name: string }>(items: readonly Item[]): Item[] => [
+  ...new Map(items.map((item) => [item.name, item])).values(),
+];
+
+/** One from a file stands in for the installed one of its name. */
+async function loadPolicies(
+  options: CheckOptions,
+  catalog: KindCatalog,
+  client?: ApiClient,
+): Promise<PolicySet> {
+  const { policies: paths = [], warn } = options;
+  const documents = await readPolicyDocuments(paths);
+  const { set, problems } = compileDocuments(documents, catalog);
+  refuseErrors(problems);
+  if (paths.length > 0 && documents.length === 0)
+    throw new InputError(`no GatePolicy was found in ${paths.join(', ')}`);
+
+  const installed = client && (await readInstalledPolicies(client, catalog));
+  const all = new PolicySet(
+    byName([...(installed?.set.policies ?? []), ...set.policies]),
+    byName([...(installed?.set.exceptions ?? []), ...set.exceptions]),
+  );
+  for (const problem of [...problems, ...exceptionProblems(documents, all)]) warn(describeProblem(problem));
+  for (const warning of installed?.warnings ?? []) warn(printable(`warning: ${warning}`));
+  if (all.policies.length > 0) return all;
+  throw new InputError(
+    `no GatePolicy was found in ${[...paths, ...(client ? ['the cluster'] : [])].join(', ')}`,
+  );
+}
+
+/** A misspelt kind or group matches no rule, and so would pass. A custom kind's CRD may simply be elsewhere. */
+function doubtAbout(request: AdmissionRequest, catalog: KindCatalog): string | undefined {
+  const { group, version, kind } = addressedKind(request, catalog);
+  const isBuiltinGroup =
+    !group.includes('.') || builtinCatalog.resources.some((known) => known.group === group);
+  if (!isBuiltinGroup || catalog.find({ group, kind })) return undefined;
+  const name = nearest(
+    kind,
+    catalog.preferred.map((known) => known.kind),
+  );
+  const likely = catalog.preferred.find((known) => known.kind === name);
+  const hint = likely ? `; did you mean ${apiVersionOf(likely)} ${likely.kind}?` : '';
+  return `${apiVersionOf({ group, version })} ${kind} is not a kind that Kubernetes serves${hint}`;
+}
+
+async function checkAgainst(
+  paths: readonly string[],
+  options: CheckOptions,
+  client?: ApiClient,
+): Promise<Checked[]> {
+  const documents: ObjectDocument[] = [];
+  for await (const document of new ObjectFiles(paths).documents()) documents.push(document);
+  if (documents.length === 0) {
+    const names = paths.map((path) => (path === STANDARD_INPUT ? 'standard input' : path));
+    throw new InputError(`no object to check was found in ${names.join(', ')}`);
+  }
+
+  const inventory = new ObjectFiles(options.inventory ?? []);
+  const served = client ? (await discover(client)).catalog : builtinCatalog;
+  const catalog = withCustomKinds(served, [
+    ...(await inventory.crds()),
+    ...documents.map(({ value }) => value),
+  ]);
+  const { namespace, userInfo, explain, warn } = options;
+  const requests = documents.map((document) => {
+    const where = () => document.locate([]);
+    const request = located(where, () => requestOf(document.value, catalog, { namespace, userInfo }));
+    const doubt = doubtAbout(request, catalog);
+    if (doubt) warn(printable(`${formatLocation(document.locate(['kind']))}: warning: ${doubt}`));
+    return { document, request };
+  });
+
+  const policies = await loadPolicies(options, catalog, client);
+  const read = client && liveReader(client, () => served);
+  const rehearsal = Rehearsal.start(policies, catalog, {
+    // A kind whose CRD comes with this change has no objects in the cluster yet.
+    reader: read && (async (query, timeoutMs) => (served.find(query.kind) ? read(query, timeoutMs) : [])),
+  });
+  if (client) await fillFromCluster(rehearsal.sandbox, client, served);
+  for await (const object of inventory.storedObjects()) rehearsal.store(object);
+
+  const results: Checked[] = [];
+  for (const { document, request } of requests)
+    results.push({ ...(await rehearsal.play(request, explain)), document });
+  return results;
+}
+
+/** Judges the objects and reviews in `paths` in order, each against a cluster that has the admitted ones before it. */
+export async function checkFiles(paths: readonly string[], options: CheckOptions): Promise<Checked[]> {
+  const { policies = [], inventory = [], kubeconfig } = options;
+  if (policies.length === 0 && kubeconfig === undefined)
+    throw new InputError('there is nothing to check against; give --policies or --kubeconfig');
+  if ([paths, policies, inventory].filter((list) => list.includes(STANDARD_INPUT)).length > 1)
+    throw new InputError('standard input can be read only once; give "-" in one place');
+
+  const client = kubeconfig === undefined ? undefined : await connect({ kubeconfig });
+  try {
+    return await checkAgainst(paths, options, client);
+  } catch (error) {
+    throw error instanceof ApiError
+      ? new InputError(printable(`can't read the cluster: ${error.message}`))
+      : error;
+  } finally {
+    client?.close();
+  }
+}

@@ -1,0 +1,132 @@
+import type { RuleError, Violation } from '../engine/verdict.js';
+import { deepEqual, isList, isObject, own, type Json, type Value } from '../model/json.js';
+import { suggestion } from '../model/suggest.js';
+import { printable, quote } from '../model/text.js';
+import type { Outcome } from './admission.js';
+import type { Companion } from './rehearsal.js';
+import type { ExpectationSpec } from './suite-schema.js';
+import { counted, diffLines } from './wording.js';
+
+/** A case's `expect`, with its files read. */
+export interface Expectation extends Omit<ExpectationSpec, 'mutated' | 'generated'> {
+  readonly mutated?: Json;
+  readonly generated?: readonly Json[];
+}
+
+export interface Observed extends Outcome {
+  readonly generated: readonly Companion[];
+  /** As `policy/rule`: those that were violated, changed the object or generated one. */
+  readonly fired: readonly string[];
+}
+
+export const expectsNothing = (expected: Expectation): boolean =>
+  Object.values(expected).every((value) => value === undefined);
+
+/** Each expected item of a list must be somewhere in it. `null` asks for a field to be absent, and `[]` to be empty. */
+export function isSubset(expected: Value, actual: Value): boolean {
+  if (isObject(expected))
+    return (
+      isObject(actual) && Object.entries(expected).every(([key, part]) => isSubset(part, own(actual, key)))
+    );
+  if (!isList(expected)) return deepEqual(expected, actual);
+  if (expected.length === 0) return deepEqual(actual ?? [], []);
+  return isList(actual) && expected.every((item) => actual.some((other) => isSubset(item, other)));
+}
+
+/** `actual` without what `expected` is silent about, so that a diff shows only the disagreement. */
+function narrowed(expected: Value, actual: Value): Value {
+  if (isSubset(expected, actual)) return expected;
+  if (!isObject(expected) || !isObject(actual)) return actual;
+  return Object.fromEntries(
+    Object.entries(expected).map(([key, part]) => [key, narrowed(part, own(actual, key))]),
+  );
+}
+
+const mismatch = (expected: Json, actual: Value): string[] =>
+  diffLines(expected, narrowed(expected, actual) ?? null, ['expected', 'actual']);
+
+const idOf = ({ policy, rule }: Violation | RuleError): string => `${policy}/${rule}`;
+const textOf = (found: Violation | RuleError): string => `${idOf(found)}: ${found.message}`;
+const isNamed = (id: string, name: string): boolean => id === name || id.endsWith(`/${name}`);
+const asList = (texts: string | readonly string[] = []): readonly string[] =>
+  typeof texts === 'string' ? [texts] : texts;
+
+function* unmetCount(expected: number | undefined, actual: number, noun: string): Generator<string> {
+  if (expected !== undefined && expected !== actual)
+    yield `expected ${counted(expected, noun)}, got ${actual}`;
+}
+
+function* unmetTexts(expected: readonly string[], among: readonly (Violation | RuleError)[], noun: string) {
+  for (const text of expected) {
+    if (!among.some((found) => textOf(found).includes(text))) yield `no ${noun} contains ${quote(text)}`;
+  }
+}
+
+function* unmetRules(
+  names: readonly string[],
+  observed: Observed,
+  known: readonly string[],
+): Generator<string> {
+  const fired = [...observed.fired, ...observed.errors.map(idOf)];
+  for (const name of names.filter((wanted) => !fired.some((id) => isNamed(id, wanted)))) {
+    const spellings = name.includes('/') ? known : known.map((id) => id.slice(id.indexOf('/') + 1));
+    yield spellings.includes(name)
+      ? `expected rule ${name} to fire, but it did not`
+      : `there is no rule ${quote(name)}${suggestion(name, spellings)}`;
+  }
+  for (const id of new Set(observed.violations.map(idOf)))
+    if (!names.some((name) => isNamed(id, name)))
+      yield `rule ${id} fired, but is not among the expected rules`;
+}
+
+function* unmetMutation({ mutated, idempotent = true }: Expectation, observed: Observed): Generator<string> {
+  const { request, object, isMutated, mutatedTwice } = observed;
+  if (mutated === true && !isMutated) yield 'expected a mutation, but nothing changed';
+  if (mutated === false && isMutated)
+    yield* ['expected no mutation:', ...diffLines(request.object, object, ['given', 'mutated'])];
+  if (typeof mutated === 'object' && !isSubset(mutated, object))
+    yield* ['the mutated object is not as expected:', ...mismatch(mutated, object)];
+  if (idempotent && mutatedTwice)
+    yield* [
+      'a second round of mutation changes the object again:',
+      ...diffLines(object, mutatedTwice, ['once', 'twice']),
+    ];
+  if (!idempotent && !mutatedTwice) yield 'expected a second round of mutation to change the object again';
+}
+
+function* unmetGeneration(expected: readonly Json[], { generated }: Observed): Generator<string> {
+  const objects = generated.map(({ object }) => object);
+  yield* unmetCount(expected.length, objects.length, 'generated object');
+  for (const [index, wanted] of expected.entries()) {
+    if (objects.length > 0 && !objects.some((object) => isSubset(wanted, object)))
+      yield* ['a generated object is not as expected:', ...mismatch(wanted, objects[index] ?? objects[0])];
+  }
+}
+
+function* unmet(expected: Expectation, observed: Observed, known: readonly string[]): Generator<string> {
+  const { allowed, rules, message, violations, warnings, errors, generated } = expected;
+  if (expectsNothing(expected)) yield 'the case expects nothing; add "expect", as in {allowed: true}';
+  if (allowed !== undefined && allowed !== observed.allowed)
+    yield allowed
+      ? 'expected it to be allowed, but it was denied'
+      : 'expected it to be denied, but it was allowed';
+  if (rules) yield* unmetRules(rules, observed, known);
+  yield* unmetTexts(asList(message), [...observed.violations, ...observed.errors], 'message');
+  yield* unmetCount(violations, observed.violations.length, 'violation');
+
+  const warned = observed.violations.filter(({ action }) => action === 'Warn');
+  if (typeof warnings === 'number') yield* unmetCount(warnings, warned.length, 'warning');
+  else if (warnings?.length === 0) yield* unmetCount(0, warned.length, 'warning');
+  else yield* unmetTexts(asList(warnings), warned, 'warning');
+
+  // A rule that breaks also denies, which must not pass for its having fired.
+  if (errors === undefined && observed.errors.length > 0)
+    yield `a rule can't be decided; if that is meant, expect "errors: ${observed.errors.length}"`;
+  yield* unmetCount(errors, observed.errors.length, 'error');
+  yield* unmetMutation(expected, observed);
+  if (generated) yield* unmetGeneration(generated, observed);
+}
+
+/** Lines that say how what happened differs from what was expected; none if it doesn't. `known` are all rules. */
+export const failuresOf = (expected: Expectation, observed: Observed, known: readonly string[]): string[] =>
+  Array.from(unmet(expected, observed, known), printable);

@@ -1,0 +1,65 @@
+import { addressedKind } from '../engine/engine.js';
+import type { Route, Rule } from '../engine/policy.js';
+import { isInWildcard } from '../engine/routes.js';
+import type { Sandbox } from '../engine/sandbox.js';
+import type { Explanation } from '../engine/verdict.js';
+import { groupKind, kindName, sameKind, type KindRef } from '../model/kinds.js';
+import type { AdmissionRequest } from '../model/review.js';
+import { printable } from '../model/text.js';
+
+const listed = (names: readonly string[]): string => [...new Set(names)].join(', ');
+const partName = (subresource: string): string => (subresource ? `/${subresource}` : 'the object itself');
+
+function whyUnreached(rule: Rule, kind: Required<KindRef>, request: AdmissionRequest): Explanation {
+  const because = (outcome: Explanation['outcome'], note: string): Explanation => ({
+    policy: rule.policy,
+    rule: rule.name,
+    outcome,
+    notes: [note],
+  });
+  if (rule.behaviour.generation) return because('skipped', 'generate follows watches, not requests');
+  if (rule.routes.length === 0) return because('skipped', 'runAt leaves out Admission');
+
+  const isForKind = ({ kind: wanted }: Route): boolean =>
+    wanted === '*'
+      ? isInWildcard(kind)
+      : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
+  const ofKind = rule.routes.filter(isForKind);
+  if (ofKind.length === 0) {
+    const note =
+      rule.kinds === '*'
+        ? `"*" leaves out ${groupKind(kind)}`
+        : `it is for ${listed(rule.kinds.map(kindName))}, not ${groupKind(kind)}`;
+    return because('not matched', note);
+  }
+  const ofPart = ofKind.filter(({ subresource }) => subresource === request.subresource);
+  if (ofPart.length === 0) {
+    const parts = listed(ofKind.map(({ subresource }) => partName(subresource)));
+    return because('not matched', `it is for ${parts}, not ${partName(request.subresource)}`);
+  }
+  const operations = ofPart.map(({ operation }) => operation);
+  return operations.includes(request.operation)
+    ? because('skipped', 'the request was refused while it was being mutated')
+    : because('not matched', `it is for ${listed(operations)}, not ${request.operation}`);
+}
+
+/** The engine explains only the rules that a request reaches. This adds the rest, after them. */
+export function explainAll(
+  { policies, catalog }: Sandbox,
+  request: AdmissionRequest,
+  reached: readonly Explanation[],
+): Explanation[] {
+  const explained = new Set(reached.map(({ policy, rule }) => `${policy}/${rule}`));
+  const kind = addressedKind(request, catalog);
+  const others = policies.rules.filter(({ id }) => !explained.has(id));
+  return [...reached, ...others.map((rule) => whyUnreached(rule, kind, request))];
+}
+
+export const explanationLines = (explanations: readonly Explanation[]): string[] =>
+  explanations
+    .flatMap(({ policy, rule, outcome, notes }) =>
+      notes.length > 1
+        ? [`${policy}/${rule}: ${outcome}`, ...notes.map((note) => `    ${note}`)]
+        : [[`${policy}/${rule}`, outcome, ...notes].join(': ')],
+    )
+    .map(printable);

@@ -1,0 +1,115 @@
+import { withDefaults } from '../engine/sandbox.js';
+import { InputError } from '../model/errors.js';
+import { isObject, own, textAt, withValueAt, type JsonObject, type Value } from '../model/json.js';
+import {
+  apiVersionOf,
+  kindOf,
+  POD,
+  type ApiResource,
+  type KindCatalog,
+  type KindRef,
+} from '../model/kinds.js';
+import { namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { isReview, parseRequest, type AdmissionRequest, type Operation } from '../model/review.js';
+
+/** What a manifest can't say of its request. In an AdmissionReview these override what it says. */
+export interface RequestDetails {
+  readonly operation?: Operation;
+  readonly oldObject?: KubeObject;
+  readonly subresource?: string;
+  /** The kind that the subresource belongs to. */
+  readonly parent?: KindRef;
+  readonly userInfo?: JsonObject;
+  /** For a namespaced object that names none. */
+  readonly namespace?: string;
+}
+
+/** Kinds that are only ever sent to a subresource. */
+const BODIES = new Map([
+  ['Scale.autoscaling', 'scale'],
+  ['Eviction.policy', 'eviction'],
+  ['PodExecOptions.', 'exec'],
+  ['PodAttachOptions.', 'attach'],
+  ['PodPortForwardOptions.', 'portforward'],
+  ['PodProxyOptions.', 'proxy'],
+]);
+
+const subresourceTaking = ({ kind, group }: KindRef): string | undefined => BODIES.get(`${kind}.${group}`);
+
+function usualOperation(subresource: string, hasOldObject: boolean): Operation {
+  if (['exec', 'attach', 'portforward', 'proxy'].includes(subresource)) return 'CONNECT';
+  if (['binding', 'eviction', 'token'].includes(subresource)) return 'CREATE';
+  return subresource === '' && !hasOldObject ? 'CREATE' : 'UPDATE';
+}
+
+function resourceOf(
+  request: AdmissionRequest,
+  catalog: KindCatalog,
+  parent?: KindRef,
+): ApiResource | undefined {
+  const { kind, resource, subresource } = request;
+  if (parent) return catalog.find(parent);
+  if (resource) return catalog.findByPlural(resource.group, resource.plural);
+  if (subresourceTaking(kind) === 'scale') {
+    throw new InputError(
+      'a Scale does not say what it scales; set request.resource in a review, or in a suite put the workload in the inventory',
+    );
+  }
+  const isForPod = subresource === 'binding' || subresourceTaking(kind) !== undefined;
+  return catalog.find(isForPod ? POD : { group: kind.group, kind: kind.kind });
+}
+
+function statedRequest(given: KubeObject, details: RequestDetails): Value {
+  const stated = isReview(given) ? own(given, 'request') : { object: given };
+  if (!isObject(stated)) return stated;
+  const subResource =
+    details.subresource ??
+    own(stated, 'subResource') ??
+    subresourceTaking(kindOf(own(stated, 'object'))) ??
+    '';
+  const usual = typeof subResource === 'string' && !isReview(given);
+  return {
+    ...stated,
+    operation:
+      details.operation ??
+      (usual ? usualOperation(subResource, details.oldObject !== undefined) : own(stated, 'operation')),
+    subResource,
+    oldObject: details.oldObject ?? own(stated, 'oldObject'),
+    userInfo: details.userInfo ?? own(stated, 'userInfo') ?? { username: '', groups: [] },
+  };
+}
+
+/** The request that the API server would send for a manifest, or for a review that says only the least. */
+export function requestOf(
+  given: KubeObject,
+  catalog: KindCatalog,
+  details: RequestDetails = {},
+): AdmissionRequest {
+  const stated = parseRequest(statedRequest(given, details));
+  const { kind, operation, subresource, name } = stated;
+  const resource = resourceOf(stated, catalog, details.parent);
+  const usual = resource?.namespaced ? (details.namespace ?? 'default') : '';
+  const namespace = resource?.namespaced === false ? '' : stated.namespace || usual;
+
+  const completed = (object: KubeObject): KubeObject => {
+    const typed = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...object };
+    const needsNamespace = namespace !== '' && !namespaceOf(typed) && operation !== 'CONNECT';
+    const placed = needsNamespace ? withValueAt(typed, ['metadata', 'namespace'], namespace) : typed;
+    return withDefaults(placed as KubeObject, catalog);
+  };
+  const version =
+    textAt(stated.raw, 'resource', 'version') ?? (subresource ? resource?.version : kind.version);
+  return parseRequest({
+    dryRun: false,
+    ...stated.raw,
+    ...(resource && { resource: { group: resource.group, version, resource: resource.plural } }),
+    name,
+    namespace: namespace || undefined,
+    subResource: subresource || undefined,
+    object: operation === 'DELETE' ? undefined : completed(stated.object),
+    oldObject: stated.oldObject && completed(stated.oldObject),
+  });
+}
+
+export const withObject = (request: AdmissionRequest, object: KubeObject): AdmissionRequest =>
+  object === request.object ? request : parseRequest({ ...request.raw, object });

@@ -1,0 +1,118 @@
+import type { Rule } from '../engine/policy.js';
+import { formatLocation, type Location } from '../files/documents.js';
+import type { Problem } from '../files/policy-files.js';
+import { kindOf } from '../model/kinds.js';
+import { nameOf } from '../model/kube-object.js';
+import { printable } from '../model/text.js';
+import { failuresOf, type Observed } from './expectation.js';
+import { explanationLines } from './explain.js';
+import { distinct } from './problems.js';
+import { Rehearsal } from './rehearsal.js';
+import { loadSuites, type Suite, type TestCase } from './suite.js';
+import { indented } from './wording.js';
+
+export interface CaseResult {
+  readonly name: string;
+  readonly location: Location;
+  /** Lines that say what was not as expected, and what the rules did. None if the case passed. */
+  readonly failure: readonly string[];
+  readonly seconds: number;
+}
+
+export interface SuiteResult {
+  readonly name: string;
+  readonly location: Location;
+  readonly cases: readonly CaseResult[];
+}
+
+export interface TestReport {
+  /** False if a case failed, or there was none. */
+  readonly passed: boolean;
+  readonly suites: readonly SuiteResult[];
+  /** The rules, as `policy/rule`, that no case made fire. */
+  readonly unfired: readonly { readonly rule: string; readonly location: Location }[];
+  /** From compiling the policies. */
+  readonly warnings: readonly Problem[];
+}
+
+export const hasFailed = ({ failure }: CaseResult): boolean => failure.length > 0;
+
+async function observe({ policies, catalog, inventory, request, now }: TestCase): Promise<Observed> {
+  const rehearsal = Rehearsal.start(policies, catalog, { now, duties: ['admission', 'control'] });
+  for (const object of inventory) rehearsal.store(object);
+  const outcome = await rehearsal.play(request, true);
+  const isStored = outcome.allowed && request.subresource === '' && request.operation !== 'DELETE';
+  const { companions = [], errors = [] } = isStored ? rehearsal.companionsOf(outcome.object) : {};
+  const changes = outcome.explanations?.filter((explanation) => explanation.outcome === 'changed') ?? [];
+  return {
+    ...outcome,
+    errors: [...outcome.errors, ...errors],
+    generated: companions,
+    fired: [
+      ...[...outcome.violations, ...changes].map(({ policy, rule }) => `${policy}/${rule}`),
+      ...companions.map(({ rule }) => rule),
+    ],
+  };
+}
+
+function accountOf({ violations, errors, explanations = [] }: Observed): string[] {
+  const said = [
+    ...violations.map(({ action, policy, rule, message }) => `${action}: ${policy}/${rule}: ${message}`),
+    ...errors.map(({ policy, rule, message }) => `Error: ${policy}/${rule}: ${message}`),
+  ];
+  return ['what the rules did:', ...indented([...said.map(printable), ...explanationLines(explanations)])];
+}
+
+function locationOf(rule: Rule, { policyDocuments, policies, location }: TestCase): Location {
+  const index = policies.policies.find(({ name }) => name === rule.policy)?.rules.indexOf(rule) ?? 0;
+  const document = policyDocuments.find(
+    ({ value }) => kindOf(value).kind === 'GatePolicy' && nameOf(value) === rule.policy,
+  );
+  return document?.locate(['spec', 'rules', index]) ?? location;
+}
+
+/** Rules are told apart by where they are written, since two suites may each have a policy of one name. */
+type Coverage = Map<string, { rule: string; location: Location; hasFired: boolean }>;
+
+async function runCase(testCase: TestCase, coverage: Coverage): Promise<CaseResult> {
+  const { name, location, expect, policies } = testCase;
+  const start = performance.now();
+  const observed = await observe(testCase);
+  for (const rule of policies.rules) {
+    const written = locationOf(rule, testCase);
+    const key = `${formatLocation(written)} ${rule.id}`;
+    const hasFired = (coverage.get(key)?.hasFired ?? false) || observed.fired.includes(rule.id);
+    coverage.set(key, { rule: rule.id, location: written, hasFired });
+  }
+  const failures = failuresOf(
+    expect,
+    observed,
+    policies.rules.map(({ id }) => id),
+  );
+  const failure = failures.length > 0 ? [...failures, ...accountOf(observed)] : [];
+  return { name, location, failure, seconds: (performance.now() - start) / 1000 };
+}
+
+async function runSuite({ name, location, cases }: Suite, coverage: Coverage): Promise<SuiteResult> {
+  const results: CaseResult[] = [];
+  for (const testCase of cases) results.push(await runCase(testCase, coverage));
+  if (cases.length === 0)
+    results.push({ name: 'has cases', location, failure: ['the suite has no case'], seconds: 0 });
+  return { name, location, cases: results };
+}
+
+/** Runs the suites in these files and directories. Throws an InputError if one of them can't be loaded. */
+export async function runSuites(paths: readonly string[]): Promise<TestReport> {
+  const loaded = await loadSuites(paths);
+  const coverage: Coverage = new Map();
+  const suites: SuiteResult[] = [];
+  for (const suite of loaded) suites.push(await runSuite(suite, coverage));
+  return {
+    passed: suites.length > 0 && !suites.some(({ cases }) => cases.some(hasFailed)),
+    suites,
+    unfired: [...coverage.values()]
+      .filter(({ hasFired }) => !hasFired)
+      .map(({ rule, location }) => ({ rule, location })),
+    warnings: distinct(loaded.flatMap(({ cases }) => cases.flatMap(({ warnings }) => warnings))),
+  };
+}

@@ -1,0 +1,257 @@
+import { dirname, isAbsolute, join } from 'node:path';
+import type { PolicySet } from '../engine/policy-set.js';
+import { withDefaults } from '../engine/sandbox.js';
+import { validateShape } from '../engine/validate-shape.js';
+import type { Diagnostic } from '../expression/context.js';
+import { readDocuments, type Location, type SourceDocument } from '../files/documents.js';
+import { flatten, itemOf } from '../files/lists.js';
+import { asObjectDocument, asStoredObject, ObjectFiles } from '../files/object-files.js';
+import {
+  compileDocuments,
+  locateDiagnostic,
+  readPolicyDocuments,
+  type Problem,
+} from '../files/policy-files.js';
+import { errorAt } from '../files/source.js';
+import { builtinCatalog } from '../model/builtins.js';
+import { isCrd, withCustomKinds } from '../model/custom-kinds.js';
+import { InputError, type Place } from '../model/errors.js';
+import { own, withValueAt, type Json, type JsonObject } from '../model/json.js';
+import { groupKind, kindOf, type KindCatalog, type KindRef } from '../model/kinds.js';
+import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { isReview, type AdmissionRequest } from '../model/review.js';
+import { suggestion } from '../model/suggest.js';
+import type { Expectation } from './expectation.js';
+import { exceptionProblems } from './exception-problems.js';
+import { distinct, isError, located, problemsOf, ProblemsError } from './problems.js';
+import { requestOf } from './requests.js';
+import { suiteSchema, type CaseSpec, type Given, type SuiteSpec } from './suite-schema.js';
+
+/** The policies as one case has them: with its params, and compiled against the CRDs in its inventory. */
+interface Setting {
+  readonly policyDocuments: readonly SourceDocument[];
+  readonly policies: PolicySet;
+  readonly catalog: KindCatalog;
+  readonly warnings: readonly Problem[];
+}
+
+/** A case with its files read: everything that is needed to play it, here or on an API server. */
+export interface TestCase extends Setting {
+  readonly name: string;
+  readonly location: Location;
+  readonly inventory: readonly KubeObject[];
+  readonly request: AdmissionRequest;
+  /** Milliseconds since 1970. */
+  readonly now?: number;
+  readonly expect: Expectation;
+}
+
+export interface Suite {
+  readonly name: string;
+  readonly location: Location;
+  readonly cases: readonly TestCase[];
+}
+
+/** One whose kind is misspelt is taken too, to be reported rather than passed over. */
+export const isSuite = ({ value }: SourceDocument): boolean =>
+  kindOf(value).kind === 'GateTest' ||
+  (own(value, 'cases') !== undefined && own(value, 'policies') !== undefined);
+
+type Read = (path: string) => AsyncIterable<SourceDocument> | Promise<SourceDocument[]>;
+const readObjects: Read = (path) => new ObjectFiles([path]).documents();
+const readPolicies: Read = (path) => readPolicyDocuments([path]);
+const readAnything: Read = (path) => readDocuments([path]);
+
+/** The documents that a suite gives at `place`, inline or by a path from its own directory. */
+async function documentsAt(
+  suite: SourceDocument,
+  place: Place,
+  given: Given,
+  read: Read,
+): Promise<SourceDocument[]> {
+  if (typeof given !== 'string')
+    return Array.from(flatten(itemOf(suite, given, ...place)), (item) => ({
+      ...item,
+      file: suite.file,
+      named: true,
+    }));
+  const documents: SourceDocument[] = [];
+  try {
+    for await (const document of await read(isAbsolute(given) ? given : join(dirname(suite.file), given)))
+      documents.push(document);
+  } catch (error) {
+    throw new ProblemsError(problemsOf(error, suite.locate(place)));
+  }
+  return documents;
+}
+
+async function allAt(suite: SourceDocument, place: Place, list: readonly Given[] = [], read = readObjects) {
+  const documents: SourceDocument[][] = [];
+  for (const [index, given] of list.entries())
+    documents.push(await documentsAt(suite, [...place, index], given, read));
+  return documents.flat();
+}
+
+async function oneAt(
+  suite: SourceDocument,
+  place: Place,
+  given: Given,
+  read = readObjects,
+): Promise<SourceDocument> {
+  const documents = await documentsAt(suite, place, given, read);
+  const [only] = documents;
+  if (only && documents.length === 1) return only;
+  throw errorAt(suite.locate(place), `this must be one object, not ${documents.length}`);
+}
+
+function settingOf(
+  documents: readonly SourceDocument[],
+  inventory: readonly KubeObject[],
+  params?: JsonObject,
+): Setting {
+  const catalog = withCustomKinds(builtinCatalog, inventory);
+  const policyDocuments = documents.map((document) =>
+    params && kindOf(document.value).kind === 'GatePolicy'
+      ? { ...document, value: withValueAt(document.value, ['spec', 'params'], params) }
+      : document,
+  );
+  const { set, problems } = compileDocuments(policyDocuments, catalog);
+  if (problems.some(isError)) throw new ProblemsError(problems.filter(isError));
+  return {
+    policyDocuments,
+    policies: set,
+    catalog,
+    warnings: [...problems, ...exceptionProblems(documents, set)],
+  };
+}
+
+function parentNamed(name: string, catalog: KindCatalog): KindRef {
+  const owners = catalog.preferred.filter(({ subresources }) => subresources.length > 0);
+  const parent = owners.find((owner) => owner.kind === name || groupKind(owner) === name);
+  if (parent) return parent;
+  throw new InputError(
+    `no kind "${name}" has subresources${suggestion(
+      name,
+      owners.map(({ kind }) => kind),
+    )}`,
+  );
+}
+
+/** A Scale has the name of what it scales. */
+function scaledBy(
+  given: KubeObject,
+  inventory: readonly KubeObject[],
+  catalog: KindCatalog,
+): KindRef | undefined {
+  const request = isReview(given) ? own(given, 'request') : { object: given };
+  const scale = own(request, 'object');
+  if (kindOf(scale).kind !== 'Scale' || own(request, 'resource') !== undefined) return undefined;
+  return inventory
+    .filter(
+      (object) => nameOf(object) === nameOf(scale) && [namespaceOf(object), ''].includes(namespaceOf(scale)),
+    )
+    .map(kindOf)
+    .find((kind) => catalog.find(kind)?.subresources.includes('scale'));
+}
+
+async function requestAt(
+  suite: SourceDocument,
+  place: Place,
+  spec: CaseSpec,
+  inventory: readonly KubeObject[],
+  catalog: KindCatalog,
+) {
+  const read = async (field: 'object' | 'oldObject'): Promise<KubeObject | undefined> => {
+    const given = spec[field];
+    return given === undefined
+      ? undefined
+      : asObjectDocument(await oneAt(suite, [...place, field], given)).value;
+  };
+  const oldObject = await read('oldObject');
+  const object = (await read('object')) ?? (spec.operation === 'DELETE' ? oldObject : undefined);
+  if (!object) throw errorAt(suite.locate(place), 'a case needs an object');
+  const { operation, subresource, userInfo } = spec;
+  return located(
+    () => suite.locate(place),
+    () => {
+      const parent =
+        spec.parent === undefined ? scaledBy(object, inventory, catalog) : parentNamed(spec.parent, catalog);
+      return requestOf(object, catalog, { operation, oldObject, subresource, userInfo, parent });
+    },
+  );
+}
+
+async function expectationAt(
+  suite: SourceDocument,
+  place: Place,
+  spec: CaseSpec['expect'] = {},
+): Promise<Expectation> {
+  const { mutated, generated } = spec;
+  const valuesOf = (documents: readonly SourceDocument[]): Json[] => documents.map(({ value }) => value);
+  return {
+    ...spec,
+    mutated:
+      typeof mutated === 'string'
+        ? (await oneAt(suite, [...place, 'mutated'], mutated, readAnything)).value
+        : mutated,
+    generated: generated && valuesOf(await allAt(suite, [...place, 'generated'], generated, readAnything)),
+  };
+}
+
+async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase[]> {
+  const policyDocuments = await allAt(suite, ['policies'], spec.policies, readPolicies);
+  if (!policyDocuments.some(({ value }) => kindOf(value).kind !== 'GateException'))
+    throw errorAt(suite.locate(['policies']), 'no GatePolicy was found here');
+  const shared = (await allAt(suite, ['inventory'], spec.inventory)).map(asStoredObject);
+  let usual: Setting | undefined;
+
+  const [cases, problems]: [TestCase[], Problem[]] = [[], []];
+  for (const [index, one] of spec.cases.entries()) {
+    const place = ['cases', index];
+    try {
+      const added = (await allAt(suite, [...place, 'inventory'], one.inventory)).map(asStoredObject);
+      const setting =
+        one.params !== undefined || added.some(isCrd)
+          ? settingOf(policyDocuments, [...shared, ...added], one.params ?? spec.params)
+          : (usual ??= settingOf(policyDocuments, shared, spec.params));
+      const inventory = [...shared, ...added].map((object) => withDefaults(object, setting.catalog));
+      const now = one.now ?? spec.now;
+      cases.push({
+        ...setting,
+        name: one.name,
+        location: suite.locate(place),
+        inventory,
+        request: await requestAt(suite, place, one, inventory, setting.catalog),
+        now: now === undefined ? undefined : Date.parse(now),
+        expect: await expectationAt(suite, [...place, 'expect'], one.expect),
+      });
+    } catch (error) {
+      problems.push(...problemsOf(error, suite.locate(place)));
+    }
+  }
+  if (problems.length > 0) throw new ProblemsError(distinct(problems));
+  return cases;
+}
+
+/** Reads a GateTest and the files that it names. Throws an InputError that lists what is wrong with them. */
+export async function loadSuite(document: SourceDocument): Promise<Suite> {
+  const diagnostics: Diagnostic[] = [];
+  const spec = validateShape(suiteSchema, document.value, diagnostics);
+  if (!spec) throw new ProblemsError(diagnostics.map((found) => locateDiagnostic(document, found)));
+  return { name: spec.metadata.name, location: document.locate([]), cases: await casesOf(document, spec) };
+}
+
+/** Every suite in these files and directories, with its cases as requests. */
+export async function loadSuites(paths: readonly string[]): Promise<Suite[]> {
+  const [suites, problems]: [Suite[], Problem[]] = [[], []];
+  for await (const document of readDocuments(paths)) {
+    if (!isSuite(document)) continue;
+    try {
+      suites.push(await loadSuite(document));
+    } catch (error) {
+      problems.push(...problemsOf(error, document.locate([])));
+    }
+  }
+  if (problems.length > 0) throw new ProblemsError(distinct(problems));
+  return suites;
+}

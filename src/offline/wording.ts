@@ -1,0 +1,19 @@
+import { structuredPatch } from 'diff';
+import { toYaml } from '../files/yaml-output.js';
+import type { Json } from '../model/json.js';
+import { printable } from '../model/text.js';
+
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${count} ${count === 1 ? one : many}`;
+
+export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
+
+/** The lines of a unified diff between two values as YAML. */
+export function diffLines(before: Json, after: Json, [from, to]: readonly [string, string]): string[] {
+  const { hunks } = structuredPatch(from, to, toYaml([before]), toYaml([after]), '', '', { context: 3 });
+  const body = hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ]);
+  return [`--- ${from}`, `+++ ${to}`, ...body].map(printable);
+}
