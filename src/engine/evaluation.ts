@@ -2,7 +2,7 @@ import { readsAny } from '../expression/reads.js';
 import { Scope, type Subject } from '../expression/scope.js';
 import { EvaluationError, formatPlace, messageOf } from '../model/errors.js';
 import { deepEqual } from '../model/json.js';
-import { POD } from '../model/kinds.js';
+import { POD, sameKind } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { Contest, Finding, Occasion, Tally } from '../rules/rule-type.js';
 import type { Circumstances } from './exception.js';
@@ -80,7 +80,7 @@ export class Evaluation {
       ) {
         return ['passed', `node ${nodeOfBinding(this.direct)} is not avoided`];
       }
-      const sight = this.sight(way.lens);
+      const sight = this.sight(way.lens, rule);
       if (!sight) return ['not matched', 'it has no pod template'];
       if (tally && sight.operation !== 'AUDIT') return this.contest(rule, tally, way, sight, explanation);
 
@@ -228,14 +228,17 @@ export class Evaluation {
     );
   }
 
-  private sight(lens: Lens): Sight | undefined {
+  private sight(lens: Lens, { routes }: Rule): Sight | undefined {
     switch (lens) {
       case 'object':
         return this.direct;
       case 'template':
         return (this.sights.template ??= templateSight(this.direct, (pod) => this.mutatedPod(pod)));
-      case 'scale':
-        return (this.sights.scale ??= scaleSight(this.direct));
+      case 'scale': {
+        const { kind } = this.direct;
+        const named = routes.find((route) => route.kind !== '*' && sameKind(route.kind, kind))?.kind;
+        return (this.sights.scale ??= scaleSight(this.direct, typeof named === 'object' ? named : kind));
+      }
       case 'binding':
         return (this.sights.binding ??= bindingSight(this.direct));
     }

@@ -53,9 +53,9 @@ export function templateSight(direct: Sight, mutate: (pod: Sight) => KubeObject)
   return { kind: POD, operation: direct.operation, subject, workload, isUnforgivable: !isUnchanged };
 }
 
-/** A Scale, as its workload with the new count. */
-export function scaleSight(direct: Sight): Sight {
-  const workload = parentOf(direct, direct.kind);
+/** A Scale, as its workload with the new count. `kind` is as the rule names it, which is how it is kept offline. */
+export function scaleSight(direct: Sight, kind: KindRef): Sight {
+  const workload = parentOf(direct, kind);
   // A Scale to zero leaves the field out.
   const scaledBy = (scale: KubeObject): KubeObject =>
     withValueAt(workload, ['spec', 'replicas'], dig(scale, 'spec', 'replicas') ?? 0) as KubeObject;
