@@ -1,0 +1,30 @@
+# yaml-language-server: $schema=../manifests/schema/gatepolicy.json
+apiVersion: tallygate.dev/v1alpha1
+kind: GatePolicy
+metadata:
+  name: pod-maximums
+spec:
+  description: Keeps one namespace or project from flooding the scheduler and the nodes.
+  params:
+    namespace: { pending: 10, active: 50, crashloop: 5 }
+    project: { pending: 25, active: 200, crashloop: 10 }
+  match: { kinds: [Pod], operations: [CREATE] }
+  rules:
+    - name: pending
+      limit: { podStates: [Pending], per: [namespace], max: '{{ params.namespace.pending }}' }
+    # Pending pods count too, since they start to run without passing admission again.
+    - name: active
+      limit: { podStates: [Pending, Running], per: [namespace], max: '{{ params.namespace.active }}' }
+    - name: crashloop
+      limit: { podStates: [CrashLoopBackOff], per: [namespace], max: '{{ params.namespace.crashloop }}' }
+
+    - name: project-pending
+      limit:
+        podStates: [Pending]
+        per: &project
+          - namespaceObject.metadata.labels['field.cattle.io/projectId']
+        max: '{{ params.project.pending }}'
+    - name: project-active
+      limit: { podStates: [Pending, Running], per: *project, max: '{{ params.project.active }}' }
+    - name: project-crashloop
+      limit: { podStates: [CrashLoopBackOff], per: *project, max: '{{ params.project.crashloop }}' }
