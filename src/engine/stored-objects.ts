@@ -52,8 +52,12 @@ export function auditObject(object: KubeObject, rules: readonly AuditedRule[], b
 
 /** The companion that a `generate` rule wants beside an object, if any. Throws if that can't be decided. */
 export function companionOf(object: KubeObject, rule: Rule, backdrop: Backdrop): KubeObject | undefined {
-  const isOwnWork = (other: KubeObject): boolean =>
-    textAt(other, 'metadata', 'annotations', GENERATED_BY) === rule.id;
+  // What a rule made under an earlier name is its own too.
+  const isOwnWork = (other: KubeObject): boolean => {
+    const maker = textAt(other, 'metadata', 'annotations', GENERATED_BY);
+    if (!maker?.startsWith(`${rule.policy}/`)) return false;
+    return maker === rule.id || !backdrop.policies.rules.some(({ id }) => id === maker);
+  };
   if (isOwnWork(object)) return undefined;
   const scope = new Scope(new Subject({ object }, backdrop));
   scope.hides = isOwnWork;

@@ -111,9 +111,11 @@ export const placement = defineRuleType({
     const messageContext = context.movedTo(setting.rule.place).at('message').recordingInto(messageReads);
     const message = setting.message && compileMessage(setting.message, messageContext, []);
 
+    const label = steeringLabel(setting.id);
+    const labelRead = { root: 'node', steps: ['metadata', 'labels', label] };
     const nodes: Demand = {
       source: { kind: NODE, namespace: '' },
-      fields: fieldsOf([...avoidReads, ...messageReads], 'node'),
+      fields: fieldsOf([...avoidReads, ...messageReads, ...(spec.steer ? [labelRead] : [])], 'node'),
     };
     setting.demand(nodes);
     // A Binding carries no labels, and a watch can be behind a pod's last edit, so the pod is read when it matters.
@@ -130,7 +132,6 @@ export const placement = defineRuleType({
     if (spec.steer && dependsOnPod)
       context.at('steer').error('steering needs an avoidNodes that reads only node and params');
     const avoids = (node: KubeObject): boolean => objectionTo(constantScope(), node) !== undefined;
-    const label = steeringLabel(setting.id);
     setting.context.record({ root: 'object', steps: ['spec', 'nodeName'] });
 
     return {

@@ -1,0 +1,78 @@
+import { discover } from '../cluster/discovery.js';
+import { Reflector } from '../cluster/reflector.js';
+import { API_SERVICES, CRDS } from '../cluster/resources.js';
+import { KindCatalog } from '../model/kinds.js';
+import type { ObjectSink } from '../model/object-sink.js';
+import type { Installation } from './installation.js';
+import { Reconciler } from './reconciler.js';
+
+// Discovery trails the event that announces a CRD, so it is asked again at growing intervals. The longest also
+// covers an installation that may not watch CRDs.
+const FIRST_FOLLOW_UP_MS = 200;
+const LONGEST_INTERVAL_MS = 60_000;
+
+const describe = ({ resources }: KindCatalog): string =>
+  resources
+    .map((resource) => JSON.stringify(resource))
+    .sort()
+    .join();
+
+/** The kinds that the cluster serves, kept current as CRDs and aggregated APIs come and go. */
+export class CatalogWatcher {
+  /** The same object until something changes. */
+  catalog = new KindCatalog([]);
+  isLoaded = false;
+  private intervalMs = FIRST_FOLLOW_UP_MS;
+  private readonly reconciler: Reconciler;
+  private readonly reflectors: Reflector[];
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly onChange: () => void,
+  ) {
+    this.reconciler = new Reconciler(
+      'discover the kinds that the cluster serves',
+      () => this.refresh(),
+      installation,
+    );
+    const changed = (): void => {
+      this.intervalMs = FIRST_FOLLOW_UP_MS;
+      this.reconciler.trigger();
+    };
+    const ignore = (): void => undefined;
+    const sink: ObjectSink = {
+      upsert: changed,
+      remove: changed,
+      beginList: ignore,
+      endList: () => [],
+      advance: ignore,
+    };
+    this.reflectors = [CRDS, API_SERVICES].map(
+      (resource) => new Reflector({ ...installation, namespace: '', resource, sink, metadataOnly: true }),
+    );
+  }
+
+  start(): void {
+    this.reconciler.trigger();
+    for (const reflector of this.reflectors) reflector.start();
+  }
+
+  stop(): void {
+    this.reconciler.stop();
+    for (const reflector of this.reflectors) reflector.stop();
+  }
+
+  private async refresh(): Promise<void> {
+    const { catalog, failedGroups } = await discover(this.installation.client);
+    // A group that did not answer has not gone away, and its rules must stay registered.
+    const kept = this.catalog.resources.filter(
+      (resource) => failedGroups.includes(resource.group) && !catalog.find(resource),
+    );
+    const next = new KindCatalog([...catalog.resources, ...kept]);
+    this.reconciler.triggerAfter(this.intervalMs);
+    this.intervalMs = Math.min(this.intervalMs * 3, LONGEST_INTERVAL_MS);
+    if (this.isLoaded && describe(next) === describe(this.catalog)) return;
+    [this.catalog, this.isLoaded] = [next, true];
+    this.onChange();
+  }
+}

@@ -1,0 +1,19 @@
+import type { ApiClient } from '../cluster/api-client.js';
+import type { Ambient } from './reconciler.js';
+
+/** The names of what Tallygate keeps in a cluster. The chart grants access to them by name. */
+export const NAMES = {
+  webhooks: 'tallygate',
+  secret: 'tallygate-certs',
+  ledger: 'tallygate',
+  generatedKinds: 'tallygate-generated-kinds',
+} as const;
+
+/** One Tallygate in one cluster. */
+export interface Installation extends Ambient {
+  readonly client: ApiClient;
+  /** Where its Secret, ledger and Leases live. */
+  readonly namespace: string;
+  /** Never sent to the webhook, nor written to. Its own namespace is among them. */
+  readonly exemptNamespaces: readonly string[];
+}

@@ -1,0 +1,139 @@
+import { randomBytes } from 'node:crypto';
+import { hasStatus } from '../cluster/api-error.js';
+import { ObjectCache } from '../cluster/object-cache.js';
+import { GATE_LEDGERS } from '../cluster/resources.js';
+import { API_VERSION } from '../engine/schema.js';
+import type { Contents } from '../ledger/book.js';
+import { parseHold, type Hold } from '../ledger/hold.js';
+import { Ledger, type LedgerStore, type Snapshot } from '../ledger/ledger.js';
+import type { Watches } from '../ledger/outcomes.js';
+import { dig, objectAt, textAt } from '../model/json.js';
+import { groupKind, type KindCatalog } from '../model/kinds.js';
+import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { NAMES, type Installation } from './installation.js';
+
+export type WriteResult = 'ok' | 'conflict' | 'error';
+
+const FORMAT = 1;
+const CALL = { timeoutMs: 3000 };
+const TIDY_MS = 1000;
+
+const isReadable = (object: KubeObject): boolean => (dig(object, 'spec', 'format') ?? FORMAT) === FORMAT;
+
+/** The GateLedger custom resource as the ledger's store, and the ledger over it. */
+export class LedgerResource implements LedgerStore {
+  readonly ledger: Ledger;
+  private readonly cache: ObjectCache;
+  private uid = '';
+  private writtenVersion = 0;
+  private cancelTidy?: () => void;
+
+  constructor(
+    private readonly installation: Installation,
+    watches: Watches,
+    private readonly catalog: () => KindCatalog,
+    private readonly onWrite: (result: WriteResult) => void,
+  ) {
+    const prefix = randomBytes(6).toString('base64url');
+    let serial = 0;
+    const newId = (): string => `${prefix}${(serial++).toString(36)}`;
+    this.ledger = new Ledger({
+      store: this,
+      watches,
+      clock: installation.clock,
+      newId,
+      readVersion: (hold) => this.versionOfHeld(hold),
+    });
+    this.cache = new ObjectCache({
+      ...installation,
+      resource: GATE_LEDGERS,
+      fieldSelector: `metadata.name=${NAMES.ledger}`,
+      onChange: ({ after } = {}) => {
+        if (after && versionOf(after) !== this.writtenVersion && isReadable(after))
+          this.ledger.observe(this.snapshotOf(after));
+      },
+    });
+  }
+
+  start(): void {
+    this.cache.start();
+    const tidy = (): void => {
+      this.ledger.tidy();
+      // Jitter keeps the replicas from all tidying at once.
+      this.cancelTidy = this.installation.clock.after(TIDY_MS * (0.75 + Math.random() / 2), tidy);
+    };
+    tidy();
+  }
+
+  stop(): void {
+    this.cache.stop();
+    this.cancelTidy?.();
+  }
+
+  async read(): Promise<Snapshot | undefined> {
+    const object = await this.installation.client.get(
+      GATE_LEDGERS,
+      this.installation.namespace,
+      NAMES.ledger,
+      CALL,
+    );
+    if (object && !isReadable(object)) throw new Error('it is in the format of a newer Tallygate');
+    return object && this.snapshotOf(object);
+  }
+
+  async write(contents: Contents, version: number): Promise<number | 'conflict'> {
+    try {
+      const stored = await this.store(contents, version);
+      [this.uid, this.writtenVersion] = [uidOf(stored), versionOf(stored)];
+      this.onWrite('ok');
+      return this.writtenVersion;
+    } catch (error) {
+      this.onWrite(hasStatus(error, 409) ? 'conflict' : 'error');
+      if (hasStatus(error, 409)) return 'conflict';
+      throw error;
+    }
+  }
+
+  /** A ledger that was deleted is made again from what this replica last knew. */
+  private async store({ floors, holds }: Contents, version: number): Promise<KubeObject> {
+    const { client, namespace } = this.installation;
+    const objectWith = (uid: string, resourceVersion?: string): KubeObject => ({
+      apiVersion: API_VERSION,
+      kind: GATE_LEDGERS.kind,
+      // An empty entry turns off field tracking, which would cost the API server more than the write itself.
+      metadata: { name: NAMES.ledger, namespace, resourceVersion, managedFields: [{}] },
+      spec: {
+        format: FORMAT,
+        uid,
+        floors: Object.fromEntries(Object.entries(floors).map(([kind, floor]) => [kind, String(floor)])),
+        holds: holds.map(({ line }) => line).join('\n'),
+      },
+    });
+    try {
+      if (version > 0) return await client.replace(GATE_LEDGERS, objectWith(this.uid, String(version)), CALL);
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+    return client.create(GATE_LEDGERS, objectWith(''), CALL);
+  }
+
+  private snapshotOf(object: KubeObject): Snapshot {
+    this.uid = uidOf(object);
+    const version = versionOf(object);
+    // Restored from a backup, its versions are another cluster's, which no watch here would ever reach.
+    if (![this.uid, ''].includes(textAt(object, 'spec', 'uid') ?? ''))
+      return { version, floors: {}, holds: [] };
+    return {
+      version,
+      floors: Object.fromEntries(
+        Object.entries(objectAt(object, 'spec', 'floors')).map(([kind, floor]) => [kind, Number(floor) || 0]),
+      ),
+      holds: (textAt(object, 'spec', 'holds') ?? '').split('\n').flatMap((line) => parseHold(line) ?? []),
+    };
+  }
+
+  private async versionOfHeld({ kind, namespace, name }: Hold): Promise<number> {
+    const resource = this.catalog().preferred.find((candidate) => groupKind(candidate) === kind);
+    return versionOf(resource && (await this.installation.client.get(resource, namespace, name)));
+  }
+}

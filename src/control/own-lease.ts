@@ -1,0 +1,121 @@
+import { hasStatus } from '../cluster/api-error.js';
+import { LEASES } from '../cluster/resources.js';
+import { fingerprint, textAt } from '../model/json.js';
+import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import type { Installation } from './installation.js';
+import { Reconciler } from './reconciler.js';
+import { REPLICA_LABEL, REPORT_ANNOTATION, type Report } from './replica-report.js';
+
+/** Peers give a silent replica up after this. */
+export const LEASE_MS = 15_000;
+/** It stops deciding before they do, so that "every live replica" leaves out none that still answers. */
+export const TRUSTED_MS = 12_000;
+const RENEW_MS = 2000;
+const RETRY_MS = 250;
+
+const leaseName = (replica: string): string =>
+  `tallygate-replica-${replica
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, '-')
+    .slice(0, 200)}-${fingerprint(replica, 6)}`;
+
+const microTime = (milliseconds: number): string => new Date(milliseconds).toISOString().replace('Z', '000Z');
+
+export interface Renewal {
+  readonly version: number;
+  /** When the write was sent, on the monotonic clock. */
+  readonly sentAt: number;
+}
+
+/** This replica's Lease: its sign of life, and its report. */
+export class OwnLease {
+  readonly name: string;
+  /** Changes whenever peers may have given this replica up. */
+  term = 0;
+  /** The report that peers can see. */
+  published?: Report;
+  private wanted?: Report;
+  private stored?: KubeObject;
+  private renewedAt = -Infinity;
+  private joinedAt = 0;
+  private failure?: string;
+  private writing: Promise<unknown> = Promise.resolve();
+  private readonly reconciler: Reconciler;
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly replica: string,
+    private readonly onRenewal: (renewal: Renewal) => void,
+  ) {
+    this.name = leaseName(replica);
+    this.reconciler = new Reconciler('renew its Lease', () => this.renew(), installation);
+  }
+
+  get isCurrent(): boolean {
+    return this.installation.clock.monotonic() - this.renewedAt < TRUSTED_MS;
+  }
+
+  publish(report: Report): void {
+    if (JSON.stringify(report) === JSON.stringify(this.wanted)) return;
+    this.wanted = report;
+    this.reconciler.trigger();
+  }
+
+  /** Leaves at once, so that peers need not wait for the Lease to run out. */
+  async release(): Promise<void> {
+    this.reconciler.stop();
+    this.renewedAt = -Infinity;
+    await this.writing;
+    const { client, namespace } = this.installation;
+    await client.delete(LEASES, namespace, this.name, { timeoutMs: RENEW_MS }).catch(() => undefined);
+  }
+
+  private async renew(): Promise<void> {
+    const { clock, logger } = this.installation;
+    const [report, sentAt] = [this.wanted, clock.monotonic()];
+    if (!this.isCurrent) this.joinedAt = clock.now();
+    try {
+      const write = this.write(report);
+      this.writing = write.catch(() => undefined);
+      const lease = await write;
+      if (!this.isCurrent || uidOf(lease) !== uidOf(this.stored)) this.term++;
+      [this.stored, this.published, this.renewedAt, this.failure] = [lease, report, sentAt, undefined];
+      this.reconciler.triggerAfter(RENEW_MS);
+      this.onRenewal({ version: versionOf(lease), sentAt });
+    } catch (error) {
+      // No back-off: every moment without a Lease after the API server returns is a moment without a webhook.
+      this.reconciler.triggerAfter(RETRY_MS);
+      if (String(error) !== this.failure)
+        logger.warn({ error: (this.failure = String(error)) }, "can't renew its Lease");
+    }
+  }
+
+  private async write(report: Report | undefined): Promise<KubeObject> {
+    const { client, clock, namespace } = this.installation;
+    const options = { timeoutMs: TRUSTED_MS / 2 };
+    const over = (stored: KubeObject | undefined): Promise<KubeObject> => {
+      const lease = {
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: {
+          ...{ name: this.name, namespace, resourceVersion: textAt(stored, 'metadata', 'resourceVersion') },
+          labels: { [REPLICA_LABEL]: 'true' },
+          annotations: { [REPORT_ANNOTATION]: JSON.stringify(report) },
+        },
+        spec: {
+          holderIdentity: this.replica,
+          leaseDurationSeconds: LEASE_MS / 1000,
+          acquireTime: microTime(this.joinedAt),
+          renewTime: microTime(clock.now()),
+        },
+      };
+      return stored ? client.replace(LEASES, lease, options) : client.create(LEASES, lease, options);
+    };
+    try {
+      return await over(this.stored);
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      return over(await client.get(LEASES, namespace, this.name, options));
+    }
+  }
+}

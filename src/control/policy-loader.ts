@@ -1,0 +1,186 @@
+import { errorsOf } from '../cluster/installed-policies.js';
+import { compilePolicy } from '../engine/compile.js';
+import { compileException, type Exception } from '../engine/exception.js';
+import { demandsOf, type Compiled, type Duty, type Policy } from '../engine/policy.js';
+import { PolicySet } from '../engine/policy-set.js';
+import type { Demand } from '../expression/cluster-view.js';
+import type { Obstacle } from '../inventory/feed.js';
+import type { Inventory } from '../inventory/inventory.js';
+import type { Value } from '../model/json.js';
+import { kindOf, type KindCatalog } from '../model/kinds.js';
+import { generationOf, nameOf, uidOf, type KubeObject } from '../model/kube-object.js';
+import { controlNeeds, liveNeed, namedKinds } from './needs.js';
+import { unknownKind, type Permissions } from './permissions.js';
+import { inSlices, Reconciler, type Ambient } from './reconciler.js';
+import { Rollout, type Versioned } from './rollout.js';
+
+/** GatePolicies and GateExceptions together. */
+export interface Documents {
+  readonly resources: readonly KubeObject[];
+  readonly files: readonly KubeObject[];
+}
+
+export interface LoaderOptions extends Ambient {
+  /** Undefined until they have been listed. */
+  readonly documents: () => Documents | undefined;
+  readonly catalog: () => KindCatalog;
+  readonly inventory: Inventory;
+  readonly permissions: Permissions;
+  readonly duties: readonly Duty[];
+  /** What the elected replica needs on top. */
+  readonly moreDemands: () => readonly Demand[];
+  readonly onChange: () => void;
+}
+
+/** The worst first: the reason that a person must act on. */
+function firstObstacle(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
+  return obstacles.find((obstacle) => obstacle && obstacle.reason !== 'Syncing') ?? obstacles.find(Boolean);
+}
+
+const sameItems = <Item>(left: readonly Item[], right: readonly Item[]): boolean =>
+  left.length === right.length && new Set([...left, ...right]).size === left.length;
+
+/** Compiles policies as they change, has their indexes built, and swaps each generation in when it is ready. */
+export class PolicyLoader {
+  /** By uid, or for a file by name. */
+  readonly policies = new Map<string, Rollout<Policy>>();
+  readonly exceptions = new Map<string, Rollout<Exception>>();
+  /** What requests are judged by. */
+  active = new PolicySet([]);
+  /** The newest generations that compile, in force or not. */
+  accepted = new PolicySet([]);
+  private isUpToDate = false;
+  private readonly reconciler: Reconciler;
+
+  constructor(private readonly options: LoaderOptions) {
+    this.reconciler = new Reconciler('load the policies', () => this.load(), options);
+  }
+
+  /** Whether every policy is in force, or is held up by more than time. */
+  get isSettled(): boolean {
+    return this.isUpToDate && this.rollouts.every(({ obstacle }) => obstacle?.reason !== 'Syncing');
+  }
+
+  get rollouts(): Rollout<Versioned>[] {
+    return [...this.policies.values(), ...this.exceptions.values()];
+  }
+
+  /** Whether it has seen this generation of a custom resource, or a later one. */
+  hasSeen(object: KubeObject): boolean {
+    return (
+      generationOf((this.policies.get(uidOf(object)) ?? this.exceptions.get(uidOf(object)))?.object) >=
+      generationOf(object)
+    );
+  }
+
+  readonly reload = (): void => this.reconciler.trigger();
+
+  stop(): void {
+    this.reconciler.stop();
+    this.options.inventory.require([]);
+  }
+
+  private async load(): Promise<void> {
+    const { clock, inventory, permissions } = this.options;
+    const documents = this.options.documents();
+    if (!documents) return;
+    this.isUpToDate = false;
+    await inSlices(this.compile(this.policies, 'GatePolicy', compilePolicy, documents), clock);
+    await inSlices(this.compile(this.exceptions, 'GateException', compileException, documents), clock);
+    this.require();
+    await inSlices(inventory.build(), clock);
+
+    for (const rollout of this.exceptions.values())
+      rollout.advance((exception) => this.obstacleTo(this.demandsOf(exception)));
+    for (const rollout of this.policies.values()) {
+      const before = rollout.obstacle?.message;
+      rollout.advance((policy) => this.obstacleTo(this.demandsOf(policy)));
+      rollout.obstacle ??= rollout.accepted && this.shortfallOf(rollout.accepted);
+      const { obstacle, object } = rollout;
+      if (obstacle && obstacle.reason !== 'Syncing' && obstacle.message !== before) {
+        this.options.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
+      }
+    }
+    permissions.sweep();
+    this.active = this.setOf('active');
+    this.accepted = this.setOf('accepted');
+    // Only now that no request can start under an old generation are its indexes let go.
+    this.require();
+    this.isUpToDate = true;
+    this.options.onChange();
+  }
+
+  private *compile<Loaded extends Versioned>(
+    rollouts: Map<string, Rollout<Loaded>>,
+    kind: string,
+    compile: (document: Value, catalog: KindCatalog) => Compiled<Loaded>,
+    documents: Documents,
+  ): Iterable<void> {
+    const ofKind = (objects: readonly KubeObject[]): KubeObject[] =>
+      objects.filter((object) => kindOf(object).kind === kind);
+    const files = new Map(ofKind(documents.files).map((object) => [nameOf(object), object]));
+    const all = new Map([
+      ...files,
+      ...ofKind(documents.resources).map((object) => [uidOf(object), object] as const),
+    ]);
+    for (const key of rollouts.keys()) if (!all.has(key)) rollouts.delete(key);
+
+    for (const [key, object] of all) {
+      const rollout = rollouts.get(key) ?? new Rollout(object, files.has(key), compile);
+      rollouts.set(key, rollout);
+      if (rollout.update(object, this.options.catalog()) && !rollout.latest.value) {
+        this.options.logger.error(
+          { [kind]: nameOf(object), error: errorsOf(rollout.latest) },
+          'not accepted; any earlier version stays in force',
+        );
+      }
+      yield;
+    }
+  }
+
+  private demandsOf(loaded: Policy | Exception): readonly Demand[] {
+    const { duties } = this.options;
+    if (duties.length === 0) return [];
+    return 'rules' in loaded ? demandsOf(loaded, ...duties) : loaded.demands;
+  }
+
+  private require(): void {
+    const rollouts = [...this.policies.values(), ...this.exceptions.values()];
+    const loaded = new Set([
+      ...this.active.policies,
+      ...this.active.exceptions,
+      ...rollouts.flatMap(({ accepted, active }) => [accepted, active]),
+    ]);
+    const demands = [...loaded].flatMap((one) => (one ? this.demandsOf(one) : []));
+    this.options.inventory.require([...demands, ...this.options.moreDemands()].filter(({ live }) => !live));
+  }
+
+  private obstacleTo(demands: readonly Demand[]): Obstacle | undefined {
+    const { inventory, permissions } = this.options;
+    return firstObstacle(
+      demands.map((demand) =>
+        demand.live ? permissions.obstacle(liveNeed(demand)) : inventory.obstacle(demand),
+      ),
+    );
+  }
+
+  /** What leaves a part of a policy undone, and is no reason to hold back the rest. */
+  private shortfallOf(policy: Policy): Obstacle | undefined {
+    const { catalog, duties, permissions } = this.options;
+    const unserved = namedKinds(policy).find((kind) => !catalog().find(kind));
+    const needs = duties.includes('control') ? controlNeeds(policy) : [];
+    return firstObstacle([
+      unserved && unknownKind(unserved),
+      ...needs.map((need) => permissions.obstacle(need)),
+    ]);
+  }
+
+  private setOf(stage: 'active' | 'accepted'): PolicySet {
+    const policies = [...this.policies.values()].flatMap((rollout) => rollout[stage] ?? []);
+    const exceptions = [...this.exceptions.values()].flatMap((rollout) => rollout[stage] ?? []);
+    const current = this[stage];
+    return sameItems(policies, current.policies) && sameItems(exceptions, current.exceptions)
+      ? current
+      : new PolicySet(policies, exceptions);
+  }
+}

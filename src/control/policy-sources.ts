@@ -1,0 +1,67 @@
+import { listPages } from '../cluster/list-pages.js';
+import { ObjectCache } from '../cluster/object-cache.js';
+import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
+import type { ApiResource } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
+import type { Installation } from './installation.js';
+import type { Documents } from './policy-loader.js';
+
+/** The GatePolicies and GateExceptions of the cluster, and those from files beside them. */
+export class PolicySources {
+  private files: readonly KubeObject[] = [];
+  private readonly policies: ObjectCache;
+  private readonly exceptions: ObjectCache;
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly onChange: () => void,
+  ) {
+    const cache = (resource: ApiResource): ObjectCache =>
+      new ObjectCache({ ...installation, namespace: '', resource, onChange });
+    [this.policies, this.exceptions] = [cache(GATE_POLICIES), cache(GATE_EXCEPTIONS)];
+  }
+
+  start(): void {
+    this.policies.start();
+    this.exceptions.start();
+  }
+
+  stop(): void {
+    this.policies.stop();
+    this.exceptions.stop();
+  }
+
+  setFiles(documents: readonly KubeObject[]): void {
+    this.files = documents;
+    this.onChange();
+  }
+
+  readonly cacheOf = (resource: ApiResource): ObjectCache =>
+    resource === GATE_POLICIES ? this.policies : this.exceptions;
+
+  documents(): Documents | undefined {
+    if (!this.policies.health().synced || !this.exceptions.health().synced) return undefined;
+    return { resources: [...this.policies.values(), ...this.exceptions.values()], files: this.files };
+  }
+
+  /** Why the policies here may not be the cluster's, if so. */
+  problem(): string | undefined {
+    const unsound = [this.policies.health(), this.exceptions.health()].find(
+      ({ synced, stale }) => !synced || stale,
+    );
+    if (unsound?.error?.status === 404) return "Tallygate's CRDs are not installed: apply manifests/crds";
+    return (
+      unsound && `the policies are not being watched${unsound.error ? `: ${unsound.error.message}` : ' yet'}`
+    );
+  }
+
+  /** What exists at this moment, whatever the watches have shown: metadata only. */
+  async listAfresh(): Promise<KubeObject[]> {
+    const objects: KubeObject[] = [];
+    for (const resource of [GATE_POLICIES, GATE_EXCEPTIONS]) {
+      for await (const { items } of listPages(this.installation.client, resource, { metadataOnly: true }))
+        objects.push(...items);
+    }
+    return objects;
+  }
+}

@@ -1,0 +1,81 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { hasStatus } from '../cluster/api-error.js';
+import { backoffMs } from '../cluster/backoff.js';
+import type { Clock } from '../model/clock.js';
+import { messageOf } from '../model/errors.js';
+import type { Logger } from '../model/logger.js';
+
+/** What every part of the control loop is given. */
+export interface Ambient {
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+/** Runs work whenever it may be needed: never two runs at once, many triggers as one, and again after a failure. */
+export class Reconciler {
+  private isWanted = false;
+  private isRunning = false;
+  private isStopped = false;
+  private failures = 0;
+  private cancelTimer?: () => void;
+
+  constructor(
+    /** Completes "can't …". */
+    private readonly job: string,
+    private readonly work: () => Promise<void>,
+    private readonly ambient: Ambient,
+  ) {}
+
+  readonly trigger = (): void => {
+    this.isWanted = true;
+    if (!this.isRunning) void this.run();
+  };
+
+  /** Replaces any earlier such request. */
+  triggerAfter(milliseconds: number): void {
+    this.cancelTimer?.();
+    if (!this.isStopped) this.cancelTimer = this.ambient.clock.after(milliseconds, this.trigger);
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.cancelTimer?.();
+  }
+
+  private async run(): Promise<void> {
+    this.isRunning = true;
+    await nextTurn();
+    while (this.isWanted && !this.isStopped) {
+      this.isWanted = false;
+      await this.work().then(
+        () => (this.failures = 0),
+        (error: unknown) => this.failed(error),
+      );
+    }
+    this.isRunning = false;
+  }
+
+  private failed(error: unknown): void {
+    // Losing a race is routine.
+    const level = this.isStopped || hasStatus(error, 409) ? 'debug' : 'warn';
+    this.ambient.logger[level]({ error: messageOf(error) }, `can't ${this.job}`);
+    this.triggerAfter(backoffMs(this.failures++, error));
+  }
+}
+
+const SLICE_MS = 4;
+
+/** Awaited between the steps of a long job, it lets requests in every few milliseconds. */
+export function pacer(clock: Clock): () => Promise<void> {
+  let pauseAt = clock.monotonic() + SLICE_MS;
+  return async () => {
+    if (clock.monotonic() < pauseAt) return;
+    await nextTurn();
+    pauseAt = clock.monotonic() + SLICE_MS;
+  };
+}
+
+export async function inSlices(steps: Iterable<unknown>, clock: Clock): Promise<void> {
+  const [iterator, pace] = [steps[Symbol.iterator](), pacer(clock)];
+  while (!iterator.next().done) await pace();
+}

@@ -1,0 +1,110 @@
+import { Reflector } from '../cluster/reflector.js';
+import type { Source } from '../expression/cluster-view.js';
+import { readsBeyond, type FieldSet } from '../expression/field-set.js';
+import { sourceName, type Feed, type Obstacle, type OpenFeed } from '../inventory/feed.js';
+import { kindName, type ApiResource, type KindCatalog } from '../model/kinds.js';
+import type { ObjectSink } from '../model/object-sink.js';
+import type { Installation } from './installation.js';
+import { forbidden, unknownKind } from './permissions.js';
+
+export interface FeedEvents {
+  healthChanged(): void;
+  restarted(kind: string): void;
+}
+
+/** A watch of whichever version of a kind the cluster serves, from when it serves one. */
+class WatchFeed implements Feed {
+  private resource?: ApiResource;
+  private reflector?: Reflector;
+
+  constructor(
+    readonly source: Source,
+    private readonly watch: (resource: ApiResource) => Reflector,
+    private readonly onStop: () => void,
+  ) {}
+
+  follow(catalog: KindCatalog): void {
+    const resource = catalog.find(this.source.kind);
+    if (resource?.version === this.resource?.version) return;
+    this.reflector?.stop();
+    this.resource = resource;
+    this.reflector = resource && this.watch(resource);
+    this.reflector?.start();
+  }
+
+  get stalenessSeconds(): number {
+    return this.reflector?.health().stalenessSeconds ?? 0;
+  }
+
+  isStale(): boolean {
+    const health = this.reflector?.health();
+    return !health?.synced || health.stale;
+  }
+
+  obstacle(): Obstacle | undefined {
+    const error = this.reflector?.health().error;
+    if (!this.resource || error?.status === 404) return unknownKind(this.source.kind);
+    if (error?.status === 403)
+      return forbidden(this.resource, this.source.namespace, ['get', 'list', 'watch']);
+    // The message is written to status, so it leaves out the error's text, which changes from try to try.
+    return (
+      error && {
+        reason: 'Stale',
+        message: `the watch of ${sourceName(this.source)} is stale: it keeps failing`,
+      }
+    );
+  }
+
+  stop(): void {
+    this.reflector?.stop();
+    this.onStop();
+  }
+}
+
+/** Feeds an inventory from the API server. */
+export class WatchFeeds {
+  private readonly feeds = new Set<WatchFeed>();
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly catalog: () => KindCatalog,
+    private readonly events: FeedEvents,
+  ) {}
+
+  readonly open: OpenFeed = (source, fields, sink) => {
+    const feed: WatchFeed = new WatchFeed(
+      source,
+      (resource) => this.reflector(resource, source, fields, sink),
+      () => this.feeds.delete(feed),
+    );
+    this.feeds.add(feed);
+    feed.follow(this.catalog());
+    return feed;
+  };
+
+  catalogChanged(): void {
+    for (const feed of this.feeds) feed.follow(this.catalog());
+  }
+
+  /** In seconds, by kind. */
+  staleness(): Map<string, number> {
+    const worst = new Map<string, number>();
+    for (const { source, stalenessSeconds } of this.feeds) {
+      const kind = kindName(source.kind);
+      worst.set(kind, Math.max(worst.get(kind) ?? 0, stalenessSeconds));
+    }
+    return worst;
+  }
+
+  private reflector(resource: ApiResource, source: Source, fields: FieldSet, sink: ObjectSink): Reflector {
+    return new Reflector({
+      ...this.installation,
+      resource,
+      namespace: resource.namespaced ? source.namespace : '',
+      metadataOnly: !readsBeyond(fields, 'apiVersion', 'kind', 'metadata'),
+      sink,
+      onHealthChange: () => this.events.healthChanged(),
+      onRestart: () => this.events.restarted(kindName(source.kind)),
+    });
+  }
+}
