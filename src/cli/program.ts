@@ -4,6 +4,7 @@ import { addCheckCommand } from './commands/check.js';
 import { addLintCommand } from './commands/lint.js';
 import { addTestCommand } from './commands/test.js';
 import { addAuditCommand } from './commands/audit.js';
+import { addServeCommand } from './commands/serve.js';
 import { addUsageCommand } from './commands/usage.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -16,6 +17,7 @@ export function buildProgram(): Command {
     .showHelpAfterError('(add --help for the flags)')
     .exitOverride();
 
+  addServeCommand(program);
   addAuditCommand(program);
   addUsageCommand(program);
   addCheckCommand(program);

@@ -1,0 +1,120 @@
+import { BackgroundAudit } from '../../audit/background-audit.js';
+import { connect, type ClusterSource } from '../../cluster/connect.js';
+import { discover } from '../../cluster/discovery.js';
+import { errorsOf } from '../../cluster/installed-policies.js';
+import { Replica } from '../../control/replica.js';
+import type { Rollout } from '../../control/rollout.js';
+import type { Policy } from '../../engine/policy.js';
+import { builtinCatalog } from '../../model/builtins.js';
+import { systemClock } from '../../model/clock.js';
+import { isObject } from '../../model/json.js';
+import { nameOf } from '../../model/kube-object.js';
+import type { Backend, PolicyState } from '../../webhook/backend.js';
+import type { Mode, ModeParts } from './mode.js';
+import { loadPolicyFiles, Reloading } from './reloading.js';
+
+function stateOf(
+  { object, isFromFile, latest, active, obstacle }: Rollout<Policy>,
+  fileError: string | undefined,
+): PolicyState {
+  const error = (latest.value ? undefined : errorsOf(latest)) ?? (isFromFile ? fileError : undefined);
+  return {
+    ...{
+      name: nameOf(object),
+      source: isFromFile ? 'file' : 'cluster',
+      generation: active?.generation,
+      hash: active?.hash,
+    },
+    enforced: active === latest.value && !obstacle && error === undefined,
+    obstacle,
+    error,
+  };
+}
+
+export async function clusterMode(
+  source: ClusterSource,
+  { settings, logger, metrics, onCertificates }: ModeParts,
+): Promise<Mode> {
+  const { namespace, exemptNamespaces, url, role } = settings;
+  const client = await connect(source);
+  const installation = { client, namespace, exemptNamespaces, clock: systemClock, logger };
+  const replica: Replica = new Replica(installation, {
+    name: settings.replicaName,
+    role,
+    address:
+      url === undefined ? { service: settings.serviceName, namespace, port: settings.servicePort } : { url },
+    directory: settings.certDir,
+    validityMs: settings.certificateValidity,
+    timeoutSeconds: Math.ceil(settings.webhookTimeout / 1000),
+    events: {
+      changed() {
+        if (replica.credentials.isLoaded) onCertificates();
+        steerAudit();
+      },
+      ledgerWritten: (result) => metrics.ledgerWrites.inc({ result }),
+      watchRestarted: (kind) => metrics.watchRestarts.inc({ kind }),
+      generationFailed: (policy, rule) => metrics.ruleErrors.inc({ policy, rule, reason: 'evaluation' }),
+    },
+  });
+
+  const audit = new BackgroundAudit({
+    ...installation,
+    catalog: replica.catalog,
+    policies: () => replica.loader.accepted,
+    intervalMs: settings.auditInterval,
+    registry: metrics.registry,
+  });
+  let audited = replica.loader.accepted;
+  function steerAudit(): void {
+    if (audited !== replica.loader.accepted) audit.policiesChanged();
+    audited = replica.loader.accepted;
+    if (replica.isDeciding && replica.membership.isElected('audit')) audit.start();
+    else audit.stop();
+  }
+
+  // Compiled here only to refuse bad files with their positions; the loader compiles them again as kinds come and go.
+  const loadFiles = async (): Promise<void> => {
+    if (settings.policies.length === 0) return;
+    const catalog = await discover(client).then(
+      (found) => found.catalog,
+      () => builtinCatalog,
+    );
+    const { documents } = await loadPolicyFiles(settings.policies, catalog, logger);
+    replica.sources.setFiles(documents.map(({ value }) => value).filter(isObject));
+  };
+  const files = new Reloading(settings.policies, loadFiles, logger);
+
+  const backend: Backend = {
+    engine: () => replica.engine,
+    policies: () => replica.loader.active,
+    catalog: replica.catalog,
+    inventory: () => replica.inventory,
+    isDeciding: () => replica.isDeciding,
+    whyNotReady: () => replica.whyNotReady(),
+    accepts: (token) => replica.credentials.accepts(token),
+    policyStates: () =>
+      role === 'audit'
+        ? []
+        : [...replica.loader.policies.values()].map((rollout) => stateOf(rollout, files.error)),
+    staleness: () => replica.feeds.staleness(),
+    holds: () => replica.holds.ledger.outstanding,
+    isLeader: () => replica.membership.isElected('webhook'),
+    certificateExpiry: () =>
+      replica.credentials.isLoaded ? replica.credentials.current().expiresAt : undefined,
+  };
+  return {
+    backend,
+    async start() {
+      await files.start();
+      await replica.start();
+    },
+    open: () => replica.open(),
+    async stop() {
+      files.stop();
+      await replica.stop();
+      audit.stop();
+      client.close();
+    },
+    certificates: () => replica.credentials.current(),
+  };
+}

@@ -1,0 +1,38 @@
+import type { Engine } from '../engine/engine.js';
+import type { PolicySet } from '../engine/policy-set.js';
+import type { Obstacle } from '../inventory/feed.js';
+import type { Inventory } from '../inventory/inventory.js';
+import type { KindCatalog } from '../model/kinds.js';
+
+/** How one policy stands on this replica. */
+export interface PolicyState {
+  readonly name: string;
+  readonly source: 'file' | 'cluster';
+  /** Of the generation in force, if one is. */
+  readonly generation?: number;
+  readonly hash?: string;
+  /** Whether the newest generation is in force here with all that it reads. */
+  readonly enforced: boolean;
+  readonly obstacle?: Obstacle;
+  readonly error?: string;
+}
+
+/** What the servers need from file mode or cluster mode. */
+export interface Backend {
+  engine(): Engine;
+  policies(): PolicySet;
+  catalog(): KindCatalog;
+  inventory(): Inventory;
+  /** False when it can't know that its policies are the current ones. */
+  isDeciding(): boolean;
+  whyNotReady(): string | undefined;
+  /** Whether a caller with this path token is taken for the API server. */
+  accepts(token: string): boolean;
+  policyStates(): PolicyState[];
+  /** Seconds by kind. */
+  staleness(): ReadonlyMap<string, number>;
+  holds(): number;
+  isLeader(): boolean;
+  /** In milliseconds since 1970. */
+  certificateExpiry(): number | undefined;
+}

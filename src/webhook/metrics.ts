@@ -1,0 +1,81 @@
+import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client';
+import type { Webhook } from '../engine/policy.js';
+import type { Verdict } from '../engine/verdict.js';
+import type { KindRef } from '../model/kinds.js';
+import type { AdmissionRequest } from '../model/review.js';
+
+export type Decision = 'allowed' | 'denied' | 'unavailable' | 'error' | 'rejected';
+
+const BUCKETS = [
+  0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10,
+];
+
+/** Counts of what has happened. For what is so now, see `state-metrics.ts`. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly ledgerWrites = this.counter('ledger_writes_total', 'Writes of the GateLedger.', ['result']);
+  readonly watchRestarts = this.counter(
+    'watch_restarts_total',
+    'Lists and watches that failed and were tried again.',
+    ['kind'],
+  );
+  readonly ruleErrors = this.counter('rule_errors_total', 'Times that a rule could not be decided.', [
+    'policy',
+    'rule',
+    'reason',
+  ]);
+  private readonly violations = this.counter('violations_total', 'Violations found at admission.', [
+    'policy',
+    'rule',
+    'action',
+  ]);
+  private readonly requests = this.counter('admission_requests_total', 'Admission requests.', [
+    'webhook',
+    'kind',
+    'operation',
+    'decision',
+  ]);
+  private readonly duration = new Histogram({
+    name: 'tallygate_admission_duration_seconds',
+    help: 'From the start of a request to its answer, waiting for the ledger included.',
+    labelNames: ['webhook', 'kind', 'operation'],
+    buckets: BUCKETS,
+    registers: [this.registry],
+  });
+
+  /** `isKnown` keeps callers from making up label values. */
+  constructor(private readonly isKnown: (kind: KindRef) => boolean) {}
+
+  collectProcessMetrics(): void {
+    collectDefaultMetrics({ register: this.registry });
+  }
+
+  recordAdmission(
+    webhook: Webhook,
+    request: AdmissionRequest,
+    decision: Decision,
+    verdict: Verdict | undefined,
+    seconds: number,
+  ): void {
+    const [kind, { operation }] = [this.isKnown(request.kind) ? request.kind.kind : 'other', request];
+    this.duration.observe({ webhook, kind, operation }, seconds);
+    this.requests.inc({ webhook, kind, operation, decision });
+    for (const { policy, rule, action } of verdict?.violations ?? [])
+      this.violations.inc({ policy, rule, action });
+    for (const { policy, rule, reason } of verdict?.errors ?? [])
+      this.ruleErrors.inc({ policy, rule, reason });
+  }
+
+  /** A call that was malformed, too large or shed. */
+  recordRejection(webhook: Webhook): void {
+    this.requests.inc({ webhook, kind: 'other', operation: 'other', decision: 'rejected' });
+  }
+
+  private counter<Label extends string>(
+    name: string,
+    help: string,
+    labelNames: readonly Label[],
+  ): Counter<Label> {
+    return new Counter({ name: `tallygate_${name}`, help, labelNames, registers: [this.registry] });
+  }
+}

@@ -1,0 +1,53 @@
+import { createServer, type Server } from 'node:http';
+import express from 'express';
+import type { Registry } from 'prom-client';
+import type { Backend } from './backend.js';
+
+export interface OpsOptions {
+  readonly backend: Backend;
+  readonly registry: Registry;
+  /** Shown in `/configz`. */
+  readonly identity: Readonly<Record<string, string>>;
+  readonly whyNotReady: () => string | undefined;
+}
+
+const MAX_CONNECTIONS = 256;
+const SLOW_CLIENT_MS = 10_000;
+
+/** The plain HTTP port: metrics, probes and `/configz`. */
+export function createOpsServer({ backend, registry, identity, whyNotReady }: OpsOptions): Server {
+  const app = express()
+    .disable('x-powered-by')
+    .disable('etag')
+    .set('env', 'production')
+    .set('json spaces', 2);
+  app.get('/healthz', (_, response) => response.type('text').send('ok\n'));
+  app.get('/readyz', (_, response) => {
+    const problem = whyNotReady();
+    response
+      .status(problem ? 503 : 200)
+      .type('text')
+      .send(`${problem ?? 'ok'}\n`);
+  });
+  app.get('/metrics', async (_, response) =>
+    response.set('content-type', registry.contentType).end(await registry.metrics()),
+  );
+  app.get('/configz', (_, response) =>
+    response.json({
+      ...identity,
+      ready: whyNotReady() === undefined,
+      leader: backend.isLeader(),
+      policies: backend.policyStates(),
+      exceptions: backend
+        .policies()
+        .exceptions.map(({ name, generation, spec }) => ({ name, generation, expires: spec.expires })),
+      watches: backend.inventory().sources(),
+    }),
+  );
+  const server = createServer(
+    { headersTimeout: SLOW_CLIENT_MS, requestTimeout: SLOW_CLIENT_MS, connectionsCheckingInterval: 1000 },
+    app,
+  );
+  server.maxConnections = MAX_CONNECTIONS;
+  return server;
+}

@@ -1,0 +1,113 @@
+import type { Verdict } from '../engine/verdict.js';
+import type { KubeObject } from '../model/kube-object.js';
+import { printable, truncate } from '../model/text.js';
+import { diffPatch } from '../rules/mutate/diff.js';
+
+export interface Refusal {
+  readonly code: number;
+  readonly reason: string;
+  readonly message: string;
+  readonly details?: { readonly retryAfterSeconds: number };
+}
+
+/** The `response` of an AdmissionReview, without its uid. */
+export interface AdmissionResponse {
+  readonly allowed: boolean;
+  readonly status?: Refusal;
+  readonly warnings?: readonly string[];
+  readonly auditAnnotations?: Readonly<Record<string, string>>;
+  readonly patchType?: 'JSONPatch';
+  readonly patch?: string;
+}
+
+interface Remark {
+  readonly policy: string;
+  readonly rule: string;
+  readonly message: string;
+}
+
+// An object with 10,000 bad containers gets a message that a person, an Event and a log can take.
+const MAX_LINES = 20;
+const MAX_LINE_LENGTH = 1200;
+// Past 4,096 characters in all, the API server cuts warnings and then drops them.
+const MAX_WARNINGS = 12;
+const MAX_WARNING_LENGTH = 320;
+
+function bounded(lines: readonly string[], count: number, length: number): string[] {
+  const shown = lines.slice(0, count).map((line) => truncate(printable(line), length));
+  return lines.length > count ? [...shown, `and ${lines.length - count} more`] : shown;
+}
+
+/** Distinct, and each rule's first before any rule's second, so that one noisy rule hides no other. */
+function linesOf(remarks: readonly Remark[]): string[] {
+  const [firsts, others] = [new Map<string, string>(), [] as string[]];
+  for (const { policy, rule, message } of remarks) {
+    const id = `${policy}/${rule}`;
+    if (firsts.has(id)) others.push(`${id}: ${message}`);
+    else firsts.set(id, `${id}: ${message}`);
+  }
+  return [...new Set([...firsts.values(), ...others])];
+}
+
+export const asMessage = (lines: readonly string[]): string =>
+  bounded(lines, MAX_LINES, MAX_LINE_LENGTH).join('\n');
+export const asWarnings = (lines: readonly string[]): string[] | undefined =>
+  lines.length > 0 ? bounded(lines, MAX_WARNINGS, MAX_WARNING_LENGTH) : undefined;
+
+/** Clients retry this by themselves. */
+export const tryAgain = (message: string): Refusal => ({
+  code: 429,
+  reason: 'TooManyRequests',
+  message,
+  details: { retryAfterSeconds: 1 },
+});
+
+/** A violation says more than an error, and an error that will last says more than one that will pass. */
+function refusalOf({ violations, errors }: Verdict): Refusal | undefined {
+  const denials = violations.filter(({ action }) => action === 'Deny');
+  if (denials.length > 0) return { code: 403, reason: 'Forbidden', message: asMessage(linesOf(denials)) };
+  const closed = errors.filter(({ failsClosed }) => failsClosed);
+  if (closed.length === 0) return undefined;
+  const message = asMessage(
+    linesOf(closed.map((error) => ({ ...error, message: `can't be decided: ${error.message}` }))),
+  );
+  return closed.some(({ reason }) => reason === 'evaluation')
+    ? { code: 500, reason: 'InternalError', message }
+    : tryAgain(message);
+}
+
+const ALLOWED: AdmissionResponse = { allowed: true };
+
+export function responseTo(verdict: Verdict): AdmissionResponse {
+  const { violations, errors } = verdict;
+  if (violations.length + errors.length === 0) return ALLOWED;
+  const status = refusalOf(verdict);
+  const annotated = {
+    violations: violations.filter(({ action }) => action !== 'Deny'),
+    undecided: errors.filter(({ failsClosed }) => !failsClosed),
+  };
+  const annotations = Object.entries(annotated).flatMap(([key, remarks]) =>
+    remarks.length > 0 ? [[key, asMessage(linesOf(remarks))] as const] : [],
+  );
+  return {
+    allowed: !status,
+    status,
+    warnings: asWarnings(linesOf(violations.filter(({ action }) => action === 'Warn'))),
+    auditAnnotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined,
+  };
+}
+
+/** With no change, both `patch` and `patchType` must be left out. */
+export function withPatch(
+  response: AdmissionResponse,
+  before: KubeObject,
+  after: KubeObject,
+): AdmissionResponse {
+  const operations = response.allowed ? diffPatch(before, after) : [];
+  if (operations.length === 0) return response;
+  return {
+    ...response,
+    patchType: 'JSONPatch',
+    patch: Buffer.from(JSON.stringify(operations)).toString('base64'),
+  };
+}
