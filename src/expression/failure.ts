@@ -34,8 +34,10 @@ export const general = (message: string): Failure => ({ value: undefined, messag
 
 export function failureAt(found: Located, path: Path, expectation: string): Failure {
   const field = found.place?.length ? formatPlace(found.place) : path.text;
+  // Spelt out, since a spread with fields added after it was a third of the cost of a violation.
   return {
-    ...found,
+    value: found.value,
+    place: found.place,
     field,
     message: `${field} is ${quote(found.value)}, but must ${expectation}`,
     authored: false,

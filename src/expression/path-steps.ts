@@ -66,25 +66,25 @@ function compileStep(step: Step, next: Walk): Walk {
   switch (step.type) {
     case 'key':
       return (value, trail, visit, budget) =>
-        next(own(value, step.key), trail?.concat(step.key), visit, budget);
+        next(own(value, step.key), trail && [...trail, step.key], visit, budget);
     case 'index':
       return (value, trail, visit, budget) => {
         const index = step.index < 0 && isList(value) ? Math.max(0, value.length + step.index) : step.index;
-        next(itemAt(value, step.index), trail?.concat(index), visit, budget);
+        next(itemAt(value, step.index), trail && [...trail, index], visit, budget);
       };
     case 'each':
       return (value, trail, visit, budget) =>
-        eachChild(value, (child, key) => next(child, trail?.concat(key), visit, budget));
+        eachChild(value, (child, key) => next(child, trail && [...trail, key], visit, budget));
     case 'keys':
       return (value, trail, visit, budget) =>
         eachChild(value, (child, key) => {
-          if (child !== undefined) next(key, trail?.concat(key), visit, budget);
+          if (child !== undefined) next(key, trail && [...trail, key], visit, budget);
         });
     case 'slice':
       return (value, trail, visit, budget) => {
         if (!isList(value)) return;
         for (const index of [...value.keys()].slice(step.from, step.to)) {
-          next(itemAt(value, index), trail?.concat(index), visit, budget);
+          next(itemAt(value, index), trail && [...trail, index], visit, budget);
         }
       };
     case 'filter': {
@@ -93,7 +93,7 @@ function compileStep(step: Step, next: Walk): Walk {
         test ? looselyEqual(found, test.literal) === test.equal : found !== undefined;
       return (value, trail, visit, budget) =>
         eachChild(value, (child, key) => {
-          if (passes(dig(child, ...field))) next(child, trail?.concat(key), visit, budget);
+          if (passes(dig(child, ...field))) next(child, trail && [...trail, key], visit, budget);
         });
     }
     case 'descend':
