@@ -581,6 +581,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  followScale:
+                    description: 'Default true: a rule that reads a workload''s spec.replicas
+                      also judges its scale.'
+                    type: boolean
                   kinds:
                     description: Pod, Deployment.apps, Kind.v1.group to pin a version,
                       or *.
@@ -776,6 +780,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  withoutNamespace:
+                    description: 'For check and test: how the filters take a manifest
+                      that omits its namespace. Default: AsDefault. One of: AsDefault,
+                      AsClusterScoped, Skip.'
+                    type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               params:
@@ -1062,6 +1071,10 @@ spec:
                           items:
                             type: string
                           type: array
+                        followScale:
+                          description: 'Default true: a rule that reads a workload''s
+                            spec.replicas also judges its scale.'
+                          type: boolean
                         kinds:
                           description: Pod, Deployment.apps, Kind.v1.group to pin
                             a version, or *.
@@ -1264,6 +1277,11 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           type: array
+                        withoutNamespace:
+                          description: 'For check and test: how the filters take a
+                            manifest that omits its namespace. Default: AsDefault.
+                            One of: AsDefault, AsClusterScoped, Skip.'
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     message:
@@ -1792,6 +1810,10 @@ spec:
                               type: array
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        onUpdate:
+                          description: AddedKeys (the default) lets an UPDATE keep
+                            a conflict that it had; AllKeys denies that too.
+                          type: string
                         owner:
                           description: Objects with the same value here may share
                             a key.

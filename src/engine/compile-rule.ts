@@ -151,6 +151,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     operations: innermost(matches, 'operations')?.spec.operations,
     defaultOperations: type.defaultOperations ?? ['CREATE', 'UPDATE'],
     podTemplates: podTemplates?.spec.podTemplates === true && type.takesPodTemplates === true,
+    followScale: innermost(matches, 'followScale')?.spec.followScale !== false,
     failsClosed: action === 'Deny' && policy.failurePolicy !== 'Ignore',
   };
   checkCoverage(

@@ -104,7 +104,7 @@ export class Engine {
     deadline: number,
   ): Promise<Evaluation> {
     const { clock, inventory, reader } = this.parts;
-    const { object, oldObject, name, namespace, subresource, operation } = request;
+    const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
     const policies = this.parts.policies();
     const kind = addressedKind(request, this.parts.catalog());
     const reached = policies.reachedBy(
@@ -112,7 +112,7 @@ export class Engine {
       kind,
       subresource,
       operation,
-      options.explain ? '' : namespace,
+      options.explain || isNamespaceAssumed ? '' : namespace,
     );
     const view = new InventoryView(inventory, reader && withDeadline(reader, clock));
     let timeLeft = MAX_EVALUATION_MS;
@@ -120,7 +120,10 @@ export class Engine {
     while (true) {
       const overdueAt = clock.monotonic() + timeLeft;
       const surroundings = { view, isOverdue: () => clock.monotonic() > overdueAt };
-      const subject = new Subject({ object, oldObject, request: request.raw, name, namespace }, surroundings);
+      const subject = new Subject(
+        { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed },
+        surroundings,
+      );
       const circumstances = { kind, subresource, operation, now: clock.now() };
       const evaluation = new Evaluation(
         policies,

@@ -20,7 +20,13 @@ export interface Sight {
 
 function derived({ subject }: Sight, object: KubeObject, oldObject?: KubeObject): Subject {
   return new Subject(
-    { object, oldObject, request: subject.request, namespace: subject.namespace },
+    {
+      object,
+      oldObject,
+      request: subject.request,
+      namespace: subject.namespace,
+      isNamespaceAssumed: subject.isNamespaceAssumed,
+    },
     subject.surroundings,
   );
 }

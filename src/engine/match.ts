@@ -2,7 +2,7 @@ import type { Context } from '../expression/context.js';
 import type { Scope } from '../expression/scope.js';
 import { anyGlob } from '../model/glob.js';
 import { listAt, textAt } from '../model/json.js';
-import { compileFilter, failedCheck, type Check } from '../rules/filter.js';
+import { compileFilter, failedCheck, type Check, type Filter } from '../rules/filter.js';
 import type { MatchSpec } from './schema.js';
 
 export interface PlacedMatch {
@@ -20,8 +20,25 @@ export interface Match {
   mismatchOfEither(scope: Scope, before: Scope, readsOldObject: boolean): string | undefined;
 }
 
-export function compileMatch(matches: readonly PlacedMatch[]): Match {
+const NAMESPACE_FIELDS: readonly string[] = ['namespaces', 'excludeNamespaces', 'namespaceSelector', 'scope'];
+
+/** The filter, as `withoutNamespace` changes it for a manifest whose namespace is only assumed. */
+function compileObjectFilter(matches: readonly PlacedMatch[]): Filter {
   const filter = compileFilter(matches);
+  const mode = matches.findLast(({ spec }) => spec.withoutNamespace)?.spec.withoutNamespace ?? 'AsDefault';
+  if (mode === 'AsDefault') return filter;
+  const isOut = mode === 'Skip' || matches.some(({ spec }) => spec.scope === 'Namespaced');
+  const checks = filter.checks.map(({ field, passes }): Check => ({
+    field,
+    passes: (scope) =>
+      (scope.subject.isNamespaceAssumed === true && NAMESPACE_FIELDS.includes(field)) || passes(scope),
+  }));
+  const placed: Check = { field: 'withoutNamespace', passes: ({ subject }) => !subject.isNamespaceAssumed };
+  return { ...filter, checks: isOut ? [placed, ...checks] : checks };
+}
+
+export function compileMatch(matches: readonly PlacedMatch[]): Match {
+  const filter = compileObjectFilter(matches);
   const [users, groups] = [
     matches.flatMap(({ spec }) => spec.excludeUsers ?? []),
     matches.flatMap(({ spec }) => spec.excludeGroups ?? []),

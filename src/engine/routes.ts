@@ -15,6 +15,7 @@ export interface Coverage {
   readonly operations?: readonly Operation[];
   readonly defaultOperations: readonly Operation[];
   readonly podTemplates: boolean;
+  readonly followScale: boolean;
   readonly failsClosed: boolean;
   readonly behaviour: Behaviour;
   readonly reads: readonly RecordedRead[];
@@ -72,7 +73,7 @@ function readsReplicas(reads: readonly RecordedRead[]): boolean {
 function withSideDoors(
   kind: Route['kind'],
   operation: Operation,
-  { behaviour, reads, catalog }: Coverage,
+  { behaviour, reads, catalog, followScale }: Coverage,
 ): Target[] {
   if (kind !== '*' && sameKind(kind, BINDING)) return operation === 'CREATE' ? bindings('object') : [];
   const front = target(kind, '', operation);
@@ -80,6 +81,7 @@ function withSideDoors(
   if (kind === '*' || sameKind(kind, POD))
     return [front, ...POD_EDITS.map((edit) => target(POD, edit, operation))];
   const isScaled =
+    followScale &&
     !behaviour.mutation &&
     readsReplicas(reads) &&
     (catalog.find(kind)?.subresources.includes('scale') ?? true);

@@ -34,6 +34,16 @@ const matchSchema = requestFilterSchema.extend({
     .boolean()
     .optional()
     .describe("Also judge the pods that the built-in workloads' templates would make."),
+  followScale: z
+    .boolean()
+    .optional()
+    .describe("Default true: a rule that reads a workload's spec.replicas also judges its scale."),
+  withoutNamespace: z
+    .enum(['AsDefault', 'AsClusterScoped', 'Skip'])
+    .optional()
+    .describe(
+      'For check and test: how the filters take a manifest that omits its namespace. Default: AsDefault.',
+    ),
 });
 export type MatchSpec = z.infer<typeof matchSchema>;
 

@@ -27,6 +27,7 @@ export interface SubjectParts {
   /** For a body that has no metadata, such as the options of an exec. */
   readonly name?: string;
   readonly namespace?: string;
+  readonly isNamespaceAssumed?: boolean;
   /** Given when it is known; otherwise it is found when first read. */
   readonly namespaceObject?: KubeObject;
 }
@@ -42,6 +43,7 @@ export class Subject {
   readonly name?: string;
   /** A Namespace is in itself, and any other cluster-scoped object is in `''`. */
   readonly namespace: string;
+  readonly isNamespaceAssumed?: boolean;
   private knownNamespace?: KubeObject;
   private containerLists?: Partial<Record<ContainerRoot, readonly Json[]>>;
 
@@ -53,6 +55,7 @@ export class Subject {
     this.oldObject = parts.oldObject;
     this.request = parts.request;
     this.name = parts.name;
+    this.isNamespaceAssumed = parts.isNamespaceAssumed;
     const namespace = parts.namespace || namespaceOf(parts.object);
     const isItself = isNamespace(parts.object);
     this.namespace = isItself ? nameOf(parts.object) : namespace;
@@ -73,9 +76,9 @@ export class Subject {
 
   /** The same request about another version of the object. */
   about(object: KubeObject): Subject {
-    const { oldObject, request, name, namespace, knownNamespace } = this;
+    const { oldObject, request, name, namespace, isNamespaceAssumed, knownNamespace } = this;
     return new Subject(
-      { object, oldObject, request, name, namespace, namespaceObject: knownNamespace },
+      { object, oldObject, request, name, namespace, isNamespaceAssumed, namespaceObject: knownNamespace },
       this.surroundings,
     );
   }

@@ -17,6 +17,8 @@ export interface AdmissionRequest {
   readonly subresource: string;
   /** Empty for a cluster-scoped object, a Namespace included. */
   readonly namespace: string;
+  /** Offline only: the manifest named no namespace, and nor did the user. */
+  readonly isNamespaceAssumed?: boolean;
   readonly name: string;
   readonly username: string;
   readonly groups: readonly string[];

@@ -6,6 +6,7 @@ import { readInstalledPolicies } from '../cluster/installed-policies.js';
 import { liveReader } from '../cluster/live-reader.js';
 import { ApiError } from '../cluster/api-error.js';
 import { addressedKind } from '../engine/engine.js';
+import type { Policy } from '../engine/policy.js';
 import { PolicySet } from '../engine/policy-set.js';
 import { formatLocation } from '../files/documents.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
@@ -90,6 +91,11 @@ function doubtAbout(request: AdmissionRequest, catalog: KindCatalog): string | u
   return `${apiVersionOf({ group, version })} ${kind} is not a kind that Kubernetes serves${hint}`;
 }
 
+/** Whether a policy's verdict on a Scale can do without the workload: it judges none, or names the kind Scale. */
+const judgesAnyScaleAlike = ({ spec, rules }: Policy): boolean =>
+  spec.match?.kinds?.some((kind) => kind === 'Scale.autoscaling' || kind === '*') === true ||
+  !rules.some(({ routes }) => routes.some(({ subresource }) => subresource === 'scale'));
+
 async function checkAgainst(
   paths: readonly string[],
   options: CheckOptions,
@@ -109,15 +115,16 @@ async function checkAgainst(
     ...documents.map(({ value }) => value),
   ]);
   const { namespace, userInfo, explain, warn } = options;
+  const policies = await loadPolicies(options, catalog, client);
+  const details = { namespace, userInfo, takesLoneScale: policies.policies.every(judgesAnyScaleAlike) };
   const requests = documents.map((document) => {
     const where = () => document.locate([]);
-    const request = located(where, () => requestOf(document.value, catalog, { namespace, userInfo }));
+    const request = located(where, () => requestOf(document.value, catalog, details));
     const doubt = doubtAbout(request, catalog);
     if (doubt) warn(printable(`${formatLocation(document.locate(['kind']))}: warning: ${doubt}`));
     return { document, request };
   });
 
-  const policies = await loadPolicies(options, catalog, client);
   const read = client && liveReader(client, () => served);
   const rehearsal = Rehearsal.start(policies, catalog, {
     // A kind whose CRD comes with this change has no objects in the cluster yet.

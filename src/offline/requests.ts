@@ -22,6 +22,8 @@ export interface RequestDetails {
   readonly userInfo?: JsonObject;
   /** For a namespaced object that names none. */
   readonly namespace?: string;
+  /** Lets a Scale that doesn't say what it scales be judged as an object of its own. */
+  readonly takesLoneScale?: boolean;
 }
 
 /** Kinds that are only ever sent to a subresource. */
@@ -45,12 +47,13 @@ function usualOperation(subresource: string, hasOldObject: boolean): Operation {
 function resourceOf(
   request: AdmissionRequest,
   catalog: KindCatalog,
-  parent?: KindRef,
+  { parent, takesLoneScale }: RequestDetails,
 ): ApiResource | undefined {
   const { kind, resource, subresource } = request;
   if (parent) return catalog.find(parent);
   if (resource) return catalog.findByPlural(resource.group, resource.plural);
   if (subresourceTaking(kind) === 'scale') {
+    if (takesLoneScale) return undefined;
     throw new InputError(
       'a Scale does not say what it scales; set request.resource in a review, or in a suite put the workload in the inventory',
     );
@@ -86,8 +89,10 @@ export function requestOf(
   details: RequestDetails = {},
 ): AdmissionRequest {
   const stated = parseRequest(statedRequest(given, details));
-  const { kind, operation, subresource, name } = stated;
-  const resource = resourceOf(stated, catalog, details.parent);
+  const { kind, operation, name } = stated;
+  const resource = resourceOf(stated, catalog, details);
+  const subresource =
+    !resource && !stated.resource && subresourceTaking(kind) === 'scale' ? '' : stated.subresource;
   const usual = resource?.namespaced ? (details.namespace ?? 'default') : '';
   const namespace = resource?.namespaced === false ? '' : stated.namespace || usual;
 
@@ -99,7 +104,7 @@ export function requestOf(
   };
   const version =
     textAt(stated.raw, 'resource', 'version') ?? (subresource ? resource?.version : kind.version);
-  return parseRequest({
+  const request = parseRequest({
     dryRun: false,
     ...stated.raw,
     ...(resource && { resource: { group: resource.group, version, resource: resource.plural } }),
@@ -109,7 +114,9 @@ export function requestOf(
     object: operation === 'DELETE' ? undefined : completed(stated.object),
     oldObject: stated.oldObject && completed(stated.oldObject),
   });
+  const isNamespaceAssumed = namespace !== '' && stated.namespace === '' && details.namespace === undefined;
+  return isNamespaceAssumed ? { ...request, isNamespaceAssumed } : request;
 }
 
 export const withObject = (request: AdmissionRequest, object: KubeObject): AdmissionRequest =>
-  object === request.object ? request : parseRequest({ ...request.raw, object });
+  object === request.object ? request : { ...request, ...parseRequest({ ...request.raw, object }) };

@@ -34,7 +34,7 @@ export interface PlacedFilter {
 
 export interface Check {
   /** The field of `match` that it stands for. */
-  readonly field: keyof FilterSpec;
+  readonly field: keyof FilterSpec | 'withoutNamespace';
   readonly passes: (scope: Scope) => boolean;
 }
 

@@ -28,6 +28,12 @@ const schema = z
       .union([z.array(anyValue), z.string().includes('{{', 'must be a list, as in [a, b]')], 'must be a list')
       .optional()
       .describe('Keys that are neither indexed nor checked.'),
+    onUpdate: z
+      .enum(['AddedKeys', 'AllKeys'])
+      .optional()
+      .describe(
+        'AddedKeys (the default) lets an UPDATE keep a conflict that it had; AllKeys denies that too.',
+      ),
   })
   .describe('One owner for each key.');
 
@@ -148,12 +154,13 @@ export const unique = defineRuleType({
           stake,
           before && counted.previously(before, (old) => (counts ? countedStake : stakeOf)(old, kind)),
         );
-        if (added.keys.size === 0) return undefined;
+        const judged = spec.onUpdate === 'AllKeys' ? stake : added;
+        if (judged.keys.size === 0) return undefined;
         return {
           claims: counts
             ? [...occupancyOf(added).slots].map((slot) => ({ tally: counted.id, slot, value: added.owner }))
             : [],
-          prepare: () => (held) => conflicts(added, scope, kind, held),
+          prepare: () => (held) => conflicts(judged, scope, kind, held),
         };
       },
 

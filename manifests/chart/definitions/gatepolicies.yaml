@@ -266,6 +266,12 @@ spec:
                     podTemplates:
                       type: boolean
                       description: Also judge the pods that the built-in workloads' templates would make.
+                    followScale:
+                      type: boolean
+                      description: "Default true: a rule that reads a workload's spec.replicas also judges its scale."
+                    withoutNamespace:
+                      type: string
+                      description: "For check and test: how the filters take a manifest that omits its namespace. Default: AsDefault. One of: AsDefault, AsClusterScoped, Skip."
                 variables:
                   type: array
                   description: Named lookups and CEL values, evaluated only if they are read.
@@ -555,6 +561,12 @@ spec:
                           podTemplates:
                             type: boolean
                             description: Also judge the pods that the built-in workloads' templates would make.
+                          followScale:
+                            type: boolean
+                            description: "Default true: a rule that reads a workload's spec.replicas also judges its scale."
+                          withoutNamespace:
+                            type: string
+                            description: "For check and test: how the filters take a manifest that omits its namespace. Default: AsDefault. One of: AsDefault, AsClusterScoped, Skip."
                       variables:
                         type: array
                         description: Named lookups and CEL values, evaluated only if they are read.
@@ -1202,6 +1214,9 @@ spec:
                           except:
                             description: Keys that are neither indexed nor checked.
                             x-kubernetes-preserve-unknown-fields: true
+                          onUpdate:
+                            type: string
+                            description: AddedKeys (the default) lets an UPDATE keep a conflict that it had; AllKeys denies that too.
                       placement:
                         type: object
                         description: Keeps pods off some nodes.
