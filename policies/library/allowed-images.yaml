@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sAllowedReposv2
 spec:
   description: Images fit one of the listed patterns.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     allowedImages: [registry.example.com/*, 'busybox:1.37']
   rules:

@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sAllowedRepos
 spec:
   description: Images come from the listed repositories.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     # Plain prefixes. End each with a slash, or registry.example.com.evil.test fits too.
     repos: [registry.example.com/]

@@ -6,15 +6,15 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sPSPAppArmor
 spec:
   description: Containers run under one of the listed AppArmor profiles.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     allowedProfiles: [runtime/default, localhost/audited]
     exemptImages: [registry.example.com/system/*]
   rules:
     - name: profile
-      forEach: {path: 'containers[*]', as: container}
+      forEach: { path: 'containers[*]', as: container }
       when:
-        - not: {path: container.image, like: '{{ params.exemptImages ?? [] }}'}
+        - not: { path: container.image, like: '{{ params.exemptImages ?? [] }}' }
       variables:
         - name: annotated
           cel: object.metadata.?annotations[?('container.apparmor.security.beta.kubernetes.io/' + container.name)]
@@ -31,5 +31,5 @@ spec:
                   'Localhost': 'localhost/' + field.?localhostProfile.orValue('')
                 }[?field.?type.orValue('')].orValue('of an unknown type')).orValue('runtime/default')
       require:
-        - {path: variables.profile, in: '{{ params.allowedProfiles }}'}
+        - { path: variables.profile, in: '{{ params.allowedProfiles }}' }
       message: 'container {{ container.name }} has the AppArmor profile {{ value }}; use one of: {{ params.allowedProfiles }}'

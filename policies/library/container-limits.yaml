@@ -6,21 +6,21 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sContainerLimits
 spec:
   description: Containers have CPU and memory limits, up to a ceiling.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     cpu: '2'
     memory: 4Gi
     exemptImages: [registry.example.com/system/*]
   rules:
     - name: cpu
-      forEach: {path: 'workloadContainers[*]', as: container}
+      forEach: { path: 'workloadContainers[*]', as: container }
       when:
-        - not: {path: container.image, like: '{{ params.exemptImages ?? [] }}'}
+        - not: { path: container.image, like: '{{ params.exemptImages ?? [] }}' }
       require:
-        - {path: container.resources.limits.cpu, atMost: '{{ params.cpu }}'}
+        - { path: container.resources.limits.cpu, atMost: '{{ params.cpu }}' }
     - name: memory
-      forEach: {path: 'workloadContainers[*]', as: container}
+      forEach: { path: 'workloadContainers[*]', as: container }
       when:
-        - not: {path: container.image, like: '{{ params.exemptImages ?? [] }}'}
+        - not: { path: container.image, like: '{{ params.exemptImages ?? [] }}' }
       require:
-        - {path: container.resources.limits.memory, atMost: '{{ params.memory }}'}
+        - { path: container.resources.limits.memory, atMost: '{{ params.memory }}' }

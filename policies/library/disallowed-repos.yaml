@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sDisallowedRepos
 spec:
   description: No image comes from the listed repositories.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     repos: [k8s.gcr.io/]
   rules:

@@ -8,15 +8,15 @@ spec:
   description: Disruption budgets let at least one pod be evicted, so that nodes can be drained.
   rules:
     - name: budget
-      match: {kinds: [PodDisruptionBudget]}
+      match: { kinds: [PodDisruptionBudget] }
       require:
-        - {path: object.spec.maxUnavailable, notIn: [0, 0%]}
-        - {path: object.spec.minAvailable, notEquals: 100%}
+        - { path: object.spec.maxUnavailable, notIn: [0, 0%] }
+        - { path: object.spec.minAvailable, notEquals: 100% }
       message: with {{ field }} at {{ value }}, no pod can ever be evicted
     - name: replicas
-      match: {kinds: [Deployment, StatefulSet]}
+      match: { kinds: [Deployment, StatefulSet] }
       when:
-        - {path: object.spec.replicas ?? 1, greaterThan: 0}
+        - { path: object.spec.replicas ?? 1, greaterThan: 0 }
       variables:
         - name: budgets
           lookup:
@@ -27,5 +27,5 @@ spec:
         - none: variables.budgets[*]
           as: budget
           satisfies:
-            - {path: budget.spec.minAvailable, atLeast: '{{ object.spec.replicas ?? 1 }}'}
+            - { path: budget.spec.minAvailable, atLeast: '{{ object.spec.replicas ?? 1 }}' }
           message: budget {{ budget.metadata.name }} keeps {{ budget.spec.minAvailable }} pods available, so none could be evicted; run more replicas than that

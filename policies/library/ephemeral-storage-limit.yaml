@@ -6,14 +6,14 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sContainerEphemeralStorageLimit
 spec:
   description: Containers have an ephemeral storage limit, up to a ceiling.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     ephemeral-storage: 2Gi
     exemptImages: [registry.example.com/system/*]
   rules:
     - name: ephemeral-storage
-      forEach: {path: 'workloadContainers[*]', as: container}
+      forEach: { path: 'workloadContainers[*]', as: container }
       when:
-        - not: {path: container.image, like: '{{ params.exemptImages ?? [] }}'}
+        - not: { path: container.image, like: '{{ params.exemptImages ?? [] }}' }
       require:
-        - {path: container.resources.limits.ephemeral-storage, atMost: '{{ params.ephemeral-storage }}'}
+        - { path: container.resources.limits.ephemeral-storage, atMost: '{{ params.ephemeral-storage }}' }

@@ -6,11 +6,11 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sExternalIPs
 spec:
   description: Services use only the listed external IPs, since one can intercept traffic to any address.
-  match: {kinds: [Service]}
+  match: { kinds: [Service] }
   params:
     allowedIPs: [203.0.113.10]
   rules:
     - name: address
       require:
-        - {every: 'object.spec.externalIPs[*]', in: '{{ params.allowedIPs }}'}
+        - { every: 'object.spec.externalIPs[*]', in: '{{ params.allowedIPs }}' }
       message: external IP {{ value }} is not allowed

@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: NoUpdateServiceAccount
 spec:
   description: Only the listed users and groups change a workload's service account.
-  match: {kinds: [Pod], podTemplates: true, operations: [UPDATE]}
+  match: { kinds: [Pod], podTemplates: true, operations: [UPDATE] }
   params:
     allowedUsers: []
     allowedGroups: [platform-admins]
@@ -18,8 +18,8 @@ spec:
   rules:
     - name: unchanged
       when:
-        - {path: request.userInfo.username, notIn: '{{ params.allowedUsers }}'}
-        - {none: 'request.userInfo.groups[*]', in: '{{ params.allowedGroups }}'}
+        - { path: request.userInfo.username, notIn: '{{ params.allowedUsers }}' }
+        - { none: 'request.userInfo.groups[*]', in: '{{ params.allowedGroups }}' }
       require:
-        - {path: variables.account, equals: '{{ variables.oldAccount }}'}
+        - { path: variables.account, equals: '{{ variables.oldAccount }}' }
       message: you may not change the service account from {{ variables.oldAccount }} to {{ variables.account }}

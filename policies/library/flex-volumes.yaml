@@ -6,10 +6,10 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sPSPFlexVolumes
 spec:
   description: Flex volumes use one of the listed drivers.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     allowedFlexVolumes:
-      - {driver: example.com/lvm}
+      - { driver: example.com/lvm }
   rules:
     - name: driver
       require:

@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sPSPHostNetworkingPorts
 spec:
   description: Pods stay off their node's network, and use host ports only in a range.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     hostNetwork: false
     min: 8000
@@ -15,14 +15,14 @@ spec:
   rules:
     - name: network
       when:
-        - {path: params.hostNetwork, notEquals: true}
+        - { path: params.hostNetwork, notEquals: true }
       require:
-        - {path: object.spec.hostNetwork, notEquals: true}
+        - { path: object.spec.hostNetwork, notEquals: true }
       message: pods may not use their node's network; remove {{ field }}
     - name: ports
-      forEach: {path: 'containers[*]', as: container}
+      forEach: { path: 'containers[*]', as: container }
       when:
-        - not: {path: container.image, like: '{{ params.exemptImages ?? [] }}'}
+        - not: { path: container.image, like: '{{ params.exemptImages ?? [] }}' }
       require:
         - every: container.ports[?(@.hostPort)].hostPort
           atLeast: '{{ params.min ?? 0 }}'

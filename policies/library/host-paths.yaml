@@ -6,14 +6,14 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sPSPHostFilesystem
 spec:
   description: Pods mount only the listed directories of their node.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     allowedHostPaths:
-      - {pathPrefix: /var/log, readOnly: true}
-      - {pathPrefix: /mnt/scratch}
+      - { pathPrefix: /var/log, readOnly: true }
+      - { pathPrefix: /mnt/scratch }
   rules:
     - name: path
-      forEach: {path: 'object.spec.volumes[?(@.hostPath)]', as: volume}
+      forEach: { path: 'object.spec.volumes[?(@.hostPath)]', as: volume }
       require:
         - some: params.allowedHostPaths[*]
           as: allowed
@@ -23,10 +23,10 @@ spec:
                 cel.bind(prefix, allowed.pathPrefix.find('[^/](.*[^/])?'),
                   prefix == '' || (volume.hostPath.path.find('[^/].*') + '/').startsWith(prefix + '/'))
             - any:
-                - {path: allowed.readOnly, notEquals: true}
+                - { path: allowed.readOnly, notEquals: true }
                 - none: containers[*].volumeMounts[*]
                   as: mount
                   satisfies:
-                    - {path: mount.name, equals: '{{ volume.name }}'}
-                    - {path: mount.readOnly, notEquals: true}
+                    - { path: mount.name, equals: '{{ volume.name }}' }
+                    - { path: mount.readOnly, notEquals: true }
       message: 'volume {{ volume.name }} mounts {{ volume.hostPath.path }} of the node in a way that none of these allows: {{ params.allowedHostPaths }}'

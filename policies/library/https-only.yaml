@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sHttpsOnly
 spec:
   description: Ingresses turn plain HTTP off and configure TLS.
-  match: {kinds: [Ingress]}
+  match: { kinds: [Ingress] }
   params:
     tlsOptional: false
   rules:
@@ -18,7 +18,7 @@ spec:
       message: set the annotation kubernetes.io/ingress.allow-http to "false"
     - name: tls
       when:
-        - {path: params.tlsOptional, notEquals: true}
+        - { path: params.tlsOptional, notEquals: true }
       require:
-        - {some: 'object.spec.tls[*]', exists: true}
+        - { some: 'object.spec.tls[*]', exists: true }
       message: the Ingress needs an entry in spec.tls

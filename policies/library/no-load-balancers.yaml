@@ -6,9 +6,9 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sBlockLoadBalancer
 spec:
   description: No Service is of type LoadBalancer.
-  match: {kinds: [Service]}
+  match: { kinds: [Service] }
   rules:
     - name: type
       require:
-        - {path: object.spec.type, notEquals: LoadBalancer}
+        - { path: object.spec.type, notEquals: LoadBalancer }
       message: Services of type LoadBalancer are not allowed; use ClusterIP behind an Ingress

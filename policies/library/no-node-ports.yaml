@@ -6,9 +6,9 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sBlockNodePort
 spec:
   description: No Service is of type NodePort.
-  match: {kinds: [Service]}
+  match: { kinds: [Service] }
   rules:
     - name: type
       require:
-        - {path: object.spec.type, notEquals: NodePort}
+        - { path: object.spec.type, notEquals: NodePort }
       message: Services of type NodePort are not allowed; use ClusterIP behind an Ingress

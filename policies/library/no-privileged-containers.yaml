@@ -6,14 +6,14 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sPSPPrivilegedContainer
 spec:
   description: No container is privileged.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     exemptImages: [registry.example.com/system/*]
   rules:
     - name: privileged
-      forEach: {path: 'containers[*]', as: container}
+      forEach: { path: 'containers[*]', as: container }
       when:
-        - not: {path: container.image, like: '{{ params.exemptImages ?? [] }}'}
+        - not: { path: container.image, like: '{{ params.exemptImages ?? [] }}' }
       require:
-        - {path: container.securityContext.privileged, notEquals: true}
+        - { path: container.securityContext.privileged, notEquals: true }
       message: container {{ container.name }} may not be privileged

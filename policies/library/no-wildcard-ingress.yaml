@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sBlockWildcardIngress
 spec:
   description: Every Ingress rule names one host, so that it can't take others' traffic.
-  match: {kinds: [Ingress]}
+  match: { kinds: [Ingress] }
   rules:
     - name: host
       require:

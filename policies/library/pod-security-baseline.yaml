@@ -4,43 +4,43 @@ metadata:
   name: pod-security-baseline
 spec:
   description: The baseline Pod Security Standard, as of Kubernetes 1.34.
-  match: {kinds: [Pod], podTemplates: true}
+  match: { kinds: [Pod], podTemplates: true }
   rules:
     - name: host-process
       require:
-        - {path: object.spec.securityContext.windowsOptions.hostProcess, notEquals: true}
-        - {none: 'containers[*].securityContext.windowsOptions.hostProcess', equals: true}
+        - { path: object.spec.securityContext.windowsOptions.hostProcess, notEquals: true }
+        - { none: 'containers[*].securityContext.windowsOptions.hostProcess', equals: true }
       message: HostProcess containers are not allowed; remove {{ field }}
     - name: host-namespaces
       require:
-        - {path: object.spec.hostNetwork, notEquals: true}
-        - {path: object.spec.hostPID, notEquals: true}
-        - {path: object.spec.hostIPC, notEquals: true}
+        - { path: object.spec.hostNetwork, notEquals: true }
+        - { path: object.spec.hostPID, notEquals: true }
+        - { path: object.spec.hostIPC, notEquals: true }
       message: pods may not share a namespace with their node; remove {{ field }}
     - name: privileged
       require:
-        - {none: 'containers[*].securityContext.privileged', equals: true}
+        - { none: 'containers[*].securityContext.privileged', equals: true }
       message: privileged containers are not allowed; remove {{ field }}
     - name: host-ports
       require:
-        - {every: 'containers[*].ports[*].hostPort ?? 0', equals: 0}
+        - { every: 'containers[*].ports[*].hostPort ?? 0', equals: 0 }
       message: host ports are not allowed; remove {{ field }}
     - name: probe-hosts
-      forEach: {path: 'containers[*]', as: container}
+      forEach: { path: 'containers[*]', as: container }
       require:
-        - {path: "container.livenessProbe.httpGet.host ?? ''", equals: ''}
-        - {path: "container.livenessProbe.tcpSocket.host ?? ''", equals: ''}
-        - {path: "container.readinessProbe.httpGet.host ?? ''", equals: ''}
-        - {path: "container.readinessProbe.tcpSocket.host ?? ''", equals: ''}
-        - {path: "container.startupProbe.httpGet.host ?? ''", equals: ''}
-        - {path: "container.startupProbe.tcpSocket.host ?? ''", equals: ''}
-        - {every: "container.lifecycle.*.httpGet.host ?? ''", equals: ''}
-        - {every: "container.lifecycle.*.tcpSocket.host ?? ''", equals: ''}
+        - { path: "container.livenessProbe.httpGet.host ?? ''", equals: '' }
+        - { path: "container.livenessProbe.tcpSocket.host ?? ''", equals: '' }
+        - { path: "container.readinessProbe.httpGet.host ?? ''", equals: '' }
+        - { path: "container.readinessProbe.tcpSocket.host ?? ''", equals: '' }
+        - { path: "container.startupProbe.httpGet.host ?? ''", equals: '' }
+        - { path: "container.startupProbe.tcpSocket.host ?? ''", equals: '' }
+        - { every: "container.lifecycle.*.httpGet.host ?? ''", equals: '' }
+        - { every: "container.lifecycle.*.tcpSocket.host ?? ''", equals: '' }
       message: probes and hooks may reach only their own pod; remove {{ field }}
     - name: apparmor
       require:
-        - {path: object.spec.securityContext.appArmorProfile.type, notEquals: Unconfined}
-        - {none: 'containers[*].securityContext.appArmorProfile.type', equals: Unconfined}
+        - { path: object.spec.securityContext.appArmorProfile.type, notEquals: Unconfined }
+        - { none: 'containers[*].securityContext.appArmorProfile.type', equals: Unconfined }
         - cel: |-
             object.metadata.?annotations.orValue({}).all(key, profile,
               !key.startsWith('container.apparmor.security.beta.kubernetes.io/') ||
@@ -64,7 +64,7 @@ spec:
           message: seLinuxOptions may not set a role
     - name: proc-mount
       require:
-        - {every: "containers[*].securityContext.procMount ?? 'Default'", equals: Default}
+        - { every: "containers[*].securityContext.procMount ?? 'Default'", equals: Default }
       message: '{{ field }} must be Default'
     - name: sysctls
       require:
@@ -85,15 +85,30 @@ spec:
       message: the sysctl {{ value }} is not one of the safe ones
     - name: host-paths
       require:
-        - {none: 'object.spec.volumes[*].hostPath', exists: true}
+        - { none: 'object.spec.volumes[*].hostPath', exists: true }
       message: hostPath volumes are not allowed; remove {{ field }}
     - name: capabilities
       require:
         - every: containers[*].securityContext.capabilities.add[*]
-          in: [AUDIT_WRITE, CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, MKNOD, NET_BIND_SERVICE, SETFCAP, SETGID, SETPCAP, SETUID, SYS_CHROOT]
+          in:
+            [
+              AUDIT_WRITE,
+              CHOWN,
+              DAC_OVERRIDE,
+              FOWNER,
+              FSETID,
+              KILL,
+              MKNOD,
+              NET_BIND_SERVICE,
+              SETFCAP,
+              SETGID,
+              SETPCAP,
+              SETUID,
+              SYS_CHROOT,
+            ]
       message: the capability {{ value }} may not be added
     - name: seccomp
       require:
-        - {path: object.spec.securityContext.seccompProfile.type, notEquals: Unconfined}
-        - {none: 'containers[*].securityContext.seccompProfile.type', equals: Unconfined}
+        - { path: object.spec.securityContext.seccompProfile.type, notEquals: Unconfined }
+        - { none: 'containers[*].securityContext.seccompProfile.type', equals: Unconfined }
       message: '{{ field }} must be RuntimeDefault or Localhost'

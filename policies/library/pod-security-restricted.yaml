@@ -4,43 +4,43 @@ metadata:
   name: pod-security-restricted
 spec:
   description: The restricted Pod Security Standard, as of Kubernetes 1.34. It includes the baseline.
-  match: {kinds: [Pod], podTemplates: true}
+  match: { kinds: [Pod], podTemplates: true }
   rules:
     - name: host-process
       require:
-        - {path: object.spec.securityContext.windowsOptions.hostProcess, notEquals: true}
-        - {none: 'containers[*].securityContext.windowsOptions.hostProcess', equals: true}
+        - { path: object.spec.securityContext.windowsOptions.hostProcess, notEquals: true }
+        - { none: 'containers[*].securityContext.windowsOptions.hostProcess', equals: true }
       message: HostProcess containers are not allowed; remove {{ field }}
     - name: host-namespaces
       require:
-        - {path: object.spec.hostNetwork, notEquals: true}
-        - {path: object.spec.hostPID, notEquals: true}
-        - {path: object.spec.hostIPC, notEquals: true}
+        - { path: object.spec.hostNetwork, notEquals: true }
+        - { path: object.spec.hostPID, notEquals: true }
+        - { path: object.spec.hostIPC, notEquals: true }
       message: pods may not share a namespace with their node; remove {{ field }}
     - name: privileged
       require:
-        - {none: 'containers[*].securityContext.privileged', equals: true}
+        - { none: 'containers[*].securityContext.privileged', equals: true }
       message: privileged containers are not allowed; remove {{ field }}
     - name: host-ports
       require:
-        - {every: 'containers[*].ports[*].hostPort ?? 0', equals: 0}
+        - { every: 'containers[*].ports[*].hostPort ?? 0', equals: 0 }
       message: host ports are not allowed; remove {{ field }}
     - name: probe-hosts
-      forEach: {path: 'containers[*]', as: container}
+      forEach: { path: 'containers[*]', as: container }
       require:
-        - {path: "container.livenessProbe.httpGet.host ?? ''", equals: ''}
-        - {path: "container.livenessProbe.tcpSocket.host ?? ''", equals: ''}
-        - {path: "container.readinessProbe.httpGet.host ?? ''", equals: ''}
-        - {path: "container.readinessProbe.tcpSocket.host ?? ''", equals: ''}
-        - {path: "container.startupProbe.httpGet.host ?? ''", equals: ''}
-        - {path: "container.startupProbe.tcpSocket.host ?? ''", equals: ''}
-        - {every: "container.lifecycle.*.httpGet.host ?? ''", equals: ''}
-        - {every: "container.lifecycle.*.tcpSocket.host ?? ''", equals: ''}
+        - { path: "container.livenessProbe.httpGet.host ?? ''", equals: '' }
+        - { path: "container.livenessProbe.tcpSocket.host ?? ''", equals: '' }
+        - { path: "container.readinessProbe.httpGet.host ?? ''", equals: '' }
+        - { path: "container.readinessProbe.tcpSocket.host ?? ''", equals: '' }
+        - { path: "container.startupProbe.httpGet.host ?? ''", equals: '' }
+        - { path: "container.startupProbe.tcpSocket.host ?? ''", equals: '' }
+        - { every: "container.lifecycle.*.httpGet.host ?? ''", equals: '' }
+        - { every: "container.lifecycle.*.tcpSocket.host ?? ''", equals: '' }
       message: probes and hooks may reach only their own pod; remove {{ field }}
     - name: apparmor
       require:
-        - {path: object.spec.securityContext.appArmorProfile.type, notEquals: Unconfined}
-        - {none: 'containers[*].securityContext.appArmorProfile.type', equals: Unconfined}
+        - { path: object.spec.securityContext.appArmorProfile.type, notEquals: Unconfined }
+        - { none: 'containers[*].securityContext.appArmorProfile.type', equals: Unconfined }
         - cel: |-
             object.metadata.?annotations.orValue({}).all(key, profile,
               !key.startsWith('container.apparmor.security.beta.kubernetes.io/') ||
@@ -64,7 +64,7 @@ spec:
           message: seLinuxOptions may not set a role
     - name: proc-mount
       require:
-        - {every: "containers[*].securityContext.procMount ?? 'Default'", equals: Default}
+        - { every: "containers[*].securityContext.procMount ?? 'Default'", equals: Default }
       message: '{{ field }} must be Default'
     - name: sysctls
       require:
@@ -86,30 +86,42 @@ spec:
     - name: volume-types
       require:
         - every: object.spec.volumes[*].*~
-          in: [name, configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret]
+          in:
+            [
+              name,
+              configMap,
+              csi,
+              downwardAPI,
+              emptyDir,
+              ephemeral,
+              image,
+              persistentVolumeClaim,
+              projected,
+              secret,
+            ]
       message: volumes of type {{ value }} are not allowed
     - name: non-root
       require:
-        - {path: object.spec.securityContext.runAsNonRoot, notEquals: false}
+        - { path: object.spec.securityContext.runAsNonRoot, notEquals: false }
         - every: containers[*].securityContext.runAsNonRoot ?? object.spec.securityContext.runAsNonRoot
           equals: true
       message: '{{ field }} must be true; the pod can set it for all of its containers'
     - name: non-root-user
       require:
-        - {path: object.spec.securityContext.runAsUser, notEquals: 0}
-        - {none: 'containers[*].securityContext.runAsUser', equals: 0}
+        - { path: object.spec.securityContext.runAsUser, notEquals: 0 }
+        - { none: 'containers[*].securityContext.runAsUser', equals: 0 }
       message: '{{ field }} may not be 0'
     # A Windows pod can't set the fields that the remaining rules ask for.
     - name: privilege-escalation
       when:
-        - {path: object.spec.os.name, notEquals: windows}
+        - { path: object.spec.os.name, notEquals: windows }
       require:
-        - {every: 'containers[*].securityContext.allowPrivilegeEscalation', equals: false}
+        - { every: 'containers[*].securityContext.allowPrivilegeEscalation', equals: false }
       message: '{{ field }} must be false'
     - name: capabilities
-      forEach: {path: 'containers[*]', as: container}
+      forEach: { path: 'containers[*]', as: container }
       when:
-        - {path: object.spec.os.name, notEquals: windows}
+        - { path: object.spec.os.name, notEquals: windows }
       require:
         - some: container.securityContext.capabilities.drop[*]
           equals: ALL
@@ -119,9 +131,9 @@ spec:
           message: the capability {{ value }} may not be added
     - name: seccomp
       when:
-        - {path: object.spec.os.name, notEquals: windows}
+        - { path: object.spec.os.name, notEquals: windows }
       require:
-        - {path: object.spec.securityContext.seccompProfile.type, notEquals: Unconfined}
+        - { path: object.spec.securityContext.seccompProfile.type, notEquals: Unconfined }
         - every: containers[*].securityContext.seccompProfile.type ?? object.spec.securityContext.seccompProfile.type
           in: [RuntimeDefault, Localhost]
       message: '{{ field }} must be RuntimeDefault or Localhost; the pod can set it for all of its containers'

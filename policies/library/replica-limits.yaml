@@ -6,10 +6,10 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sReplicaLimits
 spec:
   description: A workload's replica count is in one of the listed ranges, through kubectl scale too.
-  match: {kinds: [Deployment, StatefulSet]}
+  match: { kinds: [Deployment, StatefulSet] }
   params:
     ranges:
-      - {min_replicas: 2, max_replicas: 50}
+      - { min_replicas: 2, max_replicas: 50 }
   rules:
     - name: range
       require:

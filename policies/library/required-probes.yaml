@@ -6,13 +6,13 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sRequiredProbes
 spec:
   description: Containers have the listed probes, each of a listed type.
-  match: {kinds: [Pod]}
+  match: { kinds: [Pod] }
   params:
     probes: [readinessProbe, livenessProbe]
     probeTypes: [httpGet, tcpSocket, grpc, exec]
   rules:
     - name: probes
-      forEach: {path: 'object.spec.containers[*]', as: container}
+      forEach: { path: 'object.spec.containers[*]', as: container }
       require:
         - every: params.probes[*]
           as: probe

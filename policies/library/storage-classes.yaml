@@ -10,19 +10,19 @@ spec:
     allowedStorageClasses: [standard, fast-*]
   rules:
     - name: claim
-      match: {kinds: [PersistentVolumeClaim]}
+      match: { kinds: [PersistentVolumeClaim] }
       variables:
         - name: class
-          lookup: {kind: StorageClass, name: '{{ object.spec.storageClassName }}'}
+          lookup: { kind: StorageClass, name: '{{ object.spec.storageClassName }}' }
       require:
-        - {path: variables.class.metadata.name, like: '{{ params.allowedStorageClasses }}'}
+        - { path: variables.class.metadata.name, like: '{{ params.allowedStorageClasses }}' }
       message: 'storageClassName is {{ object.spec.storageClassName }}, but must name a StorageClass that exists and fits: {{ params.allowedStorageClasses }}'
     - name: claim-templates
-      match: {kinds: [StatefulSet]}
-      forEach: {path: 'object.spec.volumeClaimTemplates[*]', as: claim}
+      match: { kinds: [StatefulSet] }
+      forEach: { path: 'object.spec.volumeClaimTemplates[*]', as: claim }
       variables:
         - name: class
-          lookup: {kind: StorageClass, name: '{{ claim.spec.storageClassName }}'}
+          lookup: { kind: StorageClass, name: '{{ claim.spec.storageClassName }}' }
       require:
-        - {path: variables.class.metadata.name, like: '{{ params.allowedStorageClasses }}'}
+        - { path: variables.class.metadata.name, like: '{{ params.allowedStorageClasses }}' }
       message: 'storageClassName is {{ claim.spec.storageClassName }}, but must name a StorageClass that exists and fits: {{ params.allowedStorageClasses }}'

@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sUniqueIngressHost
 spec:
   description: No two Ingresses have the same host.
-  match: {kinds: [Ingress]}
+  match: { kinds: [Ingress] }
   rules:
     - name: host
       unique:

@@ -6,7 +6,7 @@ metadata:
     tallygate.dev/gatekeeper-kind: K8sUniqueServiceSelector
 spec:
   description: No two Services in a namespace have the same selector.
-  match: {kinds: [Service]}
+  match: { kinds: [Service] }
   rules:
     - name: selector
       unique:

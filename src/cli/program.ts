@@ -5,6 +5,7 @@ import { addLintCommand } from './commands/lint.js';
 import { addTestCommand } from './commands/test.js';
 import { addAuditCommand } from './commands/audit.js';
 import { addServeCommand } from './commands/serve.js';
+import { addImportCommand } from './commands/import.js';
 import { addUsageCommand } from './commands/usage.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -23,5 +24,6 @@ export function buildProgram(): Command {
   addCheckCommand(program);
   addLintCommand(program);
   addTestCommand(program);
+  addImportCommand(program);
   return program;
 }

@@ -1,0 +1,48 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { importGatekeeper } from '../../src/convert/gatekeeper/import.js';
+import { parseDocuments } from '../../src/files/documents.js';
+import { toYaml } from '../../src/files/yaml-output.js';
+import { checkFiles } from '../../src/offline/check.js';
+
+/** The fields of a YAML flow mapping, written without its braces. */
+export const fields = (text = '') => parseDocuments(`all: {${text}}`, 'inline.yaml')[0].value.all;
+
+export const constraint = (kind, spec = {}, name = 'example') => ({
+  apiVersion: 'constraints.gatekeeper.sh/v1beta1',
+  kind,
+  metadata: { name },
+  spec,
+});
+
+export const review = (operation, object, more = {}) => ({
+  apiVersion: 'admission.k8s.io/v1beta1',
+  kind: 'AdmissionReview',
+  request: { operation, object, ...more },
+});
+
+export const imported = (...objects) => importGatekeeper(parseDocuments(toYaml(objects), 'gatekeeper.yaml'));
+
+/** What `import gatekeeper` and then `check` make of one object. It goes through files, as the commands do. */
+export async function importAndCheck(source, object, inventory = []) {
+  const { policies, failures } = imported(source);
+  if (failures.length > 0) throw new Error(failures.join('\n'));
+  const directory = mkdtempSync(join(tmpdir(), 'tallygate-import-'));
+  const saved = (name, values) => {
+    writeFileSync(join(directory, name), toYaml(values));
+    return [join(directory, name)];
+  };
+  try {
+    const [outcome] = await checkFiles(saved('object.yaml', [object]), {
+      policies: saved('policies.yaml', policies),
+      inventory: inventory.length > 0 ? saved('inventory.yaml', inventory) : [],
+      warn: () => undefined,
+    });
+    // A denial for the wrong reason must not pass for the right one.
+    if (outcome.errors.length > 0) throw new Error(outcome.errors.map(({ message }) => message).join('\n'));
+    return outcome;
+  } finally {
+    rmSync(directory, { recursive: true });
+  }
+}
