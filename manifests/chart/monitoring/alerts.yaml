@@ -63,7 +63,6 @@ groups:
           summary: One {{ $labels.webhook }} call in a hundred takes over half a second.
           description: Look at ledger conflicts, live lookups, and whether the pods are short of CPU.
 
-      # Healthy watches end every 10 s.
       - alert: TallygateWatchStale
         expr: max by (instance, kind) (tallygate_watch_staleness_seconds{job="tallygate"}) > 30
         for: 2m
@@ -86,7 +85,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: No Tallygate replica is the leader.
-          description: Policy status is not being updated. Check access to Leases.
+          description: Status and the webhook configurations are not being updated. Check access to Leases.
 
       - alert: TallygateCertificateExpiring
         expr: min(tallygate_certificate_expiry_timestamp_seconds{job="tallygate"} > 0) - time() < 7 * 86400
