@@ -3,6 +3,7 @@ import { InputError } from '../model/errors.js';
 import { isObject, own, textAt, withValueAt, type JsonObject, type Value } from '../model/json.js';
 import {
   apiVersionOf,
+  groupKind,
   kindOf,
   POD,
   type ApiResource,
@@ -11,6 +12,7 @@ import {
 } from '../model/kinds.js';
 import { namespaceOf, type KubeObject } from '../model/kube-object.js';
 import { isReview, parseRequest, type AdmissionRequest, type Operation } from '../model/review.js';
+import { suggestion } from '../model/suggest.js';
 
 /** What a manifest can't say of its request. In an AdmissionReview these override what it says. */
 export interface RequestDetails {
@@ -44,6 +46,18 @@ function usualOperation(subresource: string, hasOldObject: boolean): Operation {
   return subresource === '' && !hasOldObject ? 'CREATE' : 'UPDATE';
 }
 
+export function parentNamed(name: string, catalog: KindCatalog): KindRef {
+  const owners = catalog.preferred.filter(({ subresources }) => subresources.length > 0);
+  const parent = owners.find((owner) => owner.kind === name || groupKind(owner) === name);
+  if (parent) return parent;
+  throw new InputError(
+    `no kind "${name}" has subresources${suggestion(
+      name,
+      owners.map(({ kind }) => kind),
+    )}`,
+  );
+}
+
 function resourceOf(
   request: AdmissionRequest,
   catalog: KindCatalog,
@@ -55,7 +69,7 @@ function resourceOf(
   if (subresourceTaking(kind) === 'scale') {
     if (takesLoneScale) return undefined;
     throw new InputError(
-      'a Scale does not say what it scales; set request.resource in a review, or in a suite put the workload in the inventory',
+      'a Scale does not say what it scales; set request.resource in a review, or in a test name its kind as "parent"',
     );
   }
   const isForPod = subresource === 'binding' || subresourceTaking(kind) !== undefined;

@@ -15,16 +15,15 @@ import {
 import { errorAt } from '../files/source.js';
 import { builtinCatalog } from '../model/builtins.js';
 import { isCrd, withCustomKinds } from '../model/custom-kinds.js';
-import { InputError, type Place } from '../model/errors.js';
+import type { Place } from '../model/errors.js';
 import { own, withValueAt, type Json, type JsonObject } from '../model/json.js';
-import { groupKind, kindOf, type KindCatalog, type KindRef } from '../model/kinds.js';
+import { kindOf, type KindCatalog, type KindRef } from '../model/kinds.js';
 import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
 import { isReview, type AdmissionRequest } from '../model/review.js';
-import { suggestion } from '../model/suggest.js';
 import type { Expectation } from './expectation.js';
 import { exceptionProblems } from './exception-problems.js';
 import { distinct, isError, located, problemsOf, ProblemsError } from './problems.js';
-import { requestOf } from './requests.js';
+import { parentNamed, requestOf } from './requests.js';
 import { suiteSchema, type CaseSpec, type Given, type SuiteSpec } from './suite-schema.js';
 
 /** The policies as one case has them: with its params, and compiled against the CRDs in its inventory. */
@@ -123,18 +122,6 @@ function settingOf(
     catalog,
     warnings: [...problems, ...exceptionProblems(documents, set)],
   };
-}
-
-function parentNamed(name: string, catalog: KindCatalog): KindRef {
-  const owners = catalog.preferred.filter(({ subresources }) => subresources.length > 0);
-  const parent = owners.find((owner) => owner.kind === name || groupKind(owner) === name);
-  if (parent) return parent;
-  throw new InputError(
-    `no kind "${name}" has subresources${suggestion(
-      name,
-      owners.map(({ kind }) => kind),
-    )}`,
-  );
 }
 
 /** A Scale has the name of what it scales. */

@@ -1,0 +1,11 @@
+export type { Action, Severity } from './engine/schema.js';
+export type { Explanation, RuleError, Violation } from './engine/verdict.js';
+export type { Location } from './files/documents.js';
+export type { Problem } from './files/policy-files.js';
+export { InputError } from './model/errors.js';
+export type { KubeObject } from './model/kube-object.js';
+export type { Operation } from './model/review.js';
+export type { Outcome } from './offline/admission.js';
+export { loadGate, type Gate, type GateOptions, type Input, type RequestOptions } from './offline/gate.js';
+export { lintFiles, type LintReport } from './offline/lint.js';
+export { runSuites, type CaseResult, type SuiteResult, type TestReport } from './offline/run-suites.js';
