@@ -182,7 +182,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     at.error(
       "generate follows stored objects, not requests, so it can't read request or oldObject, or exclude users",
     );
-  } else if (auditSkipReason && routes.length === 0) {
+  } else if (auditSkipReason && !runAt.includes('Admission')) {
     at.warn(
       `this rule never runs: runAt leaves out Admission, and an audit skips it because ${auditSkipReason}`,
     );

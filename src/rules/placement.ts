@@ -100,6 +100,7 @@ export const placement = defineRuleType({
   compile(spec, setting): Behaviour {
     if (setting.kinds === '*' || !setting.kinds.every((kind) => sameKind(kind, POD))) {
       setting.context.error('placement judges pods, and their Bindings with them; set match.kinds to [Pod]');
+      return {};
     }
     const [avoidReads, messageReads]: [RecordedRead[], RecordedRead[]] = [[], []];
     const [context, slot] = setting.context.bind('node', [{ root: 'node', steps: [] }]);
