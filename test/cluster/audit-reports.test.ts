@@ -1,0 +1,215 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { Registry } from 'prom-client';
+import { BackgroundAudit } from '../../src/audit/background-audit.js';
+import { connect } from '../../src/cluster/connect.js';
+import { discover } from '../../src/cluster/discovery.js';
+import { readInstalledPolicies } from '../../src/cluster/installed-policies.js';
+import { systemClock } from '../../src/model/clock.js';
+import { createAll } from '../bench/fixtures.js';
+import { observed } from '../support/audits.js';
+import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { eventually } from '../support/eventually.js';
+import { crdsServed, installCrds } from '../support/installation.js';
+import { configMap, namespace, pod } from '../support/objects.js';
+import { gatePolicy } from '../support/policies.js';
+import { ok } from '../support/raw-api.js';
+import { parseMetrics, sumOf } from '../support/replica.js';
+import { minimalReportCrds, publishedReportCrds } from '../support/report-crds.js';
+
+const OWNED = { metadata: { labels: { owner: 'me' } } };
+const require = [{ path: 'object.metadata.labels.owner', exists: true }];
+const policy = gatePolicy('owners', {
+  severity: 'high',
+  match: { namespaces: ['a', 'b', 'c', 'taken'] },
+  rules: [
+    { name: 'pods', match: { kinds: ['Pod'] }, require },
+    { name: 'maps', match: { kinds: ['ConfigMap'] }, action: 'Warn', require },
+    { name: 'spaces', match: { kinds: ['Namespace'], names: ['a'] }, require },
+    { name: 'count', match: { kinds: ['Pod'] }, limit: { per: ['namespace'], max: 1 } },
+    {
+      name: 'fails',
+      match: { kinds: ['Pod'], names: ['odd'] },
+      require: [{ cel: 'object.metadata.labels.x == "y"' }],
+    },
+    { name: 'who', match: { kinds: ['Pod'], excludeUsers: ['root'] }, require },
+    { name: 'reports', match: { kinds: ['Report.openreports.io'], names: ['tallygate'] }, require },
+  ],
+});
+const report = (namespace, name = 'tallygate') => ({
+  apiVersion: 'openreports.io/v1alpha1',
+  kind: 'Report',
+  metadata: { namespace, name },
+});
+
+describeCluster('the results of a background audit', () => {
+  const plane = useControlPlane();
+  let admin;
+  const stored = (object) => ok(plane.api.get(object));
+
+  /** One run by a new instance, as after a restart. */
+  async function run(connection = admin) {
+    const { catalog } = await discover(admin);
+    const { set } = await readInstalledPolicies(admin, catalog);
+    const [{ client, writes }, registry] = [observed(connection), new Registry()];
+    const { promise, log } = firstLog();
+    const audit = new BackgroundAudit({
+      ...{ client, registry, clock: systemClock, intervalMs: 3_600_000 },
+      logger: { debug: log, info: log, warn: log, error: log },
+      catalog: () => catalog,
+      policies: () => set,
+    });
+    audit.start();
+    const logged = await promise;
+    const samples = parseMetrics(await registry.metrics());
+    audit.stop();
+    return { writes, logged, metric: (name) => sumOf(samples, `tallygate_audit_${name}`) };
+  }
+
+  function firstLog() {
+    let log;
+    const promise = new Promise((resolve) => (log = (fields, message) => resolve({ ...fields, message })));
+    return { promise, log };
+  }
+
+  beforeAll(async () => {
+    await installCrds(plane);
+    await createAll(plane.api, [
+      ...minimalReportCrds,
+      policy,
+      ...['a', 'b', 'c', 'taken'].map((name) => namespace(name)),
+    ]);
+    await crdsServed(plane, minimalReportCrds);
+    const maps = Array.from({ length: 130 }, (_, index) => configMap('a', `map-${index}`));
+    await createAll(plane.api, [
+      ...maps,
+      pod('a', 'one'),
+      pod('a', 'odd'),
+      pod('b', 'two'),
+      configMap('c', 'map'),
+    ]);
+    admin = await connect({ kubeconfig: plane.kubeconfig });
+    await eventually(
+      async () =>
+        (await discover(admin)).catalog.resources.filter(({ group }) => group === 'openreports.io').length ===
+        2,
+    );
+  });
+  afterAll(() => admin.close());
+
+  test('go to status, metrics and one capped report for each namespace', async () => {
+    const conditions = [{ type: 'Accepted', status: 'True' }];
+    await ok(plane.api.patch(policy, { status: { conditions } }, { subresource: 'status' }));
+    const { logged, metric } = await run();
+    expect(logged).toMatchObject({ message: 'audited the cluster', violations: 136, errors: 1 });
+    expect(['violations', 'errors', 'incomplete'].map(metric)).toEqual([136, 1, 0]);
+    expect(metric('last_success_timestamp_seconds')).toBeGreaterThan(0);
+
+    const { status } = await stored(policy);
+    expect(status).toMatchObject({
+      conditions,
+      audit: {
+        violations: 136,
+        errors: 1,
+        observedGeneration: 1,
+        skipped: ['who: it depends on the requester'],
+      },
+    });
+    expect(status.audit.lastRun).toMatch(/^\d{4}-.*:\d\dZ$/);
+    expect(status.audit.sample.map(({ rule }) => rule)).toEqual(['pods', 'maps', 'spaces', 'count', 'pods']);
+
+    const { items } = await ok(plane.api.list(report(undefined)));
+    expect(items.map(({ metadata }) => metadata.namespace)).toEqual(['a', 'b', 'c']);
+    expect(items[0].summary).toEqual({ pass: 0, skip: 0, fail: 3, warn: 130, error: 1 });
+    expect(items[0].results).toHaveLength(100);
+    const { uid } = (await stored(pod('b', 'two'))).metadata;
+    expect(items[1].results).toMatchObject([
+      { policy: 'owners', rule: 'pods', result: 'fail', severity: 'high', resources: [{ name: 'two', uid }] },
+    ]);
+    expect((await stored({ ...report(undefined), kind: 'ClusterReport' })).results).toMatchObject([
+      { rule: 'spaces' },
+    ]);
+  });
+
+  test('are not written again when nothing changed', async () => {
+    const { writes, logged } = await run();
+    expect({ writes, violations: logged.violations }).toEqual({ writes: [], violations: 136 });
+  });
+
+  test('are put right after an edit, and removed when clean', async () => {
+    await ok(plane.api.patch(report('b'), { metadata: { labels: { theirs: 'kept' } }, results: [] }));
+    await ok(plane.api.patch(configMap('c', 'map'), OWNED));
+    expect((await run()).writes).toEqual([
+      'PATCH /apis/tallygate.dev/v1alpha1/gatepolicies/owners/status',
+      'PUT /apis/openreports.io/v1alpha1/namespaces/b/reports/tallygate',
+      'DELETE /apis/openreports.io/v1alpha1/namespaces/c/reports/tallygate',
+    ]);
+    expect(await stored(report('b'))).toMatchObject({
+      metadata: { labels: { theirs: 'kept' } },
+      results: [{ rule: 'pods' }],
+    });
+  });
+
+  test('stand for a kind that could not be read, while the rest moves on', async () => {
+    const user = plane.user('no-maps');
+    const resources = 'pods,namespaces,gatepolicies,gatepolicies/status,reports,clusterreports';
+    await plane.kubectl(['create', 'clusterrole', 'no-maps', '--verb=*', `--resource=${resources}`]);
+    await plane.kubectl([
+      'create',
+      'clusterrolebinding',
+      'no-maps',
+      '--clusterrole=no-maps',
+      '--user=no-maps',
+    ]);
+    await eventually(() => ok(user.api.get('/api/v1/pods')));
+    const client = await connect({ kubeconfig: user.kubeconfig });
+
+    const { writes, logged, metric } = await run(client);
+    expect(writes).toEqual(['PATCH /apis/tallygate.dev/v1alpha1/gatepolicies/owners/status']);
+    expect(logged.message).toBe('the audit is incomplete');
+    expect(['incomplete', 'last_success_timestamp_seconds'].map(metric)).toEqual([1, 0]);
+    expect((await stored(policy)).status.audit.incomplete).toEqual([
+      expect.stringContaining("ConfigMap can't be listed"),
+    ]);
+
+    for (const fixed of [pod('a', 'one'), pod('b', 'two')]) await ok(plane.api.patch(fixed, OWNED));
+    await run(client);
+    client.close();
+    expect((await stored(report('a'))).summary).toMatchObject({ fail: 2, warn: 130 });
+    expect((await stored(report('b'))).results).toEqual([]);
+
+    await run();
+    expect((await plane.api.get(report('b'))).status).toBe(404);
+    expect((await stored(policy)).status.audit).not.toHaveProperty('incomplete');
+  });
+
+  test("never touch another's report, even of the same name", async () => {
+    const theirs = [report('taken'), report('b', 'scanner')];
+    const before = await Promise.all(theirs.map((object) => ok(plane.api.create(object))));
+    const { logged } = await run();
+    expect(logged.reasons).toEqual([expect.stringContaining('already exists')]);
+    expect(await Promise.all(theirs.map(stored))).toEqual(before);
+    await ok(plane.api.delete(report('taken')));
+  });
+
+  (publishedReportCrds.length > 0 ? test : test.skip)(
+    'are accepted whole by the published CRDs of both formats',
+    async () => {
+      for (const crd of minimalReportCrds) await ok(plane.api.delete(crd));
+      for (const crd of publishedReportCrds) await eventually(() => ok(plane.api.create(crd)));
+      await crdsServed(plane, publishedReportCrds);
+      const kinds = [
+        report('a'),
+        { ...report(undefined), kind: 'ClusterReport' },
+        { ...report('a'), apiVersion: 'wgpolicyk8s.io/v1alpha2', kind: 'PolicyReport' },
+        { ...report(undefined), apiVersion: 'wgpolicyk8s.io/v1alpha2', kind: 'ClusterPolicyReport' },
+      ];
+      const reports = await eventually(async () => {
+        expect((await run()).logged.message).toBe('audited the cluster');
+        return Promise.all(kinds.map(stored));
+      });
+      expect(reports.map(({ results }) => results.length)).toEqual([100, 1, 100, 1]);
+      // A field that the schema had pruned would make the report differ, and be written again.
+      expect((await run()).writes).toEqual([]);
+    },
+  );
+});
