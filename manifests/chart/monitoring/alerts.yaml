@@ -64,7 +64,7 @@ groups:
           description: Look at ledger conflicts, live lookups, and whether the pods are short of CPU.
 
       - alert: TallygateWatchStale
-        expr: max by (instance, kind) (tallygate_watch_staleness_seconds{job="tallygate"}) > 30
+        expr: max by (instance, kind) (tallygate_watch_staleness_seconds{job="tallygate"}) > 15
         for: 2m
         labels: { severity: warning }
         annotations:
