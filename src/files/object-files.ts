@@ -20,6 +20,12 @@ export function asObjectDocument(document: SourceDocument): ObjectDocument {
   if (!isObject(value))
     throw errorAt(document.locate([]), printable(`expected a Kubernetes object, not ${quote(value)}`));
   if (isReview(value)) return { ...document, value };
+  // It would pass as an object that no rule is about.
+  if (kindOf(value).group === 'admission.k8s.io')
+    throw errorAt(
+      document.locate(['kind']),
+      printable(`kind is ${quote(own(value, 'kind'))}; write AdmissionReview`),
+    );
   for (const field of ['apiVersion', 'kind']) {
     if (!textAt(value, field)) throw errorAt(document.locate([field]), `the object has no ${field}; add one`);
   }

@@ -17,11 +17,12 @@ import {
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
-import { builtinCatalog } from '../model/builtins.js';
+import { builtinCatalog, shapeOf } from '../model/builtins.js';
 import { withCustomKinds } from '../model/custom-kinds.js';
 import { InputError } from '../model/errors.js';
 import type { JsonObject } from '../model/json.js';
 import { apiVersionOf, type KindCatalog } from '../model/kinds.js';
+import { displayNameOf } from '../model/kube-object.js';
 import type { AdmissionRequest } from '../model/review.js';
 import { nearest } from '../model/suggest.js';
 import { printable } from '../model/text.js';
@@ -79,16 +80,19 @@ async function loadPolicies(
 /** A misspelt kind or group matches no rule, and so would pass. A custom kind's CRD may simply be elsewhere. */
 function doubtAbout(request: AdmissionRequest, catalog: KindCatalog): string | undefined {
   const { group, version, kind } = addressedKind(request, catalog);
-  const isBuiltinGroup =
-    !group.includes('.') || builtinCatalog.resources.some((known) => known.group === group);
-  if (!isBuiltinGroup || catalog.find({ group, kind })) return undefined;
+  if (catalog.find({ group, kind })) {
+    const isNameless = request.subresource === '' && !request.name && !displayNameOf(request.object);
+    return isNameless ? `the ${kind} has no metadata.name, so the API server would refuse it` : undefined;
+  }
+  const isKnownGroup = !group.includes('.') || catalog.resources.some((known) => known.group === group);
+  if (!isKnownGroup || shapeOf({ group, kind })) return undefined;
   const name = nearest(
     kind,
     catalog.preferred.map((known) => known.kind),
   );
   const likely = catalog.preferred.find((known) => known.kind === name);
   const hint = likely ? `; did you mean ${apiVersionOf(likely)} ${likely.kind}?` : '';
-  return `${apiVersionOf({ group, version })} ${kind} is not a kind that Kubernetes serves${hint}`;
+  return `${apiVersionOf({ group, version })} ${kind} is not a known kind${hint}`;
 }
 
 /** Whether a policy's verdict on a Scale can do without the workload: it judges none, or names the kind Scale. */
