@@ -21,3 +21,12 @@ export function parsePort(text: string): number {
     throw new InvalidArgumentError('Write a port from 0 to 65535.');
   return Number(text);
 }
+
+/** For a flag that repeats, and takes names with commas between them. */
+export const collectNames = (text: string, previous: readonly string[] = []): string[] => [
+  ...previous,
+  ...text
+    .split(',')
+    .map((name) => name.trim())
+    .filter(Boolean),
+];

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addCheckCommand } from './commands/check.js';
+import { addExportCommand } from './commands/export.js';
 import { addLintCommand } from './commands/lint.js';
 import { addTestCommand } from './commands/test.js';
 import { addAuditCommand } from './commands/audit.js';
@@ -25,5 +26,6 @@ export function buildProgram(): Command {
   addLintCommand(program);
   addTestCommand(program);
   addImportCommand(program);
+  addExportCommand(program);
   return program;
 }

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { collect, parseDuration, parsePort } from '../options.js';
+import { collect, collectNames, parseDuration, parsePort } from '../options.js';
 import type { ServeFlags } from '../serve/settings.js';
 
 function parseUrl(text: string): string {
@@ -17,14 +17,6 @@ const durationWithin =
       throw new InvalidArgumentError(`Write a duration from ${least} to ${most}.`);
     return duration;
   };
-
-const collectNames = (text: string, previous: readonly string[] = []): string[] => [
-  ...previous,
-  ...text
-    .split(',')
-    .map((name) => name.trim())
-    .filter(Boolean),
-];
 
 export function addServeCommand(program: Command): void {
   const options = [

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { printable } from '../../model/text.js';
+import { EXIT } from '../exit-status.js';
+import { collectNames } from '../options.js';
+
+interface Flags {
+  readonly exemptNamespaces?: readonly string[];
+  readonly namespace: string;
+  readonly strict?: boolean;
+}
+
+async function exportPolicies(paths: string[], flags: Flags): Promise<void> {
+  const { readInput } = await import('../../convert/vap/read-input.js');
+  const { describeRemark, exportVap } = await import('../../convert/vap/export-vap.js');
+  const { describeProblem } = await import('../../files/policy-files.js');
+  const { toYaml } = await import('../../files/yaml-output.js');
+
+  const { set, problems, catalog } = await readInput(paths);
+  const exemptNamespaces = [
+    ...new Set([...(flags.exemptNamespaces ?? ['kube-system']), flags.namespace]),
+  ].filter(Boolean);
+  const { objects, remarks } = exportVap(set, { catalog, exemptNamespaces, now: Date.now() });
+  process.stdout.write(toYaml(objects));
+  for (const problem of problems) console.error(describeProblem(problem));
+  for (const remark of remarks) console.error(printable(describeRemark(remark)));
+  if (flags.strict && remarks.length > 0) process.exitCode = EXIT.denied;
+}
+
+export function addExportCommand(program: Command): void {
+  program
+    .command('export')
+    .description('print policies in another form')
+    .command('vap')
+    .description('print ValidatingAdmissionPolicies and bindings for the rules that need no cluster state')
+    .argument('<path...>', 'GatePolicies, GateExceptions and CRDs: files or directories; - is standard input')
+    .option(
+      '--exempt-namespaces <names>',
+      'never judged; comma-separated (default: kube-system)',
+      collectNames,
+    )
+    .option('--namespace <name>', "Tallygate's own namespace, which is exempt too", 'tallygate-system')
+    .option('--strict', 'fail unless every rule is exported whole, with no caveat')
+    .action(exportPolicies);
+}

@@ -1,0 +1,118 @@
+import { compileCel, type CelProgram, type CelValue } from '../../expression/cel/index.js';
+import { literalText, type Node } from '../../expression/cel/parse.js';
+import { ROOTS } from '../../expression/context.js';
+import { EvaluationError } from '../../model/errors.js';
+import type { Setting } from './setting.js';
+import { Untranslatable } from './sheet.js';
+
+export function programOf(source: string, { bound, variables }: Setting): CelProgram {
+  const roots = new Set([...ROOTS.filter((name) => name !== 'variables'), ...bound.keys()]);
+  return compileCel(source, { roots, variables: new Set(variables.map(({ name }) => name)) });
+}
+
+export function sourceOf(name: string, { variables }: Setting): string {
+  const source = variables.find((variable) => variable.name === name)?.cel;
+  if (source === undefined)
+    throw new Untranslatable(`variables.${name} is a lookup, which needs cluster state`);
+  return source;
+}
+
+/** The roots that an expression reads, itself or through variables. */
+export function rootsRead(source: string, setting: Setting): string[] {
+  const [sources, roots] = [new Set([source]), new Set<string>()];
+  for (const each of sources) {
+    for (const { root, steps } of programOf(each, setting).reads) {
+      if (root !== 'variables') roots.add(root);
+      else if (typeof steps[0] === 'string') sources.add(sourceOf(steps[0], setting));
+    }
+  }
+  return [...roots];
+}
+
+/** The value of an expression that depends on `params` alone, unless that is an error. */
+export function knownValue(source: string, setting: Setting): CelValue | undefined {
+  const { params, bound } = setting;
+  if (!rootsRead(source, setting).every((root) => root === 'params' || bound.get(root)?.known))
+    return undefined;
+  const values = new Map<string, CelValue>();
+  const evaluate = (text: string): CelValue => {
+    const value =
+      values.get(text) ??
+      programOf(text, setting).evaluate({
+        root: (name) => (name === 'params' ? params : bound.get(name)?.known?.value),
+        variable: (name) => evaluate(sourceOf(name, setting)),
+      });
+    values.set(text, value);
+    return value;
+  };
+  try {
+    return evaluate(source);
+  } catch (error) {
+    if (error instanceof EvaluationError) return undefined;
+    throw error;
+  }
+}
+
+/** The variable that `variables.name`, `variables.?name` or `variables['name']` reads. */
+export function variableRead(node: Node): string | undefined {
+  if (node.op !== '.' && node.op !== '.?' && node.op !== '[]' && node.op !== '[?]') return undefined;
+  const [from, key] = node.args;
+  if (from.op !== 'id' || from.args !== 'variables') return undefined;
+  return typeof key === 'string' ? key : literalText(key);
+}
+
+const BEYOND_JSON = [
+  'quantity',
+  'timestamp',
+  'duration',
+  'url',
+  'bytes',
+  'add',
+  'sub',
+  'of',
+  'ofNonZeroValue',
+  'none',
+  'or',
+  'optMap',
+  'optFlatMap',
+];
+const PASSING_ON = ['dyn', 'filter', 'min', 'max', 'sum'];
+
+/** Whether a result may hold a value that paths see in another form: a quantity as a string, an optional as its value. */
+export function mayExceedJson(node: Node, variable: (name: string) => boolean, isUnwrapped = false): boolean {
+  const inner = (child: Node | undefined, unwraps = false): boolean =>
+    child !== undefined && mayExceedJson(child, variable, unwraps);
+  const name = variableRead(node);
+  if (name !== undefined && variable(name)) return true;
+  switch (node.op) {
+    case '.?':
+    case '[?]':
+      return !isUnwrapped || inner(node.args[0], true);
+    case '.':
+    case '[]':
+      return inner(node.args[0], isUnwrapped);
+    case '?:':
+      return node.args.slice(1).some((child) => inner(child, isUnwrapped));
+    case 'list':
+    case '+':
+    case '-':
+      return node.args.some((child) => inner(child));
+    case 'map':
+      return node.args.some(([, value]) => inner(value));
+    case 'call':
+      return (
+        BEYOND_JSON.includes(node.args[0]) || (node.args[0] === 'dyn' && inner(node.args[1][0], isUnwrapped))
+      );
+    case 'rcall': {
+      const [method, receiver, args] = node.args;
+      if (method === 'orValue' || method === 'value') return inner(receiver, true) || inner(args[0]);
+      if (isUnwrapped && method === 'or') return inner(receiver, true) || inner(args[0], true);
+      if (isUnwrapped && ['optMap', 'optFlatMap', 'of'].includes(method))
+        return inner(args.at(-1), method === 'optFlatMap');
+      if (method === 'map') return inner(args.at(-1)) || inner(receiver);
+      return BEYOND_JSON.includes(method) || (PASSING_ON.includes(method) && inner(receiver));
+    }
+    default:
+      return false;
+  }
+}

@@ -1,0 +1,30 @@
+import type { PolicySpec } from '../../engine/schema.js';
+import type { Json } from '../../model/json.js';
+import type { Code } from './code.js';
+import type { Sheet } from './sheet.js';
+import { constant, type Term } from './term.js';
+import { rootOf, type View } from './view.js';
+
+/** What is in scope at a place in a rule. */
+export interface Setting {
+  readonly sheet: Sheet;
+  readonly view: View;
+  /** The part of them that the rule reads. */
+  readonly params: Json;
+  /** The policy's, then the rule's. */
+  readonly variables: NonNullable<PolicySpec['variables']>;
+  /** The code that reads each variable that has been translated. */
+  readonly declared: Map<string, Code>;
+  /** Names given with `as`. */
+  readonly bound: ReadonlyMap<string, Term>;
+  /** Why a loop whose body can fail is refused here, if it is. */
+  readonly loopRefusal?: string;
+}
+
+export const withBound = (setting: Setting, name: string | undefined, term: Term): Setting =>
+  name === undefined ? setting : { ...setting, bound: new Map(setting.bound).set(name, term) };
+
+/** The value of any root but `variables`. */
+export function termNamed(name: string, { bound, params, view, sheet }: Setting): Term {
+  return bound.get(name) ?? (name === 'params' ? constant(params, true) : rootOf(name, view, sheet));
+}
