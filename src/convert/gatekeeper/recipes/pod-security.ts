@@ -56,9 +56,12 @@ function adaptProfileNames(draft: Draft, entries: readonly string[], files: read
   }
 }
 
-/** The container's value even for a field that only pods have, and the pod's only on a Pod. */
+/**
+ * The container's value even for a field that only pods have, and the pod's only on a Pod.
+ * The key is computed, or the compiler would warn that containers have no such field.
+ */
 const effectiveValue = (field: string): string =>
-  `container.?securityContext.orValue({})[?'${field}']\n  .or(object.kind == 'Pod' ? object.spec.?securityContext.?${field} : optional.none())`;
+  `container.?securityContext[?string('${field}')]\n  .or(object.kind == 'Pod' ? object.spec.?securityContext.?${field} : optional.none())`;
 
 export const POD_SECURITY_RECIPES = {
   K8sPSPAllowPrivilegeEscalationContainer: recipe(exempting, DUAL_NO_UPDATE),
