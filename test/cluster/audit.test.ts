@@ -5,7 +5,7 @@ import { connect } from '../../src/cluster/connect.js';
 import { discover } from '../../src/cluster/discovery.js';
 import { sceneObjects, scenePolicies, sceneViolations } from '../support/audit-scene.js';
 import { auditCluster, observed } from '../support/audits.js';
-import { runCli } from '../support/cli.js';
+import { runTallygate } from '../support/command.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { installCrds } from '../support/installation.js';
@@ -126,7 +126,7 @@ describeCluster('an audit of a cluster', () => {
 
   describe('from the command line', () => {
     async function json(command, kubeconfig, ...args) {
-      const { code, stdout, stderr } = await runCli([
+      const { code, stdout, stderr } = await runTallygate([
         command,
         '--kubeconfig',
         kubeconfig,

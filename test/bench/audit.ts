@@ -1,0 +1,206 @@
+// How long an audit takes beside plain paging, how much memory it needs, and how long it holds the event loop.
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createWriteStream, existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { pathToFileURL } from 'node:url';
+import { projectPath } from '../support/chart.js';
+import { startControlPlane, type ControlPlane } from '../support/control-plane.js';
+import { eventually } from '../support/eventually.js';
+import { crdsServed } from '../support/installation.js';
+import { ok } from '../support/raw-api.js';
+import { minimalReportCrds } from '../support/report-crds.js';
+import { startTallygate } from '../support/tallygate.js';
+import { createAll, namespacesOf, populate, workloadsOf, type Population } from './fixtures.js';
+
+interface Figure {
+  figure: string;
+  measured: string;
+  target: string;
+  met: boolean;
+}
+
+const CLUSTER: Population = { namespaces: 100, deployments: 2000, pods: 10_000 };
+const VIOLATIONS_PER_OBJECT = 6;
+const ROUNDS = 3;
+const MAX_MEGABYTES = 250;
+const POLICIES = projectPath('test/bench/audit-policies.yaml');
+const PROBED = [
+  process.execPath,
+  '--import',
+  projectPath('test/bench/probe.js'),
+  projectPath('dist/cli/main.js'),
+];
+
+const violationsIn = ({ pods, deployments }: Population) => VIOLATIONS_PER_OBJECT * (pods + deployments);
+const median = (values: number[]) => values.toSorted((left, right) => left - right)[values.length >> 1];
+const secondsSince = (start: number) => (performance.now() - start) / 1000;
+const readProbe = (path: string) => JSON.parse(readFileSync(path, 'utf8'));
+
+/** The floor: fetching and parsing the same objects, 500 to a page, in a process that is running already. */
+async function pageThrough(plane: ControlPlane) {
+  const start = performance.now();
+  for (const path of ['/api/v1/pods', '/apis/apps/v1/deployments']) {
+    let token = '';
+    do token = (await ok(plane.api.get(path, { query: { limit: 500, continue: token } }))).metadata.continue;
+    while (token);
+  }
+  return secondsSince(start);
+}
+
+/** The whole command, from its start to the last of its JSON. */
+async function runAudit(directory: string, source: string[], population: Population) {
+  const probe = join(directory, 'command.json');
+  const start = performance.now();
+  const child = spawn(
+    PROBED[0],
+    [...PROBED.slice(1), 'audit', '--policies', POLICIES, '-o', 'json', ...source],
+    {
+      env: { ...process.env, PROBE_FILE: probe },
+      stdio: ['ignore', 'pipe', 'inherit'],
+    },
+  );
+  let ending = Buffer.alloc(0);
+  child.stdout.on('data', (chunk) => (ending = Buffer.concat([ending, chunk.subarray(-200)]).subarray(-200)));
+  const [code] = await once(child, 'close');
+  const seconds = secondsSince(start);
+  assert.equal(code, 1);
+  assert.match(ending.toString(), new RegExp(`"violations":${violationsIn(population)}}`));
+  return { seconds, ...readProbe(probe) };
+}
+
+/** Audits by a replica that also serves admission. The first one that is measured writes every report. */
+async function runReplica(plane: ControlPlane, directory: string) {
+  const probe = join(directory, 'replica.json');
+  const tallygate = await startTallygate(plane, { replicas: 0 });
+  try {
+    const args = ['--role=all', '--audit-interval=1s'];
+    const replica = await tallygate.startReplica({ command: PROBED, env: { PROBE_FILE: probe }, args });
+    const sample = async () => {
+      rmSync(probe, { force: true });
+      replica.signal('SIGUSR2');
+      await eventually(() => existsSync(probe));
+      return readProbe(probe);
+    };
+    const runs = () =>
+      replica
+        .logs()
+        .filter(
+          ({ msg, violations }) => msg === 'audited the cluster' && violations === violationsIn(CLUSTER),
+        );
+    await tallygate.applyPolicy(readFileSync(POLICIES, 'utf8'));
+    await replica.waitUntil('the first audit', () => runs().length > 0);
+    for (const { metadata } of namespacesOf(CLUSTER))
+      await ok(
+        plane.api.delete(`/apis/openreports.io/v1alpha1/namespaces/${metadata.name}/reports/tallygate`),
+      );
+
+    await sample();
+    const before = runs().length;
+    await replica.waitUntil('more audits', () => runs().length >= before + ROUNDS);
+    return {
+      seconds: median(
+        runs()
+          .slice(before)
+          .map(({ seconds }) => seconds),
+      ),
+      ...(await sample()),
+    };
+  } finally {
+    await tallygate.stop();
+  }
+}
+
+const againstPaging = (figure: string, seconds: number, paging: number): Figure => ({
+  figure,
+  measured: `${seconds.toFixed(1)} s, ${(seconds / paging).toFixed(2)} times the ${paging.toFixed(1)} s of paging`,
+  target: 'at most 2 times',
+  met: seconds <= 2 * paging,
+});
+
+const memory = (figure: string, megabytes: number): Figure => ({
+  figure,
+  measured: `${megabytes.toFixed(0)} MB`,
+  target: `under ${MAX_MEGABYTES} MB`,
+  met: megabytes < MAX_MEGABYTES,
+});
+
+async function fromCluster(directory: string): Promise<Figure[]> {
+  const plane = await startControlPlane();
+  try {
+    await createAll(plane.api, minimalReportCrds);
+    await crdsServed(plane, minimalReportCrds);
+    await populate(plane.api, CLUSTER);
+    await pageThrough(plane);
+    const [pagings, commands] = [[], []];
+    for (let round = 0; round < ROUNDS; round++) {
+      pagings.push(await pageThrough(plane));
+      commands.push(await runAudit(directory, ['--kubeconfig', plane.kubeconfig], CLUSTER));
+    }
+    const replica = await runReplica(plane, directory);
+    const paging = median(pagings);
+    return [
+      againstPaging(
+        'Audit of 10,000 pods and 2,000 Deployments (72,000 violations), in serve',
+        replica.seconds,
+        paging,
+      ),
+      againstPaging(
+        'The same by `audit -o json`, start-up included',
+        median(commands.map(({ seconds }) => seconds)),
+        paging,
+      ),
+      memory('Peak memory of that command', Math.max(...commands.map(({ peakMegabytes }) => peakMegabytes))),
+      memory('Peak memory of a `--role all` replica that audits', replica.peakMegabytes),
+      {
+        figure: 'Longest hold of its event loop during three audits',
+        measured: `${replica.longestHoldMs.toFixed(0)} ms`,
+        target: 'about 20 ms',
+        met: replica.longestHoldMs <= 25,
+      },
+    ];
+  } finally {
+    await plane.stop();
+  }
+}
+
+async function fromFiles(directory: string): Promise<Figure[]> {
+  const runs = [];
+  for (const scale of [1, 10]) {
+    const population = { ...CLUSTER, deployments: scale * CLUSTER.deployments, pods: scale * CLUSTER.pods };
+    const path = join(directory, 'objects.jsonl');
+    function* lines() {
+      for (const objects of [namespacesOf(population), workloadsOf(population)])
+        for (const object of objects) yield `${JSON.stringify(object)}\n`;
+    }
+    await pipeline(lines, createWriteStream(path));
+    runs.push(await runAudit(directory, ['--inventory', path], population));
+  }
+  const [small, large] = runs;
+  return [
+    {
+      figure: 'Audit from files, at 72,000 and at 720,000 violations',
+      measured: `${small.seconds.toFixed(1)} s and ${large.seconds.toFixed(1)} s`,
+      target: 'linear: at most 10 times',
+      met: large.seconds <= 10 * small.seconds,
+    },
+    {
+      ...memory('Its peak memory at those sizes', large.peakMegabytes),
+      measured: `${small.peakMegabytes.toFixed(0)} MB and ${large.peakMegabytes.toFixed(0)} MB`,
+    },
+  ];
+}
+
+export async function benchmarkAudit(): Promise<Figure[]> {
+  const directory = mkdtempSync(join(tmpdir(), 'tallygate-bench-'));
+  try {
+    return [...(await fromCluster(directory)), ...(await fromFiles(directory))];
+  } finally {
+    rmSync(directory, { recursive: true, force: true });
+  }
+}
+
+if (import.meta.url === pathToFileURL(process.argv[1]).href) console.table(await benchmarkAudit());
