@@ -23,7 +23,7 @@ export interface Entrant {
   readonly explanation?: Explanation;
 }
 
-type Way = Pick<Route, 'lens' | 'isJudged' | 'failsClosed'> & Partial<Pick<Route, 'kind'>>;
+type Way = Pick<Route, 'lens' | 'isJudged' | 'failsClosed'>;
 type Skip = [outcome: Explanation['outcome'], why: string];
 
 function unlessUnreadable<Result>(evaluate: () => Result): Result | undefined {
