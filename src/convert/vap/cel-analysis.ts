@@ -10,22 +10,24 @@ export function programOf(source: string, { bound, variables }: Setting): CelPro
   return compileCel(source, { roots, variables: new Set(variables.map(({ name }) => name)) });
 }
 
-export function sourceOf(name: string, { variables }: Setting): string {
-  const source = variables.find((variable) => variable.name === name)?.cel;
-  if (source === undefined)
-    throw new Untranslatable(`variables.${name} is a lookup, which needs cluster state`);
-  return source;
+/** A variable's expression, and the names that are in scope where it is written. */
+export function definitionOf(name: string, setting: Setting): [source: string, setting: Setting] {
+  const { cel, element } = setting.variables.find((variable) => variable.name === name) ?? {};
+  if (cel === undefined) throw new Untranslatable(`variables.${name} is a lookup, which needs cluster state`);
+  return [cel, { ...setting, bound: new Map([...setting.bound].filter(([bound]) => bound === element)) }];
 }
 
 /** The roots that an expression reads, itself or through variables. */
 export function rootsRead(source: string, setting: Setting): string[] {
-  const [sources, roots] = [new Set([source]), new Set<string>()];
-  for (const each of sources) {
-    for (const { root, steps } of programOf(each, setting).reads) {
+  const [roots, variables] = [new Set<string>(), new Set<string>()];
+  const collect = (text: string, where: Setting): void => {
+    for (const { root, steps } of programOf(text, where).reads) {
       if (root !== 'variables') roots.add(root);
-      else if (typeof steps[0] === 'string') sources.add(sourceOf(steps[0], setting));
+      else if (typeof steps[0] === 'string') variables.add(steps[0]);
     }
-  }
+  };
+  collect(source, setting);
+  for (const name of variables) collect(...definitionOf(name, setting));
   return [...roots];
 }
 
@@ -35,18 +37,16 @@ export function knownValue(source: string, setting: Setting): CelValue | undefin
   if (!rootsRead(source, setting).every((root) => root === 'params' || bound.get(root)?.known))
     return undefined;
   const values = new Map<string, CelValue>();
-  const evaluate = (text: string): CelValue => {
-    const value =
-      values.get(text) ??
-      programOf(text, setting).evaluate({
-        root: (name) => (name === 'params' ? params : bound.get(name)?.known?.value),
-        variable: (name) => evaluate(sourceOf(name, setting)),
-      });
-    values.set(text, value);
-    return value;
-  };
+  const evaluate = (text: string, where: Setting): CelValue =>
+    programOf(text, where).evaluate({
+      root: (name) => (name === 'params' ? params : bound.get(name)?.known?.value),
+      variable(name) {
+        if (!values.has(name)) values.set(name, evaluate(...definitionOf(name, setting)));
+        return values.get(name);
+      },
+    });
   try {
-    return evaluate(source);
+    return evaluate(source, setting);
   } catch (error) {
     if (error instanceof EvaluationError) return undefined;
     throw error;
@@ -79,11 +79,15 @@ const BEYOND_JSON = [
 const PASSING_ON = ['dyn', 'filter', 'min', 'max', 'sum'];
 
 /** Whether a result may hold a value that paths see in another form: a quantity as a string, an optional as its value. */
-export function mayExceedJson(node: Node, variable: (name: string) => boolean, isUnwrapped = false): boolean {
+export function mayExceedJson(
+  node: Node,
+  variable: (name: string, isUnwrapped: boolean) => boolean,
+  isUnwrapped = false,
+): boolean {
   const inner = (child: Node | undefined, unwraps = false): boolean =>
     child !== undefined && mayExceedJson(child, variable, unwraps);
   const name = variableRead(node);
-  if (name !== undefined && variable(name)) return true;
+  if (name !== undefined && variable(name, isUnwrapped)) return true;
   switch (node.op) {
     case '.?':
     case '[?]':

@@ -2,7 +2,8 @@ import type { Policy, Route, Rule } from '../../engine/policy.js';
 import type { PolicySet } from '../../engine/policy-set.js';
 import { API_GROUP } from '../../engine/schema.js';
 import { fingerprint, type JsonObject } from '../../model/json.js';
-import { kindName, POD, type KindCatalog } from '../../model/kinds.js';
+import { kindName, type KindCatalog } from '../../model/kinds.js';
+import { refuseMutatedReads } from './mutations.js';
 import { policySpecOf } from './policy-spec.js';
 import { needsClusterState } from './reach.js';
 import { targetOf } from './resources.js';
@@ -86,14 +87,6 @@ function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefine
   return expiring && `GateException ${expiring.name} expires, and a ValidatingAdmissionPolicy has no clock`;
 }
 
-function refuseMutatedTemplates(set: PolicySet): void {
-  const mutating = set.reachedBy('mutate', POD, '', 'CREATE', '').find(({ rule }) => rule.action === 'Deny');
-  if (mutating)
-    throw new Untranslatable(
-      `a template is judged after ${mutating.rule.id} has mutated its pod, which CEL can't do`,
-    );
-}
-
 function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportOptions): VapExport {
   const [objects, remarks] = [[] as JsonObject[], [] as Remark[]];
   const attempt = (requests: string | undefined, work: () => void): void => {
@@ -118,7 +111,11 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
   for (const { route, targets } of parts.values()) {
     const { lens, failsClosed } = route;
     attempt(LENS_REQUESTS[lens], () => {
-      if (lens === 'template') refuseMutatedTemplates(set);
+      if (lens === 'template')
+        refuseMutatedReads(
+          [rule, ...exceptions].flatMap(({ reads }) => reads),
+          set,
+        );
       const { spec, caveats } = policySpecOf({
         ...options,
         policy,

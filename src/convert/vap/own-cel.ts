@@ -1,6 +1,13 @@
 import { literalText, parseCel, type Node, type NodeOf } from '../../expression/cel/parse.js';
 import { ROOTS } from '../../expression/context.js';
-import { knownValue, mayExceedJson, programOf, rootsRead, sourceOf, variableRead } from './cel-analysis.js';
+import {
+  definitionOf,
+  knownValue,
+  mayExceedJson,
+  programOf,
+  rootsRead,
+  variableRead,
+} from './cel-analysis.js';
 import {
   and,
   atom,
@@ -121,7 +128,7 @@ class Printer {
     if (!ROOTS.includes(name) && !bound.has(name)) return atom(name);
     if (name === 'params') return sheet.define('params', dyn(literal(params)));
     const term = termNamed(name, this.setting);
-    return valueOr(name === 'namespace' ? { ...term, code: dyn(term.code) } : term, NULL);
+    return name === 'namespace' && term.present === TRUE ? dyn(term.code) : valueOr(term, NULL);
   }
 
   private call(name: string, args: readonly Node[]): Code {
@@ -167,22 +174,23 @@ const translate = (source: string, setting: Setting): Code =>
 
 /** Whether a variable reads the `forEach` element, and so can't be a variable of the exported policy. */
 export const isPerElement = (name: string, setting: Setting): boolean =>
-  rootsRead(sourceOf(name, setting), setting).some((root) => setting.bound.has(root));
+  rootsRead(...definitionOf(name, setting)).some((root) => setting.bound.has(root));
 
 /** Variables are `dyn`, as in Tallygate: the API server would refuse to compare a string with null. */
 function variableCode(name: string, setting: Setting): Code {
   const { sheet, view, declared } = setting;
-  const write = (): Code => withinLimit(dyn(translate(sourceOf(name, setting), setting)));
+  const write = (): Code => withinLimit(dyn(translate(...definitionOf(name, setting))));
   if (isPerElement(name, setting)) return write();
-  const hint = variableName(view, name);
-  const code = declared.get(hint) ?? sheet.define(hint, write());
-  declared.set(hint, code);
+
+  const key = `${view.isOld ? 'old' : 'new'} ${name}`;
+  const code = declared.get(key) ?? sheet.define(variableName(view, name), write());
+  declared.set(key, code);
   return code;
 }
 
 /** A variable as a path sees it. */
-export function variableTerm(name: string, setting: Setting): Term {
-  const source = sourceOf(name, setting);
+export function variableTerm(name: string, outer: Setting): Term {
+  const [source, setting] = definitionOf(name, outer);
   const isTrusted = rootsRead(source, setting).every(
     (root) => root === 'params' || setting.bound.get(root)?.isTrusted,
   );
@@ -190,8 +198,8 @@ export function variableTerm(name: string, setting: Setting): Term {
   if (known) return constant(known.toJson(), isTrusted);
 
   const { kind } = programOf(source, setting);
-  const exceeds = (variable: string, isUnwrapped = false): boolean =>
-    mayExceedJson(parseCel(sourceOf(variable, setting)), exceeds, isUnwrapped);
+  const exceeds = (variable: string, isUnwrapped: boolean): boolean =>
+    mayExceedJson(parseCel(definitionOf(variable, setting)[0]), exceeds, isUnwrapped);
   if (exceeds(name, kind === 'optional'))
     throw new Untranslatable(
       `a path reads variables.${name}, whose value is not plain JSON; read it in a cel condition`,

@@ -48,7 +48,9 @@ function unchangedIn(view: View, { reads }: Rule, sheet: Sheet): Code {
 /** What the rule sees, and whether an UPDATE leaves all that it reads as it was. */
 function sightOf(part: Part, direct: View, sheet: Sheet): { view: View; isSame: () => Code } {
   const { lens, rule, policy, exceptions } = part;
-  const fields = unionOf(fieldsOf(readsOf(part), 'object'), fieldsOf(readsOf(part), 'oldObject'));
+  // `match.names` falls back on generateName, but each view says for itself what its name is.
+  const reads = readsOf(part).filter(({ place }) => place.at(-1) !== 'names' || place.at(-2) !== 'match');
+  const fields = unionOf(fieldsOf(reads, 'object'), fieldsOf(reads, 'oldObject'));
   if (lens !== 'template') {
     const view = lens === 'scale' ? scaleView(direct, fields, sheet) : direct;
     return { view, isSame: () => unchangedIn(view, rule, sheet) };
@@ -125,7 +127,10 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
   const setting: Setting = {
     ...{ sheet, view, bound: new Map(), declared: new Map() },
     params: projectionOf(fieldsOf(rule.reads, 'params'))(policy.spec.params ?? {}),
-    variables: [...(policy.spec.variables ?? []), ...(rule.spec.variables ?? [])],
+    variables: [
+      ...(policy.spec.variables ?? []),
+      ...(rule.spec.variables ?? []).map((variable) => ({ ...variable, element: rule.spec.forEach?.as })),
+    ],
   };
   const named = (name: string, code: Code): Code =>
     code === TRUE || code === FALSE ? code : sheet.define(name, code);

@@ -1,4 +1,3 @@
-import type { PolicySpec } from '../../engine/schema.js';
 import type { Json } from '../../model/json.js';
 import type { Code } from './code.js';
 import type { Sheet } from './sheet.js';
@@ -11,8 +10,8 @@ export interface Setting {
   readonly view: View;
   /** The part of them that the rule reads. */
   readonly params: Json;
-  /** The policy's, then the rule's. */
-  readonly variables: NonNullable<PolicySpec['variables']>;
+  /** The policy's, then the rule's, which can read the `forEach` element. */
+  readonly variables: readonly { readonly name: string; readonly cel?: string; readonly element?: string }[];
   /** The code that reads each variable that has been translated. */
   readonly declared: Map<string, Code>;
   /** Names given with `as`. */

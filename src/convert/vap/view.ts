@@ -96,9 +96,8 @@ const REQUEST: Term = {
         name: STRING,
         namespace: STRING,
         subResource: STRING,
-        kind: STRINGS,
-        resource: STRINGS,
       },
+      ...{ kind: STRINGS, resource: STRINGS, requestKind: STRINGS, requestResource: STRINGS },
       userInfo: openShape({ username: STRING, groups: listShape(STRING) }),
     }),
   ),
@@ -213,8 +212,11 @@ export function rootOf(name: string, view: View, sheet: Sheet): Term {
       return view[name];
     case 'request':
       return REQUEST;
-    case 'namespace':
-      return ofNamespace(view, cel`${view.object.code}.metadata.name`, atom('request.namespace'), [STRING]);
+    case 'namespace': {
+      // A value that may be missing must be dyn, so that any other can stand in for it.
+      const request = isNamespaced(view) === TRUE ? atom('request') : REQUEST.code;
+      return ofNamespace(view, cel`${view.object.code}.metadata.name`, cel`${request}.namespace`, [STRING]);
+    }
     case 'namespaceObject': {
       const term = ofNamespace(view, view.object.code, dyn(atom('namespaceObject')), shapesOf(NAMESPACE));
       return { ...term, required: ['metadata'] };
