@@ -115,15 +115,15 @@ export class Inventory {
     return this.storeFor(plan).index(plan.id) as Kept;
   }
 
-  /** Every write to the kind up to this resourceVersion is reflected; undefined if it isn't watched. */
+  /** Every write to the kind up to this resourceVersion is reflected; undefined if no index of it can be read. */
   position(kind: string): number | undefined {
     let lowest: number | undefined;
-    for (const { store } of this.listedStreams(kind)) lowest = Math.min(lowest ?? Infinity, store.position);
+    for (const { store } of this.readableStreams(kind)) lowest = Math.min(lowest ?? Infinity, store.position);
     return lowest;
   }
 
   lastSeen(kind: string, namespace: string, name: string, uid: string): number {
-    return this.listedStreams(kind).reduce(
+    return this.readableStreams(kind).reduce(
       (last, { store }) => Math.max(last, store.lastSeen(namespace, name, uid)),
       0,
     );
@@ -138,10 +138,11 @@ export class Inventory {
     }));
   }
 
-  private listedStreams(kind: string): Stream[] {
+  /** A stale watch serves no decision, so no request should wait for it to catch up. */
+  private readableStreams(kind: string): Stream[] {
     return (this.wholeKinds.get(kind) ?? [])
       .map(({ current }) => current)
-      .filter(({ store }) => store.isListed);
+      .filter(({ store, feed }) => store.isListed && !feed.isStale());
   }
 
   private isMetBy(store: Store, demand: Demand): boolean {

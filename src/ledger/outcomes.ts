@@ -5,7 +5,7 @@ import type { Hold } from './hold.js';
 
 /** How far this replica's watches have come. */
 export interface Watches {
-  /** Undefined for a kind that it doesn't watch. */
+  /** Undefined for a kind that it doesn't watch, or whose watch is stale. */
   position(kind: string): number | undefined;
   lastSeen(kind: string, namespace: string, name: string, uid: string): number;
 }
@@ -53,7 +53,7 @@ export class Outcomes {
     return isShown ? knowledge.version : undefined;
   }
 
-  /** A kind that isn't watched here is in no decision made here, so there is nothing to wait for. */
+  /** A kind that has no position is in no decision made here, so there is nothing to wait for. */
   hasReached(kind: string, version: number): boolean {
     return (this.watches.position(kind) ?? Infinity) >= version;
   }

@@ -2,6 +2,7 @@
 export class Watch {
   private cursor = 0;
   private stalledUntil = 0;
+  private staleFrom = Infinity;
   private steps;
   private isScheduled = false;
   private isStopped = false;
@@ -18,7 +19,7 @@ export class Watch {
     return this;
   }
 
-  isStale = () => false;
+  isStale = () => this.staleFrom < this.replica.clock.monotonic();
   obstacle = () => undefined;
 
   stop() {
@@ -28,6 +29,10 @@ export class Watch {
 
   stall(milliseconds) {
     this.stalledUntil = this.replica.clock.monotonic() + milliseconds;
+    // Sooner than a real one, so that requests meet it. It recovers before it has caught up.
+    if (milliseconds < 10_000) return;
+    this.staleFrom = this.replica.clock.monotonic() + 1000;
+    this.replica.clock.after(milliseconds / 2, () => (this.staleFrom = Infinity));
   }
 
   /** Also cuts short a list that is under way. */
