@@ -25,9 +25,11 @@ const KEEP_ALIVE_MS = 120_000;
 const SLOW_CLIENT_MS = 10_000;
 const MAX_CONNECTIONS = 4096;
 /** An API server lets 200 writes run at once by default. */
-const MAX_IN_FLIGHT = 1024;
+export const MAX_DECIDING = 1024;
 /** The longest that the API server waits for a webhook. */
 const DRAIN_MS = 30_000;
+/** For the last answers to leave. */
+const FLUSH_MS = 100;
 
 const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
 
@@ -58,6 +60,7 @@ export class AdmissionServer {
   private readonly sockets = new Set<Duplex>();
   private certificates: ServingCertificates;
   private inFlight = 0;
+  private deciding = 0;
   private isDraining = false;
   private onIdle?: () => void;
 
@@ -99,6 +102,7 @@ export class AdmissionServer {
     const answered = new AbortController();
     this.onIdle = () => answered.abort();
     if (this.inFlight > 0) await sleep(systemClock, DRAIN_MS, answered.signal);
+    await sleep(systemClock, FLUSH_MS);
     // The API server opens spare connections, which Node doesn't count as idle until they have been used.
     for (const socket of this.sockets) socket.destroy();
   }
@@ -115,17 +119,13 @@ export class AdmissionServer {
   private async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const target = targetOf(request.url ?? '');
     this.inFlight++;
-    response.once('close', () => {
-      if (--this.inFlight === 0) this.onIdle?.();
-    });
     try {
       if (!target) throw new Rejection(404, 'reviews go to /validate or /mutate');
       if (request.method !== 'POST')
         throw new Rejection(405, 'reviews are sent with POST', { allow: 'POST' });
-      if (this.inFlight > MAX_IN_FLIGHT) throw Rejection.overloaded();
       const receivedAt = performance.now();
       const review = parseReview(await this.bodies.read(request));
-      const answer = await this.options.reviewer.answer(target, review.request, receivedAt);
+      const answer = await this.answer(target, review.request, receivedAt);
       const body = {
         apiVersion: review.apiVersion,
         kind: 'AdmissionReview',
@@ -134,6 +134,19 @@ export class AdmissionServer {
       this.send(response, 200, { 'content-type': 'application/json' }, JSON.stringify(body));
     } catch (error) {
       this.reject(response, target, error);
+    } finally {
+      if (--this.inFlight === 0) this.onIdle?.();
+    }
+  }
+
+  /** Only whole reviews count towards the limit, so that stalled clients can't use it up. */
+  private async answer(target: Target, request: AdmissionRequest, receivedAt: number) {
+    if (this.deciding >= MAX_DECIDING) throw Rejection.overloaded();
+    this.deciding++;
+    try {
+      return await this.options.reviewer.answer(target, request, receivedAt);
+    } finally {
+      this.deciding--;
     }
   }
 
