@@ -87,8 +87,9 @@ export class Auditor {
 
   /** The jobs that can be done now, and those that wait for something. */
   split(jobs: readonly Job[]): [ready: Job[], waiting: Job[]] {
-    const waiting = jobs.filter(({ demands }) => this.obstacleTo(demands) !== undefined);
-    return [jobs.filter((job) => !waiting.includes(job)), waiting];
+    const [ready, waiting]: [Job[], Job[]] = [[], []];
+    for (const job of jobs) (this.obstacleTo(job.demands) === undefined ? ready : waiting).push(job);
+    return [ready, waiting];
   }
 
   skip({ policy, name }: Rule, reason: string): void {

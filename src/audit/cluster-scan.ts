@@ -24,7 +24,7 @@ interface Backlog {
 /** Audits a cluster from lists alone. It keeps no whole object, and lists most kinds once. */
 export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): Scan {
   const backlogs: Backlog[] = [];
-  for (const listing of planListings(auditor, cluster)) {
+  for (const listing of await planListings(auditor, cluster)) {
     const [ready, waiting] = auditor.split(listing.jobs);
     const fields = fieldsRead(waiting);
     const project = waiting.length > 0 && fields.keep !== 'all' ? projectionOf(fields) : undefined;

@@ -46,7 +46,7 @@ function resourcesOf(
 }
 
 /** Decides what to list, and opens the auditor's intakes. A kind that is judged and looked at is listed once. */
-export function planListings(auditor: Auditor, served: ServedKinds): Listing[] {
+export async function planListings(auditor: Auditor, served: ServedKinds): Promise<Listing[]> {
   const listings = new Map<string, Listing>();
   const listingOf = (resource: ApiResource, namespace: string): Listing => {
     const kind = resource.preferred ? { group: resource.group, kind: resource.kind } : resource;
@@ -61,8 +61,10 @@ export function planListings(auditor: Auditor, served: ServedKinds): Listing[] {
     for (const resource of resourcesOf(rule, served, auditor))
       rulesByResource.set(resource, (rulesByResource.get(resource) ?? new Set<Rule>()).add(rule));
   }
-  for (const [resource, rules] of rulesByResource)
+  for (const [resource, rules] of rulesByResource) {
     listingOf(resource, '').jobs.push(...auditor.jobsOn(resource).filter(({ rule }) => rules.has(rule)));
+    if (auditor.pacer.isDue) await auditor.pacer.turn();
+  }
 
   auditor.require([...listings.values()].flatMap(({ jobs }) => jobs.flatMap(({ demands }) => demands)));
   for (const intake of auditor.intakes) {
