@@ -107,13 +107,7 @@ export class Engine {
     const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
     const policies = this.parts.policies();
     const kind = addressedKind(request, this.parts.catalog());
-    const reached = policies.reachedBy(
-      webhook,
-      kind,
-      subresource,
-      operation,
-      options.explain || isNamespaceAssumed ? '' : namespace,
-    );
+    const meetsEveryRule = options.explain === true || isNamespaceAssumed === true;
     const view = new InventoryView(inventory, reader && withDeadline(reader, clock));
     let timeLeft = MAX_EVALUATION_MS;
 
@@ -131,6 +125,9 @@ export class Engine {
         circumstances,
         options.explain,
       );
+      const reached = meetsEveryRule
+        ? policies.reachedBy(webhook, kind, subresource, operation, '')
+        : policies.reachedBy(webhook, kind, subresource, operation, namespace, subject);
       for (const { rule, route } of reached) {
         if (seesVersion(route, kind.version, options.isForPinned ?? false)) evaluation[webhook](rule, route);
       }

@@ -11,7 +11,7 @@ export interface PlacedMatch {
 }
 
 /** Everything in `match` that routing doesn't settle. */
-export interface Match {
+export interface Match extends Pick<Filter, 'requiredLabels'> {
   readonly needsRequester: boolean;
   allowsNamespace(name: string): boolean;
   /** The field of `match` that leaves this object out, if one does. */
@@ -59,6 +59,7 @@ export function compileMatch(matches: readonly PlacedMatch[]): Match {
   return {
     needsRequester,
     allowsNamespace: filter.allowsNamespace,
+    requiredLabels: filter.requiredLabels,
     mismatch: (scope) => excludedRequester(scope) ?? failedCheck(filter, scope)?.field,
     mismatchOfEither(scope, before, readsOldObject) {
       // As on a Kubernetes webhook, taking a label off doesn't take that request out of an objectSelector.

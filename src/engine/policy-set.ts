@@ -1,29 +1,14 @@
 import type { Demand } from '../expression/cluster-view.js';
+import type { Subject } from '../expression/scope.js';
 import { groupKind, type KindRef } from '../model/kinds.js';
 import type { Operation } from '../model/review.js';
 import type { Exception } from './exception.js';
+import { Lane, type Reached } from './lane.js';
 import { demandsOf, type Duty, type Policy, type Route, type Rule, type Webhook } from './policy.js';
 import { isInWildcard } from './routes.js';
 
-/** A rule, and the way by which a request reached it. */
-export interface Reached {
-  readonly rule: Rule;
-  readonly route: Route;
-}
-
-interface Lane {
-  readonly reached: Reached[];
-  /** `reached` without the rules that leave a namespace out, so that other tenants' policies cost a request nothing. */
-  readonly byNamespace: Map<string, readonly Reached[]>;
-}
-
-const MAX_CACHED_NAMESPACES = 10_000;
-
 const laneKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
   `${webhook} ${operation} ${kind === '*' ? kind : groupKind(kind)} ${subresource}`;
-
-const concerns = ({ match, behaviour }: Rule, namespace: string): boolean =>
-  match.allowsNamespace(namespace) || (behaviour.tally?.countsIn(namespace) ?? false);
 
 /** The policies and exceptions in force, arranged so that a request meets only its own rules. It never changes. */
 export class PolicySet {
@@ -45,12 +30,12 @@ export class PolicySet {
     const kinds = new Map(
       all.flatMap(({ route }) => (route.kind === '*' ? [] : [[groupKind(route.kind), route.kind] as const])),
     );
-    for (const { route } of all) this.lanes.set(keyOf(route), { reached: [], byNamespace: new Map() });
+    for (const { route } of all) this.lanes.set(keyOf(route), new Lane());
     for (const reached of all) {
       const { route } = reached;
       const lanes =
         route.kind === '*' ? [route.kind, ...[...kinds.values()].filter(isInWildcard)] : [route.kind];
-      for (const kind of lanes) this.lanes.get(keyOf(route, kind))?.reached.push(reached);
+      for (const kind of lanes) this.lanes.get(keyOf(route, kind))?.add(reached);
     }
     for (const rule of exceptions.length > 0 ? this.rules : []) {
       this.exceptionsByRule.set(
@@ -60,27 +45,22 @@ export class PolicySet {
     }
   }
 
-  /** The rules that a request may concern, in order. With no `namespace`, whatever their namespace filters. */
+  /**
+   * The rules that a request may concern, in order. With no `namespace`, whatever their namespace filters; with no
+   * `subject`, whatever their selectors.
+   */
   reachedBy(
     webhook: Webhook,
     kind: KindRef,
     subresource: string,
     operation: Operation,
     namespace: string,
+    subject?: Subject,
   ): readonly Reached[] {
     const lane =
       this.lanes.get(laneKey(webhook, kind, subresource, operation)) ??
       (isInWildcard(kind) ? this.lanes.get(laneKey(webhook, '*', subresource, operation)) : undefined);
-    if (!lane || namespace === '') return lane?.reached ?? [];
-    let reached = lane.byNamespace.get(namespace);
-    if (!reached) {
-      if (lane.byNamespace.size >= MAX_CACHED_NAMESPACES) lane.byNamespace.clear();
-      lane.byNamespace.set(
-        namespace,
-        (reached = lane.reached.filter(({ rule }) => concerns(rule, namespace))),
-      );
-    }
-    return reached;
+    return lane?.select(namespace, subject) ?? [];
   }
 
   exceptionsTo(rule: Rule): readonly Exception[] {

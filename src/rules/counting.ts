@@ -56,7 +56,7 @@ export interface Counted<Kept extends Index> {
   readonly id: string;
   /** By `groupKind`. */
   readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
-  readonly facts: Pick<Tally, 'kinds' | 'readsNamespace' | 'countsUpdates' | 'countsIn'>;
+  readonly facts: Pick<Tally, 'kinds' | 'readsNamespace' | 'countsUpdates' | 'countsIn' | 'requiredLabels'>;
   /** Reads the object that an UPDATE replaces as the index does, so that a bad old value can be corrected. */
   previously<Result>(before: Scope, read: (scope: Scope) => Result): Result | undefined;
 }
@@ -167,6 +167,7 @@ export function compileCounting(
         readsNamespace: namespaceFields !== undefined,
         countsUpdates: !covers(FIXED_FIELDS, countsNamespaces ? unionOf(fields, namespaceFields) : fields),
         countsIn: filter.allowsNamespace,
+        requiredLabels: filter.requiredLabels,
       };
       return {
         id,

@@ -38,11 +38,20 @@ export interface Check {
   readonly passes: (scope: Scope) => boolean;
 }
 
+/** A label that a selector can't do without, with one of `values` or else with any. */
+export interface RequiredLabel {
+  readonly on: 'object' | 'namespace';
+  readonly key: string;
+  readonly values?: readonly string[];
+}
+
 export interface Filter {
   /** Cheapest first. */
   readonly checks: readonly Check[];
   /** What the namespace's name alone decides. */
   readonly allowsNamespace: TextTest;
+  /** For filing rules, the most telling first. Empty if it names its namespaces, which tells more. */
+  readonly requiredLabels: readonly RequiredLabel[];
 }
 
 /** Records the labels that a selector reads below `root`. */
@@ -103,12 +112,25 @@ function* compileChecks({ spec, context }: PlacedFilter): Iterable<Check> {
   }
 }
 
+function requiredLabelsOf(specs: readonly FilterSpec[]): RequiredLabel[] {
+  if (specs.some(({ namespaces }) => namespaces?.length)) return [];
+  const requirements = specs.flatMap(({ objectSelector = {}, namespaceSelector = {} }) => [
+    ...parseSelector(namespaceSelector).map((requirement) => ({ on: 'namespace' as const, ...requirement })),
+    ...parseSelector(objectSelector).map((requirement) => ({ on: 'object' as const, ...requirement })),
+  ]);
+  return [
+    ...requirements.filter(({ operator }) => operator === 'In'),
+    ...requirements.filter(({ operator }) => operator === 'Exists').map(({ on, key }) => ({ on, key })),
+  ];
+}
+
 /** All of the filters must pass. `kinds` is not looked at: requests and watches arrive sorted by kind. */
 export function compileFilter(filters: readonly PlacedFilter[]): Filter {
   const namespaceTests = filters.flatMap(({ spec }) => compileNamespaceTest(spec));
   return {
     checks: filters.flatMap((filter) => [...compileChecks(filter)]),
     allowsNamespace: (name) => namespaceTests.every((allows) => allows(name)),
+    requiredLabels: requiredLabelsOf(filters.map(({ spec }) => spec)),
   };
 }
 

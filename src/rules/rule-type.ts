@@ -11,7 +11,7 @@ import type { KindCatalog, KindRef } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { Quantity } from '../model/quantity.js';
 import type { Operation } from '../model/review.js';
-import type { PlacedFilter } from './filter.js';
+import type { PlacedFilter, RequiredLabel } from './filter.js';
 
 /** What a rule has to say against an object. Whether that denies it is up to the rule's action. */
 export interface Finding {
@@ -54,6 +54,8 @@ export interface Tally {
   /** Whether an UPDATE can change what an object counts for. */
   readonly countsUpdates: boolean;
   countsIn(namespace: string): boolean;
+  /** An object without one of these counts for nothing. */
+  readonly requiredLabels: readonly RequiredLabel[];
   contest(scope: Scope, occasion: Occasion, kind: KindRef): Contest | undefined;
   audit(scope: Scope, kind: KindRef): Finding[];
   usage?(view: ClusterView): Iterable<GroupUsage>;
