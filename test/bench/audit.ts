@@ -128,13 +128,17 @@ const memory = (figure: string, megabytes: number): Figure => ({
   met: megabytes < MAX_MEGABYTES,
 });
 
-async function fromCluster(directory: string): Promise<Figure[]> {
+async function fromCluster(
+  directory: string,
+  alsoMeasure?: (plane: ControlPlane) => Promise<void>,
+): Promise<Figure[]> {
   const plane = await startControlPlane();
   try {
     await createAll(plane.api, minimalReportCrds);
     await crdsServed(plane, minimalReportCrds);
     await populate(plane.api, CLUSTER);
     await pageThrough(plane);
+    await alsoMeasure?.(plane);
     const [pagings, commands] = [[], []];
     for (let round = 0; round < ROUNDS; round++) {
       pagings.push(await pageThrough(plane));
@@ -194,10 +198,13 @@ async function fromFiles(directory: string): Promise<Figure[]> {
   ];
 }
 
-export async function benchmarkAudit(): Promise<Figure[]> {
+/** `alsoMeasure` gets the filled cluster first, and must leave no policy or replica in it. */
+export async function benchmarkAudit(
+  alsoMeasure?: (plane: ControlPlane) => Promise<void>,
+): Promise<Figure[]> {
   const directory = mkdtempSync(join(tmpdir(), 'tallygate-bench-'));
   try {
-    return [...(await fromCluster(directory)), ...(await fromFiles(directory))];
+    return [...(await fromCluster(directory, alsoMeasure)), ...(await fromFiles(directory))];
   } finally {
     rmSync(directory, { recursive: true, force: true });
   }

@@ -1,0 +1,42 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism, cpus, totalmem } from 'node:os';
+import { format, resolveConfig } from 'prettier';
+import { projectPath } from '../support/chart.js';
+import { controlPlaneTools, tool } from '../support/tools.js';
+import { chartOf } from './chart.js';
+import type { Findings, Row } from './measure.js';
+
+const PAGE = projectPath('docs/performance.md');
+
+const versionOf = (program: string, argument: string) =>
+  /\d+\.\d+\.\d+/.exec(execFileSync(program, [argument], { encoding: 'utf8' }))?.[0];
+
+async function conditionsOf(section: string) {
+  const versions = [`Node ${process.versions.node}`];
+  if (section === 'decisions') versions.push(`OPA ${versionOf(await tool('opa'), 'version')}`);
+  if (section === 'ledger' || section === 'cluster') {
+    const tools = await controlPlaneTools();
+    versions.push(
+      `Kubernetes ${versionOf(tools['kube-apiserver'], '--version')}`,
+      `etcd ${versionOf(tools.etcd, '--version')}`,
+    );
+  }
+  const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `\`npm run bench -- ${section}\`, ${new Date().toISOString().slice(0, 10)}. ${machine}; ${versions.join(', ')}.`;
+}
+
+const lineOf = ({ figure, measured, target, met }: Row) =>
+  `| ${figure} | ${measured} | ${target ?? ''} | ${target ? (met ? 'met' : '**missed**') : ''} |`;
+
+/** Replaces what is between `<!-- bench SECTION -->` and `<!-- end -->`, and leaves the rest of the page alone. */
+export async function publish(section: string, { rows, series }: Findings) {
+  const table = ['| Figure | Measured | Target | |', '|---|---|---|---|', ...rows.map(lineOf)].join('\n');
+  const conditions = await conditionsOf(section);
+  const block = new RegExp(`(?<=<!-- bench ${section} -->)[^]*?(?=<!-- end -->)`);
+  const page = readFileSync(PAGE, 'utf8');
+  if (!block.test(page)) throw new Error(`${PAGE} has no <!-- bench ${section} --> … <!-- end -->.`);
+  const updated = page.replace(block, () => `\n\n${table}\n\n${conditions}\n\n`);
+  writeFileSync(PAGE, await format(updated, { ...(await resolveConfig(PAGE)), filepath: PAGE }));
+  if (series) writeFileSync(projectPath('docs/performance.svg'), chartOf(series));
+}

@@ -1,0 +1,47 @@
+import type { ControlPlane } from '../../support/control-plane.js';
+import { eventually } from '../../support/eventually.js';
+import { startTallygate } from '../../support/tallygate.js';
+import { benchmarkAudit } from '../audit.js';
+import { median, megabytes, memoryOf, timed, within, type Findings, type Row } from '../measure.js';
+import { pagingTime } from '../paging.js';
+import { podMaximums } from '../project.js';
+
+/** A replica joins an installation that has its certificates and the six limits already, as after a restart. */
+async function startUp(plane: ControlPlane): Promise<Row[]> {
+  const tallygate = await startTallygate(plane, { args: ['--audit-interval=0'] });
+  try {
+    await tallygate.applyPolicy(podMaximums());
+    const [paging, starts, peaks]: number[][] = [[], [], []];
+    for (let round = 0; round < 3; round++) {
+      paging.push(await pagingTime(plane.api));
+      let replica;
+      const start = async () => {
+        replica = await tallygate.startReplica({ ready: false });
+        await eventually(replica.isReady);
+      };
+      starts.push(await timed(start));
+      peaks.push(memoryOf(replica.pid).peak);
+      await replica.stop();
+    }
+    await tallygate.deletePolicies();
+    await Promise.all(tallygate.replicas.map((replica) => replica.stop()));
+    const peak = Math.max(...peaks);
+    return [
+      within('Time to ready, from starting the process', median(starts), 2, 'paging', median(paging)),
+      {
+        figure: 'Peak resident memory, up to ready',
+        measured: megabytes(peak),
+        target: 'at most 250 MB',
+        met: peak <= 250e6,
+      },
+    ];
+  } finally {
+    await tallygate.stop();
+  }
+}
+
+export async function cluster(): Promise<Findings> {
+  const rows: Row[] = [];
+  const audit = await benchmarkAudit(async (plane) => void rows.push(...(await startUp(plane))));
+  return { rows: [...rows, ...audit] };
+}

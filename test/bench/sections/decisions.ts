@@ -1,0 +1,123 @@
+import { deepStrictEqual } from 'node:assert';
+import { Random } from '../../support/random.js';
+import {
+  brokenLimits,
+  serialized,
+  startBareServer,
+  startClusterMode,
+  startFileMode,
+  startOpa,
+} from '../contenders.js';
+import { count, duration, megabytes, memoryOf, times, within, type Findings, type Row } from '../measure.js';
+import {
+  LIMITS,
+  namespaceIn,
+  podMaximums,
+  podReview,
+  projectNamespaces,
+  projectPods,
+  storedPod,
+  writeJsonLines,
+  type PodState,
+} from '../project.js';
+import { admitted, denied, race } from '../race.js';
+import { startStandIn } from '../stand-in/stand-in.js';
+import type { Workspace } from '../workspace.js';
+
+const STATES: PodState[] = ['Pending', 'Running', 'CrashLoopBackOff', 'Succeeded'];
+
+/** Asks both about every namespace of a random cluster, in which each limit is broken somewhere. */
+async function compareVerdicts(workspace: Workspace): Promise<Row> {
+  const random = new Random(1);
+  const limits = {
+    namespace: { pending: 4, active: 11, crashloop: 3 },
+    project: { pending: 10, active: 28, crashloop: 9 },
+  };
+  const names = Array.from({ length: 200 }, (_, index) => `tenant-${index}`);
+  const namespaces = names.map((name) => namespaceIn(`project-${random.below(60)}`, name));
+  const pods = Array.from({ length: 2000 }, (_, index) =>
+    storedPod(random.pick(names), index, random.pick(STATES)),
+  );
+  const inventory = writeJsonLines(workspace.file('random.jsonl'), namespaces, pods);
+  const ours = await startFileMode(workspace, inventory, [podMaximums(limits)]);
+  const theirs = await startOpa(workspace, limits, namespaces, pods);
+
+  const outcomes = new Set<string>();
+  for (const name of names) {
+    const review = serialized(podReview(name));
+    const broken = brokenLimits(await ours.post(review));
+    deepStrictEqual(brokenLimits(await theirs.post(review)), broken, `OPA and Tallygate differ on ${name}`);
+    for (const outcome of broken.length > 0 ? broken : ['admitted']) outcomes.add(outcome);
+  }
+  deepStrictEqual(outcomes.size, 7, `Only these were compared: ${[...outcomes]}`);
+  await ours.replica.stop();
+  return {
+    figure: 'OPA and Tallygate cite the same limits, in a random cluster',
+    measured: `${names.length} of ${names.length} reviews`,
+  };
+}
+
+export async function decisions(workspace: Workspace): Promise<Findings> {
+  const agreement = await compareVerdicts(workspace);
+  const cluster = async (pods: number) => startClusterMode(workspace, await startStandIn(workspace, pods));
+  const opa = (pods: number) => startOpa(workspace, LIMITS, projectNamespaces(pods), projectPods(pods));
+  const inventory = writeJsonLines(workspace.file('pods.jsonl'), projectNamespaces(500), projectPods(500));
+  const [small, smallOpa, largeOpa] = [await cluster(500), await opa(500), await opa(10_000)];
+  const dryRun = { dryRun: true };
+  const results = await race({
+    bare: admitted(await startBareServer(workspace)),
+    500: admitted(small, dryRun),
+    1000: admitted(await cluster(1000), dryRun),
+    10000: admitted(await cluster(10_000), dryRun),
+    80000: admitted(await cluster(80_000), dryRun),
+    denied: denied(small),
+    file: admitted(await startFileMode(workspace, inventory)),
+    opa500: admitted(smallOpa),
+    opa10000: admitted(largeOpa),
+  });
+
+  const { bare, opa500, opa10000 } = results;
+  const nearBare = (figure: string, { ms }) => within(figure, ms, 1.6, 'the bare server', bare.ms);
+  const flat = (pods: 500 | 1000) =>
+    within(
+      `Admitted, 80,000 pods against ${count(pods)}`,
+      results[80000].ms,
+      1.25,
+      `that at ${count(pods)}`,
+      results[pods].ms,
+    );
+  const beats = (pods: 500 | 10000, { ms }, least: number): Row => ({
+    figure: `Admitted, ${count(pods)} pods, against OPA`,
+    measured: `${duration(results[pods].ms)}, ${times(ms / results[pods].ms)} faster`,
+    target: `at least ${least}× faster than OPA (${duration(ms)})`,
+    met: ms >= least * results[pods].ms,
+  });
+  const cpu = [bare, results[500], results.denied, opa500].map(({ cpuMs }) => duration(cpuMs));
+  return {
+    rows: [
+      nearBare('Admitted, 500 pods', results[500]),
+      nearBare('Admitted, 10,000 pods', results[10000]),
+      nearBare('Denied and logged, 500 pods', results.denied),
+      nearBare('Admitted, 500 pods, file mode', results.file),
+      beats(500, opa500, 40),
+      beats(10000, opa10000, 500),
+      flat(500),
+      flat(1000),
+      {
+        figure: 'The bare server against OPA, 500 and 10,000 pods',
+        measured: `${times(opa500.ms / bare.ms)} and ${times(opa10000.ms / bare.ms)} faster`,
+      },
+      {
+        figure: "Server's CPU time for a review, 500 pods: bare, admitted, denied, OPA",
+        measured: cpu.join(', '),
+      },
+      { figure: "OPA's resident memory, 10,000 pods", measured: megabytes(memoryOf(largeOpa.pid).resident) },
+      agreement,
+    ],
+    series: {
+      OPA: { 500: opa500.ms, 10000: opa10000.ms },
+      Tallygate: Object.fromEntries([500, 1000, 10000, 80000].map((pods) => [pods, results[pods].ms])),
+      'Bare Node server': { 500: bare.ms, 80000: bare.ms },
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import { deepStrictEqual } from 'node:assert';
+import { setTimeout as delay } from 'node:timers/promises';
+import { eventually } from '../../support/eventually.js';
+import { RawApi } from '../../support/raw-api.js';
+import { brokenLimits, startClusterMode, startFileMode } from '../contenders.js';
+import {
+  count,
+  cpuOf,
+  duration,
+  median,
+  megabytes,
+  memoryOf,
+  quantile,
+  timed,
+  within,
+  type Findings,
+  type Row,
+} from '../measure.js';
+import { pagingTime } from '../paging.js';
+import { projectNamespaces, projectPods, writeJsonLines } from '../project.js';
+import { admitted, sample, type Entry } from '../race.js';
+import { startStandIn } from '../stand-in/stand-in.js';
+import type { Workspace } from '../workspace.js';
+
+const PODS = 80_000;
+const FLOOD = 60_000;
+const STEADY = { eventsPerSecond: 2000, seconds: 15 };
+
+const memoryRow = (figure: string, pid: number): Row => {
+  const { peak } = memoryOf(pid);
+  return { figure, measured: megabytes(peak), target: 'at most 250 MB', met: peak <= 250e6 };
+};
+
+/** Sends a review every 5 ms whether or not the last was answered, so that a stall counts for all that it delays. */
+async function latenciesDuring(work: Promise<unknown>, { contender, review, broken }: Entry) {
+  let isOver = false;
+  const end = () => (isOver = true);
+  work.then(end, end);
+  const calls: Promise<number>[] = [];
+  const ask = async () => deepStrictEqual(brokenLimits(await contender.post(review)), broken);
+  for (; !isOver; await delay(5)) {
+    const call = timed(ask);
+    call.catch(end);
+    calls.push(call);
+  }
+  await Promise.all([work, ...calls]);
+  return Promise.all(calls);
+}
+
+export async function large(workspace: Workspace): Promise<Findings> {
+  const standIn = await startStandIn(workspace, PODS);
+  const api = new RawApi(standIn.url, workspace.ca, {});
+  workspace.own({ stop: () => api.disconnect() });
+  const [paging, starts]: number[][] = [[], []];
+  let server!: Awaited<ReturnType<typeof startClusterMode>>;
+  for (let round = 0; round < 3; round++) {
+    await server?.replica.stop();
+    paging.push(await pagingTime(api));
+    starts.push(await timed(async () => (server = await startClusterMode(workspace, standIn))));
+  }
+  const rows = [
+    within('Time to ready, from starting the process', median(starts), 2, 'paging', median(paging)),
+    memoryRow('Peak resident memory, up to ready', server.pid),
+  ];
+
+  const entry = admitted(server, { dryRun: true });
+  await sample(entry);
+  const relists = async () => {
+    for (let round = 0; round < 3; round++) await standIn.relist();
+  };
+  const duringRelists = await latenciesDuring(relists(), entry);
+  rows.push(memoryRow('Peak resident memory, through three relists under 200 reviews a second', server.pid), {
+    figure: 'p99 decision during those relists',
+    measured: duration(quantile(duringRelists, 0.99)),
+  });
+
+  const absorb = async (pods: number, overMs: number) => {
+    await standIn.play(overMs);
+    const hasAll = async () =>
+      (await server.replica.configz()).watches.some(({ objects }) => objects === pods);
+    await eventually(hasAll, { what: 'the last event' });
+  };
+  const afterFlood = await standIn.prepare(FLOOD);
+  const cpuBefore = cpuOf(server.pid);
+  const rate = FLOOD / ((await timed(() => absorb(afterFlood, 0))) / 1000);
+  const cpuEach = (cpuOf(server.pid) - cpuBefore) / FLOOD;
+  const afterSteady = await standIn.prepare(STEADY.eventsPerSecond * STEADY.seconds);
+  const p99 = quantile(await latenciesDuring(absorb(afterSteady, STEADY.seconds * 1000), entry), 0.99);
+  rows.push(
+    {
+      figure: 'Watch events absorbed, each of which changes the inventory',
+      measured: `${count(rate)} a second, ${duration(cpuEach)} of CPU each`,
+      target: 'at least 10,000 a second',
+      met: rate >= 10_000,
+    },
+    {
+      figure: 'p99 decision at 2,000 events a second',
+      measured: duration(p99),
+      target: 'under 10 ms',
+      met: p99 < 10,
+    },
+    memoryRow('Peak resident memory, after those events too', server.pid),
+  );
+  await server.replica.stop();
+
+  const inventory = writeJsonLines(workspace.file('pods.jsonl'), projectNamespaces(PODS), projectPods(PODS));
+  const fromFile = await startFileMode(workspace, inventory);
+  await sample(admitted(fromFile));
+  return { rows: [...rows, memoryRow('Peak resident memory, file mode, from JSON Lines', fromFile.pid)] };
+}

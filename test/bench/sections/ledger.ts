@@ -1,0 +1,127 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { startControlPlane } from '../../support/control-plane.js';
+import { gatePolicy } from '../../support/policies.js';
+import { ok, type RawApi } from '../../support/raw-api.js';
+import { startTallygate, type Tallygate } from '../../support/tallygate.js';
+import { createAll, realisticPod } from '../fixtures.js';
+import { count, duration, median, timed, within, type Findings, type Row } from '../measure.js';
+import { namespaceIn, podMaximums, ROOMY } from '../project.js';
+import type { Workspace } from '../workspace.js';
+
+// Each has a project of its own, so the three can take turns on one API server. `unjudged` is exempt: its pods
+// are never sent to the webhook.
+const WAYS = ['unjudged', 'local', 'exact'] as const;
+type Way = (typeof WAYS)[number];
+
+const CLIENTS = 50;
+const TURN_MS = 4000;
+
+function limitsFor(way: Way, consistency: string) {
+  const { spec } = podMaximums({ namespace: ROOMY, project: ROOMY });
+  return gatePolicy(way, { ...spec, consistency, match: { ...spec.match, namespaces: [way] } });
+}
+
+let serial = 0;
+const createPod = (api: RawApi, way: Way) => api.create(realisticPod(way, 'web', serial++));
+
+async function timeToEnforced(tallygate: Tallygate): Promise<Row[]> {
+  const [added, edited]: number[][] = [[], []];
+  for (const kind of ['Service', 'Ingress', 'Job.batch', 'Deployment.apps', 'StatefulSet.apps']) {
+    const policy = (max: number) =>
+      gatePolicy('few', {
+        match: { kinds: [kind] },
+        rules: [{ name: 'few', limit: { per: ['namespace'], max } }],
+      });
+    added.push(await timed(() => tallygate.applyPolicy(policy(5))));
+    edited.push(await timed(() => tallygate.applyPolicy(policy(6))));
+  }
+  await tallygate.deletePolicies('few');
+  return Object.entries({ 'a limit on a new kind': added, 'a new maximum': edited }).map(
+    ([change, samples]) => ({
+      figure: `From apply to \`Enforced\`, 3 replicas: ${change}`,
+      measured: `${duration(median(samples))}; slowest ${duration(Math.max(...samples))}`,
+      target: 'under 1 s',
+      met: Math.max(...samples) < 1000,
+    }),
+  );
+}
+
+async function oneClient(api: RawApi): Promise<Row[]> {
+  const samples = { unjudged: [], local: [], exact: [] } as Record<Way, number[]>;
+  for (let round = 0; round < 20; round++) {
+    for (const way of WAYS) {
+      for (let pod = 0; pod < 40; pod++) samples[way].push(await timed(() => ok(createPod(api, way))));
+    }
+  }
+  // The first half is the warm-up.
+  const [unjudged, local, exact] = WAYS.map((way) => median(samples[way].slice(samples[way].length / 2)));
+  return [
+    within('Median pod creation, `Exact`, 1 replica, 1 client', exact, 2.5, 'that with no policy', unjudged),
+    { figure: 'The same under `Local`', measured: duration(local) },
+    { figure: "The ledger's cost: `Exact` less `Local`", measured: duration(exact - local) },
+  ];
+}
+
+async function manyClients(api: RawApi, tallygate: Tallygate): Promise<Row[]> {
+  const totals = { local: { pods: 0, ms: 0 }, exact: { pods: 0, ms: 0 } };
+  const errors: string[] = [];
+  const turn = async (way: 'local' | 'exact') => {
+    const end = performance.now() + TURN_MS;
+    let pods = 0;
+    const client = async () => {
+      while (performance.now() < end) {
+        const { status, body } = await createPod(api, way);
+        if (status === 201) pods++;
+        else errors.push(body.message);
+      }
+    };
+    const ms = await timed(() => Promise.all(Array.from({ length: CLIENTS }, client)));
+    // Lets the watches and the ledger finish with this turn before the next is timed.
+    await delay(1000);
+    return { pods, ms };
+  };
+  const writes = () =>
+    Promise.all(
+      ['ok', 'conflict'].map((result) => tallygate.metric('tallygate_ledger_writes_total', { result })),
+    );
+
+  for (const warmUp of ['local', 'exact'] as const) await turn(warmUp);
+  const before = await writes();
+  for (const way of ['local', 'exact', 'exact', 'local', 'local', 'exact', 'exact', 'local'] as const) {
+    const { pods, ms } = await turn(way);
+    totals[way] = { pods: totals[way].pods + pods, ms: totals[way].ms + ms };
+  }
+  const [stored, conflicts] = (await writes()).map((total, index) => total - before[index]);
+  const [local, exact] = [totals.local, totals.exact].map(({ pods, ms }) => (pods / ms) * 1000);
+  if (errors.length > 0) console.error(`The first failed creation: ${errors[0]}`);
+  return [
+    {
+      figure: `Pods created, \`Exact\`, 3 replicas, ${CLIENTS} clients`,
+      measured: `${count(exact)} a second, ${count((100 * exact) / local)}%, ${errors.length} errors`,
+      target: `at least 60% of \`Local\` (${count(local)} a second), no errors`,
+      met: exact >= 0.6 * local && errors.length === 0,
+    },
+    {
+      figure: 'Ledger writes meanwhile',
+      measured: `${(totals.exact.pods / stored).toFixed(1)} pods to a stored write; ${count((100 * conflicts) / (stored + conflicts))}% of writes conflict`,
+    },
+  ];
+}
+
+export async function ledger(workspace: Workspace): Promise<Findings> {
+  const plane = workspace.own(await startControlPlane());
+  await createAll(
+    plane.api,
+    WAYS.map((way) => namespaceIn(way, way)),
+  );
+  const args = ['--exempt-namespaces=unjudged', '--audit-interval=0'];
+  const tallygate = workspace.own(await startTallygate(plane, { args, replicas: 3 }));
+  const enforced = await timeToEnforced(tallygate);
+
+  await tallygate.applyPolicy(limitsFor('local', 'Local'));
+  await tallygate.applyPolicy(limitsFor('exact', 'Exact'));
+  tallygate.balancer.disconnect();
+  const crowd = await manyClients(plane.api, tallygate);
+  await Promise.all(tallygate.replicas.slice(1).map((replica) => replica.stop()));
+  return { rows: [...(await oneClient(plane.api)), ...crowd, ...enforced] };
+}
