@@ -39,12 +39,12 @@ export class Credentials {
       notify();
     };
     const options = { ...installation, ...rest, name: NAMES.secret, hosts: hostsOf(address), onChange };
-    if (directory === undefined) this.certificates = this.secret = new SecretCertificates(options);
-    else
-      [this.certificates, this.secret] = [
-        new DirectoryCertificates({ ...options, directory }),
-        new SecretToken(options),
-      ];
+    if (directory === undefined) {
+      this.certificates = this.secret = new SecretCertificates(options);
+    } else {
+      this.certificates = new DirectoryCertificates({ ...options, directory });
+      this.secret = new SecretToken(options);
+    }
   }
 
   async start(): Promise<void> {

@@ -2,27 +2,120 @@ import type { Demand, Source } from '../expression/cluster-view.js';
 import { NODE, sameKind } from '../model/kinds.js';
 import { Generator, type GeneratorParts } from './generator.js';
 import type { Installation } from './installation.js';
+import type { Membership } from './membership.js';
+import type { PolicySources } from './policy-sources.js';
+import { Reconciler } from './reconciler.js';
+import { Registration, type Wanted } from './registration.js';
+import type { Standing } from './standing.js';
+import { StatusWriter } from './status-writer.js';
 import { NodeLabeller } from './steering.js';
+import { callsFor, type Endpoint } from './webhook-entries.js';
 
-/** The controllers that write to users' objects. They exist only on the elected replica, and start afresh each term. */
+export interface LeadershipParts extends GeneratorParts {
+  readonly membership: Membership;
+  readonly standing: Standing;
+  readonly sources: PolicySources;
+  readonly endpoint: () => Endpoint;
+  /** A replica came, went or reported something new, or an election had another outcome. */
+  readonly onMembersChanged: () => void;
+  /** A webhook configuration may have changed. */
+  readonly onRegistered: () => void;
+}
+
+/** Being elected ends by time passing, without an event. */
+const REVIEW_MS = 1000;
+
+/** The work of the elected replica: the webhook configurations, status, and writes to users' objects. */
 export class Leadership {
-  private term?: { generator: Generator; labeller: NodeLabeller };
+  /** These start afresh at each election. */
+  private controllers?: { generator: Generator; labeller: NodeLabeller };
+  private readonly registrations: readonly Registration[];
+  private readonly status: StatusWriter;
+  private readonly election: Reconciler;
+  private lastSeen = '';
 
   constructor(
     private readonly installation: Installation,
-    private readonly parts: GeneratorParts,
-  ) {}
-
-  get isHeld(): boolean {
-    return this.term !== undefined;
+    private readonly parts: LeadershipParts,
+  ) {
+    const onChange = (): void => {
+      this.status.reconsider();
+      parts.onRegistered();
+    };
+    this.registrations = (['validate', 'mutate'] as const).map(
+      (webhook) => new Registration(installation, { webhook, wanted: () => this.toRegister(), onChange }),
+    );
+    this.status = new StatusWriter(installation, {
+      ...parts,
+      registrations: this.registrations,
+      isLeading: () => this.isLeading,
+    });
+    this.election = new Reconciler('review the election', () => this.review(), installation);
   }
 
-  set(isElected: boolean): void {
-    if (isElected === this.isHeld) return;
-    this.term?.generator.stop();
-    this.term?.labeller.stop();
+  /** Every webhook replica watches the configurations, since each must know which CAs are published. */
+  start(): void {
+    for (const registration of this.registrations) registration.start();
+  }
+
+  stop(): void {
+    for (const part of [this.election, this.status, ...this.registrations]) part.stop();
+    this.setElected(false);
+  }
+
+  isPublished(caBundle: string): boolean {
+    return this.registrations.every((registration) => registration.trusts(caBundle));
+  }
+
+  demands(): Demand[] {
+    return this.controllers?.generator.demands() ?? [];
+  }
+
+  reviewElection(): void {
+    this.election.trigger();
+  }
+
+  /** To be called when the endpoint may have changed. */
+  reconsider(): void {
+    for (const registration of this.registrations) registration.reconsider();
+    this.status.reconsider();
+  }
+
+  policiesChanged(): void {
+    this.controllers?.generator.reconsider();
+    this.controllers?.labeller.reconsider();
+    this.reconsider();
+  }
+
+  sourceChanged(source: Source): void {
+    this.controllers?.generator.sourceChanged(source);
+    if (sameKind(source.kind, NODE)) this.controllers?.labeller.reconsider();
+  }
+
+  /** Asked afresh before each write: after a freeze, the last review may be long past. */
+  private get isLeading(): boolean {
+    return this.parts.standing.isDeciding && this.parts.membership.isElected('webhook');
+  }
+
+  private review(): void {
+    const { isLeading } = this;
+    const { membership, standing, onMembersChanged } = this.parts;
+    this.election.triggerAfter(REVIEW_MS);
+    this.setElected(isLeading);
+    // Renewals arrive every moment, and mostly change nothing.
+    const seen = [isLeading, standing.isDeciding, membership.isElected('audit'), membership.summary()].join();
+    if (seen === this.lastSeen) return;
+    this.lastSeen = seen;
+    this.reconsider();
+    onMembersChanged();
+  }
+
+  private setElected(isElected: boolean): void {
+    if (isElected === (this.controllers !== undefined)) return;
     const { installation, parts } = this;
-    this.term = isElected
+    this.controllers?.generator.stop();
+    this.controllers?.labeller.stop();
+    this.controllers = isElected
       ? {
           generator: new Generator(installation, parts),
           labeller: new NodeLabeller(installation, parts.loader, parts.inventory),
@@ -32,17 +125,11 @@ export class Leadership {
     parts.loader.reload();
   }
 
-  demands(): Demand[] {
-    return this.term?.generator.demands() ?? [];
-  }
-
-  policiesChanged(): void {
-    this.term?.generator.reconsider();
-    this.term?.labeller.reconsider();
-  }
-
-  sourceChanged(source: Source): void {
-    this.term?.generator.sourceChanged(source);
-    if (sameKind(source.kind, NODE)) this.term?.labeller.reconsider();
+  /** A generation is registered while its indexes are built, and the one before it until it is out of force. */
+  private toRegister(): Wanted | undefined {
+    if (!this.isLeading) return undefined;
+    const { loader, catalog, endpoint } = this.parts;
+    const policies = new Set([...loader.active.policies, ...loader.accepted.policies]);
+    return { calls: callsFor(policies, catalog()), endpoint: endpoint() };
   }
 }

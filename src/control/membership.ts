@@ -111,6 +111,7 @@ export class Membership {
   private observe({ before, after }: ObjectChange = {}): void {
     if (after) this.sight(after);
     else if (before) this.sightings.delete(nameOf(before));
+    if (before && !after && nameOf(before) === this.own.name) this.own.restore();
     this.changed();
   }
 
@@ -119,8 +120,9 @@ export class Membership {
     const [key, text] = [nameOf(lease), reportTextOf(lease)];
     const known = this.sightings.get(key);
     const isOwn = key === this.own.name;
-    const isAncient =
-      !known && !isOwn && clock.now() - Date.parse(textAt(lease, 'spec', 'renewTime') ?? '') > ANCIENT_MS;
+    const age = clock.now() - Date.parse(textAt(lease, 'spec', 'renewTime') ?? '');
+    // Whatever arrives after the first list was written just now, whatever its writer's clock says.
+    const isAncient = !this.cache.health().synced && !known && !isOwn && age > ANCIENT_MS;
     this.sightings.set(key, {
       name: textAt(lease, 'spec', 'holderIdentity') ?? key,
       report: known && reportTextOf(known.lease) === text ? known.report : parseReport(text),

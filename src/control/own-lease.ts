@@ -1,5 +1,6 @@
 import { hasStatus } from '../cluster/api-error.js';
 import { LEASES } from '../cluster/resources.js';
+import { messageOf } from '../model/errors.js';
 import { fingerprint, textAt } from '../model/json.js';
 import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
@@ -61,6 +62,11 @@ export class OwnLease {
     this.reconciler.trigger();
   }
 
+  /** To be called when the Lease was deleted: peers no longer wait for this replica. */
+  restore(): void {
+    this.reconciler.trigger();
+  }
+
   /** Leaves at once, so that peers need not wait for the Lease to run out. */
   async release(): Promise<void> {
     this.reconciler.stop();
@@ -79,14 +85,18 @@ export class OwnLease {
       this.writing = write.catch(() => undefined);
       const lease = await write;
       if (!this.isCurrent || uidOf(lease) !== uidOf(this.stored)) this.term++;
-      [this.stored, this.published, this.renewedAt, this.failure] = [lease, report, sentAt, undefined];
+      this.stored = lease;
+      this.published = report;
+      this.renewedAt = sentAt;
+      this.failure = undefined;
       this.reconciler.triggerAfter(RENEW_MS);
       this.onRenewal({ version: versionOf(lease), sentAt });
     } catch (error) {
       // No back-off: every moment without a Lease after the API server returns is a moment without a webhook.
       this.reconciler.triggerAfter(RETRY_MS);
-      if (String(error) !== this.failure)
-        logger.warn({ error: (this.failure = String(error)) }, "can't renew its Lease");
+      const failure = messageOf(error);
+      if (failure !== this.failure) logger.warn({ error: failure }, "can't renew its Lease");
+      this.failure = failure;
     }
   }
 
@@ -98,7 +108,9 @@ export class OwnLease {
         apiVersion: 'coordination.k8s.io/v1',
         kind: 'Lease',
         metadata: {
-          ...{ name: this.name, namespace, resourceVersion: textAt(stored, 'metadata', 'resourceVersion') },
+          name: this.name,
+          namespace,
+          resourceVersion: textAt(stored, 'metadata', 'resourceVersion'),
           labels: { [REPLICA_LABEL]: 'true' },
           annotations: { [REPORT_ANNOTATION]: JSON.stringify(report) },
         },

@@ -28,11 +28,15 @@ export function forbidden(
 }
 
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-const RECHECK_MS = 3000;
+// RBAC can't be watched without the right to read it, so every answer is asked for again.
+const RECHECK_REFUSED_MS = 3000;
+const RECHECK_ALLOWED_MS = 30_000;
 
 interface Question {
   readonly attributes: { group: string; resource: string; namespace: string; verb: string };
   isAllowed?: boolean;
+  /** When to ask next, on the monotonic clock. */
+  dueAt: number;
   isStillAsked: boolean;
 }
 
@@ -46,7 +50,7 @@ export class Permissions {
     private readonly catalog: () => KindCatalog,
     private readonly onChange: () => void,
   ) {
-    this.reconciler = new Reconciler('check its permissions', () => this.ask(), installation);
+    this.reconciler = new Reconciler('check its permissions', () => this.askWhatIsDue(), installation);
   }
 
   stop(): void {
@@ -78,31 +82,32 @@ export class Permissions {
     const key = Object.values(attributes).join(' ');
     let question = this.questions.get(key);
     if (!question) {
-      this.questions.set(key, (question = { attributes, isStillAsked: true }));
+      this.questions.set(key, (question = { attributes, dueAt: -Infinity, isStillAsked: true }));
       this.reconciler.trigger();
     }
     question.isStillAsked = true;
     return question;
   }
 
-  /** RBAC can't be watched without the right to read it, so a refusal is asked about again. */
-  private async ask(): Promise<void> {
-    const open = [...this.questions.values()].filter(({ isAllowed }) => !isAllowed);
-    await Promise.all(
-      open.map(async (question) => {
-        const body = {
-          apiVersion: 'authorization.k8s.io/v1',
-          kind: 'SelfSubjectAccessReview',
-          spec: { resourceAttributes: question.attributes },
-        };
-        const isAllowed =
-          dig(await this.installation.client.request('POST', REVIEWS, { body }), 'status', 'allowed') ===
-          true;
-        if (isAllowed === question.isAllowed) return;
-        question.isAllowed = isAllowed;
-        this.onChange();
-      }),
-    );
-    if (open.some(({ isAllowed }) => !isAllowed)) this.reconciler.triggerAfter(RECHECK_MS);
+  private async askWhatIsDue(): Promise<void> {
+    const { clock } = this.installation;
+    const due = [...this.questions.values()].filter(({ dueAt }) => dueAt <= clock.monotonic());
+    await Promise.all(due.map((question) => this.ask(question)));
+    const next = Math.min(...Array.from(this.questions.values(), ({ dueAt }) => dueAt));
+    if (next < Infinity) this.reconciler.triggerAfter(Math.max(next - clock.monotonic(), 0));
+  }
+
+  private async ask(question: Question): Promise<void> {
+    const { client, clock } = this.installation;
+    const body = {
+      apiVersion: 'authorization.k8s.io/v1',
+      kind: 'SelfSubjectAccessReview',
+      spec: { resourceAttributes: question.attributes },
+    };
+    const isAllowed = dig(await client.request('POST', REVIEWS, { body }), 'status', 'allowed') === true;
+    question.dueAt = clock.monotonic() + (isAllowed ? RECHECK_ALLOWED_MS : RECHECK_REFUSED_MS);
+    if (isAllowed === question.isAllowed) return;
+    question.isAllowed = isAllowed;
+    this.onChange();
   }
 }

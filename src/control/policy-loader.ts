@@ -12,7 +12,7 @@ import { generationOf, nameOf, uidOf, type KubeObject } from '../model/kube-obje
 import { controlNeeds, liveNeed, namedKinds } from './needs.js';
 import { unknownKind, type Permissions } from './permissions.js';
 import { inSlices, Reconciler, type Ambient } from './reconciler.js';
-import { Rollout, type Versioned } from './rollout.js';
+import { Rollout, worstObstacle, type Versioned } from './rollout.js';
 
 /** GatePolicies and GateExceptions together. */
 export interface Documents {
@@ -20,7 +20,7 @@ export interface Documents {
   readonly files: readonly KubeObject[];
 }
 
-export interface LoaderOptions extends Ambient {
+export interface LoaderOptions {
   /** Undefined until they have been listed. */
   readonly documents: () => Documents | undefined;
   readonly catalog: () => KindCatalog;
@@ -30,11 +30,6 @@ export interface LoaderOptions extends Ambient {
   /** What the elected replica needs on top. */
   readonly moreDemands: () => readonly Demand[];
   readonly onChange: () => void;
-}
-
-/** The worst first: the reason that a person must act on. */
-function firstObstacle(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
-  return obstacles.find((obstacle) => obstacle && obstacle.reason !== 'Syncing') ?? obstacles.find(Boolean);
 }
 
 const sameItems = <Item>(left: readonly Item[], right: readonly Item[]): boolean =>
@@ -50,38 +45,52 @@ export class PolicyLoader {
   /** The newest generations that compile, in force or not. */
   accepted = new PolicySet([]);
   private isUpToDate = false;
+  private isStopped = false;
   private readonly reconciler: Reconciler;
 
-  constructor(private readonly options: LoaderOptions) {
-    this.reconciler = new Reconciler('load the policies', () => this.load(), options);
+  constructor(
+    private readonly ambient: Ambient,
+    private readonly options: LoaderOptions,
+  ) {
+    this.reconciler = new Reconciler('load the policies', () => this.load(), ambient);
   }
 
   /** Whether every policy is in force, or is held up by more than time. */
   get isSettled(): boolean {
-    return this.isUpToDate && this.rollouts.every(({ obstacle }) => obstacle?.reason !== 'Syncing');
+    return this.isUpToDate && !this.rollouts.some(({ isSyncing }) => isSyncing);
   }
 
   get rollouts(): Rollout<Versioned>[] {
     return [...this.policies.values(), ...this.exceptions.values()];
   }
 
-  /** Whether it has seen this generation of a custom resource, or a later one. */
-  hasSeen(object: KubeObject): boolean {
+  /** The custom resources, as last loaded. */
+  get resources(): KubeObject[] {
+    return this.rollouts.flatMap(({ object, isFromFile }) => (isFromFile ? [] : [object]));
+  }
+
+  /** Whether it is settled on nothing older than a list. What it had before the list, and is not in it, was deleted. */
+  hasCaughtUp(knownBefore: readonly KubeObject[], listed: readonly KubeObject[]): boolean {
+    const loaded = new Map(this.resources.map((object) => [uidOf(object), generationOf(object)]));
+    const existing = new Set(listed.map(uidOf));
     return (
-      generationOf((this.policies.get(uidOf(object)) ?? this.exceptions.get(uidOf(object)))?.object) >=
-      generationOf(object)
+      this.isSettled &&
+      listed.every((object) => (loaded.get(uidOf(object)) ?? 0) >= generationOf(object)) &&
+      knownBefore.map(uidOf).every((uid) => existing.has(uid) || !loaded.has(uid))
     );
   }
 
   readonly reload = (): void => this.reconciler.trigger();
 
   stop(): void {
+    this.isStopped = true;
     this.reconciler.stop();
     this.options.inventory.require([]);
   }
 
   private async load(): Promise<void> {
-    const { clock, inventory, permissions } = this.options;
+    const { clock } = this.ambient;
+    const { inventory, permissions } = this.options;
     const documents = this.options.documents();
     if (!documents) return;
     this.isUpToDate = false;
@@ -90,17 +99,10 @@ export class PolicyLoader {
     this.require();
     await inSlices(inventory.build(), clock);
 
-    for (const rollout of this.exceptions.values())
+    for (const rollout of this.exceptions.values()) {
       rollout.advance((exception) => this.obstacleTo(this.demandsOf(exception)));
-    for (const rollout of this.policies.values()) {
-      const before = rollout.obstacle?.message;
-      rollout.advance((policy) => this.obstacleTo(this.demandsOf(policy)));
-      rollout.obstacle ??= rollout.accepted && this.shortfallOf(rollout.accepted);
-      const { obstacle, object } = rollout;
-      if (obstacle && obstacle.reason !== 'Syncing' && obstacle.message !== before) {
-        this.options.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
-      }
     }
+    for (const rollout of this.policies.values()) this.advance(rollout);
     permissions.sweep();
     this.active = this.setOf('active');
     this.accepted = this.setOf('accepted');
@@ -108,6 +110,18 @@ export class PolicyLoader {
     this.require();
     this.isUpToDate = true;
     this.options.onChange();
+  }
+
+  private advance(rollout: Rollout<Policy>): void {
+    const before = rollout.obstacle?.message;
+    rollout.advance(
+      (policy) => this.obstacleTo(this.demandsOf(policy)),
+      (policy) => this.shortfallOf(policy),
+    );
+    const { obstacle, object } = rollout;
+    if (obstacle && obstacle.reason !== 'Syncing' && obstacle.message !== before) {
+      this.ambient.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
+    }
   }
 
   private *compile<Loaded extends Versioned>(
@@ -129,7 +143,7 @@ export class PolicyLoader {
       const rollout = rollouts.get(key) ?? new Rollout(object, files.has(key), compile);
       rollouts.set(key, rollout);
       if (rollout.update(object, this.options.catalog()) && !rollout.latest.value) {
-        this.options.logger.error(
+        this.ambient.logger.error(
           { [kind]: nameOf(object), error: errorsOf(rollout.latest) },
           'not accepted; any earlier version stays in force',
         );
@@ -145,6 +159,8 @@ export class PolicyLoader {
   }
 
   private require(): void {
+    // A load that was under way would start watches that nothing stops.
+    if (this.isStopped) return;
     const rollouts = [...this.policies.values(), ...this.exceptions.values()];
     const loaded = new Set([
       ...this.active.policies,
@@ -157,7 +173,7 @@ export class PolicyLoader {
 
   private obstacleTo(demands: readonly Demand[]): Obstacle | undefined {
     const { inventory, permissions } = this.options;
-    return firstObstacle(
+    return worstObstacle(
       demands.map((demand) =>
         demand.live ? permissions.obstacle(liveNeed(demand)) : inventory.obstacle(demand),
       ),
@@ -169,7 +185,7 @@ export class PolicyLoader {
     const { catalog, duties, permissions } = this.options;
     const unserved = namedKinds(policy).find((kind) => !catalog().find(kind));
     const needs = duties.includes('control') ? controlNeeds(policy) : [];
-    return firstObstacle([
+    return worstObstacle([
       unserved && unknownKind(unserved),
       ...needs.map((need) => permissions.obstacle(need)),
     ]);

@@ -22,7 +22,7 @@ export class Reconciler {
   constructor(
     /** Completes "can't …". */
     private readonly job: string,
-    private readonly work: () => Promise<void>,
+    private readonly work: () => Promise<void> | void,
     private readonly ambient: Ambient,
   ) {}
 
@@ -44,13 +44,16 @@ export class Reconciler {
 
   private async run(): Promise<void> {
     this.isRunning = true;
-    await nextTurn();
-    while (this.isWanted && !this.isStopped) {
+    while (this.isWanted) {
+      // Gathers a burst of triggers into one run, and lets requests in between runs.
+      await nextTurn();
       this.isWanted = false;
-      await this.work().then(
-        () => (this.failures = 0),
-        (error: unknown) => this.failed(error),
-      );
+      try {
+        if (!this.isStopped) await this.work();
+        this.failures = 0;
+      } catch (error) {
+        this.failed(error);
+      }
     }
     this.isRunning = false;
   }

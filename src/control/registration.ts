@@ -1,4 +1,4 @@
-import { ApiError } from '../cluster/api-error.js';
+import { hasStatus } from '../cluster/api-error.js';
 import { ObjectCache } from '../cluster/object-cache.js';
 import { GATE_LEDGERS, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from '../cluster/resources.js';
 import type { Webhook } from '../engine/policy.js';
@@ -6,27 +6,50 @@ import { API_VERSION } from '../engine/schema.js';
 import { messageOf } from '../model/errors.js';
 import { deepEqual, listAt, textAt, type Json } from '../model/json.js';
 import { apiVersionOf, type ApiResource } from '../model/kinds.js';
+import { generationOf, type KubeObject } from '../model/kube-object.js';
 import { NAMES, type Installation } from './installation.js';
 import { Reconciler } from './reconciler.js';
 import {
+  commonCalls,
   configurationFor,
+  includesCalls,
   PROBE_LABEL,
   type Calls,
-  type Configuration,
   type Endpoint,
 } from './webhook-entries.js';
+
+export interface Wanted {
+  readonly calls: Calls;
+  readonly endpoint: Endpoint;
+}
 
 export interface RegistrationOptions {
   readonly webhook: Webhook;
   /** Undefined unless this replica is the elected one. */
-  readonly wanted: () => { calls: Calls; endpoint: Endpoint } | undefined;
+  readonly wanted: () => Wanted | undefined;
   readonly onChange: () => void;
+}
+
+/** A stored version of the configuration, on its way to being proven. */
+interface Version {
+  readonly hash: string;
+  readonly generation: number;
+  /** As stored, which is not as sent if something in the cluster adjusts webhook configurations. */
+  readonly entries: readonly Json[];
+  /** On the monotonic clock. */
+  readonly since: number;
+  failedProbes: number;
+  isProven: boolean;
 }
 
 const FIRST_PROBE_GAP_MS = 10;
 const LONGEST_PROBE_GAP_MS = 2000;
-/** The API server takes up a configuration within milliseconds, so by this many probes something is wrong. */
-const PATIENT_PROBES = 7;
+// The API server takes up a configuration within milliseconds. Past both of these, something is wrong.
+const PATIENT_PROBES = 3;
+const PATIENCE_MS = 3000;
+
+const PROBE_ANSWER = /denied the request: ([\da-f]+)$/;
+const NO_CALLS: Calls = new Map();
 
 const certificatesIn = (bundle: string): string[] => bundle.match(/-----BEGIN[^]*?-----END[^\n]*/g) ?? [];
 
@@ -36,10 +59,7 @@ export class Registration {
   problem?: string;
   /** What the API server is seen to send. Undefined until this replica, once elected, has found out. */
   private proven?: Calls;
-  private provenHash?: string;
-  /** As stored, which is not as sent if something in the cluster adjusts webhook configurations. */
-  private written?: { hash: string; entries: readonly Json[] };
-  private probes = 0;
+  private version?: Version;
   private readonly resource: ApiResource;
   private readonly cache: ObjectCache;
   private readonly reconciler: Reconciler;
@@ -78,15 +98,8 @@ export class Registration {
 
   /** Whether the API server is seen to make these calls; undefined if that is not known yet. */
   covers(calls: Calls): boolean | undefined {
-    const own = [...calls].filter(([, { webhook }]) => webhook === this.options.webhook);
-    if (own.length === 0) return true;
-    return (
-      this.proven &&
-      own.every(
-        ([key, { failsClosed }]) =>
-          this.proven?.has(key) && (this.proven.get(key)?.failsClosed === true || !failsClosed),
-      )
-    );
+    const own = new Map([...calls].filter(([, { webhook }]) => webhook === this.options.webhook));
+    return own.size === 0 || (this.proven && includesCalls(this.proven, own));
   }
 
   /** Whether every entry trusts every CA in the bundle. */
@@ -107,78 +120,98 @@ export class Registration {
   private async register(): Promise<void> {
     const wanted = this.options.wanted();
     if (!wanted) {
-      this.proven = this.provenHash = this.written = undefined;
+      this.proven = this.problem = this.version = undefined;
       return;
     }
     const { synced, error } = this.cache.health();
-    if (!synced)
-      return error && this.conclude(new Map(), `its ${this.resource.kind} can't be read: ${error.message}`);
-
-    const configuration = configurationFor(this.options.webhook, wanted.calls, wanted.endpoint);
-    try {
-      await this.store(configuration, wanted.calls, 'url' in wanted.endpoint.address);
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.status !== 409)
-        this.conclude(
-          this.proven ?? new Map(),
-          `its ${this.resource.kind} can't be written: ${messageOf(error)}`,
-        );
-      throw error;
+    if (!synced) {
+      if (error) this.conclude(NO_CALLS, `its ${this.resource.kind} can't be read: ${error.message}`);
+      return;
     }
-    if (this.provenHash !== configuration.hash) await this.probe(configuration.hash, wanted.calls);
+    const version = this.storedVersion(wanted) ?? (await this.store(wanted));
+    if (version !== this.version) this.problem = undefined;
+    this.version = version;
+    if (!version.isProven) await this.probe(version, wanted.calls);
   }
 
-  private async store({ hash, entries }: Configuration, calls: Calls, mayCreate: boolean): Promise<void> {
-    const isAsWritten = deepEqual(this.storedEntries, this.written?.entries);
-    if (deepEqual(this.storedEntries, entries)) this.written = { hash, entries };
-    if (this.written?.hash === hash && deepEqual(this.storedEntries, this.written.entries)) return;
+  /** Undefined unless what is stored is what is wanted. */
+  private storedVersion({ calls, endpoint }: Wanted): Version | undefined {
+    const known = deepEqual(this.storedEntries, this.version?.entries) ? this.version : undefined;
+    const generation = known?.generation ?? generationOf(this.cache.get(NAMES.webhooks));
+    const { hash, entries } = configurationFor(this.options.webhook, calls, endpoint, generation);
+    if (known?.hash === hash) return known;
+    return deepEqual(this.storedEntries, entries) ? this.newVersion(hash, generation, entries) : undefined;
+  }
 
+  private async store({ calls, endpoint }: Wanted): Promise<Version> {
+    if (this.version) this.version.isProven = false;
     // Until the next proof, the API server may be using either version; and after tampering, anything.
-    const inBoth = [...(isAsWritten ? (this.proven ?? []) : [])].flatMap(([key, call]) =>
-      calls.has(key)
-        ? [[key, { ...call, failsClosed: call.failsClosed && calls.get(key)?.failsClosed === true }] as const]
-        : [],
-    );
-    [this.provenHash, this.probes] = [undefined, 0];
-    if (this.proven) this.conclude(new Map(inBoth));
+    const isIntact = deepEqual(this.storedEntries, this.version?.entries);
+    if (this.proven) this.conclude(isIntact ? commonCalls(this.proven, calls) : NO_CALLS, this.problem);
 
-    const { client } = this.installation;
     const stored = this.cache.get(NAMES.webhooks);
+    const generation = generationOf(stored) + 1;
+    const { hash, entries } = configurationFor(this.options.webhook, calls, endpoint, generation);
+    try {
+      const result = await this.write(stored, entries, endpoint);
+      this.cache.remember(result);
+      return this.newVersion(hash, generation, listAt(result, 'webhooks'));
+    } catch (error) {
+      const problem = `its ${this.resource.kind} can't be written: ${messageOf(error)}`;
+      if (!hasStatus(error, 409)) this.conclude(this.proven ?? NO_CALLS, problem);
+      throw error;
+    }
+  }
+
+  private write(
+    stored: KubeObject | undefined,
+    webhooks: readonly Json[],
+    { address }: Endpoint,
+  ): Promise<KubeObject> {
+    const { resource } = this;
+    const { client } = this.installation;
+    if (stored) return client.replace(resource, { ...stored, webhooks });
     // One that Tallygate made would outlive an uninstall, and block the cluster.
-    if (!stored && !mayCreate) throw new Error('it does not exist; install the chart, which ships it');
-    const blank = {
-      apiVersion: apiVersionOf(this.resource),
-      kind: this.resource.kind,
-      metadata: { name: NAMES.webhooks },
-    };
-    const object = { ...(stored ?? blank), webhooks: entries };
-    const result = await (stored
-      ? client.replace(this.resource, object)
-      : client.create(this.resource, object));
-    this.written = { hash, entries: listAt(result, 'webhooks') };
-    this.cache.remember(result);
+    if (!('url' in address)) throw new Error('it does not exist; install the chart, which ships it');
+    const metadata = { name: NAMES.webhooks };
+    return client.create(resource, {
+      apiVersion: apiVersionOf(resource),
+      kind: resource.kind,
+      metadata,
+      webhooks,
+    });
+  }
+
+  private newVersion(hash: string, generation: number, entries: readonly Json[]): Version {
+    const since = this.installation.clock.monotonic();
+    return { hash, generation, entries, since, failedProbes: 0, isProven: false };
   }
 
   /** The probe entry refuses a dry run with the hash in its path, and so tells which version the API server used. */
-  private async probe(hash: string, calls: Calls): Promise<void> {
-    const { client, namespace } = this.installation;
+  private async probe(version: Version, calls: Calls): Promise<void> {
+    const { client, clock, logger, namespace } = this.installation;
     const metadata = { name: 'probe', namespace, labels: { [PROBE_LABEL]: this.options.webhook } };
     const answer = await client
       .create(GATE_LEDGERS, { apiVersion: API_VERSION, kind: GATE_LEDGERS.kind, metadata }, { dryRun: true })
       .then(() => 'the API server does not call it yet', messageOf);
-    if (answer.endsWith(`denied the request: ${hash}`)) {
-      [this.provenHash, this.probes] = [hash, 0];
-      return this.conclude(calls);
-    }
-    this.reconciler.triggerAfter(Math.min(FIRST_PROBE_GAP_MS * 2 ** this.probes, LONGEST_PROBE_GAP_MS));
-    if (++this.probes < PATIENT_PROBES) return;
-    if (this.probes === PATIENT_PROBES)
-      this.installation.logger.warn({ error: answer }, 'the API server is not seen to call the webhook');
-    this.conclude(new Map(), this.probes === PATIENT_PROBES ? `the probe fails: ${answer}` : this.problem);
+    const hashInUse = PROBE_ANSWER.exec(answer)?.[1];
+    version.isProven = hashInUse === version.hash;
+    if (version.isProven) return this.conclude(calls, undefined);
+
+    const gapMs = FIRST_PROBE_GAP_MS * 2 ** version.failedProbes++;
+    this.reconciler.triggerAfter(Math.min(gapMs, LONGEST_PROBE_GAP_MS));
+    if (version.failedProbes < PATIENT_PROBES || clock.monotonic() - version.since < PATIENCE_MS) return;
+    if (!this.problem) logger.warn({ error: answer }, 'the API server is not seen to call the webhook');
+    // An API server that is only slow still makes the calls that both versions have.
+    const stillProven = hashInUse === undefined ? undefined : this.proven;
+    const cause = hashInUse === undefined ? answer : 'the API server still uses an earlier configuration';
+    // The first failure's text stays, since status is written whenever it changes.
+    this.conclude(stillProven ?? NO_CALLS, this.problem ?? `the probe fails: ${cause}`);
   }
 
-  private conclude(proven: Calls, problem?: string): void {
-    [this.proven, this.problem] = [proven, problem];
+  private conclude(proven: Calls, problem: string | undefined): void {
+    this.proven = proven;
+    this.problem = problem;
     this.options.onChange();
   }
 }

@@ -1,5 +1,4 @@
 import { hasStatus } from '../cluster/api-error.js';
-import type { ObjectCache } from '../cluster/object-cache.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
 import type { Exception } from '../engine/exception.js';
 import type { Policy } from '../engine/policy.js';
@@ -9,18 +8,20 @@ import { nameOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
 import type { Member, Membership } from './membership.js';
 import type { PolicyLoader } from './policy-loader.js';
+import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
 import type { Registration } from './registration.js';
-import type { Rollout } from './rollout.js';
+import type { Rollout, Versioned } from './rollout.js';
 import { commonStatus, policyStatus, whyNotLoaded, type Cause } from './status.js';
 import { callsFor } from './webhook-entries.js';
 
-export interface StatusSources {
+export interface StatusParts {
   readonly loader: PolicyLoader;
   readonly membership: Membership;
   readonly registrations: readonly Registration[];
   readonly catalog: () => KindCatalog;
-  readonly cacheOf: (resource: ApiResource) => ObjectCache;
+  readonly sources: PolicySources;
+  readonly isLeading: () => boolean;
 }
 
 interface Update {
@@ -37,7 +38,7 @@ export class StatusWriter {
 
   constructor(
     private readonly installation: Installation,
-    private readonly sources: StatusSources,
+    private readonly parts: StatusParts,
   ) {
     this.reconciler = new Reconciler('write status', () => this.write(), installation);
   }
@@ -51,47 +52,51 @@ export class StatusWriter {
   }
 
   private async write(): Promise<void> {
-    const { loader, membership } = this.sources;
-    if (!membership.isElected('webhook')) return;
-    const now = this.installation.clock.now();
-    const expiries = loader.accepted.exceptions
-      .map(({ expiresAt }) => expiresAt - now)
-      .filter((left) => left > 0 && left < Infinity);
-    if (expiries.length > 0) this.reconciler.triggerAfter(Math.min(...expiries));
-
+    const { loader, membership, isLeading } = this.parts;
+    if (!isLeading()) return;
+    this.wakeAtNextExpiry();
     if (this.updates().length > 0) {
       // "Every replica" must include one that has just started. One that joins later lists the policies afterwards.
-      const versions = new Set(loader.rollouts.map(({ object }) => object));
+      const knownBefore = new Set(loader.resources);
       await membership.refresh();
-      const updates = this.updates().filter(({ object }) => versions.has(object));
-      for (let from = 0; from < updates.length; from += WRITES_AT_ONCE) {
+      const updates = this.updates().filter(({ object }) => knownBefore.has(object));
+      for (let from = 0; from < updates.length && isLeading(); from += WRITES_AT_ONCE) {
         await Promise.all(updates.slice(from, from + WRITES_AT_ONCE).map((update) => this.store(update)));
       }
     }
     await membership.removeDead();
   }
 
+  private wakeAtNextExpiry(): void {
+    const now = this.installation.clock.now();
+    const { exceptions } = this.parts.loader.accepted;
+    const next = Math.min(...exceptions.map(({ expiresAt }) => expiresAt).filter((time) => time > now));
+    if (next < Infinity) this.reconciler.triggerAfter(next - now);
+  }
+
   private updates(): Update[] {
-    const { loader, membership, cacheOf } = this.sources;
-    const [members, now] = [membership.serving('webhook'), this.installation.clock.now()];
-    const update = (
-      resource: ApiResource,
-      { object, isFromFile }: Rollout<Policy | Exception>,
-      fields: () => JsonObject | undefined,
-    ): Update[] => {
-      // The loader will come to a newer version, and call again.
-      if (isFromFile || cacheOf(resource).get(nameOf(object)) !== object) return [];
-      const status = { ...objectAt(object, 'status'), ...fields() };
-      return deepEqual(status, objectAt(object, 'status')) ? [] : [{ resource, object, status }];
-    };
+    const { loader, membership } = this.parts;
+    const members = membership.serving('webhook');
+    const now = this.installation.clock.now();
     return [
-      ...[...loader.policies.values()].flatMap((rollout) =>
-        update(GATE_POLICIES, rollout, () => this.ofPolicy(rollout, members, now)),
-      ),
-      ...[...loader.exceptions.values()].flatMap((rollout) =>
-        update(GATE_EXCEPTIONS, rollout, () => ofException(rollout, members, now)),
-      ),
+      ...this.changes(GATE_POLICIES, loader.policies, (rollout) => this.ofPolicy(rollout, members, now)),
+      ...this.changes(GATE_EXCEPTIONS, loader.exceptions, (rollout) => ofException(rollout, members, now)),
     ];
+  }
+
+  private changes<Loaded extends Versioned>(
+    resource: ApiResource,
+    rollouts: ReadonlyMap<string, Rollout<Loaded>>,
+    fieldsOf: (rollout: Rollout<Loaded>) => JsonObject | undefined,
+  ): Update[] {
+    const cache = this.parts.sources.cacheOf(resource);
+    return [...rollouts.values()].flatMap((rollout) => {
+      const { object, isFromFile } = rollout;
+      // The loader will come to a newer version, and call again.
+      if (isFromFile || cache.get(nameOf(object)) !== object) return [];
+      const status = { ...objectAt(object, 'status'), ...fieldsOf(rollout) };
+      return deepEqual(status, objectAt(object, 'status')) ? [] : [{ resource, object, status }];
+    });
   }
 
   /** Nothing while a newly elected replica has yet to probe, so that a change of leader shows in no status. */
@@ -100,7 +105,7 @@ export class StatusWriter {
     members: readonly Member[],
     now: number,
   ): JsonObject | undefined {
-    const { registrations, catalog } = this.sources;
+    const { registrations, catalog } = this.parts;
     let cause = whyNotLoaded(rollout, members);
     if (!cause && rollout.accepted) {
       const calls = callsFor([rollout.accepted], catalog());
@@ -125,7 +130,7 @@ export class StatusWriter {
         type: 'json',
         subresource: 'status',
       });
-      if (versionOf(stored) !== versionOf(object)) this.sources.cacheOf(resource).remember(stored);
+      if (versionOf(stored) !== versionOf(object)) this.parts.sources.cacheOf(resource).remember(stored);
     } catch (error) {
       // Either way a watch event is on its way.
       if (!hasStatus(error, 404, 409)) throw error;

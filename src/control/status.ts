@@ -4,7 +4,7 @@ import { dig, isObject, listAt, objectAt, own, textAt, type Json, type JsonObjec
 import { generationOf } from '../model/kube-object.js';
 import { truncate } from '../model/text.js';
 import type { Member } from './membership.js';
-import type { Rollout, Versioned } from './rollout.js';
+import { worstObstacle, type Rollout, type Versioned } from './rollout.js';
 
 /** Why a condition is false. */
 export interface Cause {
@@ -16,24 +16,26 @@ type Loaded = Versioned & { readonly spec: unknown };
 
 const MAX_MESSAGE_LENGTH = 4096;
 
-function replicaCause({ id, accepted }: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
-  const obstructed = members.filter(({ report }) => report.obstacles[id]);
-  const obstacle = obstructed
-    .map(({ report }) => report.obstacles[id])
-    .sort((left, right) => Number(left?.reason === 'Syncing') - Number(right?.reason === 'Syncing'))[0];
-  const names = (some: readonly Member[]): string =>
-    some
-      .map(({ name }) => name)
-      .sort()
-      .join(', ');
-  if (obstacle) return { reason: obstacle.reason, message: `on ${names(obstructed)}: ${obstacle.message}` };
-  const behind = members.filter(({ report }) => report.generations[id] !== accepted?.generation);
-  return behind.length > 0
-    ? {
-        reason: 'ReplicaBehind',
-        message: `generation ${accepted?.generation ?? 0} is not loaded yet on ${names(behind)}`,
-      }
-    : undefined;
+const namesOf = (members: readonly Member[]): string =>
+  members
+    .map(({ name }) => name)
+    .sort()
+    .join(', ');
+
+const behindOn = ({ id, accepted }: Rollout<Loaded>, members: readonly Member[]): Member[] =>
+  members.filter(({ report }) => report.generations[id] !== accepted?.generation);
+
+function replicaCause(rollout: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
+  const obstacleOn = ({ report }: Member): Cause | undefined => report.obstacles[rollout.id];
+  const obstacle = worstObstacle(members.map(obstacleOn));
+  if (obstacle) {
+    const obstructed = members.filter((member) => obstacleOn(member)?.message === obstacle.message);
+    return { reason: obstacle.reason, message: `on ${namesOf(obstructed)}: ${obstacle.message}` };
+  }
+  const behind = behindOn(rollout, members);
+  if (behind.length === 0) return undefined;
+  const message = `generation ${generationOf(rollout.object)} is not loaded yet on ${namesOf(behind)}`;
+  return { reason: 'ReplicaBehind', message };
 }
 
 /** Why the newest generation is not in force on every replica, if it isn't. */
@@ -93,9 +95,13 @@ export function commonStatus(
   };
 }
 
-/** Its spec is stored only while `lastAccepted` has moved on from it. */
-function lastEnforced({ object, accepted }: Rollout<Loaded>, isEnforced: boolean): Json | undefined {
-  if (isEnforced) return { generation: accepted?.generation };
+/**
+ * What every replica judges by, and so one that starts must too; also while it is short of `Enforced`. Its spec is
+ * stored only while `lastAccepted` has moved on from it.
+ */
+function lastEnforced(rollout: Rollout<Loaded>, members: readonly Member[]): Json | undefined {
+  const { object, accepted } = rollout;
+  if (accepted && behindOn(rollout, members).length === 0) return { generation: accepted.generation };
   const stored = dig(object, 'status', 'lastEnforced');
   if (!isObject(stored) || stored.generation === accepted?.generation) return stored;
   return { spec: objectAt(object, 'status', 'lastAccepted', 'spec'), ...stored };
@@ -120,6 +126,6 @@ export function policyStatus(
     action: textAt(rollout.accepted?.spec as Json | undefined, 'action') ?? 'Deny',
     replicas,
     enforcedReplicas: `${replicas.filter(({ synced }) => synced).length}/${replicas.length}`,
-    lastEnforced: lastEnforced(rollout, !notEnforced),
+    lastEnforced: lastEnforced(rollout, members),
   };
 }

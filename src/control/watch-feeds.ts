@@ -12,6 +12,10 @@ export interface FeedEvents {
   restarted(kind: string): void;
 }
 
+/** A CRD can be made again under another plural or scope. */
+const addressOf = (resource: ApiResource | undefined): string =>
+  [resource?.version, resource?.plural, resource?.namespaced].join();
+
 /** A watch of whichever version of a kind the cluster serves, from when it serves one. */
 class WatchFeed implements Feed {
   private resource?: ApiResource;
@@ -25,7 +29,7 @@ class WatchFeed implements Feed {
 
   follow(catalog: KindCatalog): void {
     const resource = catalog.find(this.source.kind);
-    if (resource?.version === this.resource?.version) return;
+    if (addressOf(resource) === addressOf(this.resource)) return;
     this.reflector?.stop();
     this.resource = resource;
     this.reflector = resource && this.watch(resource);

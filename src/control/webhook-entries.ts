@@ -45,20 +45,30 @@ export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Call
   for (const route of [...policies].flatMap(({ rules }) => rules).flatMap(({ routes }) => routes)) {
     const { webhook, subresource, operation } = route;
     for (const resource of resourcesOf(route, catalog)) {
-      const key = [webhook, resource.group, resource.version, resource.plural, subresource, operation].join(
-        ' ',
-      );
-      calls.set(key, {
-        webhook,
-        resource,
-        subresource,
-        operation,
-        failsClosed: route.failsClosed || (calls.get(key)?.failsClosed ?? false),
-      });
+      const { group, version, plural } = resource;
+      const key = `${webhook} ${group} ${version} ${plural} ${subresource} ${operation}`;
+      const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
+      calls.set(key, { webhook, resource, subresource, operation, failsClosed });
     }
   }
   return new Map([...calls].sort(([left], [right]) => (left < right ? -1 : 1)));
 }
+
+/** Whether one set of calls has all of another, and fails closed wherever that does. */
+export const includesCalls = (made: Calls, needed: Calls): boolean =>
+  [...needed].every(([key, { failsClosed }]) => {
+    const call = made.get(key);
+    return call !== undefined && (call.failsClosed || !failsClosed);
+  });
+
+/** What is certain when the API server may be using either. */
+export const commonCalls = (left: Calls, right: Calls): Calls =>
+  new Map(
+    [...left].flatMap(([key, call]) => {
+      const other = right.get(key);
+      return other ? [[key, { ...call, failsClosed: call.failsClosed && other.failsClosed }] as const] : [];
+    }),
+  );
 
 function grouped<Item>(items: readonly Item[], keyOf: (item: Item) => string): [Item, ...Item[]][] {
   const groups = new Map<string, [Item, ...Item[]]>();
@@ -154,7 +164,13 @@ export interface Configuration {
   readonly entries: readonly JsonObject[];
 }
 
-export function configurationFor(webhook: Webhook, calls: Calls, endpoint: Endpoint): Configuration {
+/** `generation` is the one it will be stored as: a configuration that comes back must not pass on its earlier proof. */
+export function configurationFor(
+  webhook: Webhook,
+  calls: Calls,
+  endpoint: Endpoint,
+  generation: number,
+): Configuration {
   // Ignore, so that policies can be edited while the webhook is down. Status still reports a broken one.
   const ownKinds = {
     failurePolicy: 'Ignore',
@@ -164,7 +180,7 @@ export function configurationFor(webhook: Webhook, calls: Calls, endpoint: Endpo
     ...policyEntries(webhook, calls, endpoint),
     ...(webhook === 'validate' ? [entry(webhook, 'policies', '/policies', endpoint, ownKinds)] : []),
   ];
-  const hash = fingerprint([entries, endpoint.address, endpoint.caBundle]);
+  const hash = fingerprint([entries, endpoint.address, endpoint.caBundle, generation]);
   const probe = entry(webhook, 'probe', `/probe/${hash}`, endpoint, {
     // It sees nothing but probes, and failing shows the prober why.
     failurePolicy: 'Fail',

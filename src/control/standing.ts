@@ -1,0 +1,81 @@
+import type { Installation } from './installation.js';
+import type { OwnLease } from './own-lease.js';
+import type { PolicyLoader } from './policy-loader.js';
+import type { PolicySources } from './policy-sources.js';
+import { Reconciler } from './reconciler.js';
+import { reportOf, type Role } from './replica-report.js';
+
+export interface StandingParts {
+  readonly role: Role;
+  readonly lease: OwnLease;
+  readonly loader: PolicyLoader;
+  readonly sources: PolicySources;
+  readonly onJoined: () => void;
+}
+
+const CATCH_UP_MS = 250;
+
+/**
+ * Whether this replica may decide. From when its Lease says "serving", `Enforced` waits for it. Whatever was
+ * declared enforced before that is in a list made after it, so it decides once it has caught up with such a list.
+ */
+export class Standing {
+  private isListening = false;
+  private isServing = false;
+  /** The term of its Lease in which it caught up. */
+  private joinedTerm?: number;
+  private readonly reconciler: Reconciler;
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly parts: StandingParts,
+  ) {
+    this.reconciler = new Reconciler('catch up with the policies', () => this.join(), installation);
+  }
+
+  /** False before it has every policy, and whenever its peers may have given it up. */
+  get isDeciding(): boolean {
+    const { lease } = this.parts;
+    return lease.isCurrent && lease.term === this.joinedTerm;
+  }
+
+  whyNotReady(): string | undefined {
+    const { lease, sources } = this.parts;
+    const problem = sources.problem();
+    if (problem !== undefined || this.isDeciding) return problem;
+    return lease.isCurrent ? 'the policies and their indexes are loading' : "its Lease can't be renewed";
+  }
+
+  markListening(): void {
+    this.isListening = true;
+    this.report();
+  }
+
+  /** Tells the other replicas what is in force here. */
+  report(): void {
+    const { role, lease, loader } = this.parts;
+    this.isServing ||= this.isListening && loader.isSettled;
+    lease.publish(reportOf(role, this.isServing, loader.rollouts));
+  }
+
+  /** To be called when its Lease has been renewed. */
+  reconsider(): void {
+    if (!this.isDeciding) this.reconciler.trigger();
+  }
+
+  stop(): void {
+    this.reconciler.stop();
+  }
+
+  private async join(): Promise<void> {
+    const { lease, loader, sources, onJoined } = this.parts;
+    if (this.isDeciding || !lease.isCurrent || !lease.published?.serving) return;
+    const { term } = lease;
+    const knownBefore = loader.resources;
+    const listed = await sources.listAfresh();
+    if (!loader.hasCaughtUp(knownBefore, listed)) return this.reconciler.triggerAfter(CATCH_UP_MS);
+    this.joinedTerm = term;
+    this.installation.logger.info({}, 'ready');
+    onJoined();
+  }
+}
