@@ -44,10 +44,8 @@ function typeOf(spec: RuleSpec, context: Context): RuleTypeName | undefined {
 }
 
 /** A field of the rule's `match` that replaces the policy's. */
-const innermost = <Field extends keyof MatchSpec>(
-  matches: readonly PlacedMatch[],
-  field: Field,
-): PlacedMatch | undefined => matches.findLast(({ spec }) => spec[field] !== undefined);
+const innermost = (matches: readonly PlacedMatch[], field: keyof MatchSpec): PlacedMatch | undefined =>
+  matches.findLast(({ spec }) => spec[field] !== undefined);
 
 function kindsOf(
   matches: readonly PlacedMatch[],

@@ -160,11 +160,12 @@ const FORMS = ['path', 'every', 'some', 'none', 'all', 'any', 'not', 'cel'] as c
 
 function checkForm(spec: ConditionSpec, context: Context): void {
   const [form, second] = FORMS.filter((name) => spec[name] !== undefined);
-  if (!form) return context.error(`a condition needs one of: ${FORMS.join(', ')}`);
-  if (second)
-    return context
+  if (!form) context.error(`a condition needs one of: ${FORMS.join(', ')}`);
+  else if (second)
+    context
       .at(second)
       .error(`${form} and ${second} can't be in one condition; start a new list item with "- "`);
+  if (!form || second) return;
   const isQuantified = form === 'every' || form === 'some' || form === 'none';
   const misplaced = [
     ...(isQuantified ? [] : (['as', 'satisfies'] as const)),

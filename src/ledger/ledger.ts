@@ -110,7 +110,10 @@ export class Ledger {
     // Whatever needs no write is answered at once, without waiting for one that is under way.
     if (this.laggingKind(bid) === undefined) {
       if (!bid.decide(this.peek())) return;
-      if (!holds.Exact) return this.take(holds, this.shared);
+      if (!holds.Exact) {
+        this.take(holds, this.shared);
+        return;
+      }
     }
     if (this.waiting.size >= MAX_WAITING)
       throw new UnavailableError('too many requests are waiting for the ledger');

@@ -14,7 +14,8 @@ function checkFields(value: Json, shape: Shape | undefined, context: Context): v
     requireType(coerce(value, shape), shape, []);
   } catch (error) {
     if (!(error instanceof EvaluationError)) throw error;
-    return context.error(error.message);
+    context.error(error.message);
+    return;
   }
   if (isList(value))
     value.forEach((item, index) => checkFields(item, childShape(shape, index), context.at(index)));
@@ -37,9 +38,9 @@ export function checkLiteral(
   elements: readonly Origin[] | undefined,
   context: Context,
 ): void {
-  const [{ steps = [], opaque = false } = {}] = elements ?? [];
-  if (opaque) return;
-  const place = steps.map((step) => (typeof step === 'string' ? step : 0));
+  const [origin] = elements ?? [];
+  if (origin?.opaque) return;
+  const place = (origin?.steps ?? []).map((step) => (typeof step === 'string' ? step : 0));
   for (const kind of kinds) {
     for (const field of ['merge', 'defaults'] as const)
       checkFields(spec[field] ?? null, shapeAt(shapeOf(kind), place), context.at(field));

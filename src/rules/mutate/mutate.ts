@@ -112,7 +112,7 @@ export const mutate = defineRuleType({
           if (!isObject(object))
             throw new EvaluationError('the patch replaces the object with something else');
           // Replacing an item copies its list.
-          scope.spend(Number(place.findLast((step) => typeof step === 'number') ?? 0) >> 7);
+          scope.spend((place.findLast((step) => typeof step === 'number') ?? 0) >> 7);
           scope = scope.about(object);
           enter();
         }
