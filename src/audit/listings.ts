@@ -1,7 +1,14 @@
 import type { Rule } from '../engine/policy.js';
 import { isInWildcard } from '../engine/routes.js';
 import { sourceName } from '../inventory/feed.js';
-import { groupKind, kindName, sameKind, type ApiResource, type KindCatalog } from '../model/kinds.js';
+import {
+  isOnlyInFiles,
+  groupKind,
+  kindName,
+  sameKind,
+  type ApiResource,
+  type KindCatalog,
+} from '../model/kinds.js';
 import type { Auditor, Intake } from './auditor.js';
 import type { Job } from './jobs.js';
 
@@ -70,6 +77,7 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
   for (const intake of auditor.intakes) {
     const resource = served.catalog.find(intake.source.kind);
     if (resource) listingOf(resource, intake.source.namespace).intakes.push(intake);
+    else if (isOnlyInFiles(intake.source.kind)) Array.from(intake.sink.endList());
     else intake.failure = `the cluster does not serve ${kindName(intake.source.kind)}`;
   }
   return inReadingOrder([...listings.values()]);

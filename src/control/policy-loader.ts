@@ -7,7 +7,7 @@ import type { Demand } from '../expression/cluster-view.js';
 import type { Obstacle } from '../inventory/feed.js';
 import type { Inventory } from '../inventory/inventory.js';
 import type { Value } from '../model/json.js';
-import { kindOf, type KindCatalog } from '../model/kinds.js';
+import { isOnlyInFiles, kindOf, type KindCatalog } from '../model/kinds.js';
 import { generationOf, nameOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import { controlNeeds, liveNeed, namedKinds } from './needs.js';
 import { unknownKind, type Permissions } from './permissions.js';
@@ -183,7 +183,10 @@ export class PolicyLoader {
   /** What leaves a part of a policy undone, and is no reason to hold back the rest. */
   private shortfallOf(policy: Policy): Obstacle | undefined {
     const { catalog, duties, permissions } = this.options;
-    const unserved = namedKinds(policy).find((kind) => !catalog().find(kind));
+    const awaited = namedKinds(policy).filter((kind) => !isOnlyInFiles(kind));
+    const unserved = (awaited.length > 0 ? awaited : namedKinds(policy)).find(
+      (kind) => !catalog().find(kind),
+    );
     const needs = duties.includes('control') ? controlNeeds(policy) : [];
     return worstObstacle([
       unserved && unknownKind(unserved),

@@ -2,7 +2,7 @@ import { Reflector } from '../cluster/reflector.js';
 import type { Source } from '../expression/cluster-view.js';
 import { readsBeyond, type FieldSet } from '../expression/field-set.js';
 import { sourceName, type Feed, type Obstacle, type OpenFeed } from '../inventory/feed.js';
-import { kindName, type ApiResource, type KindCatalog } from '../model/kinds.js';
+import { isOnlyInFiles, kindName, type ApiResource, type KindCatalog } from '../model/kinds.js';
 import type { ObjectSink } from '../model/object-sink.js';
 import type { Installation } from './installation.js';
 import { forbidden, unknownKind } from './permissions.js';
@@ -76,6 +76,7 @@ export class WatchFeeds {
   ) {}
 
   readonly open: OpenFeed = (source, fields, sink) => {
+    if (isOnlyInFiles(source.kind)) return this.emptyFeed(sink);
     const feed: WatchFeed = new WatchFeed(
       source,
       (resource) => this.reflector(resource, source, fields, sink),
@@ -98,6 +99,15 @@ export class WatchFeeds {
       worst.set(kind, Math.max(worst.get(kind) ?? 0, stalenessSeconds));
     }
     return worst;
+  }
+
+  private emptyFeed(sink: ObjectSink): Feed {
+    queueMicrotask(() => {
+      sink.beginList();
+      Array.from(sink.endList());
+      this.events.healthChanged();
+    });
+    return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
   }
 
   private reflector(resource: ApiResource, source: Source, fields: FieldSet, sink: ObjectSink): Reflector {

@@ -33,6 +33,12 @@ export const kindName = (ref: KindRef): string =>
 export const sameKind = (left: KindRef, right: KindRef): boolean =>
   left.kind === right.kind && left.group === right.group;
 
+const ONLY_IN_FILES = ['PodSecurityPolicy.policy', 'Scale.autoscaling', 'Eviction.policy'];
+
+/** A kind that Kubernetes has removed, or a subresource's body. Manifests have them; no cluster need be waited for. */
+export const isOnlyInFiles = (kind: KindRef): boolean =>
+  kind.group === 'extensions' || ONLY_IN_FILES.includes(groupKind(kind));
+
 export const apiVersionOf = ({ group, version }: { group: string; version: string }): string =>
   group ? `${group}/${version}` : version;
 

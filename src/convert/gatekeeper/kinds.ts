@@ -1,6 +1,6 @@
 import type { ConditionSpec } from '../../expression/condition-schema.js';
 import { builtinCatalog } from '../../model/builtins.js';
-import { groupKind, type KindRef } from '../../model/kinds.js';
+import { groupKind, isOnlyInFiles, type KindRef } from '../../model/kinds.js';
 import { literalText } from './conversion.js';
 
 /** Each of the kinds in each of the groups. An absent list is any. */
@@ -30,13 +30,14 @@ export const isOpen = ({ groups, kinds }: KindSet): boolean => !groups || !kinds
 const KIND = /^[A-Z][A-Za-z\d]*$/;
 const GROUP = /^(?!v\d+((alpha|beta)\d+)?(\.|$))[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 
+const BUILTIN_GROUPS = [...new Set(builtinCatalog.preferred.map(({ group }) => group))];
+
 /** Leaves out what only multiplying two lists makes, such as Pod in apps, and keeps kinds that are retired or custom. */
 function canExist({ group, kind }: KindRef): boolean {
-  if (builtinCatalog.find({ group, kind })) return true;
-  const { preferred } = builtinCatalog;
-  const isMisplaced =
-    preferred.some((known) => known.group === group) && preferred.some((known) => known.kind === kind);
-  return KIND.test(kind) && GROUP.test(group) && !isMisplaced;
+  const isKnownIn = (place: string): boolean =>
+    builtinCatalog.find({ group: place, kind }) !== undefined || isOnlyInFiles({ group: place, kind });
+  if (!BUILTIN_GROUPS.includes(group)) return KIND.test(kind) && GROUP.test(group);
+  return isKnownIn(group) || (group !== '' && KIND.test(kind) && !BUILTIN_GROUPS.some(isKnownIn));
 }
 
 /** The kinds that the sets name in full. */

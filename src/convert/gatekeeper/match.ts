@@ -89,6 +89,9 @@ export function convertMatch(
       "its match is open to any group or kind, so every write goes to the webhook, under failurePolicy Ignore like Gatekeeper's; naming the kinds is cheaper, and can fail closed",
     );
   }
+  const listed = listedKinds(sets).map(({ kind }) => kind);
+  for (const kind of isWildcard ? [] : sets.flatMap((set) => set.kinds ?? []))
+    if (!listed.includes(kind)) notes.push(`its apiGroups have no kind ${kind}, so that was left out`);
   const byNamespace = {
     scope: match.scope === 'Cluster' || match.scope === 'Namespaced' ? match.scope : undefined,
     namespaces: unlessEmpty(match.namespaces),

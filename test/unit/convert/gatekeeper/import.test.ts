@@ -75,6 +75,10 @@ test.each([
   [pod(), "Pod app: passed over: it is not one of Gatekeeper's"],
   [constraint('K8sAllowedRepos', { parameters: { repo: ['a'] } }), 'did you mean "repos"?'],
   [constraint('K8sAllowedRepos'), 'will report nothing until params.repos is set'],
+  [
+    constraint('K8sImageDigests', fields('match: {kinds: [{apiGroups: [""], kinds: [Pod, Job]}]}')),
+    'no kind Job',
+  ],
   [constraint('K8sBlockNodePort', { match: PODS }), 'it will never fire'],
   [
     constraint('K8sPSPSeccomp', { parameters: { allowedProfiles: ['RuntimeDefault'] } }),
