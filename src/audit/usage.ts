@@ -34,7 +34,7 @@ export async function measureUsage(
   scan: (auditor: Auditor) => Scan,
 ): Promise<LimitUsage[]> {
   const limits = (settings.rules ?? settings.policies.rules).filter(
-    ({ behaviour }) => behaviour.tally?.usage,
+    ({ behaviour }) => behaviour.tally?.usage !== undefined,
   );
   const auditor = new Auditor({ ...settings, rules: [], demands: limits.flatMap(demandsWithoutRequests) });
   const reading = scan(auditor);

@@ -42,7 +42,7 @@ export function limitMessage({
   if (current - admitting + added <= max) {
     return `${facts}; only writes that are still being admitted are in the way, and any that fail give their share back within 40 s`;
   }
-  return added === 0n
+  return added === 0n && !standing.isAudit
     ? `${facts}; nothing new is admitted there until you scale down or delete some of them`
     : facts;
 }

@@ -13,6 +13,8 @@ export interface Standing {
   readonly admitting: Quantity;
   /** What the request would add. */
   readonly added: Quantity;
+  /** No request is being refused, so there is no advice to give. */
+  readonly isAudit?: boolean;
 }
 
 const larger = (left: Quantity, right: Quantity): Quantity => (left > right ? left : right);

@@ -160,7 +160,7 @@ export const limit = defineRuleType({
         if (standing.current === 0n) return [];
         const max = maxOf(scope);
         return standing.current > max.amount
-          ? [{ ...finding(scope, group, standing, max), group: groupLabel(group) }]
+          ? [{ ...finding(scope, group, { ...standing, isAudit: true }, max), group: groupLabel(group) }]
           : [];
       },
 

@@ -17,7 +17,7 @@ describe('an audit of files', () => {
     expect(found).toEqual(sceneViolations);
     expect(results.find(({ rule }) => rule === 'count')).toMatchObject({
       group: 'x',
-      message: expect.stringContaining('project x has 3 Pod objects, and the maximum is 2'),
+      message: 'project x has 3 Pod objects, and the maximum is 2',
     });
     expect(results.find(({ rule }) => rule === 'inherit').message).toContain('"gold"');
     expect(results.find(({ rule }) => rule === 'class').field).toBe('spec.template.spec.hostname');
