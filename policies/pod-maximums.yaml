@@ -7,7 +7,7 @@ spec:
   description: Keeps one namespace or project from flooding the scheduler and the nodes.
   params:
     namespace: { pending: 10, active: 50, crashloop: 5 }
-    project: { pending: 25, active: 200, crashloop: 10 }
+    project: { pending: 25, active: 200, crashloop: 5 }
   match: { kinds: [Pod], operations: [CREATE] }
   rules:
     - name: pending

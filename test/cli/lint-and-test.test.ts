@@ -146,8 +146,8 @@ describe('the bundled policies', () => {
   });
 
   test('each have a suite', () => {
-    const files = readdirSync('policies').filter((name) => name.endsWith('.yaml'));
-    const policies = files.filter((name) => !name.endsWith('.test.yaml'));
+    const files = readdirSync('policies/tests');
+    const policies = readdirSync('policies').filter((name) => name.endsWith('.yaml'));
     expect(policies).toContain('pod-maximums.yaml');
     expect(policies.filter((name) => !files.includes(name.replace('.yaml', '.test.yaml')))).toEqual([]);
   });

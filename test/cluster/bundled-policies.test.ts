@@ -31,7 +31,7 @@ describeCluster('the bundled policies, installed together', () => {
   beforeAll(async () => {
     const generate = [{ apiGroups: ['policy'], resources: ['poddisruptionbudgets'] }];
     tallygate = await startTallygate(plane, { values: { rbac: { steering: true, generate } } });
-    const files = readdirSync('policies').filter((name) => /(?<!\.test)\.yaml$/.test(name));
+    const files = readdirSync('policies').filter((name) => name.endsWith('.yaml'));
     await tallygate.applyPolicy(files.map((name) => readFileSync(`policies/${name}`, 'utf8')).join('---\n'));
   });
   afterAll(() => tallygate?.stop());

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: room-to-drain
-policies: [room-to-drain.yaml]
+policies: [../room-to-drain.yaml]
 inventory:
   - &deployment
     apiVersion: apps/v1

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: node-conditions
-policies: [node-conditions.yaml]
+policies: [../node-conditions.yaml]
 inventory:
   - apiVersion: v1
     kind: Node

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: default-disruption-budget
-policies: [default-disruption-budget.yaml]
+policies: [../default-disruption-budget.yaml]
 cases:
   - name: makes a budget that a single replica can live with
     object: &deployment

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: restricted-tolerations
-policies: [restricted-tolerations.yaml]
+policies: [../restricted-tolerations.yaml]
 cases:
   - name: admits another toleration
     object: &pod

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: prohibited-annotations
-policies: [prohibited-annotations.yaml]
+policies: [../prohibited-annotations.yaml]
 cases:
   - name: admits other annotations
     object: &ingress

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: pod-maximums
-policies: [pod-maximums.yaml]
+policies: [../pod-maximums.yaml]
 params:
   namespace: { pending: 2, active: 3, crashloop: 1 }
   project: { pending: 2, active: 3, crashloop: 1 }

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: hostname-convention
-policies: [hostname-convention.yaml]
+policies: [../hostname-convention.yaml]
 inventory:
   - { apiVersion: v1, kind: Namespace, metadata: { name: shop, labels: { example.com/tenant: shop } } }
 cases:

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: project-gpus
-policies: [project-gpus.yaml]
+policies: [../project-gpus.yaml]
 inventory:
   - { apiVersion: v1, kind: Namespace, metadata: { name: train, labels: { field.cattle.io/projectId: p-1 } } }
   - { apiVersion: v1, kind: Namespace, metadata: { name: serve, labels: { field.cattle.io/projectId: p-1 } } }

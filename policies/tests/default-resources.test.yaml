@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: default-resources
-policies: [default-resources.yaml]
+policies: [../default-resources.yaml]
 cases:
   - name: fills in containers and init containers
     object: &pod

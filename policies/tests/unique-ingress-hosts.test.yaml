@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: unique-ingress-hosts
-policies: [unique-ingress-hosts.yaml]
+policies: [../unique-ingress-hosts.yaml]
 inventory:
   - &ingress
     apiVersion: networking.k8s.io/v1

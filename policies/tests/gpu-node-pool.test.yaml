@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: gpu-node-pool
-policies: [gpu-node-pool.yaml]
+policies: [../gpu-node-pool.yaml]
 cases:
   - name: adds the selector and the toleration to the pod's own
     object: &pod

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: unique-ingress-paths
-policies: [unique-ingress-paths.yaml]
+policies: [../unique-ingress-paths.yaml]
 inventory:
   - &ingress
     apiVersion: networking.k8s.io/v1

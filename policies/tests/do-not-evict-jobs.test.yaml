@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: do-not-evict-jobs
-policies: [do-not-evict-jobs.yaml]
+policies: [../do-not-evict-jobs.yaml]
 cases:
   - name: marks a Job's pod
     object: &pod

@@ -1,9 +1,9 @@
-# yaml-language-server: $schema=../manifests/schema/gatetest.json
+# yaml-language-server: $schema=../../manifests/schema/gatetest.json
 apiVersion: tallygate.dev/v1alpha1
 kind: GateTest
 metadata:
   name: ndots
-policies: [ndots.yaml]
+policies: [../ndots.yaml]
 cases:
   - name: sets the option
     object: &pod
