@@ -230,6 +230,12 @@ describe('starting', () => {
     expect(status).toBe(2);
   });
 
+  test("the kubelet's variable for the Service is not taken for --port", () => {
+    const env = { ...process.env, TALLYGATE_PORT: 'tcp://127.0.0.1:443' };
+    const { stderr } = spawnSync(process.execPath, [projectPath('dist/cli/main.js'), 'serve'], { env });
+    expect(String(stderr)).toContain('nothing to serve');
+  });
+
   test('npm start prints a curl that gets a denial', async () => {
     const args = ['--port=0', '--metrics-port=0', `--cert-dir=${join(directory, 'certs')}`];
     const start = await spawnReplica('start', args, {

@@ -15,7 +15,7 @@ metadata:
   {{- end }}
 spec:
   serviceAccountName: tallygate
-  {{- /* The kubelet would set TALLYGATE_PORT=tcp://... for the Service, and that variable is a flag. */}}
+  {{- /* The kubelet would set TALLYGATE_* variables for the Service, and those are flags. */}}
   enableServiceLinks: false
   terminationGracePeriodSeconds: {{ add 25 $values.webhookTimeoutSeconds }}
   {{- if and $isWebhook $values.hostNetwork }}

@@ -69,6 +69,9 @@ export function addServeCommand(program: Command): void {
       const { serve } = await import('../serve/serve.js');
       await serve(flags);
     });
-  for (const option of options)
-    command.addOption(option.env(`TALLYGATE_${option.name().toUpperCase().replaceAll('-', '_')}`));
+  for (const option of options) {
+    const variable = `TALLYGATE_${option.name().toUpperCase().replaceAll('-', '_')}`;
+    // For a Service named tallygate, the kubelet sets TALLYGATE_PORT=tcp://… in every pod of the namespace.
+    command.addOption(process.env[variable]?.startsWith('tcp://') ? option : option.env(variable));
+  }
 }

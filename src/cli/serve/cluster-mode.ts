@@ -111,8 +111,8 @@ export async function clusterMode(
     open: () => replica.open(),
     async stop() {
       files.stop();
-      await replica.stop();
       audit.stop();
+      await replica.stop();
       client.close();
     },
     certificates: () => replica.credentials.current(),
