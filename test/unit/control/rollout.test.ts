@@ -1,0 +1,108 @@
+import { expect, test } from '@jest/globals';
+import { Rollout } from '../../../src/control/rollout.js';
+import { policyStatus, whyNotLoaded } from '../../../src/control/status.js';
+import { configurationFor } from '../../../src/control/webhook-entries.js';
+import { compilePolicy } from '../../../src/engine/compile.js';
+import { builtinCatalog } from '../../../src/model/builtins.js';
+
+const specOn = (kind: string) => ({ match: { kinds: [kind] }, rules: [{ name: 'r', limit: { max: 1 } }] });
+const policy = (generation: number, kind: string, status = {}) => ({
+  apiVersion: 'tallygate.dev/v1alpha1',
+  kind: 'GatePolicy',
+  metadata: { name: 'p', uid: 'u', generation },
+  spec: specOn(kind),
+  status,
+});
+
+/** A replica's rollout after it has seen these versions, with these obstacles by the kind that is counted. */
+function after(versions, obstacles = {}, isFromFile = false) {
+  const rollout = new Rollout(versions[0], isFromFile, compilePolicy);
+  for (const version of versions) {
+    rollout.update(version, builtinCatalog);
+    rollout.advance(({ spec }) => {
+      const reason = obstacles[spec.match.kinds[0]];
+      return reason && { reason, message: reason };
+    });
+  }
+  return rollout;
+}
+
+const member = (name: string, generation: number, reason?: string) => ({
+  name,
+  report: { generations: { u: generation }, obstacles: reason ? { u: { reason, message: reason } } : {} },
+});
+
+function statusBy(leader, members = [member('a', leader.active?.generation)]) {
+  return policyStatus(leader, members, whyNotLoaded(leader, members), 0);
+}
+
+test('replicas that saw different edits before a broken one all go by status', () => {
+  const [first, second, broken] = [policy(1, 'Pod'), policy(2, 'Service'), policy(3, 'Pdo')];
+  for (const [leaderSaw, generation] of [
+    [[first, broken], 1],
+    [[first, second, broken], 2],
+    [[broken], undefined],
+  ]) {
+    const reported = { ...broken, status: statusBy(after(leaderSaw)) };
+    for (const seen of [[], [first], [first, second], [first, second, broken]]) {
+      expect(after([...seen, reported]).active?.generation).toBe(generation);
+    }
+  }
+});
+
+test('a status that is older than a broken edit takes no generation away', () => {
+  const status = statusBy(after([policy(1, 'Pod')]));
+  expect(after([policy(2, 'Service', status), policy(3, 'Pdo', status)]).active.generation).toBe(2);
+});
+
+test('a replica that starts keeps to the generation that its peers judge by, and waits for its indexes', () => {
+  // The first generation is in force everywhere, though it never was Enforced.
+  const status = statusBy(after([policy(1, 'Pod')]), [member('a', 1, 'UnknownKind')]);
+  const leader = after([policy(1, 'Pod'), policy(2, 'Secret', status)], { Secret: 'Forbidden' });
+  const stored = policy(2, 'Secret', statusBy(leader));
+  expect(after([stored], { Secret: 'Forbidden', Pod: 'Syncing' })).toMatchObject({
+    active: { generation: 1, spec: specOn('Pod') },
+    isSyncing: true,
+  });
+  expect(after([stored], { Secret: 'Forbidden' })).toMatchObject({
+    active: { generation: 1 },
+    isSyncing: false,
+  });
+});
+
+test('an edit takes over from a generation that is stuck', () => {
+  const rollout = after([policy(1, 'Pod')]);
+  rollout.update(policy(2, 'Pod'), builtinCatalog);
+  rollout.advance(() => ({ reason: 'Stale', message: '' }));
+  expect(rollout.active.generation).toBe(2);
+});
+
+test.each([
+  ['Stale', true],
+  ['Syncing', false],
+  ['Forbidden', false],
+  ['UnknownKind', false],
+])('a new policy from a file that is %s is in force: %s', (reason, isInForce) => {
+  expect(after([policy(0, 'Pod')], { Pod: reason }, true).active !== undefined).toBe(isInForce);
+});
+
+test('status gives the cause that needs a person, and names only the replicas that have it', () => {
+  const members = [member('a', 1, 'Syncing'), member('c', 1, 'Forbidden'), member('b', 1, 'Forbidden')];
+  expect(whyNotLoaded(after([policy(2, 'Pod')]), members)).toEqual({
+    reason: 'Forbidden',
+    message: 'on b, c: Forbidden',
+  });
+});
+
+test('a webhook configuration that comes back has a new hash to be proven by', () => {
+  const endpoint = {
+    address: { url: 'https://127.0.0.1' },
+    caBundle: '',
+    token: 't',
+    timeoutSeconds: 5,
+    exemptNamespaces: [],
+  };
+  const hashAt = (generation: number) => configurationFor('validate', new Map(), endpoint, generation).hash;
+  expect(hashAt(1)).toBe(hashAt(1));
+  expect(hashAt(3)).not.toBe(hashAt(1));
+});
