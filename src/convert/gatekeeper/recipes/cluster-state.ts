@@ -84,7 +84,8 @@ export const CLUSTER_STATE_RECIPES = {
       // Its lookups would keep four kinds watched for nothing.
       if (!enforceScaleTargetRef) {
         draft.params.enforceScaleTargetRef = undefined;
-        return draft.drop('target');
+        draft.drop('target');
+        return;
       }
       draft.guard('target', ...REFERENCE_FIELDS.map((field) => isSet(`object.spec.scaleTargetRef.${field}`)));
       Object.assign(draft.rule('target'), {

@@ -36,9 +36,12 @@ function setCeiling(draft: Draft, name: string, ceiling: Amount): void {
 export const RESOURCE_RECIPES = {
   K8sContainerLimits: recipe({ cpu: amount, memory: amount, ...exempting }, {}, (draft, { cpu, memory }) => {
     setCeiling(draft, 'memory', bytes(memory));
-    if (cpu !== undefined && cpu !== '-1') return setCeiling(draft, 'cpu', cores(cpu));
-    draft.params.cpu = undefined;
-    draft.drop('cpu');
+    if (cpu === undefined || cpu === '-1') {
+      draft.params.cpu = undefined;
+      draft.drop('cpu');
+    } else {
+      setCeiling(draft, 'cpu', cores(cpu));
+    }
   }),
 
   K8sContainerRequests: recipe(
