@@ -5,9 +5,16 @@ import { EvaluationError } from '../../model/errors.js';
 import type { Setting } from './setting.js';
 import { Untranslatable } from './sheet.js';
 
-export function programOf(source: string, { bound, variables }: Setting): CelProgram {
-  const roots = new Set([...ROOTS.filter((name) => name !== 'variables'), ...bound.keys()]);
-  return compileCel(source, { roots, variables: new Set(variables.map(({ name }) => name)) });
+export function programOf(source: string, { bound, variables, programs }: Setting): CelProgram {
+  const key = JSON.stringify([source, ...bound.keys()]);
+  const program =
+    programs.get(key) ??
+    compileCel(source, {
+      roots: new Set([...ROOTS.filter((name) => name !== 'variables'), ...bound.keys()]),
+      variables: new Set(variables.map(({ name }) => name)),
+    });
+  programs.set(key, program);
+  return program;
 }
 
 /** A variable's expression, and the names that are in scope where it is written. */

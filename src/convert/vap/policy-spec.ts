@@ -70,7 +70,9 @@ const labelSelector = (selector: Selector): JsonObject => ({
 });
 
 /** Selectors go here where the API server applies them as Tallygate does, since that costs it least. */
-function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject: boolean) {
+function constraintsOf(part: Part, all: readonly MatchSpec[], readsOldObject: boolean) {
+  // An error in the policy's `where` comes before the rule's selectors.
+  const matches = all[0]?.where?.length ? all.slice(0, 1) : all;
   const { targets, lens, exemptNamespaces } = part;
   const hasSideDoor = targets.some(
     ({ resource, subresource }) => subresource && (resource === '*' || !sameKind(resource, POD)),
@@ -125,7 +127,7 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
   const direct = directView(targets, sheet);
   const { view, isSame } = sightOf(part, direct, sheet);
   const setting: Setting = {
-    ...{ sheet, view, bound: new Map(), declared: new Map() },
+    ...{ sheet, view, bound: new Map(), declared: new Map(), programs: new Map() },
     params: projectionOf(fieldsOf(rule.reads, 'params'))(policy.spec.params ?? {}),
     variables: [
       ...(policy.spec.variables ?? []),

@@ -1,3 +1,4 @@
+import type { CelProgram } from '../../expression/cel/index.js';
 import type { Json } from '../../model/json.js';
 import type { Code } from './code.js';
 import type { Sheet } from './sheet.js';
@@ -14,6 +15,8 @@ export interface Setting {
   readonly variables: readonly { readonly name: string; readonly cel?: string; readonly element?: string }[];
   /** The code that reads each variable that has been translated. */
   readonly declared: Map<string, Code>;
+  /** Tallygate's own compilation of each expression that has been looked at. */
+  readonly programs: Map<string, CelProgram>;
   /** Names given with `as`. */
   readonly bound: ReadonlyMap<string, Term>;
   /** Why a loop whose body can fail is refused here, if it is. */
