@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { deepEqual } from '../../src/model/json.js';
 import { apiVersionOf } from '../../src/model/kinds.js';
 import { loadSuites } from '../../src/offline/suite.js';
@@ -6,6 +6,9 @@ import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { completed } from '../support/complete.js';
 import { pod } from '../support/objects.js';
 import { VapBench } from '../support/vap-bench.js';
+
+// The API server compiles every policy twice.
+jest.setTimeout(600_000);
 
 const FEWEST_COMPARED = 175;
 const FEWEST_VIOLATING = 90;

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { compilePolicy, describeDiagnostic } from '../../src/engine/compile.js';
 import { compileException } from '../../src/engine/exception.js';
 import { PolicySet } from '../../src/engine/policy-set.js';
@@ -9,10 +9,11 @@ import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { runTallygate } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, deployment, namespace, node, pod } from '../support/objects.js';
-import { gateException, gatePolicy } from '../support/policies.js';
+import { gatePolicy } from '../support/policies.js';
 import { ok } from '../support/raw-api.js';
 import { kubernetesVersion } from '../support/tools.js';
 import { VapBench } from '../support/vap-bench.js';
+import { EXCEPTIONS, MATCHING, MESSAGES, ORDER, TEMPLATE_EXCEPTIONS } from '../support/vap-policies.js';
 import {
   generated,
   labels,
@@ -23,6 +24,9 @@ import {
   SAMPLE_RULES,
   sampleFields,
 } from '../support/vap-table.js';
+
+// Each test makes hundreds of requests, and the API server compiles every policy twice.
+jest.setTimeout(600_000);
 
 const catalog = withCustomKinds(builtinCatalog, [SAMPLE_DEFINITION]);
 const RULES_PER_REQUEST = 14;
@@ -63,74 +67,6 @@ const sample = (name, fields) => ({
   metadata: { name, namespace: 'a' },
   ...fields,
 });
-
-const MATCHING = gatePolicy(
-  'matching',
-  `
-  match: {kinds: ["*"], operations: [CREATE, UPDATE, DELETE]}
-  existingViolations: Deny
-  rules:
-    - {name: all, require: [{cel: "object.metadata.name == 'exempt'"}]}
-    - {name: cluster, match: {scope: Cluster}, require: &never [{cel: "false"}]}
-    - {name: globs, match: {namespaces: ["a*", "?ew"], excludeNamespaces: [ab]}, require: *never}
-    - {name: team, match: {namespaceSelector: {matchLabels: {team: a}}}, require: *never}
-    - {name: labelled, match: {objectSelector: {matchLabels: {app: a}}}, require: *never}
-    - {name: users, match: {excludeUsers: ["system:*"], excludeGroups: [ops]}, require: *never}
-    - {name: own, require: [{path: namespaceObject.metadata.labels.team, equals: "{{ namespace }}"}]}
-    - name: forgiving
-      existingViolations: Allow
-      require: [{path: namespaceObject.metadata.labels.app, exists: true}, {none: "object.metadata.labels.*~", equals: app}]
-    - name: old
-      match: {namespaceSelector: {matchLabels: {team: a}}, objectSelector: {matchExpressions: [{key: app, operator: Exists}]}}
-      require: [{path: oldObject.metadata.labels.app, exists: false}]
-    - {name: excepted, require: *never}
-    - {name: node, match: {kinds: [Node]}, require: [{cel: "object.nothing"}]}
-    - name: exec
-      match: {kinds: [Pod], subresources: [exec, eviction], operations: [CONNECT, CREATE], names: [web]}
-      require: [{some: "object.command[*]", equals: ls}]
-    - name: replicas
-      existingViolations: Allow
-      match: {kinds: [Deployment], operations: [CREATE, UPDATE], names: ["scale*"]}
-      require: [{path: object.spec.replicas, atLeast: 1, atMost: 3}, {path: object.kind, equals: Deployment}]
-  `,
-);
-
-const ORDER = gatePolicy(
-  'order',
-  `
-  match: {kinds: [ConfigMap], where: [{cel: "object.metadata.labels.app == 'b'"}]}
-  rules: [{name: error-first, match: {objectSelector: {matchLabels: {app: a}}}, require: [{cel: "true"}]}]
-  `,
-);
-
-const EXCEPTIONS = [
-  '{kinds: [ConfigMap], namespaces: [a], operations: [CREATE]}',
-  '{namespaceSelector: {matchLabels: {team: b}}}',
-  '{where: [{cel: "object.metadata.labels.app == \'b\'"}]}',
-].map((match, at) =>
-  gateException(`e${at}`, `{policies: [{name: matching, rules: [excepted]}], match: ${match}}`),
-);
-
-const TEMPLATE_EXCEPTIONS = [
-  '{kinds: [CronJob]}',
-  '{kinds: [Pod], objectSelector: {matchLabels: {app: b}}}',
-].map((match, at) => gateException(`e${at}`, `{policies: [{name: table, rules: [row-1]}], match: ${match}}`));
-
-const MESSAGES = gatePolicy(
-  'messages',
-  String.raw`
-  match: {kinds: [Pod]}
-  params: {repos: [a/, b/]}
-  rules:
-    - name: each
-      require: [{every: "containers[*].image", startsWith: "{{ params.repos }}", message: "{{ value }} isn't from {{ params.repos }}"}]
-    - name: nested
-      message: "{{ c.name }} has {{ value }} in {{ namespace }}"
-      forEach: {path: "containers[*]", as: c}
-      require: [{path: c.resources.limits.cpu, exists: true}]
-    - {name: plural, message: "\\{{ {{ containers[*].name }}: {{ object.spec.priority }}", require: [{cel: "false"}]}
-  `,
-);
 
 describeCluster('exported policies beside Tallygate', () => {
   const plane = useControlPlane();
