@@ -24,6 +24,8 @@ const isReadable = (object: KubeObject): boolean => (dig(object, 'spec', 'format
 export class LedgerResource implements LedgerStore {
   readonly ledger: Ledger;
   private readonly cache: ObjectCache;
+  /** By line, from the last version read: most holds are in the next one too. */
+  private parsed = new Map<string, Hold | undefined>();
   private uid = '';
   private writtenVersion = 0;
   private cancelTidy?: () => void;
@@ -128,8 +130,13 @@ export class LedgerResource implements LedgerStore {
       floors: Object.fromEntries(
         Object.entries(objectAt(object, 'spec', 'floors')).map(([kind, floor]) => [kind, Number(floor) || 0]),
       ),
-      holds: (textAt(object, 'spec', 'holds') ?? '').split('\n').flatMap((line) => parseHold(line) ?? []),
+      holds: this.holdsIn(textAt(object, 'spec', 'holds') ?? ''),
     };
+  }
+
+  private holdsIn(text: string): Hold[] {
+    this.parsed = new Map(text.split('\n').map((line) => [line, this.parsed.get(line) ?? parseHold(line)]));
+    return [...this.parsed.values()].filter((hold) => hold !== undefined);
   }
 
   private async versionOfHeld({ kind, namespace, name }: Hold): Promise<number> {

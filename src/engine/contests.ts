@@ -55,9 +55,10 @@ function byConsistency<Item>(
   entrants: readonly Entrant[],
   pick: (entrant: Entrant) => readonly Item[],
 ): Record<Consistency, Item[]> {
-  const of = (consistency: Consistency): Item[] =>
-    entrants.filter(({ rule }) => rule.consistency === consistency).flatMap(pick);
-  return { Exact: of('Exact'), Local: of('Local') };
+  const items: Record<Consistency, Item[]> = { Exact: [], Local: [] };
+  for (const entrant of entrants)
+    for (const item of pick(entrant)) items[entrant.rule.consistency].push(item);
+  return items;
 }
 
 /** Decides the rules that count against index plus holds, and if they admit the write, takes its holds. */

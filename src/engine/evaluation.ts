@@ -150,12 +150,13 @@ export class Evaluation {
   ): Skip | undefined {
     const { scope, occasion } = this.enter(rule, sight, explanation);
     const stake = (): Contest | undefined => tally.contest(scope, occasion, sight.kind);
-    const entrant = { rule, sight, failsClosed: way.failsClosed, explanation };
+    const enter = (claims: Entrant['claims'], decide?: Entrant['decide']): number =>
+      this.entrants.push({ rule, sight, failsClosed: way.failsClosed, explanation, claims, decide });
     const countOnly = (): void => {
       scope.resetBudget();
       // What can't be evaluated here is not counted by the index either.
       const claims = unlessUnreadable(stake)?.claims ?? [];
-      if (claims.length > 0) this.entrants.push({ ...entrant, claims });
+      if (claims.length > 0) enter(claims);
     };
 
     let skip: Skip | undefined = ['not matched', 'it is counted, but not judged'];
@@ -170,7 +171,7 @@ export class Evaluation {
           scope.resetBudget();
           return judge(held);
         };
-        this.entrants.push({ ...entrant, claims: contest.claims, decide });
+        enter(contest.claims, decide);
       }
     } catch (error) {
       countOnly();

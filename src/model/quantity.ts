@@ -6,6 +6,7 @@ export type Quantity = bigint;
 export const ONE: Quantity = 1_000_000_000n;
 
 const SYNTAX = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$/;
+const WHOLE_NUMBER = /^\d+$/;
 const DECIMAL_EXPONENTS: Record<string, number> = {
   n: -9,
   u: -6,
@@ -28,6 +29,7 @@ export function parseQuantity(value: Value): Quantity | undefined {
   if (typeof value === 'number')
     return Number.isInteger(value) ? BigInt(value) * ONE : parseQuantity(String(value));
   if (typeof value !== 'string' || value.length > MAX_LENGTH) return undefined;
+  if (WHOLE_NUMBER.test(value)) return BigInt(value) * ONE;
   const [, sign, whole = '', fraction = '', binary, decimal, exponent] = SYNTAX.exec(value) ?? [];
   if (whole === '' && fraction === '') return undefined;
 

@@ -3,11 +3,14 @@ import type { Quantity } from '../model/quantity.js';
 import { groupLabel } from './counting.js';
 import type { Standing } from './limit-standing.js';
 
-interface Facts {
-  readonly kinds: readonly KindRef[];
+interface Counting {
   readonly per?: readonly string[];
   readonly podStates?: readonly string[];
   readonly sum?: string;
+}
+
+interface Facts {
+  readonly kinds: readonly KindRef[];
   readonly group: string;
   readonly standing: Standing;
   readonly max: Quantity;
@@ -17,16 +20,10 @@ interface Facts {
 /** `namespace` or `projectId`: the last word of a path says best what a group is. */
 const lastWord = (path: string): string => /([\w-]+)\W*$/.exec(path.replace(/\?\?.*/, ''))?.[1] ?? path;
 
-export function limitMessage({
-  kinds,
-  per = [],
-  podStates,
-  sum,
-  group,
-  standing,
-  max,
-  format,
-}: Facts): string {
+export function limitMessage(
+  { per = [], podStates, sum }: Counting,
+  { kinds, group, standing, max, format }: Facts,
+): string {
   const { current, admitting, added } = standing;
   const where = `${per.map(lastWord).join(', ')} ${groupLabel(group)}`.trim();
   const counted = podStates

@@ -53,9 +53,10 @@ export function standingOf(
   let admitting = 0n;
   const amounts = new Map<string, Quantity>();
   for (const { hold, value } of held(counted.id, group)) {
-    const before = amounts.get(idOf(hold)) ?? indexedAmount(hold);
+    const id = idOf(hold);
+    const before = amounts.get(id) ?? indexedAmount(hold);
     const after = larger(before, parseQuantity(value) ?? 0n);
-    amounts.set(idOf(hold), after);
+    amounts.set(id, after);
     admitting += after - before;
   }
   const added =

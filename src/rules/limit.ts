@@ -98,7 +98,7 @@ export const limit = defineRuleType({
     ): Finding => ({
       message: message
         ? message(scope, { group: groupLabel(group), current: format(standing.current), max: format(max) })
-        : limitMessage({ ...spec, kinds, group, standing, max, format }),
+        : limitMessage(spec, { kinds, group, standing, max, format }),
     });
 
     const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupUsage => {

@@ -110,12 +110,18 @@ export class Reviewer {
   ): void {
     const { uid, operation, kind, subresource, namespace, name, username, dryRun } = request;
     const remarks = verdict ? [...verdict.violations, ...verdict.errors] : [];
-    const texts = { uid, kind: kind.kind, subresource, namespace, name, user: username };
+    const shown = (text: string): string | undefined => truncate(text, 253) || undefined;
     const fields = {
-      ...{ webhook, decision, operation, dryRun },
-      ...Object.fromEntries(
-        Object.entries(texts).flatMap(([key, text]) => (text ? [[key, truncate(text, 253)]] : [])),
-      ),
+      webhook,
+      decision,
+      operation,
+      dryRun,
+      uid: shown(uid),
+      kind: shown(kind.kind),
+      subresource: shown(subresource),
+      namespace: shown(namespace),
+      name: shown(name),
+      user: shown(username),
       rules: [...new Set(remarks.map(({ policy, rule }) => `${policy}/${rule}`))].slice(0, 50),
       reason: response.status?.message,
       ...response.auditAnnotations,

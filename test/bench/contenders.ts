@@ -1,7 +1,8 @@
 // The servers that are compared. Each is a process of its own, with the same certificate, called by the same client.
+import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:https';
 import { join } from 'node:path';
-import { projectPath } from '../support/chart.js';
+import { findObject, parseObjects, projectPath } from '../support/chart.js';
 import { writeKubeconfig } from '../support/credentials.js';
 import { startDaemon } from '../support/daemon.js';
 import { eventually } from '../support/eventually.js';
@@ -12,8 +13,10 @@ import { podMaximums, podReview, ROOMY_NAMESPACE, writeJsonLines } from './proje
 import type { StandIn } from './stand-in/stand-in.js';
 import type { Workspace } from './workspace.js';
 
-/** Tallygate runs with the heap setting that the chart gives it. */
-export const CHART_ENV = { NODE_OPTIONS: '--max-old-space-size=384' };
+/** Tallygate runs with the heap settings that the chart gives it. */
+const installed = parseObjects(readFileSync(projectPath('manifests/install.yaml'), 'utf8'));
+const [{ env: podEnv }] = findObject(installed, 'Deployment', 'tallygate').spec.template.spec.containers;
+export const CHART_ENV = { NODE_OPTIONS: podEnv.find(({ name }) => name === 'NODE_OPTIONS').value };
 
 export interface Contender {
   pid: number;

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import type { AddressInfo, Server } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { destination, pino } from 'pino';
 import { sleep, systemClock } from '../../model/clock.js';
 import { InputError, messageOf } from '../../model/errors.js';
@@ -20,6 +21,9 @@ import { settingsFrom, type ServeFlags, type Settings } from './settings.js';
 
 /** If whatever reads the log stalls, lines past this are dropped rather than requests held up. */
 const MAX_BUFFERED_LOG_BYTES = 8 * 1024 * 1024;
+
+/** Left alone, V8 lets garbage grow to several times what is alive, and most of what is alive here is the inventory. */
+const HEAP_GROWTH_PERCENT = 30;
 
 function createLogger({ logLevel, replicaName }: Settings): Logger {
   const options = {
@@ -67,6 +71,7 @@ const termination = (): Promise<string> =>
 
 /** Runs until a signal, then drains: unready first, so that no new caller is sent here by the time it stops listening. */
 export async function serve(flags: ServeFlags): Promise<void> {
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const settings = settingsFrom(flags);
   const { cluster, host, role } = settings;
   const logger = createLogger(settings);

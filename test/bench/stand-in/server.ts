@@ -108,7 +108,7 @@ const commands = {
     await eventually(() => pods.isWatched);
     const { lists } = pods;
     pods.expire();
-    await eventually(() => pods.lists > lists && pods.isWatched);
+    await eventually(() => pods.lists > lists && pods.isWatched, { timeoutMs: 180_000 });
   },
 };
 
