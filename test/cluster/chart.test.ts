@@ -60,8 +60,8 @@ describeCluster('the rendered chart', () => {
   });
 
   test.each([
-    ['512Mi', ['--max-old-space-size=384']],
-    ['2Gi', ['--max-old-space-size=1536']],
+    ['512Mi', ['--max-old-space-size=384 --max-semi-space-size=8']],
+    ['2Gi', ['--max-old-space-size=1536 --max-semi-space-size=8']],
     [null, []],
   ])('sizes the heap for a limit of %s', async (memory, expected) => {
     const [{ env }] = podSpecOf(await renderChart({ resources: { limits: { memory } } })).containers;

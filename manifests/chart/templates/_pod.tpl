@@ -78,7 +78,7 @@ spec:
             fieldRef: {apiVersion: v1, fieldPath: metadata.name}
         {{- with dig "limits" "memory" "" $resources }}
         - name: NODE_OPTIONS
-          value: --max-old-space-size={{ include "tallygate.heapMebibytes" . }}
+          value: --max-old-space-size={{ include "tallygate.heapMebibytes" . }} --max-semi-space-size=8
         {{- end }}
         {{- with $values.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       ports:
