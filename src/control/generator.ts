@@ -7,7 +7,7 @@ import type { Inventory } from '../inventory/inventory.js';
 import { sleep } from '../model/clock.js';
 import { messageOf } from '../model/errors.js';
 import { dig, fingerprint, listAt, textAt, withValueAt } from '../model/json.js';
-import { groupKind, kindOf, sameKind, type ApiResource, type KindCatalog } from '../model/kinds.js';
+import { groupKind, kindOf, sameKind, type KindCatalog } from '../model/kinds.js';
 import {
   generationOf,
   keyOf,
@@ -66,6 +66,8 @@ export class Generator {
   private readonly made = new Map<string, ObjectCache>();
   /** By `companionKey`: what was last tried, and for a failure, when to try again. */
   private readonly attempts = new Map<string, { signature: string; retryAt: number }>();
+  /** As of the last pass. */
+  private kindsRead: ReadonlySet<string> = new Set();
   private reported = new Set<string>();
   private readonly kinds: GeneratedKinds;
   private readonly reconciler: Reconciler;
@@ -91,12 +93,7 @@ export class Generator {
   }
 
   sourceChanged({ kind }: Source): void {
-    const isRead = generatingRules(this.parts.loader.active).some(
-      ({ kinds, demands }) =>
-        (kinds !== '*' && kinds.some((own) => sameKind(own, kind))) ||
-        demands.some(({ source }) => sameKind(source.kind, kind)),
-    );
-    if (isRead) this.reconsider();
+    if (this.kindsRead.has(groupKind(kind))) this.reconsider();
   }
 
   stop(): void {
@@ -108,7 +105,10 @@ export class Generator {
   private async pass(): Promise<void> {
     const { clock } = this.installation;
     const policies = this.parts.loader.active;
-    const current = generatingRules(policies).flatMap(({ behaviour }) =>
+    const rules = generatingRules(policies);
+    const demands = rules.flatMap((rule) => [...rule.demands, ...triggerDemands(rule, policies)]);
+    this.kindsRead = new Set(demands.map(({ source }) => groupKind(source.kind)));
+    const current = rules.flatMap(({ behaviour }) =>
       behaviour.generation ? [groupKind(behaviour.generation.kind)] : [],
     );
     await this.watchMade(current);
@@ -191,13 +191,13 @@ export class Generator {
       this.attempts.set(key, { signature, retryAt: clock.monotonic() + RETRY_MS / 2 });
       if (last?.signature === signature) return;
       const [policy, rule] = makerOf(companion);
-      if (hasStatus(error, 409))
-        return logger.info(
-          { policy, rule, object: key },
-          'an object that this policy did not make has that name, and is left alone',
-        );
-      this.parts.onError(policy, rule);
-      logger.warn({ policy, rule, object: key, error: messageOf(error) }, "can't write a generated object");
+      const fields = { policy, rule, object: key };
+      if (hasStatus(error, 409)) {
+        logger.info(fields, 'an object that this policy did not make has that name, and is left alone');
+      } else {
+        this.parts.onError(policy, rule);
+        logger.warn({ ...fields, error: messageOf(error) }, "can't write a generated object");
+      }
     }
   }
 
@@ -227,7 +227,7 @@ export class Generator {
   }
 
   private async remove(object: KubeObject): Promise<void> {
-    const resource: ApiResource | undefined = this.parts.catalog().find(kindOf(object));
+    const resource = this.parts.catalog().find(kindOf(object));
     if (!resource || this.stopping.signal.aborted) return;
     const preconditions = { uid: uidOf(object), resourceVersion: String(versionOf(object)) };
     await this.installation.client

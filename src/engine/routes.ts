@@ -37,7 +37,12 @@ const LEFT_OUT_KINDS = [
   'Node',
   'CSINode.storage.k8s.io',
 ];
-export const LEFT_OUT_GROUPS = [API_GROUP, 'certificates.k8s.io', 'authentication.k8s.io', 'authorization.k8s.io'];
+export const LEFT_OUT_GROUPS = [
+  API_GROUP,
+  'certificates.k8s.io',
+  'authentication.k8s.io',
+  'authorization.k8s.io',
+];
 
 export const isInWildcard = (kind: KindRef): boolean =>
   !LEFT_OUT_KINDS.includes(groupKind(kind)) && !LEFT_OUT_GROUPS.includes(kind.group);

@@ -72,7 +72,7 @@ export interface Steering {
   /** Kept on the avoided nodes. */
   readonly label: string;
   readonly nodes: Demand;
-  avoids(node: KubeObject): boolean;
+  readonly avoids: (node: KubeObject) => boolean;
 }
 
 export interface Generation {
