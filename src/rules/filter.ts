@@ -128,7 +128,10 @@ function requiredLabelsOf(specs: readonly FilterSpec[]): RequiredLabel[] {
 export function compileFilter(filters: readonly PlacedFilter[]): Filter {
   const namespaceTests = filters.flatMap(({ spec }) => compileNamespaceTest(spec));
   return {
-    checks: filters.flatMap((filter) => [...compileChecks(filter)]),
+    // `where` comes last, so that its errors can't touch an object that a selector leaves out.
+    checks: filters
+      .flatMap((filter) => [...compileChecks(filter)])
+      .toSorted((left, right) => Number(left.field === 'where') - Number(right.field === 'where')),
     allowsNamespace: (name) => namespaceTests.every((allows) => allows(name)),
     requiredLabels: requiredLabelsOf(filters.map(({ spec }) => spec)),
   };

@@ -20,9 +20,11 @@ import {
   PARAMS,
   POD_RULES,
   podTemplate,
+  sample,
   SAMPLE_DEFINITION,
   SAMPLE_RULES,
   sampleFields,
+  SAMPLES,
 } from '../support/vap-table.js';
 
 // Each test makes hundreds of requests, and the API server compiles every policy twice.
@@ -60,13 +62,6 @@ const brief = (request) =>
   JSON.stringify(request, (key, value) =>
     ['managedFields', 'status', 'apiVersion', 'uid'].includes(key) ? undefined : value,
   );
-
-const sample = (name, fields) => ({
-  apiVersion: 'example.com/v1',
-  kind: 'Sample',
-  metadata: { name, namespace: 'a' },
-  ...fields,
-});
 
 describeCluster('exported policies beside Tallygate', () => {
   const plane = useControlPlane();
@@ -136,31 +131,6 @@ describeCluster('exported policies beside Tallygate', () => {
       .filter((id) => !omitted.includes(id));
     return rules.filter((id) => !counts.has(id) || counts.get(id) === requests.length);
   }
-
-  const SAMPLES = [
-    ...generated(sampleFields, 90),
-    ...[
-      { a: { 'x/y': 'a' } },
-      { a: [null] },
-      { a: { k: { k: 'a' } } },
-      { a: ['a'], word: 'a' },
-      { a: true },
-      { a: '80', word: '80', words: ['0'] },
-    ],
-    ...[
-      { a: 'axb', word: 'a*' },
-      { a: 'a*', word: 'a*' },
-      { a: '\\E\\E', word: '\\E' },
-      { a: 'Mi', b: 0 },
-      { a: 2000, b: 1, word: 'b' },
-    ],
-    ...[
-      [2, 'a'],
-      ['a', 2],
-      [0, 'a'],
-      [{ k: 80 }, 1],
-    ].map((list) => ({ list, b: 'a' })),
-  ].map((fields) => ({ object: sample('new', fields) }));
 
   test('every path step, operator and template, on values of every type', async () => {
     expect(omissions('samples')).toEqual([]);

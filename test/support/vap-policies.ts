@@ -35,7 +35,9 @@ export const ORDER = gatePolicy(
   'order',
   `
   match: {kinds: [ConfigMap], where: [{cel: "object.metadata.labels.app == 'b'"}]}
-  rules: [{name: error-first, match: {objectSelector: {matchLabels: {app: a}}}, require: [{cel: "true"}]}]
+  rules:
+    - {name: selector-first, match: {objectSelector: {matchExpressions: [{key: app, operator: Exists}]}}, require: &never [{cel: "false"}]}
+    - {name: names-first, match: {names: [map0]}, require: *never}
   `,
 );
 

@@ -195,3 +195,36 @@ export const podTemplate = fc
   }));
 
 export const generated = (arbitrary, numRuns, seed = 6) => fc.sample(arbitrary, { numRuns, seed });
+
+export const sample = (name, fields) => ({
+  apiVersion: 'example.com/v1',
+  kind: 'Sample',
+  metadata: { name, namespace: 'a' },
+  ...fields,
+});
+
+/** Seeded requests, and some that chance would seldom find. */
+export const SAMPLES = [
+  ...generated(sampleFields, 90),
+  ...[
+    { a: { 'x/y': 'a' } },
+    { a: [null] },
+    { a: { k: { k: 'a' } } },
+    { a: ['a'], word: 'a' },
+    { a: true },
+    { a: '80', word: '80', words: ['0'] },
+  ],
+  ...[
+    { a: 'axb', word: 'a*' },
+    { a: 'a*', word: 'a*' },
+    { a: '\\E\\E', word: '\\E' },
+    { a: 'Mi', b: 0 },
+    { a: 2000, b: 1, word: 'b' },
+  ],
+  ...[
+    [2, 'a'],
+    ['a', 2],
+    [0, 'a'],
+    [{ k: 80 }, 1],
+  ].map((list) => ({ list, b: 'a' })),
+].map((fields) => ({ object: sample('new', fields) }));

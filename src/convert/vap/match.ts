@@ -53,9 +53,9 @@ function namespaceChecks({ namespaces = [], excludeNamespaces = [] }: MatchSpec,
 }
 
 /** With `before`, an objectSelector may be met by the old object instead, as on a webhook. */
-function objectChecks(spec: MatchSpec, setting: Setting, settled: Settled, before?: Setting): Check[] {
+function filterChecks(spec: MatchSpec, setting: Setting, settled: Settled, before?: Setting): Check[] {
   const { view, sheet } = setting;
-  const { scope = '*', names = [], objectSelector, namespaceSelector, where = [] } = spec;
+  const { scope = '*', names = [], objectSelector, namespaceSelector } = spec;
   const test = (selector: MatchSpec['objectSelector'], object: Term): Code =>
     selector && !settled.has(selector) ? selects(parseSelector(selector), object) : TRUE;
   const namespace = termNamed('namespaceObject', setting);
@@ -73,9 +73,18 @@ function objectChecks(spec: MatchSpec, setting: Setting, settled: Settled, befor
       name: 'namespaceSelector',
       code: or(not(namespace.present), test(namespaceSelector, assumed(namespace))),
     },
-    { name: 'where', code: allOf(where, setting, EXACT) },
   ];
 }
+
+const objectChecks = (
+  specs: readonly MatchSpec[],
+  setting: Setting,
+  settled: Settled,
+  before?: Setting,
+): Check[] => [
+  ...specs.flatMap((spec) => filterChecks(spec, setting, settled, before)),
+  ...specs.map(({ where = [] }) => ({ name: 'where', code: allOf(where, setting, EXACT) })),
+];
 
 const allChecks = (checks: readonly Check[]): Code =>
   inOrder(
@@ -97,13 +106,10 @@ export function matchChecks(
     ...namespaceChecks(spec, setting),
     ...requesterChecks(spec, setting),
   ]);
-  const now = specs.flatMap((spec) => objectChecks(spec, setting, settled, before));
+  const now = objectChecks(specs, setting, settled, before);
   if (!before || !readsOldObject) return [...first, ...now];
 
-  const [matches, matched] = [
-    allChecks(now),
-    allChecks(specs.flatMap((spec) => objectChecks(spec, before, settled))),
-  ];
+  const [matches, matched] = [allChecks(now), allChecks(objectChecks(specs, before, settled))];
   const code =
     matches.text === matched.text ? matches : inOrder(true, [matches, and(isUpdate, matched)], EXACT);
   return [...first, { name: 'newOrOldObject', code }];
@@ -147,7 +153,7 @@ export function isExcepted({ spec: { match } }: Exception, outer: Setting, catal
   const checks = [
     ...requesterChecks(match, setting),
     ...namespaceChecks(match, setting),
-    ...objectChecks(match, setting, new Set()),
+    ...objectChecks([match], setting, new Set()),
   ];
   return choose(isReached, allChecks(checks), FALSE);
 }

@@ -70,9 +70,7 @@ const labelSelector = (selector: Selector): JsonObject => ({
 });
 
 /** Selectors go here where the API server applies them as Tallygate does, since that costs it least. */
-function constraintsOf(part: Part, all: readonly MatchSpec[], readsOldObject: boolean) {
-  // An error in the policy's `where` comes before the rule's selectors.
-  const matches = all[0]?.where?.length ? all.slice(0, 1) : all;
+function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject: boolean) {
   const { targets, lens, exemptNamespaces } = part;
   const hasSideDoor = targets.some(
     ({ resource, subresource }) => subresource && (resource === '*' || !sameKind(resource, POD)),
