@@ -21,8 +21,8 @@ interface Sighting extends Member {
 /** A Lease this old is from long before this replica started, however far two clocks are apart. */
 const ANCIENT_MS = 10 * 60_000;
 
-const seniority = ({ lease }: Sighting): string =>
-  `${textAt(lease, 'spec', 'acquireTime') ?? ''} ${nameOf(lease)}`;
+const rank = ({ lease, report }: Sighting): string =>
+  `${report.stale ? 1 : 0} ${textAt(lease, 'spec', 'acquireTime') ?? ''} ${nameOf(lease)}`;
 
 /**
  * Who is alive, from the replicas' Leases; the one that has been there longest is elected. Silence is measured
@@ -63,14 +63,14 @@ export class Membership {
     await this.own.release();
   }
 
-  /** The live replicas that serve in this role, longest there first. */
+  /** The live replicas that serve in this role, the elected one first. */
   serving(role: Exclude<Role, 'all'>): Member[] {
     return [...this.sightings.values()]
       .filter(
         (sighting) =>
           this.isLive(sighting) && sighting.report.serving && [role, 'all'].includes(sighting.report.role),
       )
-      .sort((left, right) => (seniority(left) < seniority(right) ? -1 : 1));
+      .sort((left, right) => (rank(left) < rank(right) ? -1 : 1));
   }
 
   isElected(role: Exclude<Role, 'all'>): boolean {

@@ -196,7 +196,10 @@ export class Registration {
       .then(() => 'the API server does not call it yet', messageOf);
     const hashInUse = PROBE_ANSWER.exec(answer)?.[1];
     version.isProven = hashInUse === version.hash;
-    if (version.isProven) return this.conclude(calls, undefined);
+    if (version.isProven) {
+      this.conclude(calls, undefined);
+      return;
+    }
 
     const gapMs = FIRST_PROBE_GAP_MS * 2 ** version.failedProbes++;
     this.reconciler.triggerAfter(Math.min(gapMs, LONGEST_PROBE_GAP_MS));

@@ -14,6 +14,8 @@ const reportSchema = z.object({
   role: z.enum(ROLES),
   /** False while it starts: it decides nothing yet, so nothing waits for it. */
   serving: z.boolean(),
+  /** Its watch of the policies can't be trusted, so it is elected only if no other will do. */
+  stale: z.boolean().optional(),
   /** Both by a rollout's `id`. */
   generations: z.record(z.string(), z.number()),
   obstacles: z.record(z.string(), z.object({ reason: z.string(), message: z.string() })),
@@ -25,12 +27,12 @@ export type Report = z.infer<typeof reportSchema>;
 /** An annotation holds 256 KiB. Past this many, obstacles go without their text. */
 const MAX_MESSAGES = 200;
 
-export function reportOf(role: Role, serving: boolean, rollouts: readonly Rollout<Versioned>[]): Report {
+export function progressOf(
+  rollouts: readonly Rollout<Versioned>[],
+): Pick<Report, 'generations' | 'obstacles'> {
   const resources = rollouts.filter(({ isFromFile }) => !isFromFile);
   const obstacles = resources.flatMap(({ id, obstacle }) => (obstacle ? [[id, obstacle] as const] : []));
   return {
-    role,
-    serving,
     generations: Object.fromEntries(
       resources.flatMap(({ id, active }) => (active ? [[id, active.generation]] : [])),
     ),

@@ -3,7 +3,7 @@ import type { OwnLease } from './own-lease.js';
 import type { PolicyLoader } from './policy-loader.js';
 import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
-import { reportOf, type Role } from './replica-report.js';
+import { progressOf, type Role } from './replica-report.js';
 
 export interface StandingParts {
   readonly role: Role;
@@ -53,9 +53,10 @@ export class Standing {
 
   /** Tells the other replicas what is in force here. */
   report(): void {
-    const { role, lease, loader } = this.parts;
+    const { role, lease, loader, sources } = this.parts;
     this.isServing ||= this.isListening && loader.isSettled;
-    lease.publish(reportOf(role, this.isServing, loader.rollouts));
+    const stale = sources.problem() !== undefined;
+    lease.publish({ role, serving: this.isServing, stale, ...progressOf(loader.rollouts) });
   }
 
   /** To be called when its Lease has been renewed. */
@@ -73,7 +74,10 @@ export class Standing {
     const { term } = lease;
     const knownBefore = loader.resources;
     const listed = await sources.listAfresh();
-    if (!loader.hasCaughtUp(knownBefore, listed)) return this.reconciler.triggerAfter(CATCH_UP_MS);
+    if (!loader.hasCaughtUp(knownBefore, listed)) {
+      this.reconciler.triggerAfter(CATCH_UP_MS);
+      return;
+    }
     this.joinedTerm = term;
     this.installation.logger.info({}, 'ready');
     onJoined();

@@ -28,7 +28,7 @@ describeCluster('Accepted and Enforced on three replicas', () => {
   const { addNamespaces, askReplica, create, dryRun, requestsServed } = admissionsOn(plane);
   let tallygate: Tallygate;
   let proxy: Awaited<ReturnType<typeof startWatchProxy>>;
-  /** Behind the proxy, and not the elected one. */
+  /** Behind the proxy, and at first not the elected one. */
   let laggard: Replica;
 
   const sixAtOnce = async (object) => tally(await Promise.all(times(6, () => dryRun(object))));
@@ -193,6 +193,22 @@ describeCluster('Accepted and Enforced on three replicas', () => {
     const after = await untilListed();
     expect(after.status.conditions).toEqual(before.status.conditions);
     expect(await statusWrites()).toBe(writesBefore + 1);
+  });
+
+  test('an elected replica whose watch of the policies is stale hands over, so that its lag is reported', async () => {
+    for (let leader; (leader = await leaderOf(tallygate.replicas)) !== laggard;) {
+      tallygate.balancer.remove(leader);
+      await leader.stop();
+    }
+    if (tallygate.replicas.length < 2) await tallygate.startReplica();
+    const release = proxy.silence('gatepolicies');
+    try {
+      await ok(plane.api.create(labelPolicy('unheard', ['ConfigMap'])));
+      expect(conditionOf(await untilNotEnforced('unheard', 'ReplicaBehind')).message).toContain(laggard.name);
+    } finally {
+      release();
+    }
+    await tallygate.waitForCondition('unheard', 'Enforced');
   });
 
   test('a deleted Lease is made again', async () => {
