@@ -20,8 +20,8 @@ spec:
           satisfies:
             # By whole segments, with the outer slashes trimmed: /data doesn't cover /database.
             - cel: |-
-                cel.bind(prefix, allowed.pathPrefix.find('[^/](.*[^/])?'),
-                  prefix == '' || (volume.hostPath.path.find('[^/].*') + '/').startsWith(prefix + '/'))
+                allowed.pathPrefix.matches('^/*$') ||
+                (volume.hostPath.path.find('[^/].*') + '/').startsWith(allowed.pathPrefix.find('[^/](.*[^/])?') + '/')
             - any:
                 - { path: allowed.readOnly, notEquals: true }
                 - none: containers[*].volumeMounts[*]

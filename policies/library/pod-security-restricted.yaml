@@ -42,9 +42,9 @@ spec:
         - { path: object.spec.securityContext.appArmorProfile.type, notEquals: Unconfined }
         - { none: 'containers[*].securityContext.appArmorProfile.type', equals: Unconfined }
         - cel: |-
-            object.metadata.?annotations.orValue({}).all(key, profile,
+            object.metadata.?annotations.orValue({}).all(key,
               !key.startsWith('container.apparmor.security.beta.kubernetes.io/') ||
-              profile in ['', 'runtime/default'] || profile.startsWith('localhost/'))
+              object.metadata.annotations[key].matches('^(runtime/default)?$|^localhost/'))
       message: AppArmor may not be turned off; use the runtime's default profile or a local one
     - name: selinux
       variables:

@@ -18,7 +18,8 @@ spec:
       require:
         - cel: |-
             params.allowedSELinuxOptions.exists(allowed,
-              object.spec.securityContext.seLinuxOptions.all(key, value, key in allowed && allowed[key] == value))
+              object.spec.securityContext.seLinuxOptions.all(key,
+                key in allowed && allowed[key] == object.spec.securityContext.seLinuxOptions[key]))
       message: "the pod's SELinux options agree with none of: {{ params.allowedSELinuxOptions }}"
     - name: container
       forEach: { path: 'containers[*]', as: container }
@@ -28,5 +29,6 @@ spec:
       require:
         - cel: |-
             params.allowedSELinuxOptions.exists(allowed,
-              container.securityContext.seLinuxOptions.all(key, value, key in allowed && allowed[key] == value))
+              container.securityContext.seLinuxOptions.all(key,
+                key in allowed && allowed[key] == container.securityContext.seLinuxOptions[key]))
       message: 'the SELinux options of container {{ container.name }} agree with none of: {{ params.allowedSELinuxOptions }}'
