@@ -44,6 +44,11 @@ const MAX_WAITING = 2000;
 const MAX_FAILED_WRITES = 3;
 const RETRY_MS = 50;
 
+// The replica that has just written knows the new version first. If it went straight on it would win every race,
+// and its peers' requests would time out. A rest of about one write for each peer also makes the batches larger.
+const REST_IN_WRITES = 2;
+const LONGEST_REST_MS = 500;
+
 /**
  * Makes limits and uniqueness exact although indexes lag. Every admitted write that counts is either a hold in the
  * ledger or at or below its kind's floor, so a replica whose watch has reached the floor sees all of them in index
@@ -164,12 +169,14 @@ export class Ledger {
     this.wantsTidying = false;
 
     const { batch, hasGranted } = this.decideWaiting(draft);
+    const startedAt = this.options.clock.monotonic();
     try {
       const version = hasGranted || isTidying ? await this.options.store.write(draft.contents, basis) : basis;
       if (version !== 'conflict') {
         if (version !== basis && (version > this.version || this.version === basis))
           this.adopt(version, draft);
         for (const waiter of batch) waiter.finish();
+        if (hasGranted && this.waiting.size > 0) await this.giveWay(startedAt);
         return;
       }
       this.withdrawLocal(batch);
@@ -178,6 +185,12 @@ export class Ledger {
       this.withdrawLocal(batch);
       await this.failed(batch, error);
     }
+  }
+
+  private async giveWay(writeStartedAt: number): Promise<void> {
+    const { clock } = this.options;
+    const restMs = Math.min((clock.monotonic() - writeStartedAt) * REST_IN_WRITES, LONGEST_REST_MS);
+    if (restMs > 0) await sleep(clock, restMs);
   }
 
   private decideWaiting(draft: Book): { batch: Waiter[]; hasGranted: boolean } {

@@ -1,6 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { startControlPlane } from '../../support/control-plane.js';
+import { eventually } from '../../support/eventually.js';
 import { gatePolicy } from '../../support/policies.js';
+import { reservePort } from '../../support/ports.js';
 import { ok, type RawApi } from '../../support/raw-api.js';
 import { startTallygate, type Tallygate } from '../../support/tallygate.js';
 import { createAll, realisticPod } from '../fixtures.js';
@@ -13,6 +15,7 @@ import type { Workspace } from '../workspace.js';
 const WAYS = ['unjudged', 'local', 'exact'] as const;
 type Way = (typeof WAYS)[number];
 
+const WEBHOOKS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/tallygate';
 const CLIENTS = 50;
 const TURN_MS = 4000;
 
@@ -115,13 +118,20 @@ export async function ledger(workspace: Workspace): Promise<Findings> {
     WAYS.map((way) => namespaceIn(way, way)),
   );
   const args = ['--exempt-namespaces=unjudged', '--audit-interval=0'];
-  const tallygate = workspace.own(await startTallygate(plane, { args, replicas: 3 }));
+  const tallygate = workspace.own(await startTallygate(plane, { args, replicas: 2 }));
+  // Once it is alone it registers its own port, so that one client's latency has no proxy in it.
+  const { port, release } = await reservePort();
+  workspace.own({ stop: release });
+  const url = `https://127.0.0.1:${port}`;
+  await tallygate.startReplica({ args: [`--port=${port}`, `--url=${url}`] });
   const enforced = await timeToEnforced(tallygate);
 
   await tallygate.applyPolicy(limitsFor('local', 'Local'));
   await tallygate.applyPolicy(limitsFor('exact', 'Exact'));
   tallygate.balancer.disconnect();
   const crowd = await manyClients(plane.api, tallygate);
-  await Promise.all(tallygate.replicas.slice(1).map((replica) => replica.stop()));
+  await Promise.all(tallygate.replicas.slice(0, 2).map((replica) => replica.stop()));
+  await eventually(async () => JSON.stringify(await ok(plane.api.get(WEBHOOKS))).includes(url));
+  await eventually(() => ok(createPod(plane.api, 'exact')));
   return { rows: [...(await oneClient(plane.api)), ...crowd, ...enforced] };
 }
