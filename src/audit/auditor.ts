@@ -12,7 +12,7 @@ import type { KindRef } from '../model/kinds.js';
 import { refOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import type { ObjectSink } from '../model/object-sink.js';
 import { jobsOn, whySkipped, type Job } from './jobs.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../cluster/pacer.js';
 import { isOwnReport } from './report-formats.js';
 import type { Coverage, Progress, Result } from './results.js';
 

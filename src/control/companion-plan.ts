@@ -1,3 +1,4 @@
+import { Pacer } from '../cluster/pacer.js';
 import { InventoryView, type LiveReader } from '../engine/inventory-view.js';
 import { hasDuty, type Rule } from '../engine/policy.js';
 import type { PolicySet } from '../engine/policy-set.js';
@@ -12,7 +13,6 @@ import { groupKind, kindOf } from '../model/kinds.js';
 import { keyOf, labelsOf, nameOf, namespaceOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import { GENERATED_BY } from '../rules/generate.js';
 import type { Installation } from './installation.js';
-import { pacer } from './reconciler.js';
 
 export const GENERATED_LABEL = 'tallygate.dev/generated';
 
@@ -110,8 +110,8 @@ async function companionFor(
 }
 
 export async function planCompanions(sources: PlanSources): Promise<CompanionPlan> {
-  const { policies, inventory, clock } = sources;
-  const [plan, pace] = [new CompanionPlan(), pacer(clock)];
+  const { policies, inventory } = sources;
+  const [plan, pacer] = [new CompanionPlan(), new Pacer()];
   for (const rule of generatingRules(policies)) {
     for (const demand of triggerDemands(rule, policies)) {
       const obstacle = inventory.obstacle(demand);
@@ -123,7 +123,7 @@ export async function planCompanions(sources: PlanSources): Promise<CompanionPla
           (companion) => plan.record(rule, trigger, companion),
           (error: unknown) => plan.recordError(rule, trigger, error),
         );
-        await pace();
+        if (pacer.isDue) await pacer.turn();
       }
     }
   }

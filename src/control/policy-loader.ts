@@ -1,4 +1,5 @@
 import { errorsOf } from '../cluster/installed-policies.js';
+import { Pacer } from '../cluster/pacer.js';
 import { compilePolicy } from '../engine/compile.js';
 import { compileException, type Exception } from '../engine/exception.js';
 import { demandsOf, type Compiled, type Duty, type Policy } from '../engine/policy.js';
@@ -11,7 +12,7 @@ import { isOnlyInFiles, kindOf, type KindCatalog } from '../model/kinds.js';
 import { generationOf, nameOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import { controlNeeds, liveNeed, namedKinds } from './needs.js';
 import { unknownKind, type Permissions } from './permissions.js';
-import { inSlices, Reconciler, type Ambient } from './reconciler.js';
+import { Reconciler, type Ambient } from './reconciler.js';
 import { Rollout, worstObstacle, type Versioned } from './rollout.js';
 
 /** GatePolicies and GateExceptions together. */
@@ -89,15 +90,15 @@ export class PolicyLoader {
   }
 
   private async load(): Promise<void> {
-    const { clock } = this.ambient;
+    const pacer = new Pacer();
     const { inventory, permissions } = this.options;
     const documents = this.options.documents();
     if (!documents) return;
     this.isUpToDate = false;
-    await inSlices(this.compile(this.policies, 'GatePolicy', compilePolicy, documents), clock);
-    await inSlices(this.compile(this.exceptions, 'GateException', compileException, documents), clock);
+    await pacer.finish(this.compile(this.policies, 'GatePolicy', compilePolicy, documents));
+    await pacer.finish(this.compile(this.exceptions, 'GateException', compileException, documents));
     this.require();
-    await inSlices(inventory.build(), clock);
+    await pacer.finish(inventory.build());
 
     for (const rollout of this.exceptions.values()) {
       rollout.advance((exception) => this.obstacleTo(this.demandsOf(exception)));

@@ -65,20 +65,3 @@ export class Reconciler {
     this.triggerAfter(backoffMs(this.failures++, error));
   }
 }
-
-const SLICE_MS = 4;
-
-/** Awaited between the steps of a long job, it lets requests in every few milliseconds. */
-export function pacer(clock: Clock): () => Promise<void> {
-  let pauseAt = clock.monotonic() + SLICE_MS;
-  return async () => {
-    if (clock.monotonic() < pauseAt) return;
-    await nextTurn();
-    pauseAt = clock.monotonic() + SLICE_MS;
-  };
-}
-
-export async function inSlices(steps: Iterable<unknown>, clock: Clock): Promise<void> {
-  const [iterator, pace] = [steps[Symbol.iterator](), pacer(clock)];
-  while (!iterator.next().done) await pace();
-}
