@@ -1,14 +1,6 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import {
-  admissionsOn,
-  bundledPolicy,
-  gatePolicy,
-  leaderOf,
-  LEDGER,
-  PATIENT,
-  tally,
-  times,
-} from '../support/admissions.js';
+import { admissionsOn, gatePolicy, leaderOf, LEDGER, PATIENT, tally, times } from '../support/admissions.js';
+import { bundled } from '../support/bundled.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { deployment, ingress, pod } from '../support/objects.js';
@@ -71,7 +63,7 @@ describeCluster('limits and uniqueness on three replicas', () => {
 
   beforeAll(async () => {
     tallygate = await startTallygate(plane, { values: PATIENT, replicas: 3 });
-    await tallygate.applyPolicy(['pod-maximums', 'unique-ingress-hosts'].map(bundledPolicy).join('---\n'));
+    await tallygate.applyPolicy(['pod-maximums', 'unique-ingress-hosts'].map(bundled).join('---\n'));
     refusals = await haveQuotaRefuseTenPods();
   });
   afterAll(() => tallygate?.stop());

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { admissionsOn, bundledPolicy, outcomeOf, PATIENT, times } from '../support/admissions.js';
+import { admissionsOn, outcomeOf, PATIENT, times } from '../support/admissions.js';
+import { bundled } from '../support/bundled.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { crashLooping, ingress, namespace, node, pod, running } from '../support/objects.js';
@@ -25,7 +26,7 @@ describeCluster('the bundled policies behind a real API server', () => {
     tallygate = await startTallygate(plane, { values, replicas: 0 });
     replica = await tallygate.startReplica({ proxied: true });
     const policies = ['pod-maximums', 'unique-ingress-hosts', 'node-conditions'];
-    await tallygate.applyPolicy(policies.map(bundledPolicy).join('---\n'));
+    await tallygate.applyPolicy(policies.map(bundled).join('---\n'));
   });
   afterAll(() => tallygate?.stop());
 

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
-import { NAMESPACE, projectPath } from './chart.js';
+import { NAMESPACE } from './chart.js';
 import type { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { namespace, pod } from './objects.js';
@@ -25,8 +24,6 @@ export const VALIDATING = named(
   'tallygate',
 );
 export const MUTATING = { ...VALIDATING, kind: 'MutatingWebhookConfiguration' };
-
-export const bundledPolicy = (name: string) => readFileSync(projectPath(`policies/${name}.yaml`), 'utf8');
 
 export const gatePolicy = (name: string, spec?: object) => ({
   ...named('tallygate.dev/v1alpha1', 'GatePolicy', name),

@@ -1,0 +1,28 @@
+import { expect, test } from '@jest/globals';
+import { makeHold, parseHold } from '../../../src/ledger/hold.js';
+import { gatePolicy, policySet } from '../../support/policies.js';
+
+// During an upgrade two releases share one ledger. If a value here changes, they stop seeing each other's holds.
+
+const write = { kind: 'Pod', namespace: 'shop', name: 'web 1', uid: 'u-1', after: 7, namespaceVersion: 5 };
+const LINE = 'id-1 Pod shop web%00201 u-1 7 5 t,pzdMszIBzU41XQcb,1';
+
+test('a hold of format 1 is written and read as it always was', () => {
+  const hold = makeHold('id-1', write, [{ tally: 't', slot: '["shop"]', value: '1' }]);
+  expect(hold.line).toBe(LINE);
+  expect(parseHold(LINE)).toEqual(hold);
+});
+
+test.each([
+  ['Pod', { limit: { podStates: ['Pending'], per: ['namespace'], max: 10 } }, '53761c74d056'],
+  [
+    'Ingress',
+    { unique: { keys: ['object.spec.rules[*].host'], compare: 'Hostname', owner: 'namespace' } },
+    '3afc8c28e167',
+  ],
+])('holds on %s are filed under the id that they always were', (kind, rule, id) => {
+  const { rules } = policySet([
+    gatePolicy('p', { match: { kinds: [kind] }, rules: [{ name: 'r', ...rule }] }),
+  ]);
+  expect(rules[0].demands[0].id).toBe(id);
+});
