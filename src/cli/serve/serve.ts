@@ -21,6 +21,8 @@ import { settingsFrom, type ServeFlags, type Settings } from './settings.js';
 
 /** If whatever reads the log stalls, lines past this are dropped rather than requests held up. */
 const MAX_BUFFERED_LOG_BYTES = 8 * 1024 * 1024;
+/** A write for each line would cost a denial as much as deciding it. */
+const LOG_BATCH = { bytes: 12 * 1024, ms: 10 };
 
 /** Left alone, V8 lets garbage grow to several times what is alive, and most of what is alive here is the inventory. */
 const HEAP_GROWTH_PERCENT = 30;
@@ -32,7 +34,18 @@ function createLogger({ logLevel, replicaName }: Settings): Logger {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (level: string) => ({ level }) },
   };
-  return pino(options, destination({ sync: false, maxLength: MAX_BUFFERED_LOG_BYTES }));
+  const output = destination({ sync: false, minLength: LOG_BATCH.bytes, maxLength: MAX_BUFFERED_LOG_BYTES });
+  let flushing: NodeJS.Timeout | undefined;
+  const flush = (): void => {
+    flushing = undefined;
+    output.flush();
+  };
+  return pino(options, {
+    write(line) {
+      output.write(line);
+      flushing ??= setTimeout(flush, LOG_BATCH.ms);
+    },
+  });
 }
 
 async function listen(server: Server, host: string | undefined, port: number, flag: string): Promise<number> {
