@@ -21,6 +21,18 @@ const ITEM_DEPTH = 2;
 export const parseBatch = ({ pieces }: RawBatch): readonly Json[] =>
   parseAnswer(`[${Buffer.concat(pieces).toString()}]`) as readonly Json[];
 
+/** Where a string ends; if the chunk ends first, its length, or one more after a final backslash. */
+function closingQuote(chunk: Buffer, from: number): number {
+  const { length } = chunk;
+  let at = from;
+  while (at < length) {
+    const byte = chunk[at];
+    if (byte === QUOTE) break;
+    at += byte === BACKSLASH ? 2 : 1;
+  }
+  return at;
+}
+
 /**
  * Cuts the JSON of a list into its envelope and batches of items as the bytes arrive, so that no single
  * `JSON.parse` holds the event loop for long. It only follows strings and nesting; parsing does the validation.
@@ -46,11 +58,10 @@ export class ListSplitter {
     let at = this.skip;
     for (; at < length; at++) {
       const byte = chunk[at];
-      if (inString) {
-        if (byte === QUOTE) inString = false;
-        else if (byte === BACKSLASH) at++;
-      } else if (byte === QUOTE) {
-        inString = true;
+      if (inString || byte === QUOTE) {
+        at = closingQuote(chunk, inString ? at : at + 1);
+        inString = at >= length;
+        if (inString) break;
       } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
         if (++depth !== ITEM_DEPTH || byte !== OPEN_LIST) continue;
         this.keep(chunk.subarray(start, at + 1));

@@ -12,6 +12,7 @@ import { nameOf, namespaceOf, uidOf, versionOf, type KubeObject } from '../model
 import type { ObjectSink } from '../model/object-sink.js';
 import { isDeeperThan, MAX_DEPTH } from '../model/review.js';
 import { RecentDeletions } from './recent-deletions.js';
+import { SharedParts } from './shared-parts.js';
 
 /** Kept of every object, whatever the rules read. */
 export const IDENTITY_FIELDS: FieldSet = [
@@ -60,6 +61,7 @@ export class Store implements ObjectSink {
   private readonly served = new WeakMap<Demand, boolean>();
   private readonly deletions = new RecentDeletions();
   private readonly project: Projection;
+  private readonly parts: SharedParts;
   private list = 0;
 
   constructor(
@@ -67,6 +69,7 @@ export class Store implements ObjectSink {
     private readonly hooks: StoreHooks,
   ) {
     this.project = projectionOf(fields);
+    this.parts = new SharedParts(fields);
   }
 
   beginList(): void {
@@ -81,7 +84,7 @@ export class Store implements ObjectSink {
     const [uid, version, list] = [uidOf(object), versionOf(object), this.list];
     // Most updates touch no field that a rule reads.
     if (before && isIdentical(before.body, body)) Object.assign(before, { uid, version, list });
-    else this.apply(before, { body, uid, version, list });
+    else this.apply(before, { body: this.parts.share(body), uid, version, list });
   }
 
   remove(object: KubeObject): void {
