@@ -30,7 +30,7 @@ export async function timed(work: () => unknown) {
 }
 
 export const count = (value: number) => Math.round(value).toLocaleString('en-US');
-const rounded = (value: number) => (value >= 100 ? count(value) : value.toPrecision(value < 1 ? 2 : 3));
+const rounded = (value: number) => (value >= 100 ? count(value) : value.toPrecision(value < 0.1 ? 2 : 3));
 export const duration = (ms: number) => (ms >= 1000 ? `${rounded(ms / 1000)} s` : `${rounded(ms)} ms`);
 export const times = (ratio: number) => `${ratio < 10 ? ratio.toFixed(2) : count(ratio)}×`;
 export const megabytes = (bytes: number) => `${count(bytes / 1e6)} MB`;

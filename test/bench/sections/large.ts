@@ -47,6 +47,14 @@ async function latenciesDuring(work: Promise<unknown>, { contender, review, brok
   return Promise.all(calls);
 }
 
+async function startUpTime(workspace: Workspace) {
+  const standIn = await startStandIn(workspace, 500);
+  let server;
+  const ms = await timed(async () => (server = await startClusterMode(workspace, standIn)));
+  await server.replica.stop();
+  return ms;
+}
+
 export async function large(workspace: Workspace): Promise<Findings> {
   const standIn = await startStandIn(workspace, PODS);
   const api = new RawApi(standIn.url, workspace.ca, {});
@@ -60,6 +68,7 @@ export async function large(workspace: Workspace): Promise<Findings> {
   }
   const rows = [
     within('Time to ready, from starting the process', median(starts), 2, 'paging', median(paging)),
+    { figure: 'Of that, start-up: the same with 500 pods', measured: duration(await startUpTime(workspace)) },
     memoryRow('Peak resident memory, up to ready', server.pid),
   ];
 

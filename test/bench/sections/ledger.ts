@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { startControlPlane } from '../../support/control-plane.js';
+import { startControlPlane, type ControlPlane } from '../../support/control-plane.js';
 import { eventually } from '../../support/eventually.js';
 import { gatePolicy } from '../../support/policies.js';
 import { reservePort } from '../../support/ports.js';
 import { ok, type RawApi } from '../../support/raw-api.js';
-import { startTallygate, type Tallygate } from '../../support/tallygate.js';
+import { startTallygate, type Replica, type Tallygate } from '../../support/tallygate.js';
 import { createAll, realisticPod } from '../fixtures.js';
-import { count, duration, median, timed, within, type Findings, type Row } from '../measure.js';
+import { count, cpuOf, duration, median, timed, within, type Findings, type Row } from '../measure.js';
 import { namespaceIn, podMaximums, ROOMY } from '../project.js';
 import type { Workspace } from '../workspace.js';
 
@@ -16,6 +16,7 @@ const WAYS = ['unjudged', 'local', 'exact'] as const;
 type Way = (typeof WAYS)[number];
 
 const WEBHOOKS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/tallygate';
+const [WARM_UP_ROUNDS, ROUNDS, PODS_PER_TURN] = [10, 15, 40];
 const CLIENTS = 50;
 const TURN_MS = 4000;
 
@@ -49,19 +50,33 @@ async function timeToEnforced(tallygate: Tallygate): Promise<Row[]> {
   );
 }
 
-async function oneClient(api: RawApi): Promise<Row[]> {
-  const samples = { unjudged: [], local: [], exact: [] } as Record<Way, number[]>;
-  for (let round = 0; round < 20; round++) {
-    for (const way of WAYS) {
-      for (let pod = 0; pod < 40; pod++) samples[way].push(await timed(() => ok(createPod(api, way))));
+async function oneClient(plane: ControlPlane, replica: Replica): Promise<Row[]> {
+  const pids = {
+    'kube-apiserver': plane.pidOf('kube-apiserver'),
+    etcd: plane.pidOf('etcd'),
+    Tallygate: replica.pid,
+  };
+  const cpuNow = () => Object.values(pids).map((pid) => cpuOf(pid as number));
+  const lanes = WAYS.map((way) => ({ way, samples: [] as number[], cpu: [0, 0, 0] }));
+  for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+    for (const lane of lanes) {
+      const [before, samples] = [cpuNow(), [] as number[]];
+      while (samples.length < PODS_PER_TURN)
+        samples.push(await timed(() => ok(createPod(plane.api, lane.way))));
+      if (round < 0) continue;
+      lane.samples.push(...samples);
+      cpuNow().forEach((ms, at) => (lane.cpu[at] += (ms - before[at]) / (ROUNDS * PODS_PER_TURN)));
     }
   }
-  // The first half is the warm-up.
-  const [unjudged, local, exact] = WAYS.map((way) => median(samples[way].slice(samples[way].length / 2)));
+  const [unjudged, local, exact] = lanes.map(({ samples }) => median(samples));
   return [
     within('Median pod creation, `Exact`, 1 replica, 1 client', exact, 2.5, 'that with no policy', unjudged),
     { figure: 'The same under `Local`', measured: duration(local) },
     { figure: "The ledger's cost: `Exact` less `Local`", measured: duration(exact - local) },
+    ...Object.keys(pids).map((program, at) => ({
+      figure: `CPU time of ${program} for a pod: no policy, \`Local\`, \`Exact\``,
+      measured: lanes.map(({ cpu }) => duration(cpu[at])).join(', '),
+    })),
   ];
 }
 
@@ -123,7 +138,7 @@ export async function ledger(workspace: Workspace): Promise<Findings> {
   const { port, release } = await reservePort();
   workspace.own({ stop: release });
   const url = `https://127.0.0.1:${port}`;
-  await tallygate.startReplica({ args: [`--port=${port}`, `--url=${url}`] });
+  const direct = await tallygate.startReplica({ args: [`--port=${port}`, `--url=${url}`] });
   const enforced = await timeToEnforced(tallygate);
 
   await tallygate.applyPolicy(limitsFor('local', 'Local'));
@@ -133,5 +148,5 @@ export async function ledger(workspace: Workspace): Promise<Findings> {
   await Promise.all(tallygate.replicas.slice(0, 2).map((replica) => replica.stop()));
   await eventually(async () => JSON.stringify(await ok(plane.api.get(WEBHOOKS))).includes(url));
   await eventually(() => ok(createPod(plane.api, 'exact')));
-  return { rows: [...(await oneClient(plane.api)), ...crowd, ...enforced] };
+  return { rows: [...(await oneClient(plane, direct)), ...crowd, ...enforced] };
 }
