@@ -2,7 +2,6 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import type { AddressInfo, Server } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
 import { destination, pino } from 'pino';
 import { sleep, systemClock } from '../../model/clock.js';
 import { InputError, messageOf } from '../../model/errors.js';
@@ -23,9 +22,6 @@ import { settingsFrom, type ServeFlags, type Settings } from './settings.js';
 const MAX_BUFFERED_LOG_BYTES = 8 * 1024 * 1024;
 /** A write for each line would cost a denial as much as deciding it. */
 const LOG_BATCH = { bytes: 12 * 1024, ms: 10 };
-
-/** Left alone, V8 lets garbage grow to several times what is alive, and most of what is alive here is the inventory. */
-const HEAP_GROWTH_PERCENT = 30;
 
 function createLogger({ logLevel, replicaName }: Settings): Logger {
   const options = {
@@ -84,7 +80,6 @@ const termination = (): Promise<string> =>
 
 /** Runs until a signal, then drains: unready first, so that no new caller is sent here by the time it stops listening. */
 export async function serve(flags: ServeFlags): Promise<void> {
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const settings = settingsFrom(flags);
   const { cluster, host, role } = settings;
   const logger = createLogger(settings);
