@@ -63,7 +63,7 @@ describeCluster('limits and uniqueness on three replicas', () => {
 
   beforeAll(async () => {
     tallygate = await startTallygate(plane, { values: PATIENT, replicas: 3 });
-    await tallygate.applyPolicy(['pod-maximums', 'unique-ingress-hosts'].map(bundled).join('---\n'));
+    await tallygate.applyPolicy(bundled('pod-maximums', 'unique-ingress-hosts'));
     refusals = await haveQuotaRefuseTenPods();
   });
   afterAll(() => tallygate?.stop());

@@ -26,7 +26,7 @@ describeCluster('the bundled policies behind a real API server', () => {
     tallygate = await startTallygate(plane, { values, replicas: 0 });
     replica = await tallygate.startReplica({ proxied: true });
     const policies = ['pod-maximums', 'unique-ingress-hosts', 'node-conditions'];
-    await tallygate.applyPolicy(policies.map(bundled).join('---\n'));
+    await tallygate.applyPolicy(bundled(...policies));
   });
   afterAll(() => tallygate?.stop());
 

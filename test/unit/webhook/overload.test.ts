@@ -69,7 +69,7 @@ test('past the limit, reviews are shed with a retryable error instead of queued'
   try {
     const waiting = [];
     while (waiting.length < MAX_DECIDING) {
-      waiting.push(...Array.from({ length: 64 }, post));
+      waiting.push(...Array.from({ length: 8 }, post));
       await eventually(() => stalled.length === waiting.length, { intervalMs: 5 });
     }
     expect(await post()).toEqual([429, '1']);
