@@ -3,7 +3,15 @@ import { quote, truncate } from '../model/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
 import type { Context } from './context.js';
-import { commonStem, compileRewording, failureAt, general, joined, type Failure } from './failure.js';
+import {
+  commonStem,
+  compileRewording,
+  faultsOfEach,
+  failureAt,
+  general,
+  joined,
+  type Failure,
+} from './failure.js';
 import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
 import { compilePluralPath, compileSinglePath } from './path.js';
 import type { Located, Scope } from './scope.js';
@@ -99,7 +107,7 @@ function compileQuantified(
     failures(scope) {
       if (quantifier === 'some')
         return [reword({ ...general(describe(scope)), ...commonStem(path, scope) }, scope)];
-      return path.locate(scope).flatMap((found) => {
+      return faultsOfEach(path.locate(scope), (found) => {
         scope.bind(slot, found);
         return passes(found.value, scope) === (quantifier === 'every')
           ? []

@@ -1,4 +1,4 @@
-import { formatPlace } from '../model/errors.js';
+import { EvaluationError, formatPlace } from '../model/errors.js';
 import { quote } from '../model/text.js';
 import type { Context } from './context.js';
 import type { Path } from './path.js';
@@ -65,4 +65,18 @@ export function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'f
   const place = steps.slice(0, cut).filter((step) => typeof step !== 'symbol');
   const value = found.map((item) => item.value ?? null);
   return place.length > 0 ? { place, field: formatPlace(place), value } : { field: path.text, value };
+}
+
+/** What is wrong with each element. One that can't be evaluated ends the search, but must not hide what was found. */
+export function faultsOfEach<Fault>(
+  elements: readonly Located[],
+  faultsOf: (element: Located) => readonly Fault[],
+): Fault[] {
+  const faults: Fault[] = [];
+  try {
+    for (const element of elements) for (const fault of faultsOf(element)) faults.push(fault);
+  } catch (error) {
+    if (faults.length === 0 || !(error instanceof EvaluationError)) throw error;
+  }
+  return faults;
 }

@@ -1,7 +1,7 @@
 import { compileConditions } from '../expression/condition.js';
 import { conditionsSchema } from '../expression/condition-schema.js';
 import { ELEMENT_SLOT } from '../expression/context.js';
-import { compileRewording } from '../expression/failure.js';
+import { compileRewording, faultsOfEach } from '../expression/failure.js';
 import type { Scope } from '../expression/scope.js';
 import type { Place } from '../model/errors.js';
 import { defineRuleType, type Finding } from './rule-type.js';
@@ -24,7 +24,7 @@ export const require = defineRuleType({
     };
     const judge = (scope: Scope): Finding[] => {
       if (!forEach) return check(scope);
-      return forEach.path.locate(scope).flatMap((element) => {
+      return faultsOfEach(forEach.path.locate(scope), (element) => {
         scope.enter(ELEMENT_SLOT, element);
         return forEach.when.holds(scope) ? check(scope, element.place) : [];
       });
