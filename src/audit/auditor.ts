@@ -87,7 +87,8 @@ export class Auditor {
 
   /** The jobs that can be done now, and those that wait for something. */
   split(jobs: readonly Job[]): [ready: Job[], waiting: Job[]] {
-    const [ready, waiting]: [Job[], Job[]] = [[], []];
+    const ready: Job[] = [];
+    const waiting: Job[] = [];
     for (const job of jobs) (this.obstacleTo(job.demands) === undefined ? ready : waiting).push(job);
     return [ready, waiting];
   }
@@ -113,7 +114,8 @@ export class Auditor {
     const { violations, errors } = auditObject(object, jobs, this.backdrop);
     if (violations.length + errors.length === 0) return;
 
-    const [resource, uid] = [refOf(object), uidOf(object) || undefined];
+    const resource = refOf(object);
+    const uid = uidOf(object) || undefined;
     for (const { policy, rule, action, severity, message, field, place = [], group } of violations) {
       if (group !== undefined && !this.isNewGroup(`${policy}/${rule} ${group}`)) continue;
       const location = locate?.(place);

@@ -76,13 +76,12 @@ export class BackgroundAudit {
 
   private async run(signal: AbortSignal): Promise<void> {
     const { client, clock, logger } = this.options;
-    const [policies, catalog, startedAt] = [
-      this.options.policies(),
-      this.options.catalog(),
-      clock.monotonic(),
-    ];
+    const policies = this.options.policies();
+    const catalog = this.options.catalog();
+    const startedAt = clock.monotonic();
     const auditor = new Auditor({ policies, clock, signal });
-    const [summary, entries] = [new Summary(policies.rules), new ReportEntries()];
+    const summary = new Summary(policies.rules);
+    const entries = new ReportEntries();
     const hasReports = servedReportKinds(catalog).length > 0;
     for await (const results of scanCluster(auditor, { client, catalog })) {
       for (const result of results) {

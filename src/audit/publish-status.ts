@@ -59,9 +59,11 @@ export async function publishStatus(
     for await (const { items } of listPages(client, GATE_POLICIES, { onExpired: 'resume', clock, signal })) {
       for (const stored of items) {
         const name = nameOf(stored);
-        const [policy, found] = [installed.get(name), summary.policies.get(name)];
+        const policy = installed.get(name);
+        const found = summary.policies.get(name);
         if (!policy || !found) continue;
-        const [audit, before] = [auditStatus(policy, found, coverage), objectAt(stored, 'status', 'audit')];
+        const audit = auditStatus(policy, found, coverage);
+        const before = objectAt(stored, 'status', 'audit');
         if (Object.keys(audit).every((key) => deepEqual(audit[key], own(before, key)))) continue;
         const patch = { status: { audit: { ...audit, lastRun } } };
         await writes.attempt(`the status of GatePolicy ${name}`, () =>

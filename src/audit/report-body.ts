@@ -17,7 +17,8 @@ export function bytesPerReport(reports: number): number {
 
 function howManyFit(all: readonly Series[], bytes: number): Map<Series, number> {
   const counts = new Map<Series, number>();
-  let [entriesLeft, bytesLeft] = [MAX_ENTRIES, bytes];
+  let entriesLeft = MAX_ENTRIES;
+  let bytesLeft = bytes;
   const candidates = all.map((series) => series.entries.map((entry) => ({ series, entry })));
   for (const { series, entry } of inTurns(candidates)) {
     bytesLeft -= Buffer.byteLength(JSON.stringify(entry)) + ENTRY_OVERHEAD_BYTES;

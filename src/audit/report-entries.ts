@@ -32,7 +32,12 @@ export const storable = (text: string): string => truncate(text, LONGEST_TEXT).r
 function entryOf(result: Result): JsonObject {
   const { policy, rule, severity, action, field, group, resource, uid } = result;
   return {
-    ...{ source: OWNER, policy, rule, severity, result: outcomeOf(result), scored: true },
+    source: OWNER,
+    policy,
+    rule,
+    severity,
+    result: outcomeOf(result),
+    scored: true,
     message: storable(result.message),
     resources: [{ ...resource, uid }],
     properties: { action, field: field && storable(field), group: group && storable(group) },

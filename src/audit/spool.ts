@@ -45,7 +45,8 @@ export class Spool<Item> {
 
   private seal(): void {
     const text = `[${this.open.join(',')}]`;
-    [this.open, this.openCharacters] = [[], 0];
+    this.open = [];
+    this.openCharacters = 0;
     this.blocks.push(this.blocks.length < BLOCKS_IN_MEMORY ? text : this.store(Buffer.from(text)));
   }
 

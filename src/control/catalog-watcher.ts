@@ -72,7 +72,8 @@ export class CatalogWatcher {
     this.reconciler.triggerAfter(this.intervalMs);
     this.intervalMs = Math.min(this.intervalMs * 3, LONGEST_INTERVAL_MS);
     if (this.isLoaded && describe(next) === describe(this.catalog)) return;
-    [this.catalog, this.isLoaded] = [next, true];
+    this.catalog = next;
+    this.isLoaded = true;
     this.onChange();
   }
 }

@@ -111,7 +111,8 @@ async function companionFor(
 
 export async function planCompanions(sources: PlanSources): Promise<CompanionPlan> {
   const { policies, inventory } = sources;
-  const [plan, pacer] = [new CompanionPlan(), new Pacer()];
+  const plan = new CompanionPlan();
+  const pacer = new Pacer();
   for (const rule of generatingRules(policies)) {
     for (const demand of triggerDemands(rule, policies)) {
       const obstacle = inventory.obstacle(demand);

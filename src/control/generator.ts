@@ -165,11 +165,14 @@ export class Generator {
 
   private async apply(companion: KubeObject): Promise<void> {
     const { client, clock, logger } = this.installation;
-    const [key, kind] = [companionKey(companion), kindOf(companion)];
-    const [resource, cache] = [this.parts.catalog().find(kind), this.made.get(groupKind(kind))];
+    const key = companionKey(companion);
+    const kind = kindOf(companion);
+    const resource = this.parts.catalog().find(kind);
+    const cache = this.made.get(groupKind(kind));
     if (!resource || !cache?.health().synced || this.stopping.signal.aborted) return;
     const stored = cache.get(keyOf(companion));
-    const [signature, last] = [signatureOf(companion, stored), this.attempts.get(key)];
+    const signature = signatureOf(companion, stored);
+    const last = this.attempts.get(key);
     if (last?.signature === signature && clock.monotonic() < last.retryAt) return;
 
     // The version makes this a compare-and-swap. No object is at version 1, so that one can only create.
@@ -203,7 +206,8 @@ export class Generator {
 
   /** Only a deleted policy, or a sound evaluation of a sound one, removes anything. */
   private isUnwanted(object: KubeObject, plan: CompanionPlan): boolean {
-    const [[policy, ruleName], [owner]] = [makerOf(object), listAt(object, 'metadata', 'ownerReferences')];
+    const [policy, ruleName] = makerOf(object);
+    const [owner] = listAt(object, 'metadata', 'ownerReferences');
     if (
       !policy ||
       plan.wanted.has(companionKey(object)) ||

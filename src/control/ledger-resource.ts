@@ -86,7 +86,8 @@ export class LedgerResource implements LedgerStore {
   async write(contents: Contents, version: number): Promise<number | 'conflict'> {
     try {
       const stored = await this.store(contents, version);
-      [this.uid, this.writtenVersion] = [uidOf(stored), versionOf(stored)];
+      this.uid = uidOf(stored);
+      this.writtenVersion = versionOf(stored);
       this.onWrite('ok');
       return this.writtenVersion;
     } catch (error) {

@@ -117,7 +117,8 @@ export class Membership {
 
   private sight(lease: KubeObject): void {
     const { clock } = this.installation;
-    const [key, text] = [nameOf(lease), reportTextOf(lease)];
+    const key = nameOf(lease);
+    const text = reportTextOf(lease);
     const known = this.sightings.get(key);
     const isOwn = key === this.own.name;
     const age = clock.now() - Date.parse(textAt(lease, 'spec', 'renewTime') ?? '');

@@ -78,7 +78,8 @@ export class OwnLease {
 
   private async renew(): Promise<void> {
     const { clock, logger } = this.installation;
-    const [report, sentAt] = [this.wanted, clock.monotonic()];
+    const report = this.wanted;
+    const sentAt = clock.monotonic();
     if (!this.isCurrent) this.joinedAt = clock.now();
     try {
       const write = this.write(report);

@@ -18,7 +18,8 @@ export class PolicySources {
   ) {
     const cache = (resource: ApiResource): ObjectCache =>
       new ObjectCache({ ...installation, namespace: '', resource, onChange });
-    [this.policies, this.exceptions] = [cache(GATE_POLICIES), cache(GATE_EXCEPTIONS)];
+    this.policies = cache(GATE_POLICIES);
+    this.exceptions = cache(GATE_EXCEPTIONS);
   }
 
   start(): void {

@@ -59,7 +59,10 @@ function condition(
     (other) => own(other, 'type') === type && own(other, 'status') === status,
   );
   return {
-    ...{ type, status, reason, message: truncate(message, MAX_MESSAGE_LENGTH) },
+    type,
+    status,
+    reason,
+    message: truncate(message, MAX_MESSAGE_LENGTH),
     observedGeneration: generationOf(rollout.object),
     lastTransitionTime:
       textAt(previous, 'lastTransitionTime') ?? new Date(now).toISOString().replace(/\.\d+/, ''),

@@ -106,10 +106,8 @@ function whyNotAudited(reads: readonly RecordedRead[], match: Match, coverage: C
 /** The part of an object that a rule reads. A Namespace is also its own `namespaceObject`. */
 function partRead(reads: readonly RecordedRead[]): Projection {
   const fields = fieldsOf(reads, 'object');
-  const [ofObject, ofNamespace] = [
-    projectionOf(fields),
-    projectionOf(unionOf(fields, fieldsOf(reads, 'namespaceObject'))),
-  ];
+  const ofObject = projectionOf(fields);
+  const ofNamespace = projectionOf(unionOf(fields, fieldsOf(reads, 'namespaceObject')));
   return (object) => (isObject(object) && isNamespace(object) ? ofNamespace : ofObject)(object);
 }
 
@@ -134,7 +132,11 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   const id = `${parent.name}/${spec.name}`;
   const demands: Demand[] = [];
   const behaviour = type.compile(spec[typeName], {
-    ...{ id, kinds, catalog, filters: matches, message: spec.message },
+    id,
+    kinds,
+    catalog,
+    filters: matches,
+    message: spec.message,
     rule: inside,
     context: inside.at(typeName),
     forEach: path && { path, when },
@@ -145,7 +147,11 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   const subresources = innermost(matches, 'subresources')?.spec.subresources;
   const podTemplates = innermost(matches, 'podTemplates');
   const coverage: Coverage = {
-    ...{ kinds, subresources, behaviour, reads, catalog },
+    kinds,
+    subresources,
+    behaviour,
+    reads,
+    catalog,
     operations: innermost(matches, 'operations')?.spec.operations,
     defaultOperations: type.defaultOperations ?? ['CREATE', 'UPDATE'],
     podTemplates: podTemplates?.spec.podTemplates === true && type.takesPodTemplates === true,
@@ -189,20 +195,18 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     behaviour.forgivesOldViolations && (spec.existingViolations ?? policy.existingViolations) !== 'Deny';
 
   return {
-    ...{
-      policy: parent.name,
-      name: spec.name,
-      id,
-      type: typeName,
-      spec,
-      action,
-      kinds,
-      match,
-      behaviour,
-      routes,
-      reads,
-      auditSkipReason,
-    },
+    policy: parent.name,
+    name: spec.name,
+    id,
+    type: typeName,
+    spec,
+    action,
+    kinds,
+    match,
+    behaviour,
+    routes,
+    reads,
+    auditSkipReason,
     severity: spec.severity ?? policy.severity,
     consistency: policy.consistency ?? 'Exact',
     when: path || !spec.when?.length ? undefined : when,

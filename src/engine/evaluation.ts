@@ -41,7 +41,8 @@ const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? fals
 function restated(findings: Finding[], { workload }: Sight): Finding[] {
   if (!workload) return findings;
   return findings.map(({ message, place = [] }) => {
-    const [inPod, inWorkload] = [formatPlace(place), inWorkloadTerms(place, workload)];
+    const inPod = formatPlace(place);
+    const inWorkload = inWorkloadTerms(place, workload);
     const isQuoted = inPod !== '' && message.startsWith(inPod);
     return {
       message: isQuoted ? formatPlace(inWorkload) + message.slice(inPod.length) : message,

@@ -86,7 +86,11 @@ export function compileException(document: Value, catalog: KindCatalog): Compile
     }
   };
   const exception: Exception = {
-    ...{ name: valid.metadata.name, generation: generationOf(document), spec, expiresAt, reads },
+    name: valid.metadata.name,
+    generation: generationOf(document),
+    spec,
+    expiresAt,
+    reads,
     demands: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
     names: (rule) =>
       spec.policies.some(({ name, rules }) => name === rule.policy && (rules?.includes(rule.name) ?? true)),

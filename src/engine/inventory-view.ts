@@ -78,10 +78,8 @@ export class InventoryView implements ClusterView {
 
   /** Fetches, all at once, what the last evaluation asked for. */
   async gather(timeoutMs: number): Promise<void> {
-    const [wanted, answers] = [
-      [...(this.wanted ?? [])],
-      (this.answers ??= new Map<string, readonly KubeObject[] | Error>()),
-    ];
+    const wanted = [...(this.wanted ?? [])];
+    const answers = (this.answers ??= new Map<string, readonly KubeObject[] | Error>());
     this.wanted = undefined;
     await Promise.all(
       wanted.map(async ([key, query]) => {

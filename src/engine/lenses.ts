@@ -54,7 +54,8 @@ export function templateSight(direct: Sight, mutate: (pod: Sight) => KubeObject)
   const admitted = (object: KubeObject): KubeObject =>
     mutate({ kind: POD, operation: 'CREATE', subject: derived(direct, object) });
   const oldPod = direct.subject.oldObject && podOf(direct.subject.oldObject, workload);
-  const [object, isUnchanged] = [admitted(pod), deepEqual(pod, oldPod)];
+  const object = admitted(pod);
+  const isUnchanged = deepEqual(pod, oldPod);
   const subject = derived(direct, object, isUnchanged ? object : oldPod && admitted(oldPod));
   return { kind: POD, operation: direct.operation, subject, workload, isUnforgivable: !isUnchanged };
 }

@@ -39,11 +39,10 @@ function compileObjectFilter(matches: readonly PlacedMatch[]): Filter {
 
 export function compileMatch(matches: readonly PlacedMatch[]): Match {
   const filter = compileObjectFilter(matches);
-  const [users, groups] = [
-    matches.flatMap(({ spec }) => spec.excludeUsers ?? []),
-    matches.flatMap(({ spec }) => spec.excludeGroups ?? []),
-  ];
-  const [isExcludedUser, isExcludedGroup] = [anyGlob(users), anyGlob(groups)];
+  const users = matches.flatMap(({ spec }) => spec.excludeUsers ?? []);
+  const groups = matches.flatMap(({ spec }) => spec.excludeGroups ?? []);
+  const isExcludedUser = anyGlob(users);
+  const isExcludedGroup = anyGlob(groups);
   const needsRequester = users.length + groups.length > 0;
 
   const excludedRequester = ({ subject: { request } }: Scope): string | undefined => {

@@ -10,6 +10,10 @@ import { isInWildcard } from './routes.js';
 const laneKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
   `${webhook} ${operation} ${kind === '*' ? kind : groupKind(kind)} ${subresource}`;
 
+const lastOfEachName = <Item extends { name: string }>(items: readonly Item[]): Item[] => [
+  ...new Map(items.map((item) => [item.name, item])).values(),
+];
+
 /** The policies and exceptions in force, arranged so that a request meets only its own rules. It never changes. */
 export class PolicySet {
   /** By name, which is the order that mutations run in. */
@@ -61,6 +65,14 @@ export class PolicySet {
       this.lanes.get(laneKey(webhook, kind, subresource, operation)) ??
       (isInWildcard(kind) ? this.lanes.get(laneKey(webhook, '*', subresource, operation)) : undefined);
     return lane?.select(namespace, subject) ?? [];
+  }
+
+  /** With another set's policies and exceptions as well, each replacing the one of its name here. */
+  overlaidWith({ policies, exceptions }: PolicySet): PolicySet {
+    return new PolicySet(
+      lastOfEachName([...this.policies, ...policies]),
+      lastOfEachName([...this.exceptions, ...exceptions]),
+    );
   }
 
   exceptionsTo(rule: Rule): readonly Exception[] {

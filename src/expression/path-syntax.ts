@@ -225,7 +225,8 @@ export function parseTemplate(source: string): (string | PathSyntax)[] {
     const parser = new PathParser(source, open + 2);
     parts.push(text + source.slice(position, open), parser.path());
     parser.expect('}}', 'expected }} after the path; write \\{{ for literal braces');
-    [text, position] = ['', parser.position];
+    text = '';
+    position = parser.position;
   }
   return [...parts, text + source.slice(position)].filter((part) => part !== '');
 }

@@ -98,11 +98,9 @@ export function compileSyntax(
   context.record(origin, { presence, required: use.required && !syntax.fallback });
 
   const fallback = compileFallback(syntax, context);
-  const [access, walk, place] = [
-    compileAccessor(steps),
-    compileWalk(steps),
-    rootPlacer(syntax.root, context),
-  ];
+  const access = compileAccessor(steps);
+  const walk = compileWalk(steps);
+  const place = rootPlacer(syntax.root, context);
   return {
     text: syntax.text,
     plural: isPlural(syntax),

@@ -49,7 +49,8 @@ function isBroken(text: string): boolean {
 /** JSON.parse does not always say where it failed, so look for the shortest broken prefix. */
 function syntaxError(source: Excerpt): Error {
   const { text } = source;
-  let [sound, broken] = [0, text.length + 1];
+  let sound = 0;
+  let broken = text.length + 1;
   while (broken - sound > 1) {
     const middle = (sound + broken) >>> 1;
     if (isBroken(text.slice(0, middle))) broken = middle;

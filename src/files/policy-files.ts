@@ -62,7 +62,9 @@ export function locateDiagnostic(document: SourceDocument, diagnostic: Diagnosti
 }
 
 export function compileDocuments(documents: readonly SourceDocument[], catalog: KindCatalog): LoadedPolicies {
-  const [policies, exceptions, problems]: [Policy[], Exception[], Problem[]] = [[], [], []];
+  const policies: Policy[] = [];
+  const exceptions: Exception[] = [];
+  const problems: Problem[] = [];
   const seen = new Map<string, SourceDocument>();
   for (const document of documents) {
     const report = (diagnostic: Diagnostic): number => problems.push(locateDiagnostic(document, diagnostic));
@@ -70,7 +72,8 @@ export function compileDocuments(documents: readonly SourceDocument[], catalog: 
       diagnostics.forEach(report);
       if (value) values.push(value);
     };
-    const [{ kind }, name] = [kindOf(document.value), nameOf(document.value)];
+    const { kind } = kindOf(document.value);
+    const name = nameOf(document.value);
     const first = seen.get(`${kind} ${name}`)?.locate([]);
     if (first && name) {
       const message = `there is a ${kind} named "${name}" already, at ${first.file}:${first.line}; rename one`;

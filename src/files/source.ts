@@ -40,8 +40,18 @@ export const TOO_DEEP = `this is nested more than ${MAX_DEPTH} levels deep; look
 
 export const formatLocation = ({ file, line, column }: Location): string => `${file}:${line}:${column}`;
 
-export const errorAt = (location: Location, message: string): InputError =>
-  new InputError(`${formatLocation(location)}: ${message}`);
+/** Bad input at a known position. */
+export class LocatedError extends InputError {
+  constructor(
+    readonly location: Location,
+    readonly reason: string,
+  ) {
+    super(`${formatLocation(location)}: ${reason}`);
+  }
+}
+
+export const errorAt = (location: Location, reason: string): LocatedError =>
+  new LocatedError(location, reason);
 
 /** Where `text` ends if it begins at `start`. */
 export function advance(start: Location, text: string): Location {

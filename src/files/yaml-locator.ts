@@ -75,7 +75,8 @@ function offsetInScalar(scalar: Scalar.Parsed, offset: number, text: string): nu
   if (spellings.length !== visible(value)) return scalar.range[0];
 
   const before = visible(value.slice(0, offset));
-  const [previous, current] = [spellings[before - 1], spellings[before]];
+  const previous = spellings[before - 1];
+  const current = spellings[before];
   if (current && /\S/.test(value.charAt(offset))) return start + current.index;
   return start + (previous ? previous.index + previous[0].length : 0);
 }

@@ -38,7 +38,8 @@ export class YamlValues {
 
     const anchored: Anchored = { value: undefined, weight: 0, height: 0 };
     this.anchors.set(node.anchor, anchored);
-    const [weightBefore, deepestBefore] = [this.written + this.aliased, this.deepest];
+    const weightBefore = this.written + this.aliased;
+    const deepestBefore = this.deepest;
     this.deepest = depth;
     anchored.value = this.contentOf(node, source, depth);
     anchored.weight = this.written + this.aliased - weightBefore;

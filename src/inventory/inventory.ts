@@ -80,7 +80,8 @@ export class Inventory {
       if (watched.next) yield* watched.next.store.build();
       if (!watched.next?.store.isBuilt) continue;
       watched.current.feed.stop();
-      [watched.current, watched.next] = [watched.next, undefined];
+      watched.current = watched.next;
+      watched.next = undefined;
       this.events.advanced?.();
       this.events.changed?.(watched.source);
     }
@@ -165,7 +166,8 @@ export class Inventory {
     }
     if (watched.next && !watched.current.store.isListed) {
       watched.current.feed.stop();
-      [watched.current, watched.next] = [watched.next, undefined];
+      watched.current = watched.next;
+      watched.next = undefined;
     }
     for (const stream of [watched.current, watched.next]) {
       stream?.store.attach(demands.filter(isPlan).filter((plan) => stream.store.serves(plan)));

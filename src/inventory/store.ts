@@ -81,7 +81,9 @@ export class Store implements ObjectSink {
     // The API server stores 10,000 levels, and one such object must not stop the watch of its whole kind.
     const body = (isDeeperThan(kept, MAX_DEPTH) ? cutBelow(kept, MAX_DEPTH) : kept) as KubeObject;
     const before = this.entry(namespaceOf(body), nameOf(body));
-    const [uid, version, list] = [uidOf(object), versionOf(object), this.list];
+    const uid = uidOf(object);
+    const version = versionOf(object);
+    const list = this.list;
     // Most updates touch no field that a rule reads.
     if (before && isIdentical(before.body, body)) Object.assign(before, { uid, version, list });
     else this.apply(before, { body: this.parts.share(body), uid, version, list });

@@ -58,7 +58,8 @@ export function parseHold(line: string): Hold | undefined {
   const fields = line.split(' ');
   const [id = '', kind = '', namespace = '', name = '', uid = ''] = fields.slice(0, 5).map(unescape);
   if (!VERSION.test(fields[5] ?? '') || !VERSION.test(fields[6] ?? '')) return undefined;
-  const [after, namespaceVersion] = [Number(fields[5]), Number(fields[6])];
+  const after = Number(fields[5]);
+  const namespaceVersion = Number(fields[6]);
   const claims = fields.slice(7).map((packed) => {
     const [tally = '', slot = '', value = ''] = packed.split(',').map(unescape);
     return { tally, slot, value };

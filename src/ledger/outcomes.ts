@@ -60,7 +60,8 @@ export class Outcomes {
 
   /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */
   settle(book: Book, lingerMs = 0, keep = 0): number {
-    const [size, shownBefore] = [book.holds.size, this.clock.monotonic() - lingerMs];
+    const size = book.holds.size;
+    const shownBefore = this.clock.monotonic() - lingerMs;
     for (const hold of book.holds.values()) {
       const version = this.shownAt(hold);
       if (version === undefined) continue;

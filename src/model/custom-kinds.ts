@@ -15,7 +15,8 @@ function rankOf(version: string): number {
 
 function resourcesOf(crd: Value): ApiResource[] {
   const spec = own(crd, 'spec');
-  const [group, kind] = [textAt(spec, 'group'), textAt(spec, 'names', 'kind')];
+  const group = textAt(spec, 'group');
+  const kind = textAt(spec, 'names', 'kind');
   if (!group || !kind) return [];
   return listAt(spec, 'versions')
     .filter((entry) => own(entry, 'served') !== false)

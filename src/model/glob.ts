@@ -16,7 +16,10 @@ function segmentsOf(parts: readonly PatternPart[]): string[] {
     for (const piece of literal ? [text] : text.split(/([*?])/)) {
       if (literal || (piece !== '*' && piece !== '?')) current += escapeForRegExp(piece);
       else if (piece === '?') current += '.';
-      else [segments[segments.length], current] = [current, ''];
+      else {
+        segments.push(current);
+        current = '';
+      }
     }
   }
   return [...segments, current];

@@ -77,7 +77,8 @@ export function parseRequest(request: Value): AdmissionRequest {
   const operation = OPERATIONS.find((known) => known === own(request, 'operation'));
   if (!operation) throw new InputError(`request.operation must be one of ${OPERATIONS.join(', ')}`);
 
-  const [newObject, oldObject] = [optionalObject(request, 'object'), optionalObject(request, 'oldObject')];
+  const newObject = optionalObject(request, 'object');
+  const oldObject = optionalObject(request, 'oldObject');
   const object = operation === 'DELETE' ? (oldObject ?? newObject) : newObject;
   if (!object) throw new InputError(`request.${operation === 'DELETE' ? 'oldObject' : 'object'} is missing`);
 

@@ -25,3 +25,8 @@ const LONGEST_QUOTE = 200;
 export function quote(value: Value): string {
   return value === undefined || value === null ? 'missing' : truncate(JSON.stringify(value), LONGEST_QUOTE);
 }
+
+export const numeral = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${numeral(count)} ${count === 1 ? one : many}`;

@@ -5,10 +5,10 @@ import type { Place } from '../model/errors.js';
 import { objectKey, refOf, type ResourceRef } from '../model/kube-object.js';
 import { isReview } from '../model/review.js';
 import { own } from '../model/json.js';
-import { printable } from '../model/text.js';
+import { counted, printable } from '../model/text.js';
 import type { Checked } from './check.js';
 import { explanationLines } from './explain.js';
-import { counted, diffLines, indented } from './wording.js';
+import { diffLines, indented } from './wording.js';
 
 const UNSETTLED = 'a second round of mutation changes it again; a template reads what its rule writes';
 

@@ -7,7 +7,7 @@ import { liveReader } from '../cluster/live-reader.js';
 import { ApiError } from '../cluster/api-error.js';
 import { addressedKind } from '../engine/engine.js';
 import type { Policy } from '../engine/policy.js';
-import { PolicySet } from '../engine/policy-set.js';
+import type { PolicySet } from '../engine/policy-set.js';
 import { formatLocation } from '../files/documents.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
 import { ObjectFiles, type ObjectDocument } from '../files/object-files.js';
@@ -47,10 +47,6 @@ export interface Checked extends Outcome {
   readonly document: ObjectDocument;
 }
 
-const byName = <Item extends { name: string }>(items: readonly Item[]): Item[] => [
-  ...new Map(items.map((item) => [item.name, item])).values(),
-];
-
 /** One from a file stands in for the installed one of its name. */
 async function loadPolicies(
   options: CheckOptions,
@@ -65,10 +61,7 @@ async function loadPolicies(
     throw new InputError(`no GatePolicy was found in ${paths.join(', ')}`);
 
   const installed = client && (await readInstalledPolicies(client, catalog));
-  const all = new PolicySet(
-    byName([...(installed?.set.policies ?? []), ...set.policies]),
-    byName([...(installed?.set.exceptions ?? []), ...set.exceptions]),
-  );
+  const all = installed?.set.overlaidWith(set) ?? set;
   for (const problem of [...problems, ...exceptionProblems(documents, all)]) warn(describeProblem(problem));
   for (const warning of installed?.warnings ?? []) warn(printable(`warning: ${warning}`));
   if (all.policies.length > 0) return all;

@@ -1,11 +1,11 @@
 import type { RuleError, Violation } from '../engine/verdict.js';
 import { deepEqual, isList, isObject, own, type Json, type Value } from '../model/json.js';
 import { suggestion } from '../model/suggest.js';
-import { printable, quote } from '../model/text.js';
+import { counted, printable, quote } from '../model/text.js';
 import type { Outcome } from './admission.js';
 import type { Companion } from './rehearsal.js';
 import type { ExpectationSpec } from './suite-schema.js';
-import { counted, diffLines } from './wording.js';
+import { diffLines } from './wording.js';
 
 /** A case's `expect`, with its files read. */
 export interface Expectation extends Omit<ExpectationSpec, 'mutated' | 'generated'> {

@@ -1,14 +1,15 @@
 import { readDocuments, type SourceDocument } from '../files/documents.js';
 import { compileDocuments, describeProblem, isPolicyDocument, type Problem } from '../files/policy-files.js';
+import { LocatedError } from '../files/source.js';
 import { builtinCatalog } from '../model/builtins.js';
 import { isCrd, withCustomKinds } from '../model/custom-kinds.js';
 import { InputError } from '../model/errors.js';
 import { kindOf } from '../model/kinds.js';
+import { counted } from '../model/text.js';
 import { exceptionProblems } from './exception-problems.js';
 import { expectsNothing } from './expectation.js';
 import { distinct, isError, problemsOf } from './problems.js';
 import { isSuite, loadSuite } from './suite.js';
-import { counted } from './wording.js';
 
 export interface LintReport {
   readonly summary: Readonly<Record<'policies' | 'exceptions' | 'suites' | 'errors' | 'warnings', number>>;
@@ -36,10 +37,11 @@ export async function lintFiles(paths: readonly string[]): Promise<LintReport> {
   const documents: SourceDocument[] = [];
   const namedFiles = new Set<string>();
   const onError = (error: InputError, { file }: { file: string }): void => {
-    const message = error.message.startsWith(`${file}: `)
-      ? error.message.slice(file.length + 2)
-      : error.message;
-    problems.push(...problemsOf(new InputError(message), startOf(file)));
+    // An unreadable file's error starts with its name, which the position gives already.
+    const reason = error.message.replace(`${file}: `, '');
+    problems.push(
+      ...problemsOf(error instanceof LocatedError ? error : new InputError(reason), startOf(file)),
+    );
     namedFiles.delete(file);
   };
   for await (const document of readDocuments(paths, { onError })) {

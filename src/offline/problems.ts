@@ -1,5 +1,5 @@
 import { describeProblem, type Problem } from '../files/policy-files.js';
-import { errorAt, type Location } from '../files/source.js';
+import { errorAt, LocatedError, type Location } from '../files/source.js';
 import { InputError } from '../model/errors.js';
 import { printable } from '../model/text.js';
 
@@ -16,15 +16,12 @@ export const distinct = (problems: readonly Problem[]): Problem[] => [
   ...new Map(problems.map((problem) => [describeProblem(problem), problem])).values(),
 ];
 
-const LOCATED = /^(.+?):(\d+):(\d+): (.*)$/s;
-
 /** An InputError as problems. One that names no position of its own is put at `fallback`; other errors are thrown. */
 export function problemsOf(error: unknown, fallback: Location): readonly Problem[] {
   if (error instanceof ProblemsError) return error.problems;
   if (!(error instanceof InputError)) throw error;
-  const [, file, line, column, message = error.message] = LOCATED.exec(error.message) ?? [];
-  const location = file === undefined ? fallback : { file, line: Number(line), column: Number(column) };
-  return [{ severity: 'error', ...location, field: '', message }];
+  const { location, reason } = error instanceof LocatedError ? error : errorAt(fallback, error.message);
+  return [{ severity: 'error', ...location, field: '', message: reason }];
 }
 
 /** Gives a position to the InputError of code that knows no files. */

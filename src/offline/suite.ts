@@ -192,7 +192,8 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
   const shared = (await allAt(suite, ['inventory'], spec.inventory)).map(asStoredObject);
   let usual: Setting | undefined;
 
-  const [cases, problems]: [TestCase[], Problem[]] = [[], []];
+  const cases: TestCase[] = [];
+  const problems: Problem[] = [];
   for (const [index, one] of spec.cases.entries()) {
     const place = ['cases', index];
     try {
@@ -230,7 +231,8 @@ export async function loadSuite(document: SourceDocument): Promise<Suite> {
 
 /** Every suite in these files and directories, with its cases as requests. */
 export async function loadSuites(paths: readonly string[]): Promise<Suite[]> {
-  const [suites, problems]: [Suite[], Problem[]] = [[], []];
+  const suites: Suite[] = [];
+  const problems: Problem[] = [];
   for await (const document of readDocuments(paths)) {
     if (!isSuite(document)) continue;
     try {

@@ -1,7 +1,7 @@
 import { formatLocation } from '../files/documents.js';
-import { printable } from '../model/text.js';
+import { counted, printable } from '../model/text.js';
 import { hasFailed, type CaseResult, type SuiteResult, type TestReport } from './run-suites.js';
-import { counted, indented } from './wording.js';
+import { indented } from './wording.js';
 
 const NO_SUITE = 'no case was found; a suite is a YAML or JSON document of kind GateTest';
 

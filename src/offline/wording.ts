@@ -3,9 +3,6 @@ import { toYaml } from '../files/yaml-output.js';
 import type { Json } from '../model/json.js';
 import { printable } from '../model/text.js';
 
-export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${count} ${count === 1 ? one : many}`;
-
 export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
 
 /** The lines of a unified diff between two values as YAML. */

@@ -66,7 +66,8 @@ export function compileSelector(
 }
 
 function compileNamespaceTest({ namespaces = [], excludeNamespaces = [] }: FilterSpec): TextTest[] {
-  const [included, excluded] = [anyGlob(namespaces), anyGlob(excludeNamespaces)];
+  const included = anyGlob(namespaces);
+  const excluded = anyGlob(excludeNamespaces);
   if (namespaces.length + excludeNamespaces.length === 0) return [];
   return [(name) => (namespaces.length === 0 || included(name)) && !excluded(name)];
 }

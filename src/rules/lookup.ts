@@ -90,7 +90,8 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
     const value = source === undefined ? undefined : compileValue(source, context.at(field));
     return value && ((scope: Scope) => toText(value.render(scope)));
   };
-  const [namespaceIn, nameIn] = [text('namespace'), text('name')];
+  const namespaceIn = text('namespace');
+  const nameIn = text('name');
   const searchReads: RecordedRead[] = [];
   const search: Search = compileSearch(spec, context, searchReads);
   const searchFields = unionOf(fieldsOf(searchReads, 'object'), GENERATED_BY_FIELD);

@@ -102,7 +102,8 @@ export const placement = defineRuleType({
       setting.context.error('placement judges pods, and their Bindings with them; set match.kinds to [Pod]');
       return {};
     }
-    const [avoidReads, messageReads]: [RecordedRead[], RecordedRead[]] = [[], []];
+    const avoidReads: RecordedRead[] = [];
+    const messageReads: RecordedRead[] = [];
     const [context, slot] = setting.context.bind('node', [{ root: 'node', steps: [] }]);
     const objectionTo = compileObjection(
       spec.avoidNodes,

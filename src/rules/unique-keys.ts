@@ -18,11 +18,13 @@ function exact(key: Json): KeySlots {
 function hostname(key: Json): KeySlots | undefined {
   const host = toText(key).toLowerCase().replace(/\.$/, '');
   if (host === '') return undefined;
-  const [identity, dot] = [`=${host}`, host.indexOf('.')];
+  const identity = `=${host}`;
+  const dot = host.indexOf('.');
   if (dot < 0) return { identity, occupies: [identity], collidesWith: [identity] };
 
   const parent = host.slice(dot);
-  const [wildcard, children] = [`=*${parent}`, `<${parent}`];
+  const wildcard = `=*${parent}`;
+  const children = `<${parent}`;
   return identity === wildcard
     ? { identity, occupies: [wildcard], collidesWith: [wildcard, children] }
     : { identity, occupies: [identity, children], collidesWith: [identity, wildcard] };

@@ -115,7 +115,8 @@ export const unique = defineRuleType({
     });
 
     const rivalFor = (slot: string, stake: Stake, scope: Scope, kind: KindRef, held: HeldOn) => {
-      const [ownKind, self] = [groupKind(kind), keyOf(scope.subject.object)];
+      const ownKind = groupKind(kind);
+      const self = keyOf(scope.subject.object);
       for (const [planKind, plan] of counted.plans) {
         const key = scope.view.index(plan).rival(slot, stake.owner, planKind === ownKind ? self : undefined);
         if (key !== undefined) return { kind: planKind, key, isHeld: false };

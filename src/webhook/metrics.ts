@@ -57,7 +57,8 @@ export class Metrics {
     verdict: Verdict | undefined,
     seconds: number,
   ): void {
-    const [kind, { operation }] = [this.isKnown(request.kind) ? request.kind.kind : 'other', request];
+    const kind = this.isKnown(request.kind) ? request.kind.kind : 'other';
+    const { operation } = request;
     this.duration.observe({ webhook, kind, operation }, seconds);
     this.requests.inc({ webhook, kind, operation, decision });
     for (const { policy, rule, action } of verdict?.violations ?? [])

@@ -67,7 +67,10 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
   ): void => {
     registry.registerMetric(
       new Gauge({
-        ...{ name: `tallygate_${name}`, help, labelNames, registers: [] },
+        name: `tallygate_${name}`,
+        help,
+        labelNames,
+        registers: [],
         collect() {
           this.reset();
           for (const [labels, value] of samples()) this.set(labels, value);

@@ -139,7 +139,8 @@ async function fromCluster(
     await populate(plane.api, CLUSTER);
     await pageThrough(plane);
     await alsoMeasure?.(plane);
-    const [pagings, commands] = [[], []];
+    const pagings = [];
+    const commands = [];
     for (let round = 0; round < ROUNDS; round++) {
       pagings.push(await pageThrough(plane));
       commands.push(await runAudit(directory, ['--kubeconfig', plane.kubeconfig], CLUSTER));

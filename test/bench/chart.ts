@@ -1,8 +1,11 @@
 import { count, duration, type Series } from './measure.js';
 
-const [WIDTH, HEIGHT] = [760, 400];
+const WIDTH = 760;
+const HEIGHT = 400;
 const PLOT = { left: 80, right: 610, top: 70, bottom: 340 };
-const [INK, FAINT, GRID] = ['#1f2328', '#59636e', '#e3e6ea'];
+const INK = '#1f2328';
+const FAINT = '#59636e';
+const GRID = '#e3e6ea';
 const COLOURS = { OPA: '#c2570c', Tallygate: '#0b5fd1' };
 
 const logScale = (least: number, most: number, from: number, to: number) => (value: number) =>
@@ -15,10 +18,8 @@ const text = (x: number, y: number, content: string, fill = FAINT, more = 'text-
 export function chartOf(series: Series) {
   const sizes = Object.keys(series.Tallygate).map(Number);
   const all = Object.values(series).flatMap((points) => Object.values(points));
-  const [lowest, highest] = [
-    Math.floor(Math.log10(Math.min(...all) / 1.5)),
-    Math.ceil(Math.log10(Math.max(...all))),
-  ];
+  const lowest = Math.floor(Math.log10(Math.min(...all) / 1.5));
+  const highest = Math.ceil(Math.log10(Math.max(...all)));
   const x = logScale(sizes[0] / 1.4, Math.max(...sizes) * 1.2, PLOT.left, PLOT.right);
   const y = logScale(10 ** lowest, 10 ** highest, PLOT.bottom, PLOT.top);
 
@@ -32,7 +33,8 @@ export function chartOf(series: Series) {
   const lines = Object.entries(series).flatMap(([name, medians]) => {
     const points = Object.entries(medians).map(([pods, ms]) => ({ left: x(Number(pods)), top: y(ms), ms }));
     const path = `M${points.map(({ left, top }) => `${left} ${top}`).join('L')}`;
-    const [last, colour] = [points[points.length - 1], COLOURS[name]];
+    const last = points[points.length - 1];
+    const colour = COLOURS[name];
     if (!colour) {
       return [
         `<path d="${path}" stroke="${FAINT}" stroke-dasharray="5 4"/>`,

@@ -1,11 +1,11 @@
 // The workload of most sections: one project of any size, the six pod limits, and reviews of a new pod.
 import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
+import { PROJECT_LABEL } from '../support/bundled.js';
 import { parseObjects, projectPath } from '../support/chart.js';
 import { realisticPod } from './fixtures.js';
 
 export type PodState = 'Pending' | 'Running' | 'CrashLoopBackOff' | 'Succeeded';
 
-export const PROJECT_LABEL = 'field.cattle.io/projectId';
 const POD_BYTES = 2600;
 const PODS_PER_NAMESPACE = 50;
 const CREATED = '2025-03-01T09:00:00Z';
@@ -82,8 +82,12 @@ export function storedPod(namespace: string, index: number, state: PodState) {
     },
     spec: {
       containers,
-      ...{ restartPolicy: 'Always', terminationGracePeriodSeconds: 30, dnsPolicy: 'ClusterFirst' },
-      ...{ serviceAccountName: 'default', schedulerName: 'default-scheduler', tolerations: TOLERATIONS },
+      restartPolicy: 'Always',
+      terminationGracePeriodSeconds: 30,
+      dnsPolicy: 'ClusterFirst',
+      serviceAccountName: 'default',
+      schedulerName: 'default-scheduler',
+      tolerations: TOLERATIONS,
       ...(state !== 'Pending' && { nodeName: `node-${index % 800}` }),
     },
     status: statusOf(state, containers[0].image, index),
@@ -103,10 +107,8 @@ export const projectNamespaces = (pods: number) =>
 /** In each namespace, one pod is crash-looping, two are pending and the rest run. */
 export function* projectPods(pods: number) {
   for (let index = 0; index < pods; index++) {
-    const [namespace, place] = [
-      `tenant-${Math.floor(index / PODS_PER_NAMESPACE)}`,
-      index % PODS_PER_NAMESPACE,
-    ];
+    const namespace = `tenant-${Math.floor(index / PODS_PER_NAMESPACE)}`;
+    const place = index % PODS_PER_NAMESPACE;
     const pending = namespace === FULL_NAMESPACE ? LIMITS.namespace.pending : 2;
     yield storedPod(
       namespace,
@@ -139,16 +141,17 @@ export function podReview(namespace: string, { dryRun = false } = {}) {
     apiVersion: 'admission.k8s.io/v1',
     request: {
       uid: 'c2a4e6f8-1b3d-4c5e-9f70-8192a3b4c5d6',
-      ...{ kind, resource, requestKind: kind, requestResource: resource },
-      ...{
-        name: object.metadata.name,
-        namespace,
-        operation: 'CREATE',
-        userInfo,
-        object,
-        oldObject: null,
-        dryRun,
-      },
+      kind,
+      resource,
+      requestKind: kind,
+      requestResource: resource,
+      name: object.metadata.name,
+      namespace,
+      operation: 'CREATE',
+      userInfo,
+      object,
+      oldObject: null,
+      dryRun,
       options: { kind: 'CreateOptions', apiVersion: 'meta.k8s.io/v1' },
     },
   };

@@ -42,8 +42,10 @@ export async function sample({ contender, review, broken }: Entry, bounds = WARM
 /** Times the entries in short turns, round after round, so that a drift of the machine falls on all alike. */
 export async function race<Name extends string>(entries: Record<Name, Entry>) {
   const lanes = Object.entries<Entry>(entries).map(([name, entry]) => ({
-    ...{ name, entry },
-    ...{ samples: [] as number[], cpu: 0 },
+    name,
+    entry,
+    samples: [] as number[],
+    cpu: 0,
   }));
   for (const { entry } of lanes) await sample(entry);
   for (let round = 0; round < ROUNDS; round++) {

@@ -14,8 +14,12 @@ export class Workspace {
 
   async issueCertificates() {
     const certificates = new DirectoryCertificates({
-      ...{ directory: this.certDir, hosts: ['127.0.0.1'], validityMs: 365 * 86_400_000 },
-      ...{ clock: systemClock, logger: silentLogger, onChange: () => undefined },
+      directory: this.certDir,
+      hosts: ['127.0.0.1'],
+      validityMs: 365 * 86_400_000,
+      clock: systemClock,
+      logger: silentLogger,
+      onChange: () => undefined,
     });
     await certificates.start();
     certificates.stop();

@@ -52,7 +52,10 @@ describe('tallygate audit', () => {
     expect(summary).toEqual({ objects: 13, violations: sceneViolations.length });
     expect(violations).toHaveLength(sceneViolations.length);
     expect(violations).toContainEqual({
-      ...{ policy: 'hosts', rule: 'host', action: 'Deny', field: 'spec.rules[0].host' },
+      policy: 'hosts',
+      rule: 'host',
+      action: 'Deny',
+      field: 'spec.rules[0].host',
       message: '"shop.example.com" is already taken by Ingress b/second',
       resource: { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', namespace: 'a', name: 'first' },
     });

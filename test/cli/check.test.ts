@@ -81,7 +81,8 @@ describe('two Ingresses of one change that collide', () => {
 });
 
 describe('the inventory', () => {
-  const [first, second] = [ingress('a', 'web', ['x.example.com']), ingress('b', 'web', ['x.example.com'])];
+  const first = ingress('a', 'web', ['x.example.com']);
+  const second = ingress('b', 'web', ['x.example.com']);
 
   test('loses what is deleted, and does not gain what is denied', async () => {
     const third = ingress('c', 'web', ['x.example.com']);

@@ -50,10 +50,14 @@ describeCluster('the results of a background audit', () => {
   async function run(connection = admin) {
     const { catalog } = await discover(admin);
     const { set } = await readInstalledPolicies(admin, catalog);
-    const [{ client, writes }, registry] = [observed(connection), new Registry()];
+    const { client, writes } = observed(connection);
+    const registry = new Registry();
     const { promise, log } = firstLog();
     const audit = new BackgroundAudit({
-      ...{ client, registry, clock: systemClock, intervalMs: 3_600_000 },
+      client,
+      registry,
+      clock: systemClock,
+      intervalMs: 3_600_000,
       logger: { debug: log, info: log, warn: log, error: log },
       catalog: () => catalog,
       policies: () => set,

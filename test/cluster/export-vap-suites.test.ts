@@ -72,7 +72,9 @@ describeCluster('the bundled suites, with their policies exported', () => {
   }
 
   test('give the same verdicts on the API server as in Tallygate', async () => {
-    const [refused, disagreements, compared] = [[], [], []];
+    const refused = [];
+    const disagreements = [];
+    const compared = [];
     for (const one of plays) {
       const { refusal, kubernetes, tallygate, messages } = await play(one);
       (refusal === undefined ? compared : refused).push({ name: one.name, refusal, tallygate });

@@ -111,7 +111,8 @@ describeCluster('exported policies beside Tallygate', () => {
 
   /** Fails on any disagreement, and on a rule that these requests never make object, or always do. */
   async function expectAgreement(group, requests) {
-    const [disagreements, counts] = [[], new Map()];
+    const disagreements = [];
+    const counts = new Map();
     for (const request of requests) {
       const answers = await Promise.all(installed[group].map((policies) => bench.ask(policies, request)));
       for (const { refusal, kubernetes, tallygate, messages } of answers) {
@@ -157,7 +158,8 @@ describeCluster('exported policies beside Tallygate', () => {
     const requests = [];
     const relabelled = generated(labels, 16, 9);
     for (const [at, { metadata, spec }] of generated(podTemplate, 16).entries()) {
-      const [inside, name] = [at % 3 ? 'a' : 'b', `${at % 2 ? 'web' : 'db'}-${at}`];
+      const inside = at % 3 ? 'a' : 'b';
+      const name = `${at % 2 ? 'web' : 'db'}-${at}`;
       const template = { metadata: { labels: { ...metadata.labels, id: inside } }, spec };
       const workload = deployment(inside, name, 1, {
         spec: { template, selector: { matchLabels: { id: inside } } },
@@ -176,7 +178,8 @@ describeCluster('exported policies beside Tallygate', () => {
         })),
       );
 
-      const [storedPod, stored] = [await store(one), await store(workload)];
+      const storedPod = await store(one);
+      const stored = await store(workload);
       const ephemeralContainers = [{ name: 'debug', image: 'debug' }];
       if (HAS_RESIZE) requests.push({ stored: storedPod, subresource: 'resize', object: storedPod });
       const annotated = {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import { admissionsOn, gatePolicy, leaderOf, LEDGER, PATIENT, tally, times } from '../support/admissions.js';
+import { admissionsOn, leaderOf, LEDGER, PATIENT, tally, times } from '../support/admissions.js';
+import { gatePolicy } from '../support/policies.js';
 import { bundled } from '../support/bundled.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';

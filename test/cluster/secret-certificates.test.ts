@@ -42,7 +42,11 @@ describeCluster('certificates in a Secret', () => {
 
   async function start(options = {}, Source = SecretCertificates) {
     const replica = new Source({
-      ...{ client, namespace: 'default', name, hosts: ['127.0.0.1'], clock: systemClock },
+      client,
+      namespace: 'default',
+      name,
+      hosts: ['127.0.0.1'],
+      clock: systemClock,
       logger: { ...silentLogger, info: () => writes++ },
       isPublished: () => false,
       onChange: () => undefined,

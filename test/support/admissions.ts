@@ -4,6 +4,7 @@ import { NAMESPACE } from './chart.js';
 import type { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { namespace, pod } from './objects.js';
+import { gatePolicy } from './policies.js';
 import { ok, RawApi, type Credentials, type Reply } from './raw-api.js';
 import { parseMetrics, sumOf } from './replica.js';
 
@@ -24,11 +25,6 @@ export const VALIDATING = named(
   'tallygate',
 );
 export const MUTATING = { ...VALIDATING, kind: 'MutatingWebhookConfiguration' };
-
-export const gatePolicy = (name: string, spec?: object) => ({
-  ...named('tallygate.dev/v1alpha1', 'GatePolicy', name),
-  spec,
-});
 
 /** Its rule `label` wants a label on these kinds, in the namespace that has the policy's name. */
 export const labelPolicy = (name: string, kinds: string[], label = 'owner', spec: object = {}) =>
@@ -99,7 +95,8 @@ export function admissionsOn(plane: ControlPlane) {
     /** Keeps a few clients busy until the function that this returns is called, which counts the outcomes. */
     underLoad(send: (serial: number) => Promise<string>, clients = 3) {
       const outcomes: string[] = [];
-      let [serial, isOver] = [0, false];
+      let serial = 0;
+      let isOver = false;
       const loops = times(clients, async () => {
         while (!isOver) outcomes.push(await send(serial++).catch(String));
       });

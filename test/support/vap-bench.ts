@@ -67,7 +67,9 @@ export class VapBench {
       matchConditions: [
         { name: 'bench', expression: "request.userInfo.?uid.orValue('').startsWith('bench')" },
       ],
-      ...{ sideEffects: 'None', admissionReviewVersions: ['v1'], timeoutSeconds: 30 },
+      sideEffects: 'None',
+      admissionReviewVersions: ['v1'],
+      timeoutSeconds: 30,
     };
     const { api } = this.plane;
     const metadata = { name: 'bench' };
@@ -82,7 +84,9 @@ export class VapBench {
     const rbac = 'rbac.authorization.k8s.io';
     await ok(
       api.create({
-        ...{ apiVersion: `${rbac}/v1`, kind: 'ClusterRoleBinding', metadata },
+        apiVersion: `${rbac}/v1`,
+        kind: 'ClusterRoleBinding',
+        metadata,
         roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'cluster-admin' },
         subjects: [{ apiGroup: rbac, kind: 'Group', name: 'system:authenticated' }],
       }),
@@ -194,7 +198,9 @@ export class VapBench {
     this.rules.set(metadata.name, rule);
     const own = { name: 'bench', expression: `request.userInfo.?uid.orValue('') == '${uid}'` };
     const reply = await this.plane.api.create({
-      ...{ apiVersion: ADMISSION, kind: 'ValidatingAdmissionPolicy', metadata },
+      apiVersion: ADMISSION,
+      kind: 'ValidatingAdmissionPolicy',
+      metadata,
       spec: onOneLine({ ...spec, matchConditions: [own, ...(spec.matchConditions ?? [])] }),
     });
     if (reply.status !== 201) throw new Error(`The API server refused ${rule}: ${reply.body.message}`);

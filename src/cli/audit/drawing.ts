@@ -25,10 +25,5 @@ export function bar(fraction: number, width: number): string {
   return '█'.repeat(eighths >> 3) + (EIGHTHS[eighths % 8] ?? '');
 }
 
-export const numeral = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-
-export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${numeral(count)} ${count === 1 ? one : many}`;
-
 export const widest = (texts: readonly string[]): number =>
   texts.reduce((width, { length }) => Math.max(width, length), 0);

@@ -53,7 +53,8 @@ class RowEncoder {
 
   flush(): string {
     const block = dataBlock('rows', { texts: this.texts, rows: this.rows });
-    [this.texts, this.rows] = [[], []];
+    this.texts = [];
+    this.rows = [];
     return block;
   }
 

@@ -3,7 +3,14 @@ import { Spool } from '../../audit/spool.js';
 import type { Run } from './format.js';
 
 const entryOf = ({ policy, rule, action, severity, message, field, group, resource }: Result) => ({
-  ...{ policy, rule, action, severity, message, field, group, resource },
+  policy,
+  rule,
+  action,
+  severity,
+  message,
+  field,
+  group,
+  resource,
 });
 
 /** One violation a line. The summary comes last, when it is known. */

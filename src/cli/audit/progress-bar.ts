@@ -1,6 +1,6 @@
 import type { Progress } from '../../audit/results.js';
-import { printable, truncate } from '../../model/text.js';
-import { bar, canvasOf, numeral } from './drawing.js';
+import { numeral, printable, truncate } from '../../model/text.js';
+import { bar, canvasOf } from './drawing.js';
 
 const REDRAW_MS = 80;
 const WIDTH = 24;

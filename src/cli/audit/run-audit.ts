@@ -58,7 +58,8 @@ export const runAudit = ({ output, ...options }: AuditOptions): Promise<number> 
     // The other formats are written as the scan goes, and would run into the bar.
     const onProgress = output === 'text' || !process.stdout.isTTY ? progress.show : undefined;
     const auditor = new Auditor({ policies, rules, clock: systemClock, onProgress });
-    const [summary, { coverage }] = [new Summary(rules), auditor];
+    const summary = new Summary(rules);
+    const { coverage } = auditor;
     const batches = counting(source.scan(auditor, output === 'sarif'), summary, progress);
     await print(FORMATS[output]({ batches, summary, coverage }));
 

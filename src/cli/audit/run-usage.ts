@@ -1,9 +1,9 @@
 import { measureUsage, type GroupStanding, type LimitUsage } from '../../audit/usage.js';
 import { systemClock } from '../../model/clock.js';
 import { quantityToNumber } from '../../model/quantity.js';
-import { printable, truncate } from '../../model/text.js';
+import { counted, printable, truncate } from '../../model/text.js';
 import { EXIT } from '../exit-status.js';
-import { bar, canvasOf, counted, widest, type Canvas, type Style } from './drawing.js';
+import { bar, canvasOf, widest, type Canvas, type Style } from './drawing.js';
 import { ProgressBar } from './progress-bar.js';
 import { withSource } from './source.js';
 import type { SourceOptions } from './source-options.js';
@@ -41,7 +41,9 @@ function* limitLines(limit: LimitUsage, top: number, { columns, paint }: Canvas)
     max: group.max === undefined ? '?' : group.format(group.max),
   }));
   const widthOf = (column: 'name' | 'total' | 'max'): number => widest(rows.map((row) => row[column]));
-  const [names, totals, maxima] = [widthOf('name'), widthOf('total'), widthOf('max')];
+  const names = widthOf('name');
+  const totals = widthOf('total');
+  const maxima = widthOf('max');
   const room = columns - names - totals - maxima - FIXED_COLUMNS;
   const width = Math.max(BAR_WIDTH.least, Math.min(BAR_WIDTH.most, room));
   for (const { group, name, total, max } of rows) {

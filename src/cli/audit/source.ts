@@ -53,10 +53,6 @@ async function fileSource(inventory: readonly string[], paths: readonly string[]
   };
 }
 
-const overlaid = <Named extends { name: string }>(base: readonly Named[], top: readonly Named[]): Named[] => [
-  ...new Map([...base, ...top].map((one) => [one.name, one])).values(),
-];
-
 async function installedIn(client: ApiClient, catalog: KindCatalog, isOptional: boolean): Promise<PolicySet> {
   try {
     const { set, warnings } = await readInstalledPolicies(client, catalog);
@@ -74,10 +70,7 @@ async function clusterSource(client: ApiClient, paths: readonly string[] | undef
   const served = await discover(client);
   const given = paths ? await policiesIn(paths, served.catalog) : new PolicySet([]);
   const installed = await installedIn(client, served.catalog, given.rules.length > 0);
-  const policies = new PolicySet(
-    overlaid(installed.policies, given.policies),
-    overlaid(installed.exceptions, given.exceptions),
-  );
+  const policies = installed.overlaidWith(given);
   const isTrialOfExceptions = given.rules.length === 0 && given.exceptions.length > 0;
   return {
     policies,

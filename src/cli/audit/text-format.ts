@@ -1,7 +1,7 @@
 import { reasonsOf, type Coverage, type Result, type RuleNote } from '../../audit/results.js';
 import type { Counts, PolicySummary, RuleSummary, Summary } from '../../audit/summary.js';
-import { printable, truncate } from '../../model/text.js';
-import { bar, canvasOf, counted, numeral, widest, type Canvas } from './drawing.js';
+import { counted, numeral, printable, truncate } from '../../model/text.js';
+import { bar, canvasOf, widest, type Canvas } from './drawing.js';
 import { CLUSTER_SCOPE, subjectOf, type Run } from './format.js';
 
 const EXAMPLES = 3;

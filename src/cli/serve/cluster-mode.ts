@@ -19,12 +19,10 @@ function stateOf(
 ): PolicyState {
   const error = (latest.value ? undefined : errorsOf(latest)) ?? (isFromFile ? fileError : undefined);
   return {
-    ...{
-      name: nameOf(object),
-      source: isFromFile ? 'file' : 'cluster',
-      generation: active?.generation,
-      hash: active?.hash,
-    },
+    name: nameOf(object),
+    source: isFromFile ? 'file' : 'cluster',
+    generation: active?.generation,
+    hash: active?.hash,
     enforced: active === latest.value && !obstacle && error === undefined,
     obstacle,
     error,

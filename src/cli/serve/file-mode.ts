@@ -20,12 +20,10 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
     name && !ALL_ADDRESSES.includes(name) ? name : [],
   );
   const certificates = new DirectoryCertificates({
-    ...{
-      clock,
-      logger,
-      directory: settings.certDir ?? LOCAL_CERT_DIR,
-      validityMs: settings.certificateValidity,
-    },
+    clock,
+    logger,
+    directory: settings.certDir ?? LOCAL_CERT_DIR,
+    validityMs: settings.certificateValidity,
     hosts: [...new Set([...LOCAL_HOSTS, ...named])],
     onChange: onCertificates,
   });

@@ -59,7 +59,10 @@ export function settingsFrom(flags: ServeFlags): Settings {
     throw new InputError("serve reads its files again when they change, so it can't read standard input");
 
   return {
-    ...{ ...flags, cluster, policies, inventory },
+    ...flags,
+    cluster,
+    policies,
+    inventory,
     certDir: flags.certDir ?? (cluster ? undefined : LOCAL_CERT_DIR),
     host: flags.host ?? (isOwnPod ? undefined : '127.0.0.1'),
     exemptNamespaces: [...new Set([flags.namespace, ...(flags.exemptNamespaces ?? ['kube-system'])])].sort(),

@@ -55,7 +55,10 @@ export class SharedSecret {
     const { client, namespace, name, clock, logger } = options;
     this.key = objectKey(namespace, name);
     this.cache = new ObjectCache({
-      ...{ client, namespace, clock, logger },
+      client,
+      namespace,
+      clock,
+      logger,
       resource: SECRETS,
       // This selector is also what lets a Role name the one Secret in `resourceNames`.
       fieldSelector: `metadata.name=${name}`,

@@ -73,7 +73,8 @@ const asName = (text: string): string =>
 /** Gatekeeper's names are unique within a kind. All that share one get their kind added, so order doesn't matter. */
 function nameFor(document: SourceDocument, all: readonly SourceDocument[]): string {
   const { kind } = kindOf(document.value);
-  const [given, plain] = [givenName(document), asName(givenName(document))];
+  const given = givenName(document);
+  const plain = asName(givenName(document));
   const others = all.filter((other) => other !== document).map((other) => asName(givenName(other)));
   if (plain !== '' && !others.includes(plain)) return plain;
   const qualified = asName(`${plain.slice(0, 190)}-${kind}`);

@@ -66,7 +66,8 @@ function pathTestsOf(
 }
 
 function assignment(mutator: Mutator, steps: readonly LocationStep[]): Edit {
-  const [value, last] = [assignedValue(mutator), steps.at(-1)];
+  const value = assignedValue(mutator);
+  const last = steps.at(-1);
   if (typeof last === 'object') {
     const given = own(mutator.parameters.assign?.value as Json, last.key);
     if (last.value === undefined || !deepEqual(given, last.value))

@@ -26,7 +26,8 @@ export function definitionOf(name: string, setting: Setting): [source: string, s
 
 /** The roots that an expression reads, itself or through variables. */
 export function rootsRead(source: string, setting: Setting): string[] {
-  const [roots, variables] = [new Set<string>(), new Set<string>()];
+  const roots = new Set<string>();
+  const variables = new Set<string>();
   const collect = (text: string, where: Setting): void => {
     for (const { root, steps } of programOf(text, where).reads) {
       if (root !== 'variables') roots.add(root);

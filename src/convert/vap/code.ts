@@ -18,7 +18,9 @@ export interface Code {
 const LINE_WIDTH = 100;
 
 export const atom = (text: string, mayFail = false): Code => ({ text, level: LEVEL.member, mayFail });
-export const [TRUE, FALSE, NULL] = [atom('true'), atom('false'), atom('null')];
+export const TRUE = atom('true');
+export const FALSE = atom('false');
+export const NULL = atom('null');
 export const truth = (value: boolean): Code => (value ? TRUE : FALSE);
 export const fallible = (code: Code): Code => ({ text: code.text, level: code.level, mayFail: true });
 
@@ -57,8 +59,11 @@ export const macro = (items: Code, method: string, name: string, body: Code): Co
 
 const OPPOSITES: Record<string, string> = { '==': '!=', '!=': '==' };
 const LEVELS: Record<string, number> = {
-  ...{ '+': LEVEL.sum, '-': LEVEL.sum },
-  ...{ '*': LEVEL.product, '/': LEVEL.product, '%': LEVEL.product },
+  '+': LEVEL.sum,
+  '-': LEVEL.sum,
+  '*': LEVEL.product,
+  '/': LEVEL.product,
+  '%': LEVEL.product,
 };
 
 export function binary(left: Code, operator: string, right: Code): Code {
@@ -150,7 +155,8 @@ function uniform(codes: readonly Code[]): readonly Code[] {
 export const listOf = (items: readonly Code[]): Code => cel`[${listed(uniform(items))}]`;
 
 export function mapOf(entries: readonly (readonly [key: Code, value: Code])[]): Code {
-  const [keys, values] = [uniform(entries.map(([key]) => key)), uniform(entries.map(([, value]) => value))];
+  const keys = uniform(entries.map(([key]) => key));
+  const values = uniform(entries.map(([, value]) => value));
   return cel`{${listed(keys.map((key, at) => cel`${key}: ${values[at] ?? NULL}`))}}`;
 }
 

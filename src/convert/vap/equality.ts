@@ -89,7 +89,8 @@ export function areEqual(left: Term, right: Term, sheet: Sheet): Code {
     sheet.caveats.add(
       'where two lists or maps from the request are compared, 80 and "80" inside them differ',
     );
-  const [leftType, rightType] = [typeOf(left), typeOf(right)];
+  const leftType = typeOf(left);
+  const rightType = typeOf(right);
   const isSame =
     leftType && rightType && leftType !== rightType ? FALSE : binary(left.code, '==', right.code);
   return or(isSame, spells(left, right), spells(right, left));

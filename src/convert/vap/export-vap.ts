@@ -88,7 +88,8 @@ function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefine
 }
 
 function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportOptions): VapExport {
-  const [objects, remarks] = [[] as JsonObject[], [] as Remark[]];
+  const objects = [] as JsonObject[];
+  const remarks = [] as Remark[];
   const attempt = (requests: string | undefined, work: () => void): void => {
     try {
       work();
@@ -103,7 +104,8 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
   const parts = new Map<string, { route: Route; targets: Target[] }>();
   for (const route of rule.routes) {
     attempt(route.kind === '*' ? undefined : kindName(route.kind), () => {
-      const [key, target] = [`${route.lens} ${String(route.failsClosed)}`, targetOf(route, options.catalog)];
+      const key = `${route.lens} ${String(route.failsClosed)}`;
+      const target = targetOf(route, options.catalog);
       parts.set(key, { route, targets: [...(parts.get(key)?.targets ?? []), target] });
     });
   }

@@ -49,7 +49,8 @@ function copy(term: Term, fields: FieldSet, changes: Record<string, Code>): Code
 /** The API server gives a pod, but not a template, requests equal to the limits that have none. */
 function withDefaultRequests(spec: Term, fields: FieldSet): Code {
   const lists = ['containers', 'initContainers'].flatMap((list) => {
-    const [read, requests] = [under(fields, list, EACH), under(fields, list, EACH, 'resources', 'requests')];
+    const read = under(fields, list, EACH);
+    const requests = under(fields, list, EACH, 'resources', 'requests');
     if (!read || !requests) return [];
     if (childOf(requests, EACH))
       throw new Untranslatable(
@@ -142,10 +143,8 @@ export function templateView(
     const term: Term = { ...certain(pod, ...shapes), required: ['metadata', 'spec'], isNullFree: true };
     return { term, template, pod };
   };
-  const [now, before] = [
-    podFrom(direct.object.code, ['template', 'pod']),
-    podFrom(atom('oldObject'), ['oldTemplate', 'oldPod']),
-  ];
+  const now = podFrom(direct.object.code, ['template', 'pod']);
+  const before = podFrom(atom('oldObject'), ['oldTemplate', 'oldPod']);
   return {
     targets,
     kind: POD,

@@ -109,7 +109,8 @@ export function matchChecks(
   const now = objectChecks(specs, setting, settled, before);
   if (!before || !readsOldObject) return [...first, ...now];
 
-  const [matches, matched] = [allChecks(now), allChecks(objectChecks(specs, before, settled))];
+  const matches = allChecks(now);
+  const matched = allChecks(objectChecks(specs, before, settled));
   const code =
     matches.text === matched.text ? matches : inOrder(true, [matches, and(isUpdate, matched)], EXACT);
   return [...first, { name: 'newOrOldObject', code }];

@@ -98,9 +98,11 @@ const comparison =
   (sign: string, holds: (value: bigint, bound: bigint) => boolean): Operator =>
   (value, operand, setting) => {
     const compare = (bound: Term): Code => {
-      const [left, right] = [parseQuantity(value.known?.value), parseQuantity(bound.known?.value)];
+      const left = parseQuantity(value.known?.value);
+      const right = parseQuantity(bound.known?.value);
       if (left !== undefined && right !== undefined) return truth(holds(left, right));
-      const [whole, wholeBound] = [integerOf(value), integerOf(bound)];
+      const whole = integerOf(value);
+      const wholeBound = integerOf(bound);
       if (whole && wholeBound) return binary(whole, sign, wholeBound);
       return binary(cel`${quantityOf(value)}.compareTo(${quantityOf(bound)})`, sign, atom('0'));
     };

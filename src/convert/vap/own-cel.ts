@@ -212,7 +212,8 @@ export function variableTerm(name: string, outer: Setting): Term {
 export function celCondition(source: string, setting: Setting): Code {
   const known = knownValue(source, setting)?.typed;
   if (typeof known === 'boolean') return truth(known);
-  const [tree, code] = [parseCel(source), translate(source, setting)];
+  const tree = parseCel(source);
+  const code = translate(source, setting);
   const isBool =
     tree.op === 'call' || tree.op === 'rcall'
       ? BOOLEAN_CALLS.includes(tree.args[0])

@@ -16,7 +16,8 @@ export const calling =
   (method: 'startsWith' | 'endsWith' | 'contains'): TextTest =>
   (value, pattern, sheet) => {
     const wanted = textOf(pattern, sheet);
-    const [text, part] = [knownText(value), knownText(wanted)];
+    const text = knownText(value);
+    const part = knownText(wanted);
     if (text === undefined || part === undefined) return cel`${value.code}.${method}(${wanted.code})`;
     return truth(text[method === 'contains' ? 'includes' : method](part));
   };
@@ -43,7 +44,8 @@ export const matches: TextTest = (value, pattern, sheet) => {
   const test = cel`${value.code}.matches(${concatenation(pieces)})`;
   if (!pieces.every((piece) => typeof piece === 'string')) return test;
   try {
-    const [regex, text] = [RE2JS.compile(pieces.join('')), knownText(value)];
+    const regex = RE2JS.compile(pieces.join(''));
+    const text = knownText(value);
     return text === undefined ? test : truth(regex.test(text));
   } catch (error) {
     if (error instanceof RE2JSException) return failure(`a valid regular expression, not ${pieces.join('')}`);
@@ -65,7 +67,8 @@ export const like: TextTest = (value, pattern, sheet) => {
     .flatMap((part): Pattern => (typeof part === 'string' ? part.split(/(\*|\?)/) : [part]))
     .filter((token) => token !== '')
     .map((token) => (typeof token === 'string' && token !== '*' && token !== '?' ? constant(token) : token));
-  const [isOpenBefore, isOpenAfter] = [tokens[0] === '*', tokens.at(-1) === '*'];
+  const isOpenBefore = tokens[0] === '*';
+  const isOpenAfter = tokens.at(-1) === '*';
   const middle = tokens.slice(isOpenBefore ? 1 : 0, isOpenAfter ? -1 : undefined);
   if (middle.some((token) => typeof token === 'string')) {
     const regex = tokens.map((token) => (token === '*' ? '.*' : token === '?' ? '.' : token));

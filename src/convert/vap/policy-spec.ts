@@ -102,7 +102,8 @@ function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject
 /** `matchConditions` have no variables, no namespaceObject, and no order among their errors. */
 function splitChecks(all: readonly Check[]): [matchConditions: JsonObject[], rest: Code[]] {
   const checks = all.filter(({ code }) => code !== TRUE);
-  const [early, rest] = [new Map<string, Code>(), [] as Code[]];
+  const early = new Map<string, Code>();
+  const rest = [] as Code[];
   for (const { name, code } of checks) {
     const mustWait =
       [code, ...rest].some(({ mayFail }) => mayFail) || /\b(variables|namespaceObject)\b/.test(code.text);
@@ -120,12 +121,17 @@ function slackOf({ rule, failsClosed }: Part): Slack {
 /** The `spec` of a ValidatingAdmissionPolicy. Throws `Untranslatable`. */
 export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] } {
   const { policy, rule, targets, catalog } = part;
-  const [sheet, slack] = [new Sheet(), slackOf(part)];
+  const sheet = new Sheet();
+  const slack = slackOf(part);
   checkReads(readsOf(part), targets, sheet);
   const direct = directView(targets, sheet);
   const { view, isSame } = sightOf(part, direct, sheet);
   const setting: Setting = {
-    ...{ sheet, view, bound: new Map(), declared: new Map(), programs: new Map() },
+    sheet,
+    view,
+    bound: new Map(),
+    declared: new Map(),
+    programs: new Map(),
     params: projectionOf(fieldsOf(rule.reads, 'params'))(policy.spec.params ?? {}),
     variables: [
       ...(policy.spec.variables ?? []),

@@ -157,7 +157,8 @@ export function field(term: Term, key: string): Term {
   if (term.known) return constant(own(term.known.value, key), term.isTrusted);
   const isMap = isA(term, 'map');
   if (isMap === FALSE) return MISSING;
-  const [code, shapes] = [select(term.code, key), shapesAt(term.shapes, key)];
+  const code = select(term.code, key);
+  const shapes = shapesAt(term.shapes, key);
   const isTyped = shapes.length > 0 && !shapes.includes(ANY) && !isEverNull(key, shapes);
   const isNullFree =
     isTyped && (term.isNullFree === true || key === 'metadata' || isScalar(certain(code, ...shapes)));

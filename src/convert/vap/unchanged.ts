@@ -45,7 +45,8 @@ function digest(term: Term, fields: FieldSet, key: string, sheet: Sheet): Code {
     );
   }
   if (isReadWhole(term, fields)) return valueOr(term, NULL);
-  const [there, each] = [assumed(term), fieldsUnder(fields, EACH)];
+  const there = assumed(term);
+  const each = fieldsUnder(fields, EACH);
   const ofList = (): Code =>
     each
       ? sheet.withName(singular(key), (name) =>
@@ -77,7 +78,8 @@ const mapShapes = (term: Term): Term['shapes'] => (typeOf(term) ? term.shapes : 
 
 /** Whether two values agree in everything that `fields` names. */
 export function isUnchanged(now: Term, before: Term, fields: FieldSet, sheet: Sheet, key = ''): Code {
-  const [isMap, wasMap] = [isA(now, 'map'), isA(before, 'map')];
+  const isMap = isA(now, 'map');
+  const wasMap = isA(before, 'map');
   if (isReadWhole(now, fields) || isMap === FALSE)
     return binary(digest(now, fields, key, sheet), '==', digest(before, fields, key, sheet));
 
@@ -90,10 +92,8 @@ export function isUnchanged(now: Term, before: Term, fields: FieldSet, sheet: Sh
     !each
       ? TRUE
       : sheet.withName('key', (name) => {
-          const [one, other] = [
-            childOf(from, cel`${from.code}[${name}]`),
-            childOf(to, cel`${to.code}[${name}]`),
-          ];
+          const one = childOf(from, cel`${from.code}[${name}]`);
+          const other = childOf(to, cel`${to.code}[${name}]`);
           const isSame = and(
             binary(atom(name), 'in', to.code),
             from === left ? isUnchanged(one, other, each, sheet) : TRUE,

@@ -91,13 +91,14 @@ const REQUEST: Term = {
   ...certain(
     dyn(atom('request')),
     openShape({
-      ...{
-        operation: STRING,
-        name: STRING,
-        namespace: STRING,
-        subResource: STRING,
-      },
-      ...{ kind: STRINGS, resource: STRINGS, requestKind: STRINGS, requestResource: STRINGS },
+      operation: STRING,
+      name: STRING,
+      namespace: STRING,
+      subResource: STRING,
+      kind: STRINGS,
+      resource: STRINGS,
+      requestKind: STRINGS,
+      requestResource: STRINGS,
       userInfo: openShape({ username: STRING, groups: listShape(STRING) }),
     }),
   ),
@@ -118,7 +119,8 @@ export function amongTargets(
 }
 
 export function isOperation(targets: readonly Target[], ...operations: readonly Operation[]): Code {
-  const [operation, only] = [atom('request.operation'), operations.length === 1 ? operations[0] : undefined];
+  const operation = atom('request.operation');
+  const only = operations.length === 1 ? operations[0] : undefined;
   const test = only ? binary(operation, '==', quoted(only)) : binary(operation, 'in', literal(operations));
   return amongTargets(targets, (target) => operations.includes(target.operation), test);
 }

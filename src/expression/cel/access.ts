@@ -18,7 +18,8 @@ export function compileAccess(node: Access, scope: Scope): Code {
     ? compileAs(node.args[0], scope, 'map', 'optional')
     : compileAs(node.args[0], scope, 'map', 'list', 'optional');
   const index = isField ? constant(node.args[1]) : scope.compile(node.args[1], scope);
-  const [runParent, runIndex] = [parent.run, index.run];
+  const runParent = parent.run;
+  const runIndex = index.run;
   const isComputed = index.constant === undefined;
   const place = excerpt(node.args[0], scope);
   return {

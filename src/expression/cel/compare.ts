@@ -51,12 +51,14 @@ export function equals(left: Val, right: Val, meter: Meter, depth = 0): boolean 
 
 /** -1, 0 or 1; NaN if either is NaN. */
 export function compare(left: Val, right: Val, meter: Meter): number {
-  const [leftNumber, rightNumber] = [numberIn(left), numberIn(right)];
+  const leftNumber = numberIn(left);
+  const rightNumber = numberIn(right);
   if (leftNumber !== undefined && rightNumber !== undefined) return order(leftNumber, rightNumber);
 
   const kind = kindOf(left);
   if (kind !== kindOf(right) || !ORDERED.has(kind)) fail(`can't order ${kind} and ${kindOf(right)}`);
-  const [one, other] = [isBox(left) ? left.value : left, isBox(right) ? right.value : right];
+  const one = isBox(left) ? left.value : left;
+  const other = isBox(right) ? right.value : right;
   if (typeof one === 'string' && typeof other === 'string') return orderText(one, other, meter);
   if (typeof one === 'bigint' && typeof other === 'bigint') return order(one, other);
   return order(Number(one), Number(other));

@@ -144,7 +144,8 @@ function compileMap(node: NodeOf<'map'>, scope: Scope): Code {
 /** Either side can decide the result, even when the other one fails. */
 function compileLogic(node: NodeOf<'&&' | '||'>, scope: Scope): Code {
   const decisive = node.op === '||';
-  const [left, right] = [compileCondition(node.args[0], scope), compileCondition(node.args[1], scope)];
+  const left = compileCondition(node.args[0], scope);
+  const right = compileCondition(node.args[1], scope);
   return {
     kind: 'bool',
     run: (frame) => {
@@ -158,7 +159,8 @@ function compileLogic(node: NodeOf<'&&' | '||'>, scope: Scope): Code {
 
 function compileChoice({ args }: NodeOf<'?:'>, scope: Scope): Code {
   const condition = compileCondition(args[0], scope);
-  const [yes, no] = [compile(args[1], scope), compile(args[2], scope)];
+  const yes = compile(args[1], scope);
+  const no = compile(args[2], scope);
   return {
     kind: yes.kind === no.kind ? yes.kind : 'dyn',
     run: (frame) => (condition(frame) ? yes.run(frame) : no.run(frame)),
@@ -166,7 +168,8 @@ function compileChoice({ args }: NodeOf<'?:'>, scope: Scope): Code {
 }
 
 function compileEquality(node: NodeOf<'==' | '!='>, scope: Scope): Code {
-  const [left, right] = [compile(node.args[0], scope), compile(node.args[1], scope)];
+  const left = compile(node.args[0], scope);
+  const right = compile(node.args[1], scope);
   const kinds = [left.kind, right.kind];
   if (left.kind !== right.kind && !kinds.includes('dyn') && !kinds.every((kind) => NUMBERS.has(kind))) {
     const fix = kinds.includes('optional')

@@ -74,7 +74,8 @@ export function compileLoop(loop: Loop, outer: Scope): Code {
 
 function compileWalk(loop: Loop, outer: Scope): [Walk, Scope] {
   const { run } = compileAs(loop.range, outer, 'list', 'map');
-  const [itemSlot, keySlot] = [outer.newSlot(), outer.newSlot()];
+  const itemSlot = outer.newSlot();
+  const keySlot = outer.newSlot();
   const hasKey = loop.key !== undefined;
   let scope = withName(outer, loop.item, slotReader(itemSlot));
   if (hasKey) scope = withName(scope, loop.key, slotReader(keySlot));

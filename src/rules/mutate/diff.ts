@@ -34,7 +34,8 @@ function* diffLists(
   path: string,
 ): Generator<PatchOperation> {
   // Setting the shared tail aside makes an insertion or a removal one operation.
-  let [oldEnd, newEnd] = [before.length, after.length];
+  let oldEnd = before.length;
+  let newEnd = after.length;
   while (oldEnd > 0 && newEnd > 0 && before[oldEnd - 1] === after[newEnd - 1]) {
     oldEnd--;
     newEnd--;

@@ -11,7 +11,9 @@ async function startUp(plane: ControlPlane): Promise<Row[]> {
   const tallygate = await startTallygate(plane, { args: ['--audit-interval=0'] });
   try {
     await tallygate.applyPolicy(podMaximums());
-    const [paging, starts, peaks]: number[][] = [[], [], []];
+    const paging: number[] = [];
+    const starts: number[] = [];
+    const peaks: number[] = [];
     for (let round = 0; round < 3; round++) {
       paging.push(await pagingTime(plane.api));
       let replica;

@@ -62,7 +62,9 @@ export async function decisions(workspace: Workspace): Promise<Findings> {
   const cluster = async (pods: number) => startClusterMode(workspace, await startStandIn(workspace, pods));
   const opa = (pods: number) => startOpa(workspace, LIMITS, projectNamespaces(pods), projectPods(pods));
   const inventory = writeJsonLines(workspace.file('pods.jsonl'), projectNamespaces(500), projectPods(500));
-  const [small, smallOpa, largeOpa] = [await cluster(500), await opa(500), await opa(10_000)];
+  const small = await cluster(500);
+  const smallOpa = await opa(500);
+  const largeOpa = await opa(10_000);
   const dryRun = { dryRun: true };
   const results = await race({
     bare: admitted(await startBareServer(workspace)),

@@ -59,7 +59,8 @@ export async function large(workspace: Workspace): Promise<Findings> {
   const standIn = await startStandIn(workspace, PODS);
   const api = new RawApi(standIn.url, workspace.ca, {});
   workspace.own({ stop: () => api.disconnect() });
-  const [paging, starts]: number[][] = [[], []];
+  const paging: number[] = [];
+  const starts: number[] = [];
   let server!: Awaited<ReturnType<typeof startClusterMode>>;
   for (let round = 0; round < 3; round++) {
     await server?.replica.stop();

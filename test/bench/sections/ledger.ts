@@ -16,7 +16,9 @@ const WAYS = ['unjudged', 'local', 'exact'] as const;
 type Way = (typeof WAYS)[number];
 
 const WEBHOOKS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/tallygate';
-const [WARM_UP_ROUNDS, ROUNDS, PODS_PER_TURN] = [10, 15, 40];
+const WARM_UP_ROUNDS = 10;
+const ROUNDS = 15;
+const PODS_PER_TURN = 40;
 const CLIENTS = 50;
 const TURN_MS = 4000;
 
@@ -29,7 +31,8 @@ let serial = 0;
 const createPod = (api: RawApi, way: Way) => api.create(realisticPod(way, 'web', serial++));
 
 async function timeToEnforced(tallygate: Tallygate): Promise<Row[]> {
-  const [added, edited]: number[][] = [[], []];
+  const added: number[] = [];
+  const edited: number[] = [];
   for (const kind of ['Service', 'Ingress', 'Job.batch', 'Deployment.apps', 'StatefulSet.apps']) {
     const policy = (max: number) =>
       gatePolicy('few', {
@@ -60,7 +63,8 @@ async function oneClient(plane: ControlPlane, replica: Replica): Promise<Row[]> 
   const lanes = WAYS.map((way) => ({ way, samples: [] as number[], cpu: [0, 0, 0] }));
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
     for (const lane of lanes) {
-      const [before, samples] = [cpuNow(), [] as number[]];
+      const before = cpuNow();
+      const samples = [] as number[];
       while (samples.length < PODS_PER_TURN)
         samples.push(await timed(() => ok(createPod(plane.api, lane.way))));
       if (round < 0) continue;

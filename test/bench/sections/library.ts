@@ -15,14 +15,20 @@ function hardened(request) {
   const container = {
     ...spec.containers[0],
     image: `registry.example.com/shop/web:1.42.0@sha256:${'5e'.repeat(32)}`,
-    ...{ resources: { requests: amounts, limits: amounts }, readinessProbe: probe, livenessProbe: probe },
+    resources: { requests: amounts, limits: amounts },
+    readinessProbe: probe,
+    livenessProbe: probe,
     securityContext: {
-      ...{ allowPrivilegeEscalation: false, readOnlyRootFilesystem: true },
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
       capabilities: { drop: ['ALL'] },
     },
   };
   const securityContext = {
-    ...{ runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 },
+    runAsNonRoot: true,
+    runAsUser: 1000,
+    runAsGroup: 1000,
+    fsGroup: 1000,
     seccompProfile: { type: 'RuntimeDefault' },
   };
   const changes = { containers: [container], securityContext, automountServiceAccountToken: false };
@@ -56,7 +62,9 @@ export async function library(): Promise<Findings> {
     const ms = median(samples.slice(EVALUATIONS / 2));
     rows.push({
       figure: `All ${set.policies.length} policies on ${name} (${verdict.violations.length} violations)`,
-      ...{ measured: duration(ms), target: 'under 1 ms', met: ms < 1 },
+      measured: duration(ms),
+      target: 'under 1 ms',
+      met: ms < 1,
     });
   }
   return { rows };

@@ -11,7 +11,8 @@ import { eventually } from '../../support/eventually.js';
 import { projectNamespaces, projectPods, storedPod } from '../project.js';
 import { Collection, eventOf, type Event } from './collection.js';
 
-const [certDir, size] = [process.argv[2], Number(process.argv[3])];
+const certDir = process.argv[2];
+const size = Number(process.argv[3]);
 
 const PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+(?=\/))?\/([^/]+)(?:\/([^/]+))?$/;
 const verbs = ['create', 'delete', 'get', 'list', 'update', 'watch'];

@@ -61,10 +61,16 @@ describe('the background audit', () => {
   /** The server answers only when the test tells it to. */
   async function start(intervalMs = INTERVAL_MS) {
     server = await startFakeApiServer(() => undefined);
-    const [clock, registry, policies] = [steppedClock(), new Registry(), policySet([owner])];
-    let [started, finished] = [0, 0];
+    const clock = steppedClock();
+    const registry = new Registry();
+    const policies = policySet([owner]);
+    let started = 0;
+    let finished = 0;
     const audit = new BackgroundAudit({
-      ...{ client: server.client, clock, registry, intervalMs },
+      client: server.client,
+      clock,
+      registry,
+      intervalMs,
       logger: { ...silentLogger, info: () => finished++ },
       catalog: () => builtinCatalog,
       policies: () => (started++, policies),
@@ -73,7 +79,10 @@ describe('the background audit', () => {
     const settle = () => new Promise((resolve) => setImmediate(resolve));
     audit.start();
     return {
-      ...{ audit, registry, called, clock },
+      audit,
+      registry,
+      called,
+      clock,
       async finish(number) {
         const before = finished;
         (await called(number)).json(200, page('one'));

@@ -3,7 +3,11 @@ import { bytesPerReport, reportBody } from '../../../src/audit/report-body.js';
 import { ReportEntries, seriesOfReport } from '../../../src/audit/report-entries.js';
 
 const result = (namespace, index, more = {}) => ({
-  ...{ isError: false, policy: 'p', rule: 'common', action: 'Deny', message: 'wrong' },
+  isError: false,
+  policy: 'p',
+  rule: 'common',
+  action: 'Deny',
+  message: 'wrong',
   resource: { apiVersion: 'v1', kind: 'Pod', namespace, name: `pod-${index}` },
   ...more,
 });

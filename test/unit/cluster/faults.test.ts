@@ -63,7 +63,8 @@ describe('ApiClient', () => {
     const controller = new AbortController();
     const reasonOf = (signal?) =>
       client.get(NODES, '', 'a', { signal, timeoutMs: 60_000 }).catch((e) => e.reason);
-    const [first, second] = [reasonOf(controller.signal), reasonOf()];
+    const first = reasonOf(controller.signal);
+    const second = reasonOf();
     await eventually(() => calls.length === 2);
     controller.abort();
     expect(await first).toBe('Aborted');

@@ -37,7 +37,9 @@ function statusBy(leader, members = [member('a', leader.active?.generation)]) {
 }
 
 test('replicas that saw different edits before a broken one all go by status', () => {
-  const [first, second, broken] = [policy(1, 'Pod'), policy(2, 'Service'), policy(3, 'Pdo')];
+  const first = policy(1, 'Pod');
+  const second = policy(2, 'Service');
+  const broken = policy(3, 'Pdo');
   for (const [leaderSaw, generation] of [
     [[first, broken], 1],
     [[first, second, broken], 2],

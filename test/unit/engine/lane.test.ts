@@ -3,10 +3,8 @@ import { namespace, pod } from '../../support/objects.js';
 import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
 import { Random } from '../../support/random.js';
 
-const [KEYS, VALUES] = [
-  ['app', 'tier', 'constructor'],
-  ['a', 'b'],
-];
+const KEYS = ['app', 'tier', 'constructor'];
+const VALUES = ['a', 'b'];
 const NAMESPACES = ['one', 'two', 'three', 'unknown'];
 
 function randomWorld(random: Random) {
@@ -55,10 +53,8 @@ test('filing rules by label and namespace changes no verdict and no mutation', a
       const place = random.pick(NAMESPACES);
       const version = () => pod(place, 'web', { labels: labels() });
       const request = requestFor(version(), random.chance(0.5) ? { oldObject: version() } : {});
-      const [filed, reference] = [
-        await engine.validate(request),
-        await engine.validate(request, { explain: true }),
-      ];
+      const filed = await engine.validate(request);
+      const reference = await engine.validate(request, { explain: true });
       expect([filed.violations, filed.errors]).toEqual([reference.violations, reference.errors]);
       expect((await engine.mutate(request)).object).toEqual(
         (await engine.mutate(request, { explain: true })).object,

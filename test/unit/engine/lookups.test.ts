@@ -61,7 +61,10 @@ test.each([
 
 /** An engine in a cluster whose watches have shown nothing. */
 function inCluster(documents, read, feed = {}) {
-  const [clock, policies, asked, sinks] = [new Timeline(), policySet(documents), [], []];
+  const clock = new Timeline();
+  const policies = policySet(documents);
+  const asked = [];
+  const sinks = [];
   const watched = new Inventory((_, __, sink) => {
     sinks.push(sink);
     return { isStale: () => false, obstacle: () => undefined, ...feed };

@@ -106,7 +106,8 @@ test('a condition gives the same result on a projection as on the whole object',
     objects(['a', 'b', '__proto__'], [1, 'x', null]),
     fc.oneof(leaf('object'), nested),
     (object, spec) => {
-      const [reads, diagnostics] = [[], []];
+      const reads = [];
+      const diagnostics = [];
       const condition = compileConditions([spec], Context.start({}, diagnostics).recordingInto(reads));
       const outcome = (given) => {
         try {

@@ -92,7 +92,8 @@ function runSchedule(seed) {
 
   let demands = [];
   for (let event = 0; event < 150; event++) {
-    const [roll, feed] = [random.next(), random.pick([...feeds])];
+    const roll = random.next();
+    const feed = random.pick([...feeds]);
     if (roll < 0.06) inventory.require((demands = DEMANDS.filter(() => random.chance(0.6)).flat()));
     else if (roll < 0.1 && feed) feed.listing = list(feed);
     else if (roll < 0.15) inventory.build()[Symbol.iterator]().next();

@@ -9,7 +9,10 @@ import { make, policyOf, said } from '../engine/helpers.js';
 
 /** One replica, whose watches show only what a test puts into `sinks`. */
 function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
-  const [clock, policies, sinks, stale] = [new Timeline(), policySet(documents), {}, new Set()];
+  const clock = new Timeline();
+  const policies = policySet(documents);
+  const sinks = {};
+  const stale = new Set();
   const inventory = new Inventory(({ kind: { kind } }, _, sink) => {
     sinks[kind] = sink;
     return { isStale: () => stale.has(kind), obstacle: () => undefined };

@@ -95,7 +95,8 @@ describe('an expectation', () => {
 });
 
 describe('a case', () => {
-  const [allowed, denied] = [{ expect: { allowed: true } }, { expect: { allowed: false } }];
+  const allowed = { expect: { allowed: true } };
+  const denied = { expect: { allowed: false } };
 
   test("has the suite's params, or else its own", async () => {
     const cases = [

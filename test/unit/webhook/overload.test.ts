@@ -45,7 +45,8 @@ test('past the limit, reviews are shed with a retryable error instead of queued'
   const source = new DirectoryCertificates({ directory, hosts: ['127.0.0.1'], clock, logger, onChange() {} });
   await source.start();
   source.stop();
-  const [certificates, metrics] = [source.current(), new Metrics(() => true)];
+  const certificates = source.current();
+  const metrics = new Metrics(() => true);
   const webhook = new AdmissionServer({
     reviewer: new Reviewer(backend, metrics, logger),
     metrics,

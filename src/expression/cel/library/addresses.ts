@@ -54,7 +54,8 @@ function rangeOf(text: string): { address: string; width: number; length: number
 }
 
 function contains(outerText: string, innerText: string): boolean {
-  const [outer, inner] = [rangeOf(outerText), rangeOf(innerText)];
+  const outer = rangeOf(outerText);
+  const inner = rangeOf(innerText);
   if (outer.width !== inner.width || outer.length > inner.length) return false;
   return (bitsOf(outer.address) ^ bitsOf(inner.address)) >> BigInt(outer.width - outer.length) === 0n;
 }

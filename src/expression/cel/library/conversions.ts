@@ -34,7 +34,8 @@ function formatDouble(value: number): string {
 }
 
 function shortestQuantity(amount: bigint): string {
-  const [decimal, binary] = [formatQuantity(amount), formatQuantity(amount, true)];
+  const decimal = formatQuantity(amount);
+  const binary = formatQuantity(amount, true);
   return binary.length < decimal.replace(/0+$/, '0').length ? binary : decimal;
 }
 

@@ -89,7 +89,8 @@ function join(list: List, separator: string, meter: Meter): string {
 }
 
 function trim(text: string, meter: Meter): string {
-  let [start, end] = [0, text.length];
+  let start = 0;
+  let end = text.length;
   while (start < end && SPACE.test(text.charAt(start))) start++;
   while (start < end && SPACE.test(text.charAt(end - 1))) end--;
   meter.spend(text.length - (end - start));

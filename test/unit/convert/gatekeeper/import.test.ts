@@ -54,10 +54,8 @@ test('names that clash get their kind, and stay apart from the others', () => {
 });
 
 test('a Constraint that is given twice is converted once, unless the two differ', () => {
-  const [first, other] = [
-    constraint('K8sImageDigests'),
-    constraint('K8sImageDigests', { enforcementAction: 'warn' }),
-  ];
+  const first = constraint('K8sImageDigests');
+  const other = constraint('K8sImageDigests', { enforcementAction: 'warn' });
   expect(imported(first, first)).toMatchObject({ policies: [{}], failures: [] });
   expect(imported(first, other).failures).toEqual([
     expect.stringContaining('gatekeeper.yaml:1:1 defines it differently'),
