@@ -3,25 +3,20 @@ import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { InputError, messageOf } from '../model/errors.js';
 import { ApiClient } from './api-client.js';
-import type { CredentialSource } from './session.js';
+import { kubeconfigAccess } from './kubeconfig.js';
+import type { ClusterAccess } from './session.js';
 
 export type ClusterSource = { readonly kubeconfig: string } | 'in-cluster';
-
-export interface ClusterAccess {
-  readonly server: string;
-  readonly credentials: CredentialSource;
-}
 
 const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** A client for exactly the cluster named: `$KUBECONFIG` and `~/.kube/config` are never consulted. Sends nothing. */
 export async function connect(source: ClusterSource): Promise<ApiClient> {
   try {
-    // The Kubernetes client costs 0.6 s and 70 MB to import, and a pod needs none of it.
     const { server, credentials } =
       source === 'in-cluster'
         ? inClusterAccess(process.env, SERVICE_ACCOUNT_DIRECTORY)
-        : await (await import('./kubeconfig.js')).kubeconfigAccess(source.kubeconfig);
+        : await kubeconfigAccess(source.kubeconfig);
     const client = new ApiClient(server, credentials);
     await client.authenticate();
     return client;

@@ -1,34 +1,40 @@
 import { readFile } from 'node:fs/promises';
-import type { Agent, RequestOptions } from 'node:https';
 import { dirname, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import {
+  newClusters,
+  newContexts,
+  newUsers,
+  type Cluster,
+  type User,
+} from '@kubernetes/client-node/dist/config_types.js';
 import { parse, YAMLParseError } from 'yaml';
-import { isObject, listAt, objectAt, textAt, type JsonObject, type Value } from '../model/json.js';
-import type { CredentialSource, Credentials } from './session.js';
+import { isObject, listAt, textAt, type JsonObject, type Value } from '../model/json.js';
+import { credentialsOf } from './kubeconfig-credentials.js';
+import type { ClusterAccess } from './session.js';
 
 /** The server and credentials of a kubeconfig's current context. */
-export async function kubeconfigAccess(
-  path: string,
-): Promise<{ server: string; credentials: CredentialSource }> {
+export async function kubeconfigAccess(path: string): Promise<ClusterAccess> {
   const document = parseDocument(await readFile(path, 'utf8'));
-  const directory = dirname(resolve(path));
-  let config = load(document, directory);
-  const server = serverOf(config);
+  const { cluster, user } = currentContextOf(document);
+  const { server } = cluster;
+  if (!server.startsWith('https://') || !URL.canParse(server))
+    throw new Error(`the server "${server}" should be an https:// URL`);
 
-  // The library looks for this field under another name, and would read the file only once.
-  const entry = listAt(document, 'users').find(
-    (user) => textAt(user, 'name') === config.getCurrentUser()?.name,
+  // As in kubectl, relative paths start at the kubeconfig. A plugin's bare name is looked up in PATH.
+  const located = (file?: string): string | undefined => file && resolve(dirname(path), file);
+  const plugin = user.exec as { command?: string } | null | undefined;
+  // The library looks for the token's file under another name.
+  const entry = listAt(document, 'users').find((candidate) => textAt(candidate, 'name') === user.name);
+  const credentials = credentialsOf(
+    { ...cluster, caFile: located(cluster.caFile) },
+    {
+      ...user,
+      certFile: located(user.certFile),
+      keyFile: located(user.keyFile),
+      tokenFile: located(textAt(entry, 'user', 'tokenFile')),
+      exec: plugin?.command?.includes('/') ? { ...plugin, command: located(plugin.command) } : plugin,
+    },
   );
-  const tokenFile = textAt(objectAt(entry, 'user'), 'tokenFile');
-
-  const credentials: CredentialSource = async (refused) => {
-    // Starting afresh is the only way to empty the library's cache of a plugin's token.
-    if (refused) config = load(document, directory);
-    const loaded = await credentialsOf(config);
-    if (!tokenFile) return loaded;
-    const token = (await readFile(resolve(directory, tokenFile), 'utf8')).trim();
-    return { ...loaded, headers: { ...loaded.headers, authorization: `Bearer ${token}` } };
-  };
   return { server, credentials };
 }
 
@@ -45,50 +51,14 @@ function parseDocument(text: string): JsonObject {
   return document;
 }
 
-function load(document: JsonObject, directory: string): KubeConfig {
-  const config = new KubeConfig();
-  config.loadFromString(JSON.stringify(document));
-  config.makePathsAbsolute(directory);
-  // As in kubectl, a plugin given by a relative path is relative to the kubeconfig.
-  const plugin = config.getCurrentUser()?.exec as { command?: string } | undefined;
-  if (plugin?.command?.includes('/')) plugin.command = resolve(directory, plugin.command);
-  return config;
-}
-
-function serverOf(config: KubeConfig): string {
-  const name = config.getCurrentContext();
-  if (!name) throw new Error('it has no current-context; set one with `kubectl config use-context`');
-  const context = config.getContextObject(name);
-  if (!context) throw new Error(`its current-context "${name}" is not among its contexts`);
-  const server = config.getCurrentCluster()?.server;
-  if (!server) throw new Error(`the cluster "${context.cluster}" is not among its clusters`);
-  if (!config.getCurrentUser()) throw new Error(`the context "${name}" names none of its users`);
-  if (!server.startsWith('https://') || !URL.canParse(server)) {
-    throw new Error(`the server "${server}" should be an https:// URL`);
-  }
-  return server;
-}
-
-async function credentialsOf(config: KubeConfig): Promise<Credentials> {
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-  const headers: Record<string, string> = {};
-  for (const [name, value] of Object.entries(options.headers ?? {})) {
-    headers[name.toLowerCase()] = String(value).trim();
-  }
-  if (options.auth) headers.authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-  const { servername, rejectUnauthorized = true } = options;
-  const pem = (value: unknown): string | undefined =>
-    typeof value === 'string' || Buffer.isBuffer(value) ? value.toString() : undefined;
-  return {
-    headers,
-    tls: {
-      ca: pem(options.ca),
-      cert: pem(options.cert),
-      key: pem(options.key),
-      rejectUnauthorized,
-      ...(servername && { servername }),
-    },
-    proxy: config.getCurrentCluster()?.proxyUrl ? (options.agent as Agent) : undefined,
-  };
+function currentContextOf(document: JsonObject): { cluster: Cluster; user: User } {
+  const current = textAt(document, 'current-context');
+  if (!current) throw new Error('it has no current-context; set one with `kubectl config use-context`');
+  const context = newContexts(document.contexts).find(({ name }) => name === current);
+  if (!context) throw new Error(`its current-context "${current}" is not among its contexts`);
+  const cluster = newClusters(document.clusters).find(({ name }) => name === context.cluster);
+  if (!cluster) throw new Error(`the cluster "${context.cluster}" is not among its clusters`);
+  const user = newUsers(document.users).find(({ name }) => name === context.user);
+  if (!user) throw new Error(`the context "${current}" names none of its users`);
+  return { cluster, user };
 }

@@ -21,6 +21,11 @@ export interface Credentials {
 /** Reads the credentials as they are now. `refused` says that the last ones got a 401, so no cache will do. */
 export type CredentialSource = (refused: boolean) => Promise<Credentials>;
 
+export interface ClusterAccess {
+  readonly server: string;
+  readonly credentials: CredentialSource;
+}
+
 export interface Session {
   readonly credentials: Credentials;
   readonly agent: Agent;

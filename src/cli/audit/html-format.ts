@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import type { Result } from '../../audit/results.js';
 import { printable } from '../../model/text.js';
 import { CLUSTER_SCOPE, type Run } from './format.js';
 import { BODY, STYLE } from './html-page.js';
-import { SCRIPT } from './html-script.js';
 import { describeNotes } from './text-format.js';
+
+const SCRIPT = readFileSync(new URL('browser/report.js', import.meta.url), 'utf8');
 
 const MAX_SHARED_TEXTS = 20_000;
 const LONGEST_SHARED_TEXT = 512;

@@ -2,7 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { connect, inClusterAccess } from '../../../src/cluster/connect.js';
+import { kubeconfigAccess } from '../../../src/cluster/kubeconfig.js';
 import { SessionKeeper } from '../../../src/cluster/session.js';
 import { InputError } from '../../../src/model/errors.js';
 import { eventually } from '../../support/eventually.js';
@@ -38,6 +40,58 @@ test.each([
   expect(error).toBeInstanceOf(InputError);
   expect(error.message).toContain(kubeconfig);
   expect(error.message).toMatch(message);
+});
+
+const base64 = (text) => Buffer.from(text).toString('base64');
+const plugin = (status) => ({
+  command: process.execPath,
+  args: ['-p', JSON.stringify(JSON.stringify({ status }))],
+});
+
+test.each([
+  ['a token', {}, { token: 'secret' }],
+  ['nothing', { 'insecure-skip-tls-verify': true, 'tls-server-name': 'api' }, {}],
+  [
+    'certificates inline',
+    { 'certificate-authority-data': base64('CA') },
+    { 'client-certificate-data': base64('CERT'), 'client-key-data': base64('KEY') },
+  ],
+  [
+    'certificates in files beside it',
+    { 'certificate-authority': 'file.pem', 'certificate-authority-data': base64('CA') },
+    { 'client-certificate': 'file.pem', 'client-key': './file.pem' },
+  ],
+  ["a plugin's token", {}, { exec: plugin({ token: 'issued' }) }],
+  ["a plugin's certificate", {}, { exec: plugin({ clientCertificateData: 'CERT', clientKeyData: 'KEY' }) }],
+  ['a token beside a plugin', {}, { token: 'secret', exec: plugin({ token: 'issued' }) }],
+  ['impersonation', {}, { token: 'secret', as: 'auditor' }],
+  ['an auth-provider', {}, { 'auth-provider': { name: 'gcp', config: { 'access-token': 'provided' } } }],
+  ['a proxy', { 'proxy-url': 'http://127.0.0.1:1' }, { token: 'secret' }],
+])('a kubeconfig with %s gives what the whole client library gives', async (_, cluster, user) => {
+  const kubeconfig = join(directory, 'kubeconfig');
+  writeFileSync(join(directory, 'file.pem'), 'FILE');
+  writeFileSync(
+    kubeconfig,
+    config(SERVER, user, { clusters: [{ name: 'c', cluster: { server: SERVER, ...cluster } }] }),
+  );
+  const library = new KubeConfig();
+  library.loadFromFile(kubeconfig);
+  const expected = {};
+  await library.applyToHTTPSOptions(expected);
+
+  const { headers, tls, proxy } = await (await kubeconfigAccess(kubeconfig)).credentials(false);
+  expect(headers).toEqual({
+    authorization: expected.headers.Authorization,
+    'impersonate-user': expected.headers['Impersonate-User'],
+  });
+  expect(tls).toEqual({
+    ca: expected.ca?.toString(),
+    cert: expected.cert?.toString(),
+    key: expected.key?.toString(),
+    servername: expected.servername,
+    rejectUnauthorized: expected.rejectUnauthorized ?? true,
+  });
+  expect(proxy?.proxy.href).toBe(expected.agent.proxy?.href);
 });
 
 test('outside a pod, the error points to --kubeconfig', () => {
