@@ -141,6 +141,8 @@ function countedTargets(coverage: Coverage): Target[] {
 /** Says so when `match` describes requests that the API server never sends. */
 export function checkCoverage(coverage: Coverage, context: Context): void {
   const { kinds, subresources = [''], operations, catalog, behaviour } = coverage;
+  // Kinds that are unknown or missing have been reported, and whatever is said here would only mislead.
+  if (kinds.length === 0) return;
   for (const kind of kinds === '*' ? [] : kinds) {
     const known = catalog.find(kind)?.subresources;
     for (const subresource of subresources.filter((name) => name !== '' && known && !known.includes(name))) {

@@ -38,6 +38,12 @@ test.each([
   [condition('path: namespace, matches: "(?=a)"'), '.require[0].matches', 'not an RE2 expression'],
   [condition('path: namespace, atMost: 1GB'), '.require[0].atMost', 'not a number or a quantity'],
   [condition('cel: "1 + 1"'), '.require[0].cel', 'must be true or false, but this is int'],
+  ...[
+    'limit: {podStates: [Pending], max: 1}',
+    'unique: {keys: [object.metadata.name]}',
+    `placement: {${avoid}}`,
+    'mutate: {merge: {metadata: {labels: {a: b}}}}',
+  ].map((body) => [`${body}, match: {kinds: [Pdo]}`, '.match.kinds[0]', 'did you mean "Pod"']),
   ['limit: {}', '.limit.max', 'is required'],
   ['limit: {max: -1}', '.limit.max', '0 or more'],
   ['limit: {max: 1, per: [request.userInfo.username]}', '.limit.per[0]', "can't read request"],
