@@ -3,13 +3,14 @@ import { Engine } from '../../../src/engine/engine.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
 import { Ledger } from '../../../src/ledger/ledger.js';
 import { builtinCatalog } from '../../../src/model/builtins.js';
+import { sleep } from '../../../src/model/clock.js';
 import { policySet, requestFor } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 import { make, policyOf, said } from '../engine/helpers.js';
 
 /** One replica, whose watches show only what a test puts into `sinks`. */
 function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
-  const clock = new Timeline();
+  const { clock = new Timeline() } = options;
   const policies = policySet(documents);
   const sinks = {};
   const stale = new Set();
@@ -108,4 +109,27 @@ test('the holds of hundreds of refused writes all go after 35 s, and not before'
   expect([await outstandingAfter(0), await outstandingAfter(34_999), await outstandingAfter(1)]).toEqual([
     300, 300, 0,
   ]);
+});
+
+test('a replica that always has requests waiting leaves its peer a turn to write', async () => {
+  const clock = new Timeline();
+  let stored = { version: 0, floors: {}, holds: [] };
+  const store = {
+    read: () => sleep(clock, 2).then(() => stored),
+    async write(contents, version) {
+      await sleep(clock, 5);
+      if (version !== stored.version) return 'conflict';
+      stored = { ...contents, version: version + 1 };
+      return stored.version;
+    },
+  };
+  let ids = 0;
+  const [busy, peer] = [1, 2].map(() =>
+    replica([policyOf('{limit: {max: 10000}}')], { clock, store, newId: () => `${++ids}` }),
+  );
+  for (let at = 0; at < 1200; at += 3) clock.after(at, () => busy.admit(`busy-${at}`));
+  await clock.runFor(51);
+  const answer = peer.admit('peer');
+  await clock.runFor(1000);
+  expect(await answer).toEqual([]);
 });
