@@ -208,7 +208,7 @@ export class Evaluation {
       ? rule.match.mismatchOfEither(scope, before, readsAny(rule.reads, 'oldObject'))
       : rule.match.mismatch(scope);
     if (mismatch !== undefined) return ['not matched', `match.${mismatch} leaves it out`];
-    for (const exception of this.policies.exceptionsTo(rule)) {
+    for (const exception of this.policies.exceptionsIn(sight.subject.namespace, rule)) {
       const isCovered =
         exception.covers(scope, { ...this.circumstances, kind: sight.kind }) ||
         (sight.workload !== undefined &&

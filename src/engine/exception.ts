@@ -33,6 +33,8 @@ export interface Exception {
   readonly reads: readonly RecordedRead[];
   readonly demands: readonly Demand[];
   names(rule: Rule): boolean;
+  /** False if the namespace's name alone shows that it covers nothing there. */
+  reaches(namespace: string): boolean;
   covers(scope: Scope, circumstances: Circumstances): boolean;
 }
 
@@ -94,6 +96,7 @@ export function compileException(document: Value, catalog: KindCatalog): Compile
     demands: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
     names: (rule) =>
       spec.policies.some(({ name, rules }) => name === rule.policy && (rules?.includes(rule.name) ?? true)),
+    reaches: (namespace) => (namespace === '' ? !needsNamespace : match.allowsNamespace(namespace)),
     covers: (scope, { kind, subresource, operation, now }) =>
       now < expiresAt &&
       (kinds?.some((wanted) => sameKind(wanted, kind)) ?? true) &&

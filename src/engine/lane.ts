@@ -4,6 +4,7 @@ import { UnavailableError } from '../model/errors.js';
 import { labelsOf, type KubeObject } from '../model/kube-object.js';
 import { toText } from '../model/text.js';
 import type { RequiredLabel } from '../rules/filter.js';
+import { filedByNamespace } from './namespace-filing.js';
 import type { Route, Rule } from './policy.js';
 
 /** A rule, and the way by which a request reached it. */
@@ -15,8 +16,6 @@ export interface Reached {
 interface Placed extends Reached {
   readonly position: number;
 }
-
-const MAX_CACHED_NAMESPACES = 10_000;
 
 /** Rules filed under a label that something must have to concern them. */
 class LabelIndex {
@@ -80,7 +79,7 @@ const concerning = (rules: readonly Placed[], namespace: string): readonly Place
 export class Lane {
   private size = 0;
   private readonly unlabelled: Placed[] = [];
-  private readonly byNamespace = new Map<string, readonly Placed[]>();
+  private readonly unlabelledIn = filedByNamespace((namespace) => concerning(this.unlabelled, namespace));
   private readonly byLabel = { object: new LabelIndex(), namespace: new LabelIndex() };
 
   add(reached: Reached): void {
@@ -103,14 +102,5 @@ export class Lane {
     return [...unlabelled, ...new Set(concerning(labelled, namespace))].sort(
       (left, right) => left.position - right.position,
     );
-  }
-
-  private unlabelledIn(namespace: string): readonly Placed[] {
-    let rules = this.byNamespace.get(namespace);
-    if (!rules) {
-      if (this.byNamespace.size >= MAX_CACHED_NAMESPACES) this.byNamespace.clear();
-      this.byNamespace.set(namespace, (rules = concerning(this.unlabelled, namespace)));
-    }
-    return rules;
   }
 }

@@ -4,11 +4,17 @@ import { groupKind, type KindRef } from '../model/kinds.js';
 import type { Operation } from '../model/review.js';
 import type { Exception } from './exception.js';
 import { Lane, type Reached } from './lane.js';
+import { filedByNamespace } from './namespace-filing.js';
 import { demandsOf, type Duty, type Policy, type Route, type Rule, type Webhook } from './policy.js';
 import { isInWildcard } from './routes.js';
 
 const laneKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
   `${webhook} ${operation} ${kind === '*' ? kind : groupKind(kind)} ${subresource}`;
+
+interface RuleExceptions {
+  readonly all: readonly Exception[];
+  readonly in: (namespace: string) => readonly Exception[];
+}
 
 const lastOfEachName = <Item extends { name: string }>(items: readonly Item[]): Item[] => [
   ...new Map(items.map((item) => [item.name, item])).values(),
@@ -20,7 +26,7 @@ export class PolicySet {
   readonly policies: readonly Policy[];
   readonly rules: readonly Rule[];
   private readonly lanes = new Map<string, Lane>();
-  private readonly exceptionsByRule = new Map<Rule, Exception[]>();
+  private readonly exceptionsByRule = new Map<Rule, RuleExceptions>();
 
   constructor(
     policies: readonly Policy[],
@@ -41,11 +47,10 @@ export class PolicySet {
         route.kind === '*' ? [route.kind, ...[...kinds.values()].filter(isInWildcard)] : [route.kind];
       for (const kind of lanes) this.lanes.get(keyOf(route, kind))?.add(reached);
     }
-    for (const rule of exceptions.length > 0 ? this.rules : []) {
-      this.exceptionsByRule.set(
-        rule,
-        exceptions.filter((exception) => exception.names(rule)),
-      );
+    for (const rule of this.rules) {
+      const named = exceptions.filter((exception) => exception.names(rule));
+      const reaching = filedByNamespace((namespace) => named.filter((one) => one.reaches(namespace)));
+      if (named.length > 0) this.exceptionsByRule.set(rule, { all: named, in: reaching });
     }
   }
 
@@ -76,7 +81,12 @@ export class PolicySet {
   }
 
   exceptionsTo(rule: Rule): readonly Exception[] {
-    return this.exceptionsByRule.get(rule) ?? [];
+    return this.exceptionsByRule.get(rule)?.all ?? [];
+  }
+
+  /** Those of `exceptionsTo` that may cover something in one namespace. */
+  exceptionsIn(namespace: string, rule: Rule): readonly Exception[] {
+    return this.exceptionsByRule.get(rule)?.in(namespace) ?? [];
   }
 
   /** What must be kept of the cluster for these duties, `live` demands included. */

@@ -163,7 +163,7 @@ async function fromCluster(
       {
         figure: 'Longest hold of its event loop during three audits',
         measured: `${replica.longestHoldMs.toFixed(0)} ms`,
-        target: 'about 20 ms',
+        target: 'about 20 ms: at most 25',
         met: replica.longestHoldMs <= 25,
       },
     ];

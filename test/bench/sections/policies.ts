@@ -1,4 +1,4 @@
-import { gatePolicy } from '../../support/policies.js';
+import { gateException, gatePolicy } from '../../support/policies.js';
 import { startFileMode } from '../contenders.js';
 import { within, type Findings } from '../measure.js';
 import { podMaximums, projectNamespaces, projectPods, writeJsonLines } from '../project.js';
@@ -33,16 +33,21 @@ export async function policies(workspace: Workspace): Promise<Findings> {
     );
     entries[way] = admitted(await startFileMode(workspace, inventory, [podMaximums(), ...others]));
   }
+  const exceptions = Array.from({ length: 1000 }, (_, index) =>
+    gateException(`other-${index}`, {
+      policies: [{ name: 'pod-maximums' }],
+      match: MISMATCHES.namespace(index),
+    }),
+  );
+  entries.exceptions = admitted(await startFileMode(workspace, inventory, [podMaximums(), ...exceptions]));
+
   const results = await race(entries);
+  const row = (figure: string, entry: string) =>
+    within(figure, results[entry].ms, 1.25, 'that without them', results.alone.ms);
   return {
-    rows: Object.keys(MISMATCHES).map((way) =>
-      within(
-        `1,000 policies that miss by ${way}`,
-        results[way].ms,
-        1.25,
-        'that without them',
-        results.alone.ms,
-      ),
-    ),
+    rows: [
+      ...Object.keys(MISMATCHES).map((way) => row(`1,000 policies that miss by ${way}`, way)),
+      row('1,000 exceptions to the limits, for other namespaces', 'exceptions'),
+    ],
   };
 }

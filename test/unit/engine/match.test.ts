@@ -182,6 +182,18 @@ describe('a GateException', () => {
     );
   });
 
+  test('covers its own namespaces and no others, in whichever order they ask', async () => {
+    const exceptions = ['team-a', 'batch-*'].map((glob, index) =>
+      gateException(`e${index}`, { policies: [{ name: 'p' }], match: { namespaces: [glob] } }),
+    );
+    const { engine } = sandboxOf([policy, ...exceptions], []);
+    const admitted = [];
+    for (const namespace of ['team-b', 'team-a', 'batch-1', 'team-b', 'team-a', 'batch'])
+      if ((await engine.validate(requestFor(make('Pod', `${namespace}/web`)))).allowed)
+        admitted.push(namespace);
+    expect(admitted).toEqual(['team-a', 'batch-1', 'team-a']);
+  });
+
   test('ends at the moment that it expires', async () => {
     const clock = new Timeline();
     const { engine } = sandboxOf(
