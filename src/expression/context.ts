@@ -24,7 +24,13 @@ interface Binding {
 }
 
 export const ROOTS = [
-  ...['object', 'oldObject', 'request', 'namespace', 'namespaceObject', 'params', 'variables'],
+  'object',
+  'oldObject',
+  'request',
+  'namespace',
+  'namespaceObject',
+  'params',
+  'variables',
   ...Object.keys(CONTAINER_ROOTS),
 ];
 

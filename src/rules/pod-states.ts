@@ -6,28 +6,24 @@ import { suggestion } from '../model/suggest.js';
 
 const PHASES = ['Pending', 'Running', 'Succeeded', 'Failed', 'Unknown'];
 const WAITING_REASONS = [
-  ...[
-    'CrashLoopBackOff',
-    'ImagePullBackOff',
-    'ErrImagePull',
-    'ErrImageNeverPull',
-    'InvalidImageName',
-    'ImageInspectError',
-  ],
-  ...[
-    'RegistryUnavailable',
-    'SignatureValidationFailed',
-    'ContainerCreating',
-    'PodInitializing',
-    'ContainerStatusUnknown',
-  ],
-  ...[
-    'CreateContainerConfigError',
-    'CreateContainerError',
-    'RunContainerError',
-    'PreCreateHookError',
-    'PreStartHookError',
-  ],
+  'CrashLoopBackOff',
+  'ImagePullBackOff',
+  'ErrImagePull',
+  'ErrImageNeverPull',
+  'InvalidImageName',
+  'ImageInspectError',
+
+  'RegistryUnavailable',
+  'SignatureValidationFailed',
+  'ContainerCreating',
+  'PodInitializing',
+  'ContainerStatusUnknown',
+
+  'CreateContainerConfigError',
+  'CreateContainerError',
+  'RunContainerError',
+  'PreCreateHookError',
+  'PreStartHookError',
   'PostStartHookError',
 ];
 const STATUS_LISTS = ['containerStatuses', 'initContainerStatuses'];

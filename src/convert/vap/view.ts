@@ -58,15 +58,16 @@ const WHOLE_OBJECT_SUBRESOURCES = ['', 'status', 'ephemeralcontainers', 'resize'
 
 /** Common kinds that always have a `spec`, and whose unset fields are left out. Others need tests for null. */
 const NULL_FREE_KINDS = [
-  ...[
-    'Pod',
-    'Service',
-    'Namespace',
-    'PersistentVolumeClaim',
-    'ReplicationController',
-    'Ingress.networking.k8s.io',
-  ],
-  ...['Deployment.apps', 'ReplicaSet.apps', 'StatefulSet.apps', 'DaemonSet.apps'],
+  'Pod',
+  'Service',
+  'Namespace',
+  'PersistentVolumeClaim',
+  'ReplicationController',
+  'Ingress.networking.k8s.io',
+  'Deployment.apps',
+  'ReplicaSet.apps',
+  'StatefulSet.apps',
+  'DaemonSet.apps',
 ];
 
 export const isWholeObject = ({ subresource }: Target): boolean =>

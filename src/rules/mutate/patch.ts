@@ -1,5 +1,5 @@
 import { EvaluationError, SyntaxProblem } from '../../model/errors.js';
-import { deepEqual, isList, isObject, type Json, type Value } from '../../model/json.js';
+import { deepEqual, isIdentical, isList, isObject, type Json, type Value } from '../../model/json.js';
 
 /** An operation of RFC 6902. */
 export type PatchOperation =
@@ -41,7 +41,7 @@ export function applyPatch(target: Json, operations: readonly PatchOperation[]):
       throw new EvaluationError(`can't ${operation.op} ${operation.path || 'the object'}: ${error.message}`);
     }
   }
-  return operations.length > 1 && identical(target, result) ? target : result;
+  return operations.length > 1 && isIdentical(target, result) ? target : result;
 }
 
 function applyOperation(root: Json, operation: PatchOperation): Json {
@@ -89,23 +89,12 @@ function read(root: Json, steps: readonly string[]): Json {
   }, root);
 }
 
-/** Equality in which, unlike `deepEqual`, adding or removing a null field is a change. */
-function identical(left: Value, right: Value): boolean {
-  if (left === right) return true;
-  if (!(isList(left) && isList(right)) && !(isObject(left) && isObject(right))) return false;
-  const keys = Object.keys(left);
-  return (
-    keys.length === Object.keys(right).length &&
-    keys.every((key) => identical(child(left, key), child(right, key)))
-  );
-}
-
 /** Rewrites the value at `steps`, copying its ancestors and creating those that are missing. */
 function update(node: Value, steps: readonly string[], change: (value: Value) => Json, depth = 0): Json {
   const step = steps[depth];
   if (step === undefined) {
     const changed = change(node);
-    return node !== undefined && identical(node, changed) ? node : changed;
+    return node !== undefined && isIdentical(node, changed) ? node : changed;
   }
   const parent = node ?? emptyParent(step);
   const old = child(parent, step);
