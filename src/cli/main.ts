@@ -1,12 +1,11 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { InputError } from '../model/errors.js';
 import { EXIT } from './exit-status.js';
+import { boundHeapGrowth } from './heap-growth.js';
 import { buildProgram } from './program.js';
 
-// Left alone, V8 lets garbage grow to several times what is alive, which is mostly the inventory.
-setFlagsFromString('--heap-growing-percent=30');
+boundHeapGrowth();
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
