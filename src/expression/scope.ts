@@ -69,8 +69,9 @@ export class Subject {
 
   containers(root: ContainerRoot): readonly Json[] {
     this.containerLists ??= {};
-    return (this.containerLists[root] ??= CONTAINER_ROOTS[root].flatMap((list) =>
-      listAt(this.object, 'spec', list),
+    return (this.containerLists[root] ??= CONTAINER_ROOTS[root].reduce<readonly Json[]>(
+      (all, list) => all.concat(listAt(this.object, 'spec', list)),
+      [],
     ));
   }
 

@@ -26,9 +26,11 @@ const PLAIN_KEY = /^[A-Za-z_][\w-]*$/;
 
 /** `spec.rules[0].host`, `metadata.labels['example.com/team']`. */
 export function formatPlace(place: Place): string {
-  const steps = place.map((step) => {
-    if (typeof step === 'number') return `[${step}]`;
-    return PLAIN_KEY.test(step) ? `.${step}` : `['${step.replace(/['\\]/g, '\\$&')}']`;
-  });
-  return steps.join('').replace(/^\./, '');
+  let text = '';
+  for (const step of place) {
+    if (typeof step === 'number') text += `[${step}]`;
+    else if (!PLAIN_KEY.test(step)) text += `['${step.replace(/['\\]/g, '\\$&')}']`;
+    else text += text === '' ? step : `.${step}`;
+  }
+  return text;
 }
