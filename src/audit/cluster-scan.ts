@@ -1,6 +1,6 @@
 import { ApiError, type ApiClient } from '../cluster/api-client.js';
 import { listPages } from '../cluster/list-pages.js';
-import { projectionOf, readsBeyond } from '../expression/field-set.js';
+import { projectionOf } from '../expression/field-set.js';
 import { groupKind } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { Auditor } from './auditor.js';
@@ -62,8 +62,8 @@ async function* list(
   { client, pageSize }: ScannedCluster,
   { name, resource, namespace, jobs, intakes }: Listing,
 ): AsyncGenerator<readonly KubeObject[]> {
-  const metadataOnly = !readsBeyond(fieldsRead([...jobs, ...intakes]), 'apiVersion', 'kind', 'metadata');
-  const options = { namespace, metadataOnly, pageSize, clock, signal, onExpired: 'resume' } as const;
+  const fields = fieldsRead([...jobs, ...intakes]);
+  const options = { namespace, fields, pageSize, clock, signal, onExpired: 'resume' } as const;
   let done = 0;
   onProgress?.({ subject: name, done });
   for await (const { items, remaining } of listPages(client, resource, options)) {

@@ -5,6 +5,7 @@ import type { Demand } from '../expression/cluster-view.js';
 import { ALL_FIELDS, fieldsAt, fieldsOf, unionOf, type FieldSet } from '../expression/field-set.js';
 import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { NAMESPACE, POD, sameKind, type KindRef } from '../model/kinds.js';
+import { OWNER_LABEL } from './report-formats.js';
 
 /** One rule's work on one kind. */
 export interface Job extends AuditedRule {
@@ -14,10 +15,10 @@ export interface Job extends AuditedRule {
   readonly fields: FieldSet;
 }
 
-const REPORTED_FIELDS = [fieldsAt(['metadata', 'uid']), fieldsAt(['metadata', 'generateName'])].reduce(
-  unionOf,
-  IDENTITY_FIELDS,
-);
+/** What results say of an object, and what tells Tallygate's own reports from others. */
+const REPORTED_FIELDS = [['uid'], ['generateName'], ['labels', OWNER_LABEL]]
+  .map((steps) => fieldsAt(['metadata', ...steps]))
+  .reduce(unionOf, IDENTITY_FIELDS);
 
 const mutates = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
 

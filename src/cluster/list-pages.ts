@@ -10,7 +10,7 @@ import { collectionPath } from './resource-path.js';
 import { acceptFor, withKind, type Selection } from './selection.js';
 
 export interface ListOptions extends Selection {
-  /** Objects asked for in one request. */
+  /** Objects asked for in one request. By default it follows the size of the objects. */
   readonly pageSize?: number;
   /**
    * When the snapshot is compacted away mid-list: throw the 410 (the default), or go on from the same key in a
@@ -30,7 +30,10 @@ export interface ListPage {
   readonly remaining?: number;
 }
 
-const PAGE_SIZE = 500;
+// A page costs the API server about as much as 300 pods do, so small objects come in larger pages. Large ones come
+// in smaller pages, which bounds memory on both sides.
+const PAGE_BYTES = 4 * 2 ** 20;
+const PAGE_SIZE = { first: 500, least: 50, most: 2000 };
 // Parses in about a millisecond, and stays out of V8's large-object space.
 const BATCH_BYTES = 64 * 1024;
 // Left alone, a fast socket delivers 2 MB in one turn of the event loop.
@@ -39,6 +42,9 @@ const READ_BYTES_PER_TURN = 128 * 1024;
 const PAGE_TIMEOUT_MS = 65_000;
 const MAX_RETRIES = 5;
 const LONGEST_RETRY_SECONDS = 30;
+
+const pageSizeFor = (bytesEach: number): number =>
+  Math.min(Math.max(Math.floor(PAGE_BYTES / bytesEach), PAGE_SIZE.least), PAGE_SIZE.most);
 
 /**
  * Lists a kind in small batches, at least one, and lets the event loop turn before each. The next page is fetched
@@ -53,23 +59,29 @@ export async function* listPages(
   const abort = (): void => stop.abort();
   if (options.signal?.aborted) abort();
   options.signal?.addEventListener('abort', abort);
-  const prefetch = (token?: string) => {
-    const page = fetchPage(client, resource, { ...options, signal: stop.signal }, token);
+  const prefetch = (suggestedSize: number, token?: string) => {
+    const page = fetchPage(
+      client,
+      resource,
+      { ...options, signal: stop.signal },
+      options.pageSize ?? suggestedSize,
+      token,
+    );
     // A failure is reported when the page is awaited, which a consumer that leaves early never does.
     page.catch(() => undefined);
     return page;
   };
 
   try {
-    let next: ReturnType<typeof prefetch> | undefined = prefetch();
+    let next: ReturnType<typeof prefetch> | undefined = prefetch(PAGE_SIZE.first);
     while (next) {
-      const { envelope, batches }: Awaited<ReturnType<typeof prefetch>> = await next;
+      const { envelope, batches, bytes }: Awaited<ReturnType<typeof prefetch>> = await next;
       const token = textAt(envelope, 'metadata', 'continue');
-      next = token ? prefetch(token) : undefined;
+      let onPage = batches.reduce((sum, { count }) => sum + count, 0);
+      next = token ? prefetch(pageSizeFor(bytes / onPage), token) : undefined;
 
       const resourceVersion = textAt(envelope, 'metadata', 'resourceVersion') ?? '';
       const onServer = token ? dig(envelope, 'metadata', 'remainingItemCount') : 0;
-      let onPage = batches.reduce((sum, { count }) => sum + count, 0);
       for (const batch of batches.length > 0 ? batches : [{ pieces: [], count: 0 }]) {
         await nextTurn();
         if (stop.signal.aborted) throw new ApiError(`listing ${resource.plural} was cancelled`, 0, 'Aborted');
@@ -88,24 +100,31 @@ export async function* listPages(
   }
 }
 
-async function fetchPage(client: ApiClient, resource: ApiResource, options: ListOptions, from?: string) {
-  const { labelSelector, fieldSelector, signal, pageSize = PAGE_SIZE, timeoutMs = PAGE_TIMEOUT_MS } = options;
+async function fetchPage(
+  client: ApiClient,
+  resource: ApiResource,
+  options: ListOptions,
+  limit: number,
+  from?: string,
+) {
+  const { labelSelector, fieldSelector, signal, timeoutMs = PAGE_TIMEOUT_MS } = options;
   const path = collectionPath(resource, options.namespace);
   const accept = acceptFor(options, 'list');
   let token = from;
   for (let retries = 0; ; retries++) {
     try {
-      const query = { labelSelector, fieldSelector, limit: pageSize, continue: token };
-      const splitter = new ListSplitter(BATCH_BYTES);
-      let sinceTurn = 0;
+      const query = { labelSelector, fieldSelector, limit, continue: token };
+      const splitter = new ListSplitter(BATCH_BYTES, options.fields);
+      let bytes = 0;
+      let turnedAt = 0;
       for await (const chunk of client.stream(path, { query, accept, signal, timeoutMs })) {
         splitter.push(chunk);
-        sinceTurn += chunk.length;
-        if (sinceTurn < READ_BYTES_PER_TURN) continue;
-        sinceTurn = 0;
+        bytes += chunk.length;
+        if (bytes - turnedAt < READ_BYTES_PER_TURN) continue;
+        turnedAt = bytes;
         await nextTurn();
       }
-      return splitter.end();
+      return { ...splitter.end(), bytes };
     } catch (error) {
       if (retries === MAX_RETRIES || !hasStatus(error, 410, 429)) throw error;
       if (error.status === 429) {

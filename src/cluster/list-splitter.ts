@@ -1,3 +1,4 @@
+import { ALL_FIELDS, childOf, type FieldSet } from '../expression/field-set.js';
 import { isObject, type Json, type JsonObject } from '../model/json.js';
 import { malformed, parseAnswer } from './api-error.js';
 
@@ -10,6 +11,7 @@ export interface RawBatch {
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const COLON = 0x3a;
 const OPEN_LIST = 0x5b;
 const BACKSLASH = 0x5c;
 const CLOSE_LIST = 0x5d;
@@ -17,6 +19,11 @@ const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 // Inside the list object and its `items` array.
 const ITEM_DEPTH = 2;
+// Inside one of an item's fields, such as `spec`, and inside one of that field's own, such as `managedFields`.
+const FIELD_DEPTH = ITEM_DEPTH + 2;
+const SUBFIELD_DEPTH = FIELD_DEPTH + 1;
+
+const ITEMS_KEY = /[{,]\s*"items"\s*:\s*\[$/;
 
 export const parseBatch = ({ pieces }: RawBatch): readonly Json[] =>
   parseAnswer(`[${Buffer.concat(pieces).toString()}]`) as readonly Json[];
@@ -33,9 +40,20 @@ function closingQuote(chunk: Buffer, from: number): number {
   return at;
 }
 
+/** The key whose value opens at `at`. Undefined unless it is in this chunk, with no escape and no space after it. */
+function keyBefore(chunk: Buffer, at: number): string | undefined {
+  if (chunk[at - 1] !== COLON || chunk[at - 2] !== QUOTE) return undefined;
+  let from = at - 3;
+  while (from > 0 && chunk[from] !== QUOTE && chunk[from] !== BACKSLASH) from--;
+  const isWhole = from > 0 && chunk[from] === QUOTE && chunk[from - 1] !== BACKSLASH;
+  return isWhole ? chunk.toString('utf8', from + 1, at - 2) : undefined;
+}
+
 /**
  * Cuts the JSON of a list into its envelope and batches of items as the bytes arrive, so that no single
  * `JSON.parse` holds the event loop for long. It only follows strings and nesting; parsing does the validation.
+ *
+ * Parsing is most of the cost of a list, so the larger parts of an item that are outside `fields` are emptied first.
  */
 export class ListSplitter {
   private readonly envelope: Buffer[] = [];
@@ -49,7 +67,15 @@ export class ListSplitter {
   /** 1 when the last chunk ended in a backslash, whose partner starts the next one. */
   private skip = 0;
 
-  constructor(private readonly batchBytes: number) {}
+  /** What is read of the item's field that is open. */
+  private readOfField = ALL_FIELDS;
+  /** While the contents of an object or a list are being dropped, their depth; else 0. */
+  private droppedDepth = 0;
+
+  constructor(
+    private readonly batchBytes: number,
+    private readonly fields: FieldSet = ALL_FIELDS,
+  ) {}
 
   push(chunk: Buffer): void {
     const { length } = chunk;
@@ -63,15 +89,23 @@ export class ListSplitter {
         inString = at >= length;
         if (inString) break;
       } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
-        if (++depth !== ITEM_DEPTH || byte !== OPEN_LIST) continue;
+        if (++depth > SUBFIELD_DEPTH || this.droppedDepth > 0) continue;
+        const opensList = depth === ITEM_DEPTH && byte === OPEN_LIST;
+        if (!opensList && !this.isUnread(chunk, at, depth)) continue;
         this.keep(chunk.subarray(start, at + 1));
         start = at + 1;
-        this.inItems = /[{,]\s*"items"\s*:\s*\[$/.test(Buffer.concat(this.envelope).toString());
+        if (opensList) this.inItems = ITEMS_KEY.test(Buffer.concat(this.envelope).toString());
+        else this.droppedDepth = depth;
       } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
-        if (depth-- !== ITEM_DEPTH || !this.inItems) continue;
-        this.endBatch(chunk.subarray(start, at));
-        start = at;
-        this.inItems = false;
+        if (depth === this.droppedDepth && depth > 0) {
+          start = at;
+          this.droppedDepth = 0;
+        } else if (depth === ITEM_DEPTH && this.inItems) {
+          this.endBatch(chunk.subarray(start, at));
+          start = at;
+          this.inItems = false;
+        }
+        depth--;
       } else if (byte === COMMA && depth === ITEM_DEPTH && this.inItems) {
         if (this.bytes + at - start < this.batchBytes) {
           this.count++;
@@ -81,7 +115,7 @@ export class ListSplitter {
         }
       }
     }
-    this.keep(chunk.subarray(start));
+    if (this.droppedDepth === 0) this.keep(chunk.subarray(start));
     this.skip = at - length;
     this.inString = inString;
     this.depth = depth;
@@ -93,6 +127,16 @@ export class ListSplitter {
     // Taking any other object for an empty list would empty an index.
     if (!isObject(envelope) || !Object.hasOwn(envelope, 'items')) throw malformed('it is not a list');
     return { envelope, batches: this.batches };
+  }
+
+  /** Whether the object or list that opens at `at` is certainly outside `fields`. */
+  private isUnread(chunk: Buffer, at: number, depth: number): boolean {
+    if (depth < FIELD_DEPTH || !this.inItems) return false;
+    const parent = depth === FIELD_DEPTH ? this.fields : this.readOfField;
+    const key = parent.keep === 'all' ? undefined : keyBefore(chunk, at);
+    const read = key === undefined ? ALL_FIELDS : childOf(parent, key);
+    if (depth === FIELD_DEPTH) this.readOfField = read ?? ALL_FIELDS;
+    return read === undefined;
   }
 
   private keep(piece: Buffer): void {

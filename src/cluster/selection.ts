@@ -1,3 +1,4 @@
+import { ALL_FIELDS, covers, fieldsAt, unionOfAll, type FieldSet } from '../expression/field-set.js';
 import { isObject, type Value } from '../model/json.js';
 import { apiVersionOf, type ApiResource } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
@@ -9,12 +10,15 @@ export interface Selection {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
-  readonly metadataOnly?: boolean;
+  /** What is read of each object; all of it by default. Anything else may be missing, or empty. */
+  readonly fields?: FieldSet;
 }
 
+export const METADATA = unionOfAll(['apiVersion', 'kind', 'metadata'].map((key) => fieldsAt([key])));
+
 /** Plain JSON comes second, for an aggregated API that can't trim its objects. */
-export const acceptFor = ({ metadataOnly }: Selection, shape: 'list' | 'watch'): string | undefined =>
-  metadataOnly
+export const acceptFor = ({ fields = ALL_FIELDS }: Selection, shape: 'list' | 'watch'): string | undefined =>
+  covers(METADATA, fields)
     ? `application/json;as=PartialObjectMetadata${shape === 'list' ? 'List' : ''};g=meta.k8s.io;v=v1,application/json`
     : undefined;
 

@@ -1,6 +1,7 @@
 import { discover } from '../cluster/discovery.js';
 import { Reflector } from '../cluster/reflector.js';
 import { API_SERVICES, CRDS } from '../cluster/resources.js';
+import { METADATA } from '../cluster/selection.js';
 import { KindCatalog } from '../model/kinds.js';
 import type { ObjectSink } from '../model/object-sink.js';
 import type { Installation } from './installation.js';
@@ -48,7 +49,7 @@ export class CatalogWatcher {
       advance: ignore,
     };
     this.reflectors = [CRDS, API_SERVICES].map(
-      (resource) => new Reflector({ ...installation, namespace: '', resource, sink, metadataOnly: true }),
+      (resource) => new Reflector({ ...installation, namespace: '', resource, sink, fields: METADATA }),
     );
   }
 

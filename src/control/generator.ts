@@ -1,5 +1,6 @@
 import { hasStatus } from '../cluster/api-error.js';
 import { ObjectCache } from '../cluster/object-cache.js';
+import { METADATA } from '../cluster/selection.js';
 import type { LiveReader } from '../engine/inventory-view.js';
 import { hasDuty } from '../engine/policy.js';
 import type { Demand, Source } from '../expression/cluster-view.js';
@@ -152,7 +153,7 @@ export class Generator {
         this.stopping.signal.aborted
       )
         continue;
-      const selection = { resource, namespace: '', labelSelector: GENERATED_LABEL, metadataOnly: true };
+      const selection = { resource, namespace: '', labelSelector: GENERATED_LABEL, fields: METADATA };
       const cache = new ObjectCache({
         ...this.installation,
         ...selection,

@@ -1,6 +1,7 @@
 import { listPages } from '../cluster/list-pages.js';
 import { ObjectCache } from '../cluster/object-cache.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
+import { METADATA } from '../cluster/selection.js';
 import type { ApiResource } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
@@ -60,7 +61,7 @@ export class PolicySources {
   async listAfresh(): Promise<KubeObject[]> {
     const objects: KubeObject[] = [];
     for (const resource of [GATE_POLICIES, GATE_EXCEPTIONS]) {
-      for await (const { items } of listPages(this.installation.client, resource, { metadataOnly: true }))
+      for await (const { items } of listPages(this.installation.client, resource, { fields: METADATA }))
         objects.push(...items);
     }
     return objects;

@@ -1,6 +1,7 @@
 import { hasStatus } from '../cluster/api-error.js';
 import { listPages } from '../cluster/list-pages.js';
 import { NODES } from '../cluster/resources.js';
+import { METADATA } from '../cluster/selection.js';
 import { hasDuty } from '../engine/policy.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import type { Inventory } from '../inventory/inventory.js';
@@ -66,7 +67,7 @@ export class NodeLabeller {
   /** By a list of its own, since with the last steering rule gone nothing watches nodes. */
   private async removeAllBut(labels: ReadonlySet<string>): Promise<void> {
     try {
-      for await (const { items } of listPages(this.installation.client, NODES, { metadataOnly: true })) {
+      for await (const { items } of listPages(this.installation.client, NODES, { fields: METADATA })) {
         for (const node of items) {
           const obsolete = Object.keys(labelsOf(node)).filter(
             (key) => key.startsWith(STEERING_LABEL_PREFIX) && !labels.has(key),

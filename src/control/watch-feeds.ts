@@ -1,6 +1,6 @@
 import { Reflector } from '../cluster/reflector.js';
 import type { Source } from '../expression/cluster-view.js';
-import { readsBeyond, type FieldSet } from '../expression/field-set.js';
+import type { FieldSet } from '../expression/field-set.js';
 import { sourceName, type Feed, type Obstacle, type OpenFeed } from '../inventory/feed.js';
 import { isOnlyInFiles, kindName, type ApiResource, type KindCatalog } from '../model/kinds.js';
 import type { ObjectSink } from '../model/object-sink.js';
@@ -115,7 +115,7 @@ export class WatchFeeds {
       ...this.installation,
       resource,
       namespace: resource.namespaced ? source.namespace : '',
-      metadataOnly: !readsBeyond(fields, 'apiVersion', 'kind', 'metadata'),
+      fields,
       sink,
       onHealthChange: () => this.events.healthChanged(),
       onRestart: () => this.events.restarted(kindName(source.kind)),

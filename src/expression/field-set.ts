@@ -69,10 +69,6 @@ export function covers(kept: FieldSet | undefined, wanted: FieldSet | undefined)
   );
 }
 
-/** Whether anything outside these top-level fields is read. */
-export const readsBeyond = (fields: FieldSet, ...keys: readonly string[]): boolean =>
-  !covers(keys.map((key) => fieldsAt([key])).reduce(unionOf, NO_FIELDS), fields);
-
 export type Projection = (value: Json) => Json;
 
 const whole: Projection = (value) => value;

@@ -22,6 +22,12 @@ const cwd = useDirectories()({
   'scene.yaml': scenePolicies,
   'notes.yaml': [gatePolicy('notes', notes)],
   'quota.yaml': [gatePolicy('quota', quota)],
+  'reports.yaml': [
+    gatePolicy(
+      'reports',
+      '{match: {kinds: [Report.openreports.io]}, rules: [{name: none, limit: {per: [namespace], max: 0}}]}',
+    ),
+  ],
   'objects.jsonl': lines(sceneObjects),
 });
 
@@ -43,6 +49,17 @@ describe('tallygate audit', () => {
     expect(stdout).toMatch(/by namespace:\n {4}a {2}1 {2}█+\n {4}b {2}1 {2}█+\n/);
     expect(stdout).toContain('skipped: pods/requester: it reads the request\n');
     expect(stdout).toContain('Audited 13 objects and 5 policies: 8 violations.\n');
+  });
+
+  test("passes over Tallygate's own reports, also in a rule that waits for the last object", async () => {
+    const report = (namespace, labels) => ({
+      apiVersion: 'openreports.io/v1alpha1',
+      kind: 'Report',
+      metadata: { name: 'tallygate', namespace, labels },
+    });
+    const reports = [report('own', { 'app.kubernetes.io/managed-by': 'tallygate' }), report('other', {})];
+    const { violations } = JSON.parse((await run('audit', 'reports', reports, '-o', 'json')).stdout);
+    expect(violations.map(({ resource }) => resource.namespace)).toEqual(['other']);
   });
 
   test('prints JSON', async () => {

@@ -5,6 +5,8 @@ import { connect } from '../../src/cluster/connect.js';
 import { discover } from '../../src/cluster/discovery.js';
 import { listPages } from '../../src/cluster/list-pages.js';
 import * as resources from '../../src/cluster/resources.js';
+import { METADATA } from '../../src/cluster/selection.js';
+import { observed } from '../support/audits.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { namespace, node } from '../support/objects.js';
@@ -136,8 +138,28 @@ describeCluster('the API client', () => {
       expect(pages.map((page) => page.remaining)).toEqual([8, 6, 4, 2, 0]);
     });
 
+    test('asks for more at a time when objects are small, and fewer when they are large', async () => {
+      await ok(plane.api.create(namespace('sizes')));
+      const stringData = { filler: 'x'.repeat(12_000) };
+      for (let from = 0; from <= 500; from += 20) {
+        const batch = Array.from({ length: 20 }, (_, at) => secret('sizes', `s${from + at}`, { stringData }));
+        await Promise.all(batch.map((object) => client.create(SECRETS, object)));
+      }
+      const limitsOf = async (fields) => {
+        const { client: observer, limits } = observed(client);
+        let listed = 0;
+        for await (const { items } of listPages(observer, SECRETS, { namespace: 'sizes', fields }))
+          listed += items.length;
+        expect(listed).toBe(520);
+        return limits;
+      };
+      expect(await limitsOf(METADATA)).toEqual([500, 2000]);
+      // 4 MiB of objects that are a little over 16,000 bytes in base64.
+      expect(await limitsOf(undefined)).toEqual([500, expect.closeTo(255, -1)]);
+    });
+
     test('gives metadata under the real kind', async () => {
-      const { items } = await collect({ metadataOnly: true, fieldSelector: 'metadata.name=c' });
+      const { items } = await collect({ fields: METADATA, fieldSelector: 'metadata.name=c' });
       expect(items).toEqual([
         { apiVersion: 'v1', kind: 'Secret', metadata: expect.objectContaining({ name: 'c' }) },
       ]);

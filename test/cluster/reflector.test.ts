@@ -3,6 +3,7 @@ import { connect } from '../../src/cluster/connect.js';
 import { ObjectCache } from '../../src/cluster/object-cache.js';
 import { Reflector } from '../../src/cluster/reflector.js';
 import { SECRETS } from '../../src/cluster/resources.js';
+import { METADATA } from '../../src/cluster/selection.js';
 import { systemClock } from '../../src/model/clock.js';
 import { silentLogger } from '../../src/model/logger.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
@@ -56,7 +57,7 @@ describeCluster('watching a real API server', () => {
 
     test.each([false, true])('lists in pages, then follows (metadataOnly: %s)', async (metadataOnly) => {
       for (const name of 'abc') await create(name);
-      const { sink, healthy } = reflect({ pageSize: 2, metadataOnly });
+      const { sink, healthy } = reflect({ pageSize: 2, fields: metadataOnly ? METADATA : undefined });
       await healthy();
       expect(sink.keys()).toEqual(keys('a', 'b', 'c'));
       await remove('a');

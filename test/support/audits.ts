@@ -33,13 +33,14 @@ export function auditCluster(policies, cluster, afterBatch?) {
   return collect(auditor, scanCluster(auditor, { catalog: builtinCatalog, ...cluster }), afterBatch);
 }
 
-/** The same client, noting each list as `{resource, metadataOnly}` and each write as `METHOD path`. */
+/** The same client, noting each list as `{resource, metadataOnly}`, each page's limit, and each write as `METHOD path`. */
 export function observed(client) {
-  const calls = { lists: [], writes: [] };
+  const calls = { lists: [], limits: [], writes: [] };
   const observer = Object.assign(Object.create(client), {
     stream(path, options) {
       const metadataOnly = Boolean(options.accept?.includes('PartialObjectMetadata'));
       if (!options.query.continue) calls.lists.push({ resource: path.split('/').at(-1), metadataOnly });
+      calls.limits.push(options.query.limit);
       return client.stream(path, options);
     },
     request(method, path, options) {

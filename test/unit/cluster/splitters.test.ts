@@ -2,6 +2,14 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { LineSplitter } from '../../../src/cluster/line-splitter.js';
 import { ListSplitter, parseBatch } from '../../../src/cluster/list-splitter.js';
+import {
+  ALL_FIELDS,
+  fieldsAt,
+  NO_FIELDS,
+  projectionOf,
+  unionOfAll,
+} from '../../../src/expression/field-set.js';
+import { EACH } from '../../../src/expression/reads.js';
 
 const settings = { seed: 7, numRuns: 500 };
 const chunkSizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
@@ -33,8 +41,8 @@ describe('LineSplitter', () => {
 });
 
 describe('ListSplitter', () => {
-  function split(text, sizes = [1], batchBytes = 1) {
-    const splitter = new ListSplitter(batchBytes);
+  function split(text, sizes = [1], batchBytes = 1, fields = undefined) {
+    const splitter = new ListSplitter(batchBytes, fields);
     for (const chunk of chunksOf(text, sizes)) splitter.push(chunk);
     return splitter.end();
   }
@@ -62,6 +70,46 @@ describe('ListSplitter', () => {
       },
     );
     fc.assert(property, { ...settings, numRuns: 200 });
+  });
+
+  test('empties nothing that is read, wherever the chunks end', () => {
+    const key = fc.constantFrom('a', 'b', '', 'é', '"a', 'a\\', ',"a":', 'items');
+    const { object } = fc.letrec((tie) => ({
+      value: fc.oneof({ maxDepth: 4 }, awkwardText, fc.array(tie('value'), { maxLength: 2 }), tie('object')),
+      object: fc.dictionary(key, tie('value'), { maxKeys: 4 }),
+    }));
+    const read = fc.tuple(
+      fc.array(fc.oneof(key, fc.constant(EACH)), { minLength: 1, maxLength: 3 }),
+      fc.constantFrom(ALL_FIELDS, NO_FIELDS, { ...NO_FIELDS, keep: 'keys' }),
+    );
+    let emptied = 0;
+    const property = fc.property(fc.array(object), fc.array(read), chunkSizes, (items, reads, sizes) => {
+      const fields = unionOfAll(reads.map(([steps, leaf]) => fieldsAt(steps, leaf)));
+      const text = JSON.stringify({ metadata: { a: { b: { a: [1] } } }, items });
+      const { envelope, batches } = split(text, sizes, 30, fields);
+      const parsed = batches.flatMap(parseBatch);
+      expect(envelope).toEqual({ ...JSON.parse(text), items: [] });
+      expect(parsed.map(projectionOf(fields))).toEqual(items.map(projectionOf(fields)));
+      if (JSON.stringify(parsed) !== JSON.stringify(items)) emptied++;
+    });
+    fc.assert(property, settings);
+    expect(emptied).toBeGreaterThan(50);
+  });
+
+  test("empties a pod's spec and managedFields when only its phase is read", () => {
+    const pod = {
+      metadata: { name: 'a', uid: 'u', managedFields: [{ manager: 'kubelet' }] },
+      spec: { containers: [{ name: '}' }] },
+      status: { phase: 'Running', conditions: [{}] },
+    };
+    const fields = unionOfAll([fieldsAt(['metadata', 'name']), fieldsAt(['status', 'phase'])]);
+    expect(split(JSON.stringify({ items: [pod] }), [1000], 1, fields).batches.flatMap(parseBatch)).toEqual([
+      {
+        metadata: { name: 'a', uid: 'u', managedFields: [] },
+        spec: {},
+        status: { phase: 'Running', conditions: [] },
+      },
+    ]);
   });
 
   test('ends a batch at the first item boundary past its size', () => {
