@@ -129,9 +129,10 @@ export class AdmissionServer {
       const body = {
         apiVersion: review.apiVersion,
         kind: 'AdmissionReview',
-        response: { uid: review.request.uid, ...answer },
+        response: { uid: review.request.uid, ...answer.response },
       };
       this.send(response, 200, { 'content-type': 'application/json' }, JSON.stringify(body));
+      answer.account?.();
     } catch (error) {
       this.reject(response, target, error);
     } finally {
@@ -156,6 +157,7 @@ export class AdmissionServer {
         { error: error instanceof Error ? error.stack : messageOf(error) },
         'a review failed',
       );
+    if (response.headersSent) return;
     const { status, message, headers } =
       error instanceof Rejection ? error : new Rejection(500, "the review failed; see Tallygate's log");
     if (target?.type === 'validate' || target?.type === 'mutate')

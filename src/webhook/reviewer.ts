@@ -44,6 +44,12 @@ export function targetOf(url: string): Target | undefined {
   };
 }
 
+export interface Answer {
+  readonly response: AdmissionResponse;
+  /** Records it in the metrics and the log. To be called once it is sent, so that the caller waits for neither. */
+  readonly account?: () => void;
+}
+
 const DECISIONS: Record<number, Decision> = { 403: 'denied', 429: 'unavailable', 500: 'error' };
 
 /** Answers checked requests, and accounts for each answer in the log and the metrics. It knows nothing of HTTP. */
@@ -55,24 +61,26 @@ export class Reviewer {
   ) {}
 
   /** `receivedAt` is on `performance.now()`'s clock. */
-  async answer(target: Target, request: AdmissionRequest, receivedAt: number): Promise<AdmissionResponse> {
+  async answer(target: Target, request: AdmissionRequest, receivedAt: number): Promise<Answer> {
+    const { backend } = this;
     if (target.type === 'probe')
-      return { allowed: false, status: { code: 403, reason: 'Forbidden', message: target.hash } };
+      return {
+        response: { allowed: false, status: { code: 403, reason: 'Forbidden', message: target.hash } },
+      };
     if (target.type === 'policies')
-      return this.backend.isDeciding() ? reviewPolicy(request, this.backend.catalog()) : { allowed: true };
+      return {
+        response: backend.isDeciding() ? reviewPolicy(request, backend.catalog()) : { allowed: true },
+      };
 
     const { response, verdict } = await this.decide(target, request);
-    const decision = DECISIONS[response.status?.code ?? 0] ?? 'allowed';
-    this.metrics.recordAdmission(
-      target.type,
-      request,
-      decision,
-      verdict,
-      (performance.now() - receivedAt) / 1000,
-    );
-    if (response.status ?? response.auditAnnotations)
-      this.log(target.type, request, decision, response, verdict);
-    return response;
+    const seconds = (performance.now() - receivedAt) / 1000;
+    const account = (): void => {
+      const decision = DECISIONS[response.status?.code ?? 0] ?? 'allowed';
+      this.metrics.recordAdmission(target.type, request, decision, verdict, seconds);
+      if (response.status ?? response.auditAnnotations)
+        this.log(target.type, request, decision, response, verdict);
+    };
+    return { response, account };
   }
 
   private async decide(
