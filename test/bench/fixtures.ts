@@ -41,7 +41,7 @@ export function realisticPod(namespace: string, app: string, index: number) {
     kind: 'Pod',
     metadata: {
       namespace,
-      name: `${replicaSet}-${index.toString(36).padStart(5, 'x')}`,
+      name: `${replicaSet}-${index.toString(36).padStart(5, '0')}`,
       labels: { ...labelsOf(app), 'pod-template-hash': hex(app, 9) },
       annotations: { 'checksum/config': hex(`${app} config`, 64), 'prometheus.io/scrape': 'true' },
       ownerReferences: [{ ...owner, controller: true }],
