@@ -41,7 +41,7 @@ function bounded(lines: readonly string[], count: number, length: number): strin
 /** Distinct, and each rule's first before any rule's second, so that one noisy rule hides no other. */
 function linesOf(remarks: readonly Remark[]): string[] {
   const firsts = new Map<string, string>();
-  const others = [] as string[];
+  const others: string[] = [];
   for (const { policy, rule, message } of remarks) {
     const id = `${policy}/${rule}`;
     if (firsts.has(id)) others.push(`${id}: ${message}`);

@@ -88,8 +88,8 @@ function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefine
 }
 
 function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportOptions): VapExport {
-  const objects = [] as JsonObject[];
-  const remarks = [] as Remark[];
+  const objects: JsonObject[] = [];
+  const remarks: Remark[] = [];
   const attempt = (requests: string | undefined, work: () => void): void => {
     try {
       work();

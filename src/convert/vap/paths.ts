@@ -79,7 +79,7 @@ export function valueAt(path: PathSyntax, setting: Setting): Term {
 export function knownValuesAt(path: PathSyntax, setting: Setting): Term[] | undefined {
   const [{ known, isTrusted }, steps] = startOf(path, setting);
   if (!known) return undefined;
-  const terms = [] as Term[];
+  const terms: Term[] = [];
   const fallback = fallbackOf(path, setting);
   compileWalk(steps)(known.value, undefined, (value) => terms.push(constant(value, isTrusted)));
   return fallback ? terms.map((term) => either(term, fallback)) : terms;

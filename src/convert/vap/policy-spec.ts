@@ -103,7 +103,7 @@ function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject
 function splitChecks(all: readonly Check[]): [matchConditions: JsonObject[], rest: Code[]] {
   const checks = all.filter(({ code }) => code !== TRUE);
   const early = new Map<string, Code>();
-  const rest = [] as Code[];
+  const rest: Code[] = [];
   for (const { name, code } of checks) {
     const mustWait =
       [code, ...rest].some(({ mayFail }) => mayFail) || /\b(variables|namespaceObject)\b/.test(code.text);
