@@ -2482,7 +2482,7 @@ spec:
               valueFrom:
                 fieldRef: {apiVersion: v1, fieldPath: metadata.name}
             - name: NODE_OPTIONS
-              value: --max-old-space-size=384 --max-semi-space-size=8
+              value: --v8-pool-size=1 --max-semi-space-size=8 --max-old-space-size=384
           ports:
             - {name: webhook, containerPort: 8443, protocol: TCP}
             - {name: metrics, containerPort: 9090, protocol: TCP}

@@ -109,6 +109,7 @@ topologySpreadConstraints: []
 podLabels: {}
 podAnnotations: {}
 extraArgs: []
+# A NODE_OPTIONS here replaces the chart's, the heap size included.
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

@@ -2,10 +2,10 @@
 import { CommanderError } from 'commander';
 import { InputError } from '../model/errors.js';
 import { EXIT } from './exit-status.js';
-import { boundHeapGrowth } from './heap-growth.js';
+import { tuneGarbageCollector } from './garbage-collector.js';
 import { buildProgram } from './program.js';
 
-boundHeapGrowth();
+tuneGarbageCollector();
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

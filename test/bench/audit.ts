@@ -147,6 +147,7 @@ async function fromCluster(
     }
     const replica = await runReplica(plane, directory);
     const paging = median(pagings);
+    const hold = replica.longestHold;
     return [
       againstPaging(
         'Audit of 10,000 pods and 2,000 Deployments (72,000 violations), in serve',
@@ -162,9 +163,9 @@ async function fromCluster(
       memory('Peak memory of a `--role all` replica that audits', replica.peakMegabytes),
       {
         figure: 'Longest hold of its event loop during three audits',
-        measured: `${replica.longestHoldMs.toFixed(0)} ms`,
+        measured: `${hold.ms.toFixed(0)} ms, ${hold.waitedMs.toFixed(0)} ms of it waiting for a core`,
         target: 'about 20 ms: at most 25',
-        met: replica.longestHoldMs <= 25,
+        met: hold.ms <= 25,
       },
     ];
   } finally {

@@ -13,7 +13,7 @@ import { podMaximums, podReview, ROOMY_NAMESPACE, writeJsonLines } from './proje
 import type { StandIn } from './stand-in/stand-in.js';
 import type { Workspace } from './workspace.js';
 
-/** Tallygate runs with the heap settings that the chart gives it. */
+/** Tallygate runs with the V8 flags that the chart gives it. */
 const installed = parseObjects(readFileSync(projectPath('manifests/install.yaml'), 'utf8'));
 const [{ env: podEnv }] = findObject(installed, 'Deployment', 'tallygate').spec.template.spec.containers;
 export const CHART_ENV = { NODE_OPTIONS: podEnv.find(({ name }) => name === 'NODE_OPTIONS').value };

@@ -19,6 +19,8 @@ import { ok } from '../support/raw-api.js';
 const read = (path: string) => readFileSync(projectPath(path), 'utf8');
 const podSpecOf = (objects, name?: string) => findObject(objects, 'Deployment', name).spec.template.spec;
 
+const V8_OPTIONS = '--v8-pool-size=1 --max-semi-space-size=8';
+
 const EVERYTHING = {
   audit: { separate: true },
   certManager: { enabled: true },
@@ -60,12 +62,13 @@ describeCluster('the rendered chart', () => {
   });
 
   test.each([
-    ['512Mi', ['--max-old-space-size=384 --max-semi-space-size=8']],
-    ['2Gi', ['--max-old-space-size=1536 --max-semi-space-size=8']],
-    [null, []],
-  ])('sizes the heap for a limit of %s', async (memory, expected) => {
-    const [{ env }] = podSpecOf(await renderChart({ resources: { limits: { memory } } })).containers;
-    expect(env.filter(({ name }) => name === 'NODE_OPTIONS').map(({ value }) => value)).toEqual(expected);
+    [{ resources: { limits: { memory: '512Mi' } } }, `${V8_OPTIONS} --max-old-space-size=384`],
+    [{ resources: { limits: { memory: '2Gi' } } }, `${V8_OPTIONS} --max-old-space-size=1536`],
+    [{ resources: { limits: { memory: null } } }, V8_OPTIONS],
+    [{ extraEnv: [{ name: 'NODE_OPTIONS', value: '--trace-warnings' }] }, '--trace-warnings'],
+  ])('sets NODE_OPTIONS once for %j', async (values, expected) => {
+    const [{ env }] = podSpecOf(await renderChart(values)).containers;
+    expect(env.filter(({ name }) => name === 'NODE_OPTIONS').map(({ value }) => value)).toEqual([expected]);
   });
 
   test("keeps the kubelet from setting TALLYGATE_PORT to the Service's address", async () => {

@@ -76,9 +76,13 @@ spec:
         - name: POD_NAME
           valueFrom:
             fieldRef: {apiVersion: v1, fieldPath: metadata.name}
-        {{- with dig "limits" "memory" "" $resources }}
+        {{- /* Server-side apply refuses a name that is given twice, so the operator's own replaces this one. */}}
+        {{- $extraNames := list }}
+        {{- range $values.extraEnv }}{{ $extraNames = append $extraNames .name }}{{ end }}
+        {{- if not (has "NODE_OPTIONS" $extraNames) }}
         - name: NODE_OPTIONS
-          value: --max-old-space-size={{ include "tallygate.heapMebibytes" . }} --max-semi-space-size=8
+          value: --v8-pool-size=1 --max-semi-space-size=8
+            {{- with dig "limits" "memory" "" $resources }} --max-old-space-size={{ include "tallygate.heapMebibytes" . }}{{ end }}
         {{- end }}
         {{- with $values.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       ports:
