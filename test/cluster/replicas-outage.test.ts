@@ -1,16 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import {
-  admissionsOn,
-  conditionOf,
-  countPolicy,
-  gatePolicy,
-  labelPolicy,
-  PATIENT,
-} from '../support/admissions.js';
+import { admissionsOn, conditionOf, countPolicy, labelPolicy, PATIENT } from '../support/admissions.js';
 import { findObject } from '../support/chart.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, node, pod } from '../support/objects.js';
+import { gatePolicy } from '../support/policies.js';
 import { ok } from '../support/raw-api.js';
 import { NAMESPACE, startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
 import { startTcpProxy, type TcpProxy } from '../support/tcp-proxy.js';

@@ -3,7 +3,6 @@ import {
   admissionsOn,
   conditionOf,
   countPolicy,
-  gatePolicy,
   labelPolicy,
   leaderOf,
   PATIENT,
@@ -13,6 +12,7 @@ import {
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, pod } from '../support/objects.js';
+import { gatePolicy } from '../support/policies.js';
 import { ok } from '../support/raw-api.js';
 import { NAMESPACE, startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
 import { startWatchProxy } from '../support/watch-proxy.js';

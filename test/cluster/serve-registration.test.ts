@@ -5,7 +5,6 @@ import {
   admissionsOn,
   conditionOf,
   countPolicy,
-  gatePolicy,
   labelPolicy,
   MUTATING,
   PATIENT,
@@ -15,6 +14,7 @@ import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { crdsServed } from '../support/installation.js';
 import { configMap, pod } from '../support/objects.js';
+import { gatePolicy } from '../support/policies.js';
 import { ok } from '../support/raw-api.js';
 import { startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
 
