@@ -51,7 +51,8 @@ export class Reflector {
   private started = false;
   /** Where to resume; absent when a list is needed. */
   private version: string | undefined;
-  private failures = 0;
+  /** Since the last sound watch. A 410 is counted apart: after an outage, it means that the server is back. */
+  private setbacks = { failures: 0, expiries: 0 };
   private sliceStart = 0;
 
   constructor(private readonly options: ReflectorOptions) {
@@ -136,7 +137,7 @@ export class Reflector {
     // Early means that the server dropped us; late, that we are behind. The 10% allows for unequal clocks.
     const elapsed = clock.monotonic() - openedAt;
     if (lines.unfinished || elapsed < timeoutSeconds * 900 || elapsed > timeoutMs) return false;
-    this.failures = 0;
+    this.setbacks = { failures: 0, expiries: 0 };
     this.monitor.prove(this.deadlineMs(this.watchSeconds));
     return true;
   }
@@ -168,9 +169,10 @@ export class Reflector {
     const relist = this.version === undefined;
     logger.debug({ kind: groupKind(resource), error: error?.message, relist }, 'restarting a watch');
     // An expired version is routine, and no fault to report.
-    this.monitor.break(error?.status === 410 ? undefined : error);
+    const isExpired = error?.status === 410;
+    this.monitor.break(isExpired ? undefined : error);
     this.notify(onRestart);
-    await sleep(clock, backoffMs(this.failures++, error), signal);
+    await sleep(clock, backoffMs(this.setbacks[isExpired ? 'expiries' : 'failures']++, error), signal);
   }
 
   private announce(): void {

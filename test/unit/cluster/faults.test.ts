@@ -91,12 +91,12 @@ describe('listPages', () => {
 });
 
 describe('Reflector', () => {
-  async function reflect(onWatch, sink = recordingSink()) {
+  async function reflect(onWatch, sink = recordingSink(), more = {}) {
     const server = await serve((call) =>
       call.query.watch ? onWatch(call) : call.json(200, list(5, node('a', 5))),
     );
     const options = { resource: NODES, sink, clock: systemClock, logger: silentLogger, staleAfterMs: 300 };
-    const reflector = new Reflector({ client: server.client, ...options });
+    const reflector = new Reflector({ client: server.client, ...options, ...more });
     running.unshift(reflector);
     reflector.start();
     return { ...server, sink, reflector };
@@ -134,6 +134,24 @@ describe('Reflector', () => {
     const { calls, sink, reflector } = await reflect(onWatch);
     await eventually(() => reflector.health().stale && calls.length > 3);
     expect(sink.lists).toBe(1);
+  });
+
+  test('after an outage, relists on the first 410 without the long wait, and backs off from further ones', async () => {
+    const waits = [];
+    const clock = {
+      ...systemClock,
+      after(milliseconds, callback) {
+        const isBackOff = milliseconds <= 3000;
+        if (isBackOff) waits.push(milliseconds);
+        return systemClock.after(isBackOff ? 0 : milliseconds, callback);
+      },
+    };
+    const onWatch = (call) => call.json(call.number <= 7 ? 500 : 410, {});
+    await reflect(onWatch, recordingSink(), { clock, watchSeconds: 3600, staleAfterMs: 3_600_000 });
+    await eventually(() => waits.length >= 12);
+    expect(waits[5]).toBeGreaterThanOrEqual(1500);
+    expect(waits[6]).toBeLessThanOrEqual(100);
+    expect(waits[11]).toBeGreaterThanOrEqual(1500);
   });
 
   test('relists when the sink fails, since an event is lost', async () => {
