@@ -45,6 +45,8 @@ export class PolicyLoader {
   active = new PolicySet([]);
   /** The newest generations that compile, in force or not. */
   accepted = new PolicySet([]);
+  /** How many requests are under way by each set. */
+  private readonly retained = new Map<PolicySet, number>();
   private isUpToDate = false;
   private isStopped = false;
   private readonly reconciler: Reconciler;
@@ -83,6 +85,17 @@ export class PolicyLoader {
 
   readonly reload = (): void => this.reconciler.trigger();
 
+  /** Keeps a set's indexes, though an edit replaces it, until the returned function is called. */
+  readonly retain = (set: PolicySet): (() => void) => {
+    this.retained.set(set, (this.retained.get(set) ?? 0) + 1);
+    return () => {
+      const left = (this.retained.get(set) ?? 0) - 1;
+      if (left > 0) this.retained.set(set, left);
+      else this.retained.delete(set);
+      if (left === 0 && set !== this.active) this.reload();
+    };
+  };
+
   stop(): void {
     this.isStopped = true;
     this.reconciler.stop();
@@ -107,7 +120,7 @@ export class PolicyLoader {
     permissions.sweep();
     this.active = this.setOf('active');
     this.accepted = this.setOf('accepted');
-    // Only now that no request can start under an old generation are its indexes let go.
+    // No request can start under an old generation now, so its indexes go unless one is under way.
     this.require();
     this.isUpToDate = true;
     this.options.onChange();
@@ -164,8 +177,7 @@ export class PolicyLoader {
     if (this.isStopped) return;
     const rollouts = [...this.policies.values(), ...this.exceptions.values()];
     const loaded = new Set([
-      ...this.active.policies,
-      ...this.active.exceptions,
+      ...[this.active, ...this.retained.keys()].flatMap((set) => [...set.policies, ...set.exceptions]),
       ...rollouts.flatMap(({ accepted, active }) => [accepted, active]),
     ]);
     const demands = [...loaded].flatMap((one) => (one ? this.demandsOf(one) : []));

@@ -90,7 +90,13 @@ export class Replica {
     this.holds = new LedgerResource(installation, inventory, catalog, events.ledgerWritten);
     const { loader } = this;
     const cluster = { catalog, inventory, reader: liveReader(client, catalog) };
-    this.engine = new Engine({ ...cluster, clock, policies: () => loader.active, ledger: this.holds.ledger });
+    this.engine = new Engine({
+      ...cluster,
+      clock,
+      policies: () => loader.active,
+      retain: loader.retain,
+      ledger: this.holds.ledger,
+    });
 
     // Its place among its peers.
     this.membership = new Membership(installation, name, () => {

@@ -15,6 +15,8 @@ import type { Verdict } from './verdict.js';
 export interface EngineParts {
   /** Asked once for each request, so that one request sees one generation. */
   readonly policies: () => PolicySet;
+  /** Keeps what a set reads until the returned function is called. Absent where indexes are never let go. */
+  readonly retain?: (policies: PolicySet) => () => void;
   readonly catalog: () => KindCatalog;
   readonly inventory: Inventory;
   readonly clock: Clock;
@@ -31,6 +33,13 @@ export interface CallOptions {
   /** The request was converted to a version that is not the preferred one, for the rules that pin it. */
   readonly isForPinned?: boolean;
   readonly explain?: boolean;
+}
+
+interface Call {
+  readonly options: CallOptions;
+  readonly policies: PolicySet;
+  /** On the monotonic clock. */
+  readonly deadline: number;
 }
 
 export interface Mutated {
@@ -74,38 +83,46 @@ function seesVersion({ kind }: Route, version: string, isForPinned: boolean): bo
 export class Engine {
   constructor(private readonly parts: EngineParts) {}
 
-  async mutate(request: AdmissionRequest, options: CallOptions = {}): Promise<Mutated> {
-    const { verdict, object } = await this.evaluate('mutate', request, options, this.deadline(options));
-    return { verdict, object };
+  mutate(request: AdmissionRequest, options: CallOptions = {}): Promise<Mutated> {
+    return this.during(options, async (call) => {
+      const { verdict, object } = await this.evaluate('mutate', request, call);
+      return { verdict, object };
+    });
   }
 
-  async validate(request: AdmissionRequest, options: CallOptions = {}): Promise<Verdict> {
-    const deadline = this.deadline(options);
-    const { verdict, entrants } = await this.evaluate('validate', request, options, deadline);
-    if (entrants.length === 0) return verdict;
+  validate(request: AdmissionRequest, options: CallOptions = {}): Promise<Verdict> {
+    return this.during(options, async (call) => {
+      const { verdict, entrants } = await this.evaluate('validate', request, call);
+      if (entrants.length === 0) return verdict;
 
-    const { ledger } = this.parts;
-    const takesHolds = !request.dryRun && options.isTrusted !== false;
-    // Holds are taken only once everything else has admitted the request.
-    if (ledger && verdict.allowed)
-      verdict.merge(await settleContests(ledger, request, entrants, { deadline, takesHolds }));
-    else verdict.merge(decideContests(entrants, ledger?.peek() ?? NO_HOLDS));
-    return verdict;
+      const { ledger } = this.parts;
+      const terms = { deadline: call.deadline, takesHolds: !request.dryRun && options.isTrusted !== false };
+      // Holds are taken only once everything else has admitted the request.
+      if (ledger && verdict.allowed) verdict.merge(await settleContests(ledger, request, entrants, terms));
+      else verdict.merge(decideContests(entrants, ledger?.peek() ?? NO_HOLDS));
+      return verdict;
+    });
   }
 
-  private deadline({ timeoutMs = DEFAULT_TIMEOUT_MS }: CallOptions): number {
-    return this.parts.clock.monotonic() + timeoutMs;
+  /** A call may wait for a read or the ledger, and ends under the policies that it began with. */
+  private async during<Result>(options: CallOptions, work: (call: Call) => Promise<Result>): Promise<Result> {
+    const policies = this.parts.policies();
+    const deadline = this.parts.clock.monotonic() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    const release = this.parts.retain?.(policies);
+    try {
+      return await work({ options, policies, deadline });
+    } finally {
+      release?.();
+    }
   }
 
   private async evaluate(
     webhook: Webhook,
     request: AdmissionRequest,
-    options: CallOptions,
-    deadline: number,
+    { options, policies, deadline }: Call,
   ): Promise<Evaluation> {
     const { clock, inventory, reader } = this.parts;
     const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
-    const policies = this.parts.policies();
     const kind = addressedKind(request, this.parts.catalog());
     const meetsEveryRule = options.explain === true || isNamespaceAssumed === true;
     const view = new InventoryView(inventory, reader && withDeadline(reader, clock));
