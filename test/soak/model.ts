@@ -36,6 +36,8 @@ export interface Pod {
   namespace: string;
   seat: string;
   isForbidden: boolean;
+  /** When its creation was asked for. */
+  askedAt: number;
 }
 
 interface Life {
@@ -110,15 +112,16 @@ export class Model {
     this.lives.set(pod.name, { pod, isCertain: false });
   }
 
-  admitted(pod: Pod, askedAt: number) {
+  admitted(pod: Pod) {
     this.tally('admitted');
     const others = this.others(pod, ({ isCertain }) => isCertain);
-    const broken = brokenRules(pod, others, Math.max(...this.maximumsSince(askedAt)));
+    const broken = brokenRules(pod, others, Math.max(...this.maximumsSince(pod.askedAt)));
     if (broken.length > 0) this.wrongVerdicts.push(`${pod.name} was admitted against ${broken.join(', ')}`);
     this.lives.set(pod.name, { pod, isCertain: true });
   }
 
-  denied(pod: Pod, askedAt: number, rules: string[], message: string) {
+  denied(pod: Pod, rules: string[], message: string) {
+    const { askedAt } = pod;
     const stillCounts = ({ end }: Life) =>
       !end ||
       askedAt < end.at + end.lingersMs ||
@@ -132,9 +135,10 @@ export class Model {
   }
 
   /** The request failed and nothing was stored, though it may have taken a hold. */
-  failed(pod: Pod) {
+  failed(pod: Pod, message = 'no answer') {
     this.tally('failed');
-    if (performance.now() > this.recoveredAt) this.tally('failed long after any restart');
+    if (performance.now() > this.recoveredAt)
+      this.wrongVerdicts.push(`${pod.name} failed with no restart to explain it: ${message}`);
     this.ended(pod, HOLD_MS);
   }
 
@@ -143,7 +147,9 @@ export class Model {
   }
 
   deleted(pod: Pod) {
-    this.ended(pod, LAG_MS);
+    // If it came and went while the watches were down, nothing tells its hold from that of a write on its way.
+    const mayBeUnseen = pod.askedAt > this.killedAt - LAG_MS && performance.now() < this.recoveredAt;
+    this.ended(pod, mayBeUnseen ? HOLD_MS : LAG_MS);
   }
 
   private ended(pod: Pod, lingersMs: number) {

@@ -38,17 +38,18 @@ export async function runTenant(api: RawApi, model: Model, namespace: string, se
   const live: Pod[] = [];
 
   async function create(name: string) {
-    const pod = { name, namespace, seat: `seat-${random.below(SEATS)}`, isForbidden: random.chance(0.05) };
+    const seat = `seat-${random.below(SEATS)}`;
+    const pod = { name, namespace, seat, isForbidden: random.chance(0.05), askedAt: performance.now() };
     model.attempting(pod);
-    const askedAt = performance.now();
     const reply = await api.create(objectOf(pod)).catch(() => undefined);
     const rules = rulesCited(reply);
-    if (rules.length > 0) return model.denied(pod, askedAt, rules, reply?.body.message);
+    if (rules.length > 0) return model.denied(pod, rules, reply?.body.message);
     if (reply?.status !== 201) {
       await delay(PAUSE_AFTER_FAILURE_MS);
-      if ((await definitely(() => api.get(objectOf(pod)))) === 404) return model.failed(pod);
+      if ((await definitely(() => api.get(objectOf(pod)))) === 404)
+        return model.failed(pod, reply?.body.message);
     }
-    model.admitted(pod, askedAt);
+    model.admitted(pod);
     live.push(pod);
   }
 
