@@ -35,8 +35,7 @@ export function demandsOfRule(policies: PolicySet, rule: Rule, lens: AuditedRule
 function fieldsOfRule(policies: PolicySet, { rule, lens }: AuditedRule, kind: KindRef): FieldSet {
   // A Namespace is also its own `namespaceObject`.
   if (lens !== 'object' || mutates(rule) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
-  const reads = [rule, ...policies.exceptionsTo(rule)].flatMap((reader) => reader.reads);
-  return fieldsOf(reads, 'object');
+  return fieldsOf(policies.readsOf(rule), 'object');
 }
 
 /** The jobs that `rules` have on one kind. */

@@ -85,7 +85,7 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
 
 /** What others look at comes before them, so that most rules can judge an object as it arrives. */
 function inReadingOrder(listings: readonly Listing[]): Listing[] {
-  const visited: Set<Listing> = new Set();
+  const visited = new Set<Listing>();
   const ordered: Listing[] = [];
   const looked = listings.filter(({ intakes }) => intakes.length > 0);
   const visit = (listing: Listing): void => {

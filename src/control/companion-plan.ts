@@ -26,7 +26,7 @@ export const generatingRules = ({ rules }: PolicySet): Rule[] =>
 
 /** The objects that a `generate` rule follows, with what it and its exceptions read of them. */
 export function triggerDemands(rule: Rule, policies: PolicySet): Demand[] {
-  const reads = [rule, ...policies.exceptionsTo(rule)].flatMap((reader) => reader.reads);
+  const reads = policies.readsOf(rule);
   const fields = unionOf(fieldsOf(reads, 'object'), TRIGGER_FIELDS);
   return (rule.kinds === '*' ? [] : rule.kinds).map((kind) => ({ source: { kind, namespace: '' }, fields }));
 }

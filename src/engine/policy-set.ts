@@ -1,4 +1,5 @@
 import type { Demand } from '../expression/cluster-view.js';
+import type { RecordedRead } from '../expression/reads.js';
 import type { Subject } from '../expression/scope.js';
 import { groupKind, type KindRef } from '../model/kinds.js';
 import type { Operation } from '../model/review.js';
@@ -49,8 +50,9 @@ export class PolicySet {
     }
     for (const rule of this.rules) {
       const named = exceptions.filter((exception) => exception.names(rule));
+      if (named.length === 0) continue;
       const reaching = filedByNamespace((namespace) => named.filter((one) => one.reaches(namespace)));
-      if (named.length > 0) this.exceptionsByRule.set(rule, { all: named, in: reaching });
+      this.exceptionsByRule.set(rule, { all: named, in: reaching });
     }
   }
 
@@ -82,6 +84,11 @@ export class PolicySet {
 
   exceptionsTo(rule: Rule): readonly Exception[] {
     return this.exceptionsByRule.get(rule)?.all ?? [];
+  }
+
+  /** What a rule and the exceptions to it read. */
+  readsOf(rule: Rule): RecordedRead[] {
+    return [rule, ...this.exceptionsTo(rule)].flatMap(({ reads }) => reads);
   }
 
   /** Those of `exceptionsTo` that may cover something in one namespace. */

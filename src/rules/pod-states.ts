@@ -12,13 +12,11 @@ const WAITING_REASONS = [
   'ErrImageNeverPull',
   'InvalidImageName',
   'ImageInspectError',
-
   'RegistryUnavailable',
   'SignatureValidationFailed',
   'ContainerCreating',
   'PodInitializing',
   'ContainerStatusUnknown',
-
   'CreateContainerConfigError',
   'CreateContainerError',
   'RunContainerError',

@@ -74,7 +74,7 @@ const asName = (text: string): string =>
 function nameFor(document: SourceDocument, all: readonly SourceDocument[]): string {
   const { kind } = kindOf(document.value);
   const given = givenName(document);
-  const plain = asName(givenName(document));
+  const plain = asName(given);
   const others = all.filter((other) => other !== document).map((other) => asName(givenName(other)));
   if (plain !== '' && !others.includes(plain)) return plain;
   const qualified = asName(`${plain.slice(0, 190)}-${kind}`);

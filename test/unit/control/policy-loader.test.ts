@@ -17,7 +17,10 @@ function startLoader() {
   const reads = [];
   let files = [];
   const inventory = new Inventory((_, __, sink) => {
-    setImmediate(() => [...sink.endList(), loader.reload()]);
+    setImmediate(() => {
+      Array.from(sink.endList());
+      loader.reload();
+    });
     return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
   });
   const loader = new PolicyLoader(ambient, {
