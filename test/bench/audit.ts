@@ -15,13 +15,8 @@ import { ok } from '../support/raw-api.js';
 import { minimalReportCrds } from '../support/report-crds.js';
 import { startTallygate } from '../support/tallygate.js';
 import { createAll, namespacesOf, populate, workloadsOf, type Population } from './fixtures.js';
-
-interface Figure {
-  figure: string;
-  measured: string;
-  target: string;
-  met: boolean;
-}
+import { median, type Row } from './measure.js';
+import { pagingTime } from './paging.js';
 
 const CLUSTER: Population = { namespaces: 100, deployments: 2000, pods: 10_000 };
 const VIOLATIONS_PER_OBJECT = 6;
@@ -36,20 +31,12 @@ const PROBED = [
 ];
 
 const violationsIn = ({ pods, deployments }: Population) => VIOLATIONS_PER_OBJECT * (pods + deployments);
-const median = (values: number[]) => values.toSorted((left, right) => left - right)[values.length >> 1];
 const secondsSince = (start: number) => (performance.now() - start) / 1000;
 const readProbe = (path: string) => JSON.parse(readFileSync(path, 'utf8'));
 
 /** The floor: fetching and parsing the same objects, 500 to a page, in a process that is running already. */
-async function pageThrough(plane: ControlPlane) {
-  const start = performance.now();
-  for (const path of ['/api/v1/pods', '/apis/apps/v1/deployments']) {
-    let token = '';
-    do token = (await ok(plane.api.get(path, { query: { limit: 500, continue: token } }))).metadata.continue;
-    while (token);
-  }
-  return secondsSince(start);
-}
+const pageThrough = async ({ api }: ControlPlane) =>
+  (await pagingTime(api, ['/api/v1/pods', '/apis/apps/v1/deployments'])) / 1000;
 
 /** The whole command, from its start to the last of its JSON. */
 async function runAudit(directory: string, source: string[], population: Population) {
@@ -114,14 +101,14 @@ async function runReplica(plane: ControlPlane, directory: string) {
   }
 }
 
-const againstPaging = (figure: string, seconds: number, paging: number): Figure => ({
+const againstPaging = (figure: string, seconds: number, paging: number): Row => ({
   figure,
   measured: `${seconds.toFixed(1)} s, ${(seconds / paging).toFixed(2)} times the ${paging.toFixed(1)} s of paging`,
   target: 'at most 2 times',
   met: seconds <= 2 * paging,
 });
 
-const memory = (figure: string, megabytes: number): Figure => ({
+const memory = (figure: string, megabytes: number): Row => ({
   figure,
   measured: `${megabytes.toFixed(0)} MB`,
   target: `under ${MAX_MEGABYTES} MB`,
@@ -131,7 +118,7 @@ const memory = (figure: string, megabytes: number): Figure => ({
 async function fromCluster(
   directory: string,
   alsoMeasure?: (plane: ControlPlane) => Promise<void>,
-): Promise<Figure[]> {
+): Promise<Row[]> {
   const plane = await startControlPlane();
   try {
     await createAll(plane.api, minimalReportCrds);
@@ -173,7 +160,7 @@ async function fromCluster(
   }
 }
 
-async function fromFiles(directory: string): Promise<Figure[]> {
+async function fromFiles(directory: string): Promise<Row[]> {
   const runs = [];
   for (const scale of [1, 10]) {
     const population = { ...CLUSTER, deployments: scale * CLUSTER.deployments, pods: scale * CLUSTER.pods };
@@ -201,9 +188,7 @@ async function fromFiles(directory: string): Promise<Figure[]> {
 }
 
 /** `alsoMeasure` gets the filled cluster first, and must leave no policy or replica in it. */
-export async function benchmarkAudit(
-  alsoMeasure?: (plane: ControlPlane) => Promise<void>,
-): Promise<Figure[]> {
+export async function benchmarkAudit(alsoMeasure?: (plane: ControlPlane) => Promise<void>): Promise<Row[]> {
   const directory = mkdtempSync(join(tmpdir(), 'tallygate-bench-'));
   try {
     return [...(await fromCluster(directory, alsoMeasure)), ...(await fromFiles(directory))];
