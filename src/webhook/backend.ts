@@ -27,7 +27,7 @@ export interface Backend {
   isDeciding(): boolean;
   whyNotReady(): string | undefined;
   /** Whether a caller with this path token is taken for the API server. */
-  accepts(token: string): boolean;
+  accepts(token: string): boolean | Promise<boolean>;
   policyStates(): PolicyState[];
   /** Seconds by kind. */
   staleness(): ReadonlyMap<string, number>;

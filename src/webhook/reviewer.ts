@@ -99,7 +99,7 @@ export class Reviewer {
     const options = {
       timeoutMs: target.timeoutMs,
       isForPinned: target.isForPinned,
-      isTrusted: backend.accepts(target.token),
+      isTrusted: await backend.accepts(target.token),
     };
     if (target.type === 'validate') {
       const verdict = await backend.engine().validate(request, options);
