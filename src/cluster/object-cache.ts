@@ -1,5 +1,6 @@
 import { objectAt } from '../model/json.js';
 import { keyOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { ApiError } from './api-error.js';
 import { Reflector, type ReflectorHealth, type ReflectorOptions } from './reflector.js';
 
@@ -17,12 +18,12 @@ export interface ObjectCacheOptions extends Omit<ReflectorOptions, 'sink' | 'onH
 export class ObjectCache {
   private readonly objects = new Map<string, KubeObject>();
   /** The versions of remembered objects that the watch has not reached yet. */
-  private readonly ahead = new Map<string, number>();
+  private readonly ahead = new Map<string, ResourceVersion>();
   private readonly waiters = new Set<() => void>();
   private readonly reflector: Reflector;
   /** During a list, the keys that it has not mentioned so far. */
   private unlisted: Set<string> | undefined;
-  private delivered = 0;
+  private delivered = NO_VERSION;
   private stopped = false;
 
   constructor(private readonly options: ObjectCacheOptions) {
@@ -95,7 +96,7 @@ export class ObjectCache {
     const key = keyOf(object);
     const version = versionOf(object);
     // Once the watch has passed this version it has shown the object, and perhaps its deletion too.
-    if (this.stopped || version <= Math.max(this.delivered, versionOf(this.objects.get(key)))) return;
+    if (this.stopped || version <= laterOf(this.delivered, versionOf(this.objects.get(key)))) return;
     this.ahead.set(key, version);
     this.put(key, object);
   }
@@ -103,12 +104,12 @@ export class ObjectCache {
   private observe(seen: KubeObject, state: KubeObject | undefined): void {
     const key = keyOf(seen);
     this.unlisted?.delete(key);
-    if (versionOf(seen) < (this.ahead.get(key) ?? 0)) return;
+    if (versionOf(seen) < (this.ahead.get(key) ?? NO_VERSION)) return;
     this.ahead.delete(key);
     this.put(key, state);
   }
 
-  private advance(version: number): void {
+  private advance(version: ResourceVersion): void {
     this.delivered = version;
     for (const [key, remembered] of this.ahead) {
       if (remembered > version) continue;

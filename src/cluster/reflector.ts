@@ -5,6 +5,7 @@ import { listAt, own, textAt, type Value } from '../model/json.js';
 import { groupKind, type ApiResource } from '../model/kinds.js';
 import type { Logger } from '../model/logger.js';
 import type { ObjectSink } from '../model/object-sink.js';
+import { parseVersion } from '../model/resource-version.js';
 import type { ApiClient } from './api-client.js';
 import { ApiError, errorFromStatus, malformed, parseAnswer } from './api-error.js';
 import { backoffMs } from './backoff.js';
@@ -158,7 +159,7 @@ export class Reflector {
   private advance(version: string | undefined): void {
     this.stopping.signal.throwIfAborted();
     this.version = version;
-    this.options.sink.advance(Number(version) || 0);
+    this.options.sink.advance(parseVersion(version));
   }
 
   private async recover(error: ApiError | undefined): Promise<void> {

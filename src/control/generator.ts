@@ -56,7 +56,7 @@ const signatureOf = (wanted: KubeObject, stored: KubeObject | undefined): string
   fingerprint([
     wanted,
     uidOf(stored),
-    generationOf(stored) || versionOf(stored),
+    generationOf(stored) || String(versionOf(stored)),
     labelsOf(stored),
     dig(stored, 'metadata', 'annotations') ?? null,
   ]);

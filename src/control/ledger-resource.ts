@@ -10,6 +10,7 @@ import type { Watches } from '../ledger/outcomes.js';
 import { dig, objectAt, textAt } from '../model/json.js';
 import { groupKind, type KindCatalog } from '../model/kinds.js';
 import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { NO_VERSION, parseVersion, type ResourceVersion } from '../model/resource-version.js';
 import { NAMES, type Installation } from './installation.js';
 
 export type WriteResult = 'ok' | 'conflict' | 'error';
@@ -27,7 +28,7 @@ export class LedgerResource implements LedgerStore {
   /** By line, from the last version read: most holds are in the next one too. */
   private parsed = new Map<string, Hold | undefined>();
   private uid = '';
-  private writtenVersion = 0;
+  private writtenVersion = NO_VERSION;
   private cancelTidy?: () => void;
 
   constructor(
@@ -83,7 +84,7 @@ export class LedgerResource implements LedgerStore {
     return object && this.snapshotOf(object);
   }
 
-  async write(contents: Contents, version: number): Promise<number | 'conflict'> {
+  async write(contents: Contents, version: ResourceVersion): Promise<ResourceVersion | 'conflict'> {
     try {
       const stored = await this.store(contents, version);
       this.uid = uidOf(stored);
@@ -98,7 +99,7 @@ export class LedgerResource implements LedgerStore {
   }
 
   /** A ledger that was deleted is made again from what this replica last knew. */
-  private async store({ floors, holds }: Contents, version: number): Promise<KubeObject> {
+  private async store({ floors, holds }: Contents, version: ResourceVersion): Promise<KubeObject> {
     const { client, namespace } = this.installation;
     const objectWith = (uid: string, resourceVersion?: string): KubeObject => ({
       apiVersion: API_VERSION,
@@ -113,7 +114,8 @@ export class LedgerResource implements LedgerStore {
       },
     });
     try {
-      if (version > 0) return await client.replace(GATE_LEDGERS, objectWith(this.uid, String(version)), CALL);
+      if (version !== NO_VERSION)
+        return await client.replace(GATE_LEDGERS, objectWith(this.uid, String(version)), CALL);
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
     }
@@ -126,10 +128,11 @@ export class LedgerResource implements LedgerStore {
     // Restored from a backup, its versions are another cluster's, which no watch here would ever reach.
     if (![this.uid, ''].includes(textAt(object, 'spec', 'uid') ?? ''))
       return { version, floors: {}, holds: [] };
+    const floors = objectAt(object, 'spec', 'floors');
     return {
       version,
       floors: Object.fromEntries(
-        Object.entries(objectAt(object, 'spec', 'floors')).map(([kind, floor]) => [kind, Number(floor) || 0]),
+        Object.keys(floors).map((kind) => [kind, parseVersion(textAt(floors, kind))]),
       ),
       holds: this.holdsIn(textAt(object, 'spec', 'holds') ?? ''),
     };
@@ -140,7 +143,7 @@ export class LedgerResource implements LedgerStore {
     return [...this.parsed.values()].filter((hold) => hold !== undefined);
   }
 
-  private async versionOfHeld({ kind, namespace, name }: Hold): Promise<number> {
+  private async versionOfHeld({ kind, namespace, name }: Hold): Promise<ResourceVersion> {
     const resource = this.catalog().preferred.find((candidate) => groupKind(candidate) === kind);
     return versionOf(resource && (await this.installation.client.get(resource, namespace, name)));
   }

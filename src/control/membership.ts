@@ -3,6 +3,7 @@ import { ObjectCache, type ObjectChange } from '../cluster/object-cache.js';
 import { LEASES } from '../cluster/resources.js';
 import { textAt } from '../model/json.js';
 import { nameOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { NO_VERSION } from '../model/resource-version.js';
 import type { Installation } from './installation.js';
 import { LEASE_MS, OwnLease, TRUSTED_MS, type Renewal } from './own-lease.js';
 import { parseReport, REPLICA_LABEL, reportTextOf, type Report, type Role } from './replica-report.js';
@@ -33,7 +34,7 @@ export class Membership {
   private readonly cache: ObjectCache;
   private readonly sightings = new Map<string, Sighting>();
   private unechoed: Renewal[] = [];
-  private echoedVersion = 0;
+  private echoedVersion = NO_VERSION;
   /** The watch has shown everything that was written before this time. */
   private heardUntil = -Infinity;
 

@@ -3,6 +3,7 @@ import { LEASES } from '../cluster/resources.js';
 import { messageOf } from '../model/errors.js';
 import { fingerprint, textAt } from '../model/json.js';
 import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import type { ResourceVersion } from '../model/resource-version.js';
 import type { Installation } from './installation.js';
 import { Reconciler } from './reconciler.js';
 import { REPLICA_LABEL, REPORT_ANNOTATION, type Report } from './replica-report.js';
@@ -23,7 +24,7 @@ const leaseName = (replica: string): string =>
 const microTime = (milliseconds: number): string => new Date(milliseconds).toISOString().replace('Z', '000Z');
 
 export interface Renewal {
-  readonly version: number;
+  readonly version: ResourceVersion;
   /** When the write was sent, on the monotonic clock. */
   readonly sentAt: number;
 }

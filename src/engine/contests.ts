@@ -3,6 +3,7 @@ import type { Write } from '../ledger/hold.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { groupKind, NAMESPACE } from '../model/kinds.js';
 import { nameOf, uidOf, versionOf } from '../model/kube-object.js';
+import { NO_VERSION } from '../model/resource-version.js';
 import type { AdmissionRequest } from '../model/review.js';
 import type { Entrant } from './evaluation.js';
 import { Verdict } from './verdict.js';
@@ -36,7 +37,8 @@ function writeOf(request: AdmissionRequest, entrants: readonly Entrant[]): Write
     name: nameOf(sight.subject.object),
     uid: uidOf(sight.subject.object),
     after: versionOf(request.oldObject),
-    namespaceVersion: readsNamespace && request.namespace ? versionOf(sight.subject.namespaceObject) : 0,
+    namespaceVersion:
+      readsNamespace && request.namespace ? versionOf(sight.subject.namespaceObject) : NO_VERSION,
   };
 }
 

@@ -9,6 +9,7 @@ import { covers, unionOfAll, type FieldSet } from '../expression/field-set.js';
 import { UnavailableError } from '../model/errors.js';
 import { groupKind } from '../model/kinds.js';
 import { bareNamespace, nameOf, type KubeObject } from '../model/kube-object.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { sourceName, type Feed, type Obstacle, type OpenFeed } from './feed.js';
 import { IDENTITY_FIELDS, Store } from './store.js';
 
@@ -117,16 +118,17 @@ export class Inventory {
   }
 
   /** Every write to the kind up to this resourceVersion is reflected; undefined if no index of it can be read. */
-  position(kind: string): number | undefined {
-    let lowest: number | undefined;
-    for (const { store } of this.readableStreams(kind)) lowest = Math.min(lowest ?? Infinity, store.position);
+  position(kind: string): ResourceVersion | undefined {
+    let lowest: ResourceVersion | undefined;
+    for (const { store } of this.readableStreams(kind))
+      if (lowest === undefined || store.position < lowest) lowest = store.position;
     return lowest;
   }
 
-  lastSeen(kind: string, namespace: string, name: string, uid: string): number {
+  lastSeen(kind: string, namespace: string, name: string, uid: string): ResourceVersion {
     return this.readableStreams(kind).reduce(
-      (last, { store }) => Math.max(last, store.lastSeen(namespace, name, uid)),
-      0,
+      (last, { store }) => laterOf(last, store.lastSeen(namespace, name, uid)),
+      NO_VERSION,
     );
   }
 

@@ -10,6 +10,7 @@ import {
 import { cutBelow, isIdentical } from '../model/json.js';
 import { nameOf, namespaceOf, uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import type { ObjectSink } from '../model/object-sink.js';
+import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { isDeeperThan, MAX_DEPTH } from '../model/review.js';
 import { RecentDeletions } from './recent-deletions.js';
 import { SharedParts } from './shared-parts.js';
@@ -27,7 +28,7 @@ export const IDENTITY_FIELDS: FieldSet = [
 interface Entry {
   readonly body: KubeObject;
   uid: string;
-  version: number;
+  version: ResourceVersion;
   /** The list that was the latest when this was last delivered. */
   list: number;
 }
@@ -53,7 +54,7 @@ const SLICE = 500;
 /** The projected objects of one source, and the indexes over them. */
 export class Store implements ObjectSink {
   /** Every write up to this resourceVersion is reflected. */
-  position = 0;
+  position = NO_VERSION;
   size = 0;
   isListed = false;
   private readonly byNamespace = new Map<string, Map<string, Entry>>();
@@ -104,7 +105,7 @@ export class Store implements ObjectSink {
     this.hooks.listed();
   }
 
-  advance(version: number): void {
+  advance(version: ResourceVersion): void {
     this.position = version;
     this.hooks.advanced();
   }
@@ -117,8 +118,8 @@ export class Store implements ObjectSink {
     for (const { body } of this.entries()) yield body;
   }
 
-  /** The newest version seen of one incarnation of an object, or 0. */
-  lastSeen(namespace: string, name: string, uid: string): number {
+  /** The newest version seen of one incarnation of an object. */
+  lastSeen(namespace: string, name: string, uid: string): ResourceVersion {
     const entry = this.entry(namespace, name);
     return entry?.uid === uid ? entry.version : this.deletions.versionOf(uid);
   }

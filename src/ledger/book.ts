@@ -1,11 +1,12 @@
 import { EvaluationError, UnavailableError } from '../model/errors.js';
 import { NAMESPACE } from '../model/kinds.js';
+import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { digest, type Hold } from './hold.js';
 
 /** What a ledger stores. */
 export interface Contents {
   /** For each kind, the version that a watch must have reached to show every write whose hold was dropped. */
-  readonly floors: Readonly<Record<string, number>>;
+  readonly floors: Readonly<Record<string, ResourceVersion>>;
   readonly holds: readonly Hold[];
 }
 
@@ -26,7 +27,7 @@ export const DEFAULT_CAPS: Caps = { perNamespace: 128 * 1024, total: 768 * 1024 
 /** A set of holds, filed by what they claim, with the floors that account for the ones that were dropped. */
 export class Book {
   readonly holds = new Map<string, Hold>();
-  readonly floors: Map<string, number>;
+  readonly floors: Map<string, ResourceVersion>;
   private readonly byTally = new Map<string, Map<string, Map<Hold, string>>>();
   private readonly bytesByNamespace = new Map<string, number>();
   private bytes = 0;
@@ -86,15 +87,15 @@ export class Book {
   }
 
   /** Removes a hold whose outcome any watch shows once it has reached `version`. */
-  drop(hold: Hold, version: number): void {
+  drop(hold: Hold, version: ResourceVersion): void {
     this.withdraw(hold.id);
     this.raiseFloor(hold.kind, version);
     // A replica that has seen the object but not its Namespace would file it in the wrong group.
     this.raiseFloor(NAMESPACE.kind, hold.namespaceVersion);
   }
 
-  private raiseFloor(kind: string, version: number): void {
-    if (version > (this.floors.get(kind) ?? 0)) this.floors.set(kind, version);
+  private raiseFloor(kind: string, version: ResourceVersion): void {
+    if (version > (this.floors.get(kind) ?? NO_VERSION)) this.floors.set(kind, version);
   }
 
   private account({ namespace }: Hold, bytes: number): void {

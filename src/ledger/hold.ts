@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { isVersion, parseVersion, type ResourceVersion } from '../model/resource-version.js';
 
 /** Something that a write will count for: an amount in a group, or an owner's place on a key. */
 export interface Claim {
@@ -16,9 +17,9 @@ export interface Write {
   readonly name: string;
   readonly uid: string;
   /** The resourceVersion that it replaces; 0 for a CREATE. */
-  readonly after: number;
+  readonly after: ResourceVersion;
   /** The version of the Namespace that its claims were computed from; 0 if they don't depend on it. */
-  readonly namespaceVersion: number;
+  readonly namespaceVersion: ResourceVersion;
 }
 
 /** An admitted write that the watches may not show yet. Its claims' slots are digests. */
@@ -51,15 +52,13 @@ export function makeHold(id: string, write: Write, plainClaims: readonly Claim[]
   };
 }
 
-const VERSION = /^\d{1,20}$/;
-
 /** Undefined for a line that no replica wrote. */
 export function parseHold(line: string): Hold | undefined {
   const fields = line.split(' ');
   const [id = '', kind = '', namespace = '', name = '', uid = ''] = fields.slice(0, 5).map(unescape);
-  if (!VERSION.test(fields[5] ?? '') || !VERSION.test(fields[6] ?? '')) return undefined;
-  const after = Number(fields[5]);
-  const namespaceVersion = Number(fields[6]);
+  if (!isVersion(fields[5] ?? '') || !isVersion(fields[6] ?? '')) return undefined;
+  const after = parseVersion(fields[5]);
+  const namespaceVersion = parseVersion(fields[6]);
   const claims = fields.slice(7).map((packed) => {
     const [tally = '', slot = '', value = ''] = packed.split(',').map(unescape);
     return { tally, slot, value };

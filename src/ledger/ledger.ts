@@ -1,5 +1,6 @@
 import { sleep, type Clock } from '../model/clock.js';
 import { messageOf, UnavailableError } from '../model/errors.js';
+import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { CONSISTENCIES, type Bid, type Consistency, type HeldOn } from './bid.js';
 import { Book, DEFAULT_CAPS, type Caps, type Contents } from './book.js';
 import { makeHold, type Hold } from './hold.js';
@@ -7,7 +8,7 @@ import { Outcomes, type ReadVersion, type Watches } from './outcomes.js';
 
 export interface Snapshot extends Contents {
   /** 0 while no ledger has been stored. */
-  readonly version: number;
+  readonly version: ResourceVersion;
 }
 
 /** A compare-and-swap register: the only coordination between replicas. */
@@ -15,7 +16,7 @@ export interface LedgerStore {
   /** Undefined if there is none. */
   read(): Promise<Snapshot | undefined>;
   /** Stores `contents` if the register is still at `version` or is absent, and returns the new version. */
-  write(contents: Contents, version: number): Promise<number | 'conflict'>;
+  write(contents: Contents, version: ResourceVersion): Promise<ResourceVersion | 'conflict'>;
 }
 
 export interface LedgerOptions {
@@ -55,7 +56,7 @@ const LONGEST_REST_MS = 500;
  * plus holds. Writing the ledger back under the version that the decision saw proves that none came in between.
  */
 export class Ledger {
-  private version = 0;
+  private version = NO_VERSION;
   private shared = new Book();
   private readonly local = new Book();
   private readonly outcomes: Outcomes;
@@ -243,7 +244,7 @@ export class Ledger {
       this.adopt(snapshot.version, new Book(snapshot));
   }
 
-  private adopt(version: number, book: Book): void {
+  private adopt(version: ResourceVersion, book: Book): void {
     this.version = version;
     this.shared = book;
     this.wake();
@@ -251,7 +252,7 @@ export class Ledger {
 
   private laggingKind({ reads }: Bid): string | undefined {
     const isBehind = (book: Book) => (kind: string) =>
-      !this.outcomes.hasReached(kind, book.floors.get(kind) ?? 0);
+      !this.outcomes.hasReached(kind, book.floors.get(kind) ?? NO_VERSION);
     return reads.Exact.find(isBehind(this.shared)) ?? reads.Local.find(isBehind(this.local));
   }
 

@@ -1,17 +1,18 @@
 import type { Clock } from '../model/clock.js';
 import { NAMESPACE } from '../model/kinds.js';
+import type { ResourceVersion } from '../model/resource-version.js';
 import type { Book } from './book.js';
 import type { Hold } from './hold.js';
 
 /** How far this replica's watches have come. */
 export interface Watches {
   /** Undefined for a kind that it doesn't watch, or whose watch is stale. */
-  position(kind: string): number | undefined;
-  lastSeen(kind: string, namespace: string, name: string, uid: string): number;
+  position(kind: string): ResourceVersion | undefined;
+  lastSeen(kind: string, namespace: string, name: string, uid: string): ResourceVersion;
 }
 
 /** Reads the current resourceVersion of whatever has the hold's name from the API server; 0 if nothing has. */
-export type ReadVersion = (hold: Hold) => Promise<number>;
+export type ReadVersion = (hold: Hold) => Promise<ResourceVersion>;
 
 /** The API server gives up on a write after 34 s, so after this the write has happened or never will. */
 export const HOLD_LIFETIME_MS = 35_000;
@@ -23,7 +24,7 @@ interface Knowledge {
   readonly firstSeen: number;
   isBeingRead?: boolean;
   /** The version at which the outcome shows, once that is known. */
-  version?: number;
+  version?: ResourceVersion;
   shownSince?: number;
 }
 
@@ -40,7 +41,7 @@ export class Outcomes {
   ) {}
 
   /** The version from which the write's outcome shows, if this replica's indexes already show it. */
-  shownAt(hold: Hold): number | undefined {
+  shownAt(hold: Hold): ResourceVersion | undefined {
     const knowledge = this.about(hold);
     if (knowledge.version === undefined) {
       const seen = this.watches.lastSeen(hold.kind, hold.namespace, hold.name, hold.uid);
@@ -54,8 +55,8 @@ export class Outcomes {
   }
 
   /** A kind that has no position is in no decision made here, so there is nothing to wait for. */
-  hasReached(kind: string, version: number): boolean {
-    return (this.watches.position(kind) ?? Infinity) >= version;
+  hasReached(kind: string, version: ResourceVersion): boolean {
+    return (this.watches.position(kind) ?? version) >= version;
   }
 
   /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */

@@ -1,4 +1,5 @@
 import { isObject, objectAt, own, textAt, type JsonObject, type Value } from './json.js';
+import { parseVersion, type ResourceVersion } from './resource-version.js';
 
 /** A Kubernetes object as raw JSON. Nothing about its shape is assumed; read it through the functions here. */
 export type KubeObject = JsonObject;
@@ -25,8 +26,8 @@ export const displayNameOf = (object: Value): string =>
   nameOf(object) || metadataText(object, 'generateName');
 export const labelsOf = (object: Value): JsonObject => objectAt(object, 'metadata', 'labels');
 
-/** The resourceVersion as a number, which orders the writes to one kind; 0 when there is none. */
-export const versionOf = (object: Value): number => Number(metadataText(object, 'resourceVersion')) || 0;
+export const versionOf = (object: Value): ResourceVersion =>
+  parseVersion(metadataText(object, 'resourceVersion'));
 
 export function generationOf(object: Value): number {
   const generation = own(own(object, 'metadata'), 'generation');

@@ -1,4 +1,5 @@
 import type { KubeObject } from './kube-object.js';
+import type { ResourceVersion } from './resource-version.js';
 
 /** Where a reflector delivers one kind's objects. Every object carries `apiVersion` and `kind`. */
 export interface ObjectSink {
@@ -14,5 +15,5 @@ export interface ObjectSink {
    */
   endList(): Iterable<void>;
   /** Everything up to this resourceVersion has been delivered: follows a list, each event and each bookmark. */
-  advance(version: number): void;
+  advance(version: ResourceVersion): void;
 }

@@ -62,7 +62,7 @@ describeCluster('watching a real API server', () => {
       expect(sink.keys()).toEqual(keys('a', 'b', 'c'));
       await remove('a');
       const { metadata } = await change('b', 'é😀');
-      await eventually(() => sink.version >= Number(metadata.resourceVersion));
+      await eventually(() => sink.version >= BigInt(metadata.resourceVersion));
       expect(sink.keys()).toEqual(keys('b', 'c'));
       const data = metadataOnly ? undefined : { value: 'é😀' };
       expect(sink.objects.get(`${space}/b`)).toEqual({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data });

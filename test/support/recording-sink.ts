@@ -6,7 +6,7 @@ export function recordingSink() {
   return {
     objects: new Map(),
     lists: 0,
-    version: 0,
+    version: 0n,
     keys() {
       return [...this.objects.keys()].sort();
     },

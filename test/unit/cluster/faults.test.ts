@@ -107,7 +107,7 @@ describe('Reflector', () => {
     const { calls, sink } = await reflect((call) => call.number === 2 && call.response.end(body));
     await eventually(() => calls.length >= 3);
     expect(calls[2].query).toMatchObject({ resourceVersion: '9', allowWatchBookmarks: 'true' });
-    expect([sink.keys(), sink.version, sink.lists]).toEqual([['a', 'b'], 9, 1]);
+    expect([sink.keys(), sink.version, sink.lists]).toEqual([['a', 'b'], 9n, 1]);
   });
 
   const tooNew = { code: 504, details: { causes: [{ reason: 'ResourceVersionTooLarge' }] } };
@@ -169,7 +169,7 @@ describe('Reflector', () => {
     const body = event('DELETED', node('a', 6)) + event('ADDED', node('b', 7));
     const { calls } = await reflect((call) => call.response.write(body), sink);
     await eventually(() => calls[1].request.socket.destroyed);
-    expect([sink.keys(), sink.version]).toEqual([['a'], 5]);
+    expect([sink.keys(), sink.version]).toEqual([['a'], 5n]);
   });
 });
 

@@ -21,12 +21,12 @@ function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
   inventory.require(policies.demands('admission'));
   for (const sink of Object.values(sinks)) Array.from(sink.endList());
   let counter = 0;
-  const store = { read: async () => undefined, write: async () => ++counter };
+  const store = { read: async () => undefined, write: async () => BigInt(++counter) };
   const ledger = new Ledger({
     store,
     clock,
     watches: inventory,
-    readVersion: async () => 0,
+    readVersion: async () => 0n,
     newId: () => `${++counter}`,
     ...options,
   });
@@ -46,14 +46,14 @@ const pod = (name, resourceVersion = undefined) =>
 
 test('a request waits for the floor, and is refused for now if the watch never gets there', async () => {
   const { clock, ledger, sinks, admit } = replica();
-  ledger.observe({ version: 1, floors: { Pod: 7 }, holds: [] });
+  ledger.observe({ version: 1n, floors: { Pod: 7n }, holds: [] });
   const first = admit('first');
   await clock.runFor(1000);
   expect(await first).toEqual(["unavailable: this replica's watch of Pod is behind"]);
 
   const second = admit('second');
   await clock.runFor(999);
-  sinks.Pod.advance(7);
+  sinks.Pod.advance(7n);
   ledger.wake();
   expect(await second).toEqual([]);
 });
@@ -65,7 +65,7 @@ test("one policy's stale watch holds up no other policy", async () => {
     'other',
   );
   const { clock, ledger, stale, admit } = replica([policyOf('{limit: {max: 1}}'), onServices]);
-  ledger.observe({ version: 1, floors: { Service: 7 }, holds: [] });
+  ledger.observe({ version: 1n, floors: { Service: 7n }, holds: [] });
   stale.add('Service');
   const answer = admit('a');
   await clock.runFor(1000);
@@ -93,7 +93,7 @@ test('a hold that the watch has shown makes room at once when the cap is reached
     'unavailable: too many writes in this namespace are still being admitted',
   ]);
   sinks.Pod.upsert(pod('a', '5'));
-  sinks.Pod.advance(5);
+  sinks.Pod.advance(5n);
   expect(await admit('b')).toEqual([]);
 });
 
@@ -113,13 +113,13 @@ test('the holds of hundreds of refused writes all go after 35 s, and not before'
 
 test('a replica that always has requests waiting leaves its peer a turn to write', async () => {
   const clock = new Timeline();
-  let stored = { version: 0, floors: {}, holds: [] };
+  let stored = { version: 0n, floors: {}, holds: [] };
   const store = {
     read: () => sleep(clock, 2).then(() => stored),
     async write(contents, version) {
       await sleep(clock, 5);
       if (version !== stored.version) return 'conflict';
-      stored = { ...contents, version: version + 1 };
+      stored = { ...contents, version: version + 1n };
       return stored.version;
     },
   };

@@ -4,13 +4,21 @@ import { gatePolicy, policySet } from '../../support/policies.js';
 
 // During an upgrade two releases share one ledger. If a value here changes, they stop seeing each other's holds.
 
-const write = { kind: 'Pod', namespace: 'shop', name: 'web 1', uid: 'u-1', after: 7, namespaceVersion: 5 };
+const write = { kind: 'Pod', namespace: 'shop', name: 'web 1', uid: 'u-1', after: 7n, namespaceVersion: 5n };
 const LINE = 'id-1 Pod shop web%00201 u-1 7 5 t,pzdMszIBzU41XQcb,1';
 
 test('a hold of format 1 is written and read as it always was', () => {
   const hold = makeHold('id-1', write, [{ tally: 't', slot: '["shop"]', value: '1' }]);
   expect(hold.line).toBe(LINE);
   expect(parseHold(LINE)).toEqual(hold);
+});
+
+test.each(['1763596440927791001', '9'.repeat(40)])('a hold keeps every digit of version %s', (version) => {
+  const { line } = makeHold('id-1', { ...write, after: BigInt(version) }, []);
+  expect([line, String(parseHold(line).after)]).toEqual([
+    `id-1 Pod shop web%00201 u-1 ${version} 5`,
+    version,
+  ]);
 });
 
 test.each([

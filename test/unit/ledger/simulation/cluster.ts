@@ -4,7 +4,8 @@ import { keyOf } from '../../../../src/model/kube-object.js';
 
 /** etcd, as far as it matters here: objects, their history, and the ledger, under one revision counter. */
 export class Cluster {
-  revision = 1;
+  /** Too long for a JavaScript number, as on GKE. */
+  revision = 1763596440927791001n;
   ledger;
   private readonly kinds = new Map();
 
