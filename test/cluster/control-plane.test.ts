@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, deployment, node } from '../support/objects.js';
+import { configMap, deployment, node, pod } from '../support/objects.js';
 import { ok } from '../support/raw-api.js';
 
 describeCluster('the test control plane', () => {
@@ -12,8 +12,15 @@ describeCluster('the test control plane', () => {
     await ok(plane.api.create(deployment('default', 'web', 2)));
     await eventually(async () => {
       const { items } = await ok(plane.api.list({ apiVersion: 'v1', kind: 'Pod' }));
-      expect(items.map((pod) => pod.spec.nodeName)).toEqual(['worker', 'worker']);
+      expect(items.map(({ spec }) => spec.nodeName)).toEqual(['worker', 'worker']);
     });
+  });
+
+  test('has resourceVersions of 19 digits, and the default admission plugins', async () => {
+    const { metadata, spec } = await ok(plane.api.create(pod('default', 'plain'), { dryRun: true }));
+    expect([metadata.name, spec.serviceAccountName]).toEqual(['plain', 'default']);
+    const stored = await ok(plane.api.create(configMap('default', 'versioned')));
+    expect(stored.metadata.resourceVersion).toMatch(/^\d{19}$/);
   });
 
   test('knows users and ServiceAccounts, and gives them no rights', async () => {

@@ -205,7 +205,7 @@ describeCluster('limits and uniqueness on three replicas', () => {
   });
 
   test("a ledger from another cluster's backup holds nothing up", async () => {
-    const spec = { format: 1, uid: 'of-another-cluster', floors: { Pod: '999999999999' }, holds: '' };
+    const spec = { format: 1, uid: 'of-another-cluster', floors: { Pod: '9'.repeat(19) }, holds: '' };
     await ok(plane.api.patch(LEDGER, { spec }));
     await expectExactBurst('restored', 50);
   });

@@ -4,8 +4,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { AdminApi } from './admin-api.js';
 import { clientAuthority, newPrivateKey, writeKubeconfig } from './credentials.js';
 import { startDaemon, type Daemon } from './daemon.js';
+import { Etcd } from './etcd.js';
 import { reservePort } from './ports.js';
 import { ok, RawApi, type Credentials } from './raw-api.js';
 import { controlPlaneTools } from './tools.js';
@@ -20,7 +22,10 @@ export interface ControlPlaneOptions {
 
 const START_TIMEOUT_MS = 170_000;
 
-/** Starts real etcd and kube-apiserver on loopback, and on request the scheduler and the controller manager. */
+/**
+ * Starts real etcd and kube-apiserver on loopback, and on request the scheduler and the controller manager. As on a
+ * managed cluster, resourceVersions have 19 digits and the default admission plugins are on.
+ */
 export async function startControlPlane(options: ControlPlaneOptions = {}) {
   const ports = await Promise.all([reservePort(), reservePort(), reservePort()]);
   const plane = new ControlPlane(options, await controlPlaneTools(), ports);
@@ -35,16 +40,17 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
 
 export class ControlPlane {
   /** Removed by `stop`. Holds each component's log, and has room for a test's own files. */
-  directory!: string;
+  readonly directory = mkdtempSync(join(tmpdir(), 'tallygate-plane-'));
   /** The administrator's kubeconfig, client and token. */
   kubeconfig!: string;
-  api!: RawApi;
+  api!: AdminApi;
   readonly token = randomUUID();
   /** `https://127.0.0.1:<port>`, and the PEM that verifies it. Both outlast a restart. */
   readonly server: string;
   ca!: string;
 
-  private readonly etcdUrl: string;
+  readonly etcd: Etcd;
+
   private readonly daemons = new Map<string, Daemon>();
   private readonly clients: RawApi[] = [];
   private authority!: ReturnType<typeof clientAuthority>;
@@ -55,12 +61,11 @@ export class ControlPlane {
     private readonly ports: { port: number; release: () => void }[],
   ) {
     this.server = `https://127.0.0.1:${ports[0].port}`;
-    this.etcdUrl = `http://127.0.0.1:${ports[1].port}`;
+    this.etcd = new Etcd(tools.etcd, this.directory, ports[1].port, ports[2].port, options.etcdArgs);
   }
 
   async start() {
-    this.directory = mkdtempSync(join(tmpdir(), 'tallygate-plane-'));
-    this.startEtcd();
+    await this.etcd.create();
     const key = newPrivateKey();
     this.authority = clientAuthority(key);
     writeFileSync(this.file('service-account.key'), key);
@@ -71,17 +76,18 @@ export class ControlPlane {
     const common = [`--kubeconfig=${this.kubeconfig}`, '--leader-elect=false', '--secure-port=0'];
     if (this.options.scheduler) this.run('kube-scheduler', common);
     if (this.options.controllerManager) await this.startControllerManager(common);
+    else for (const name of ['default', 'kube-system']) await this.api.addDefaultServiceAccount(name);
   }
 
   async stop() {
     for (const client of this.clients) client.disconnect();
-    await Promise.all([...this.daemons.values()].map((daemon) => daemon.stop()));
+    await Promise.all([this.etcd, ...this.daemons.values()].map((daemon) => daemon.stop()));
     for (const { release } of this.ports) release();
     rmSync(this.directory, { recursive: true, force: true });
   }
 
   pidOf(program: string) {
-    return this.daemons.get(program)?.pid;
+    return program === 'etcd' ? this.etcd.pid : this.daemons.get(program)?.pid;
   }
 
   /** Runs kubectl, as the administrator by default. A failure is a result, not an error. */
@@ -118,7 +124,7 @@ export class ControlPlane {
 
   async startApiServer() {
     this.run('kube-apiserver', [
-      `--etcd-servers=${this.etcdUrl}`,
+      `--etcd-servers=${this.etcd.url}`,
       '--bind-address=127.0.0.1',
       '--advertise-address=127.0.0.1',
       `--secure-port=${this.ports[0].port}`,
@@ -131,7 +137,6 @@ export class ControlPlane {
       `--service-account-signing-key-file=${this.file('service-account.key')}`,
       '--service-cluster-ip-range=10.96.0.0/16',
       '--endpoint-reconciler-type=none',
-      '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
       '--allow-privileged=true',
       ...(this.options.apiServerArgs ?? []),
     ]);
@@ -140,7 +145,8 @@ export class ControlPlane {
         // The API server signs its own certificate, and writes the key once that is complete.
         readFileSync(this.file('apiserver.key'));
         this.ca = readFileSync(this.file('apiserver.crt'), 'utf8');
-        this.api = this.clientWith({ token: this.token });
+        this.api = new AdminApi(this.server, this.ca, { token: this.token });
+        this.clients.push(this.api);
       }
       await ok(this.api.get('/readyz'));
       await ok(this.api.get('/api/v1/namespaces/default'));
@@ -163,17 +169,8 @@ export class ControlPlane {
    * Drops etcd's history, so that older `continue` tokens and watch versions get a 410. The API server's watch
    * cache has a history of its own: run it with `--watch-cache=false`, or use `expireHistory`.
    */
-  async compact() {
-    const call = async (method: string, body: object) => {
-      const url = `${this.etcdUrl}/v3/kv/${method}`;
-      const response = await fetch(url, { method: 'POST', body: JSON.stringify(body) });
-      if (!response.ok) throw new Error(`etcd refused ${method}: ${await response.text()}`);
-      return response.json();
-    };
-    // A watch starts one past its version, so two writes put every version seen so far out of reach.
-    await call('put', { key: btoa('/tests/compaction') });
-    const { header } = await call('put', { key: btoa('/tests/compaction') });
-    await call('compaction', { revision: header.revision, physical: true });
+  compact() {
+    return this.etcd.compact();
   }
 
   /** Makes every resourceVersion seen so far answer 410, whatever the flags, by compacting across a restart. */
@@ -183,18 +180,16 @@ export class ControlPlane {
     await this.startApiServer();
   }
 
-  private startEtcd() {
-    const peerUrl = `http://127.0.0.1:${this.ports[2].port}`;
-    this.run('etcd', [
-      `--data-dir=${this.file('etcd')}`,
-      `--listen-client-urls=${this.etcdUrl}`,
-      `--advertise-client-urls=${this.etcdUrl}`,
-      `--listen-peer-urls=${peerUrl}`,
-      `--initial-advertise-peer-urls=${peerUrl}`,
-      `--initial-cluster=default=${peerUrl}`,
-      `--quota-backend-bytes=${8 * 2 ** 30}`,
-      ...(this.options.etcdArgs ?? []),
-    ]);
+  /** Backs etcd up, and returns what puts it back as it was then. Both stop the API server meanwhile. */
+  async backUp() {
+    await this.stopApiServer();
+    const restore = await this.etcd.backUp();
+    await this.startApiServer();
+    return async () => {
+      await this.stopApiServer();
+      await restore();
+      await this.startApiServer();
+    };
   }
 
   private async startControllerManager(common: string[]) {
@@ -221,7 +216,7 @@ export class ControlPlane {
   private async waitFor(program: string, check: () => Promise<unknown>) {
     const deadline = performance.now() + START_TIMEOUT_MS;
     for (;;) {
-      for (const name of ['etcd', program]) this.daemons.get(name)?.assertRunning();
+      for (const daemon of [this.etcd, this.daemons.get(program)]) daemon?.assertRunning();
       try {
         return await check();
       } catch (cause) {
