@@ -1,4 +1,5 @@
 import type { ApiClient } from '../cluster/api-client.js';
+import type { Restores } from '../cluster/restores.js';
 import type { Ambient } from './reconciler.js';
 
 /** The names of what Tallygate keeps in a cluster. The chart grants access to them by name. */
@@ -12,6 +13,7 @@ export const NAMES = {
 /** One Tallygate in one cluster. */
 export interface Installation extends Ambient {
   readonly client: ApiClient;
+  readonly restores: Restores;
   /** Where its Secret, ledger and Leases live. */
   readonly namespace: string;
   /** Never sent to the webhook, nor written to. Its own namespace is among them. */

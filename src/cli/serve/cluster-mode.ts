@@ -2,6 +2,7 @@ import { BackgroundAudit } from '../../audit/background-audit.js';
 import { connect, type ClusterSource } from '../../cluster/connect.js';
 import { discover } from '../../cluster/discovery.js';
 import { errorsOf } from '../../cluster/installed-policies.js';
+import { Restores } from '../../cluster/restores.js';
 import { Replica } from '../../control/replica.js';
 import type { Rollout } from '../../control/rollout.js';
 import type { Policy } from '../../engine/policy.js';
@@ -35,7 +36,8 @@ export async function clusterMode(
 ): Promise<Mode> {
   const { namespace, exemptNamespaces, url, role } = settings;
   const client = await connect(source);
-  const installation = { client, namespace, exemptNamespaces, clock: systemClock, logger };
+  const restores = new Restores(logger);
+  const installation = { client, restores, namespace, exemptNamespaces, clock: systemClock, logger };
   const replica: Replica = new Replica(installation, {
     name: settings.replicaName,
     role,
