@@ -395,6 +395,12 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              kinds:
+                additionalProperties:
+                  type: string
+                description: The group that each custom kind meant when it was first
+                  named without one, and still means.
+                type: object
               lastAccepted:
                 description: The latest generation that compiled. It stays in force
                   after a broken edit.
@@ -404,7 +410,8 @@ spec:
                     format: int64
                     type: integer
                   spec:
-                    description: Its spec.
+                    description: Its spec. A large one is held under gzip, or marked
+                      as omitted if the object has no room for it.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
@@ -2146,6 +2153,12 @@ spec:
                 description: How many of the live replicas enforce this generation,
                   as in 3/3.
                 type: string
+              kinds:
+                additionalProperties:
+                  type: string
+                description: The group that each custom kind meant when it was first
+                  named without one, and still means.
+                type: object
               lastAccepted:
                 description: The latest generation that compiled. It stays in force
                   after a broken edit.
@@ -2155,7 +2168,8 @@ spec:
                     format: int64
                     type: integer
                   spec:
-                    description: Its spec.
+                    description: Its spec. A large one is held under gzip, or marked
+                      as omitted if the object has no room for it.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object

@@ -29,8 +29,15 @@ const conditions = (description: string): JsonObject =>
 const observedGeneration = integer('The latest generation that Tallygate has seen.');
 const lastAccepted = object('The latest generation that compiled. It stays in force after a broken edit.', {
   generation: integer('Its number.'),
-  spec: object('Its spec.'),
+  spec: object(
+    'Its spec. A large one is held under gzip, or marked as omitted if the object has no room for it.',
+  ),
 });
+const kinds = {
+  type: 'object',
+  description: 'The group that each custom kind meant when it was first named without one, and still means.',
+  additionalProperties: { type: 'string' },
+};
 
 const policyStatus = object('Written by Tallygate.', {
   conditions: conditions('Accepted: it compiles. Enforced: the next request is judged by this generation.'),
@@ -45,6 +52,7 @@ const policyStatus = object('Written by Tallygate.', {
     }),
   ),
   enforcedReplicas: string('How many of the live replicas enforce this generation, as in 3/3.'),
+  kinds,
   lastAccepted,
   lastEnforced: object('The latest generation that every replica enforced.', {
     generation: integer('Its number.'),
@@ -65,6 +73,7 @@ const policyStatus = object('Written by Tallygate.', {
 const exceptionStatus = object('Written by Tallygate.', {
   conditions: conditions('Accepted: it compiles.'),
   observedGeneration,
+  kinds,
   lastAccepted,
 });
 

@@ -1,4 +1,5 @@
 import { discover } from '../cluster/discovery.js';
+import { withOldestKinds } from '../cluster/oldest-kinds.js';
 import { Reflector } from '../cluster/reflector.js';
 import { API_SERVICES, CRDS } from '../cluster/resources.js';
 import { METADATA } from '../cluster/selection.js';
@@ -11,6 +12,8 @@ import { Reconciler } from './reconciler.js';
 // covers an installation that may not watch CRDs.
 const FIRST_FOLLOW_UP_MS = 200;
 const LONGEST_INTERVAL_MS = 60_000;
+/** An operator may install thousands of CRDs in a row, and discovery grows with each. */
+const GATHER_MS_PER_KIND = 1;
 
 const describe = ({ resources }: KindCatalog): string =>
   resources
@@ -23,7 +26,9 @@ export class CatalogWatcher {
   /** The same object until something changes. */
   catalog = new KindCatalog([]);
   isLoaded = false;
+  private description = '';
   private intervalMs = FIRST_FOLLOW_UP_MS;
+  private isGathering = false;
   private readonly reconciler: Reconciler;
   private readonly reflectors: Reflector[];
 
@@ -38,7 +43,8 @@ export class CatalogWatcher {
     );
     const changed = (): void => {
       this.intervalMs = FIRST_FOLLOW_UP_MS;
-      this.reconciler.trigger();
+      if (!this.isGathering) this.reconciler.triggerAfter(this.catalog.resources.length * GATHER_MS_PER_KIND);
+      this.isGathering = true;
     };
     const ignore = (): void => undefined;
     const sink: ObjectSink = {
@@ -64,17 +70,26 @@ export class CatalogWatcher {
   }
 
   private async refresh(): Promise<void> {
-    const { catalog, failedGroups } = await discover(this.installation.client);
+    const { client } = this.installation;
+    this.isGathering = false;
+    const { catalog, failedGroups } = await discover(client);
     // A group that did not answer has not gone away, and its rules must stay registered.
     const kept = this.catalog.resources.filter(
       (resource) => failedGroups.includes(resource.group) && !catalog.find(resource),
     );
     const next = new KindCatalog([...catalog.resources, ...kept]);
-    this.reconciler.triggerAfter(this.intervalMs);
-    this.intervalMs = Math.min(this.intervalMs * 3, LONGEST_INTERVAL_MS);
-    if (this.isLoaded && describe(next) === describe(this.catalog)) return;
-    this.catalog = next;
+    this.followUp();
+    const description = describe(next);
+    if (this.isLoaded && description === this.description) return;
+    this.catalog = await withOldestKinds(client, next);
+    this.description = description;
     this.isLoaded = true;
     this.onChange();
+  }
+
+  private followUp(): void {
+    if (this.isGathering) return;
+    this.reconciler.triggerAfter(this.intervalMs);
+    this.intervalMs = Math.min(this.intervalMs * 3, LONGEST_INTERVAL_MS);
   }
 }

@@ -1,14 +1,18 @@
-import { earlierVersion } from '../cluster/installed-policies.js';
+import {
+  compileEarlier,
+  compileLatest,
+  type Compile,
+  type Earlier,
+  type Versioned,
+} from '../cluster/stored-versions.js';
 import type { Compiled } from '../engine/policy.js';
 import type { Obstacle } from '../inventory/feed.js';
-import { listAt, own, type Value } from '../model/json.js';
+import { deepEqual, dig, fingerprint, listAt, own } from '../model/json.js';
 import type { KindCatalog } from '../model/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../model/kube-object.js';
+import { recordedKinds } from '../rules/kind-names.js';
 
-export interface Versioned {
-  readonly name: string;
-  readonly generation: number;
-}
+export type { Versioned };
 
 type ObstacleTo<Loaded> = (loaded: Loaded) => Obstacle | undefined;
 
@@ -23,6 +27,11 @@ const hasCurrentStatus = (object: KubeObject): boolean =>
     (condition) => own(condition, 'observedGeneration') === generationOf(object),
   );
 
+/** Whether `after` is not a later state of `before`, as when etcd was restored from a backup. */
+const isRewound = (before: KubeObject, after: KubeObject): boolean =>
+  generationOf(after) < generationOf(before) ||
+  (generationOf(after) === generationOf(before) && !deepEqual(own(after, 'spec'), own(before, 'spec')));
+
 /** One policy or exception on its way into force on this replica. */
 export class Rollout<Loaded extends Versioned> {
   /** Of the newest generation, which may be broken. */
@@ -35,13 +44,15 @@ export class Rollout<Loaded extends Versioned> {
   obstacle?: Obstacle;
   /** Whether time alone will bring more of it into force. */
   isSyncing = false;
-  private compiledFor?: { identity: unknown; catalog: KindCatalog };
+  private catalog?: KindCatalog;
+  /** What `latest` was compiled from, besides its spec. */
+  private premises?: string;
 
   constructor(
     /** The custom resource, or the document from a file. */
     public object: KubeObject,
     readonly isFromFile: boolean,
-    private readonly compile: (document: Value, catalog: KindCatalog) => Compiled<Loaded>,
+    private readonly compile: Compile<Loaded>,
   ) {}
 
   /** Tells this policy from a deleted one of the same name, in few bytes. */
@@ -51,13 +62,19 @@ export class Rollout<Loaded extends Versioned> {
 
   /** Returns whether it compiled anew. */
   update(object: KubeObject, catalog: KindCatalog): boolean {
+    const before = this.object;
+    if (object === before && catalog === this.catalog) return false;
     this.object = object;
-    const identity = this.isFromFile ? object : generationOf(object);
-    const isNew = this.compiledFor?.identity !== identity || this.compiledFor.catalog !== catalog;
+    this.catalog = catalog;
+    const startsOver = !this.isFromFile && isRewound(before, object);
+    if (startsOver) this.accepted = this.active = undefined;
+
+    const isEdited = this.isFromFile ? object !== before : generationOf(object) !== generationOf(before);
+    const isNew = startsOver || isEdited || this.premises !== this.premisesIn(catalog);
     if (isNew) {
-      this.compiledFor = { identity, catalog };
-      this.latest = this.compile(object, catalog);
+      this.latest = compileLatest(object, this.withKnownKinds(catalog), this.compile);
       this.accepted = this.latest.value ?? this.accepted;
+      this.premises = this.premisesIn(catalog);
     }
     if (!this.isFromFile) this.followStatus(catalog);
     return isNew;
@@ -82,19 +99,35 @@ export class Rollout<Loaded extends Versioned> {
     return (obstacleTo(this.active)?.reason ?? 'Syncing') !== 'Syncing';
   }
 
+  /** A bare name keeps the meaning that it has here. A file has no status to keep it in across a restart. */
+  private withKnownKinds(catalog: KindCatalog): KindCatalog {
+    return catalog
+      .assuming(this.isFromFile ? catalog.oldest : {})
+      .assuming({ ...this.active?.bareKinds, ...this.accepted?.bareKinds });
+  }
+
+  /** All that is known of the kinds that it names, so that other CRDs come and go without compiling it again. */
+  private premisesIn(catalog: KindCatalog): string {
+    const known = this.withKnownKinds(catalog).assuming(recordedKinds(this.object));
+    const kinds = (this.latest.kindNames ?? []).map((name) => name.replace(/\..*/, ''));
+    const facts = kinds.map((kind) => [known.assumedGroup(kind), catalog.named(kind)]);
+    return fingerprint(JSON.stringify(facts));
+  }
+
   /** After an edit that is broken or can't be enforced, every replica goes by status, whichever edits it saw. */
   private followStatus(catalog: KindCatalog): void {
-    const compiled = (version: KubeObject | undefined): Loaded | undefined => {
-      if (generationOf(version) === this.accepted?.generation) return this.accepted;
-      return version && this.compile(version, catalog).value;
-    };
+    const { object } = this;
+    const generationIn = (which: Earlier): number => Number(dig(object, 'status', which, 'generation') ?? 0);
+    const compiled = (which: Earlier): Loaded | undefined =>
+      generationIn(which) === this.accepted?.generation
+        ? this.accepted
+        : compileEarlier(object, which, catalog, this.compile);
     if (!this.latest.value) {
-      const version = earlierVersion(this.object, 'lastAccepted');
-      const isNewer = generationOf(version) > (this.accepted?.generation ?? 0);
-      if (isNewer || hasCurrentStatus(this.object)) {
-        this.accepted = version && (compiled(version) ?? this.accepted);
+      const generation = generationIn('lastAccepted');
+      if (generation > (this.accepted?.generation ?? 0) || hasCurrentStatus(object)) {
+        this.accepted = generation > 0 ? (compiled('lastAccepted') ?? this.accepted) : undefined;
       }
     }
-    this.active ??= compiled(earlierVersion(this.object, 'lastEnforced'));
+    this.active ??= compiled('lastEnforced');
   }
 }

@@ -1,18 +1,19 @@
-import { hasStatus } from '../cluster/api-error.js';
+import { Pacer } from '../cluster/pacer.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
-import type { Exception } from '../engine/exception.js';
 import type { Policy } from '../engine/policy.js';
 import { deepEqual, objectAt, type JsonObject } from '../model/json.js';
 import type { ApiResource, KindCatalog } from '../model/kinds.js';
-import { nameOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { nameOf } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
 import type { Member, Membership } from './membership.js';
 import type { PolicyLoader } from './policy-loader.js';
 import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
 import type { Registration } from './registration.js';
+import { completed, progressOf } from './replica-report.js';
 import type { Rollout, Versioned } from './rollout.js';
-import { commonStatus, policyStatus, whyNotLoaded, type Cause } from './status.js';
+import { StatusQueue, type Update } from './status-queue.js';
+import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
 import { callsFor } from './webhook-entries.js';
 
 export interface StatusParts {
@@ -24,79 +25,95 @@ export interface StatusParts {
   readonly isLeading: () => boolean;
 }
 
-interface Update {
-  readonly resource: ApiResource;
-  readonly object: KubeObject;
-  readonly status: JsonObject;
-}
-
-const WRITES_AT_ONCE = 8;
-
 /** On the elected replica, writes `Accepted` and `Enforced` from the replicas' reports and the probe, when they change. */
 export class StatusWriter {
   private readonly reconciler: Reconciler;
+  private readonly sweeper: Reconciler;
+  private readonly queue: StatusQueue;
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: StatusParts,
   ) {
-    this.reconciler = new Reconciler('write status', () => this.write(), installation);
+    const { membership, isLeading, sources } = parts;
+    this.reconciler = new Reconciler('write status', () => this.plan(), installation);
+    this.sweeper = new Reconciler(
+      'remove the Leases of dead replicas',
+      () => (isLeading() ? membership.removeDead() : undefined),
+      installation,
+    );
+    this.queue = new StatusQueue(installation, {
+      isLeading,
+      cacheOf: sources.cacheOf,
+      onRetry: this.reconciler.trigger,
+    });
   }
 
   reconsider(): void {
     this.reconciler.trigger();
+    this.sweeper.trigger();
   }
 
   stop(): void {
-    this.reconciler.stop();
+    for (const part of [this.reconciler, this.sweeper, this.queue]) part.stop();
   }
 
-  private async write(): Promise<void> {
+  private async plan(): Promise<void> {
     const { loader, membership, isLeading } = this.parts;
     if (!isLeading()) return;
     this.wakeAtNextExpiry();
-    if (this.updates().length > 0) {
-      // "Every replica" must include one that has just started. One that joins later lists the policies afterwards.
-      const knownBefore = new Set(loader.resources);
-      await membership.refresh();
-      const updates = this.updates().filter(({ object }) => knownBefore.has(object));
-      for (let from = 0; from < updates.length && isLeading(); from += WRITES_AT_ONCE) {
-        await Promise.all(updates.slice(from, from + WRITES_AT_ONCE).map((update) => this.store(update)));
-      }
+    const knownBefore = new Set(loader.resources);
+    if ((await this.updates(1)).length === 0) {
+      this.queue.replace([]);
+      return;
     }
-    await membership.removeDead();
+    // "Every replica" must include one that has just started. One that joins later lists the policies afterwards.
+    await membership.refresh();
+    this.queue.replace((await this.updates()).filter(({ object }) => knownBefore.has(object)));
   }
 
   private wakeAtNextExpiry(): void {
     const now = this.installation.clock.now();
-    const { exceptions } = this.parts.loader.accepted;
-    const next = Math.min(...exceptions.map(({ expiresAt }) => expiresAt).filter((time) => time > now));
+    const next = this.parts.loader.accepted.exceptions.reduce(
+      (first, { expiresAt }) => (expiresAt > now ? Math.min(first, expiresAt) : first),
+      Infinity,
+    );
     if (next < Infinity) this.reconciler.triggerAfter(next - now);
   }
 
-  private updates(): Update[] {
+  private async updates(most = Infinity): Promise<Update[]> {
     const { loader, membership } = this.parts;
-    const members = membership.serving('webhook');
+    const own = progressOf(loader.rollouts);
+    const members = membership
+      .serving('webhook')
+      .map(({ name, report }) => ({ name, report: completed(report, own) }));
     const now = this.installation.clock.now();
-    return [
-      ...this.changes(GATE_POLICIES, loader.policies, (rollout) => this.ofPolicy(rollout, members, now)),
-      ...this.changes(GATE_EXCEPTIONS, loader.exceptions, (rollout) => ofException(rollout, members, now)),
-    ];
-  }
-
-  private changes<Loaded extends Versioned>(
-    resource: ApiResource,
-    rollouts: ReadonlyMap<string, Rollout<Loaded>>,
-    fieldsOf: (rollout: Rollout<Loaded>) => JsonObject | undefined,
-  ): Update[] {
-    const cache = this.parts.sources.cacheOf(resource);
-    return [...rollouts.values()].flatMap((rollout) => {
-      const { object, isFromFile } = rollout;
-      // The loader will come to a newer version, and call again.
-      if (isFromFile || cache.get(nameOf(object)) !== object) return [];
-      const status = { ...objectAt(object, 'status'), ...fieldsOf(rollout) };
-      return deepEqual(status, objectAt(object, 'status')) ? [] : [{ resource, object, status }];
-    });
+    const pacer = new Pacer();
+    const updates: Update[] = [];
+    const collect = async <Loaded extends Versioned>(
+      resource: ApiResource,
+      rollouts: ReadonlyMap<string, Rollout<Loaded>>,
+      fieldsOf: (rollout: Rollout<Loaded>, shrinkage: number) => JsonObject | undefined,
+    ): Promise<void> => {
+      const cache = this.parts.sources.cacheOf(resource);
+      for (const rollout of rollouts.values()) {
+        if (updates.length >= most) return;
+        if (pacer.isDue) await pacer.turn();
+        const { object, isFromFile } = rollout;
+        // The loader will come to a newer version, and call again.
+        if (isFromFile || cache.get(nameOf(object)) !== object) continue;
+        const stored = objectAt(object, 'status');
+        const status = { ...stored, ...fieldsOf(rollout, this.queue.shrinkageOf(object)) };
+        if (!deepEqual(status, stored)) updates.push({ resource, object, status });
+      }
+    };
+    await collect(GATE_POLICIES, loader.policies, (rollout, shrinkage) =>
+      this.ofPolicy(rollout, members, now, shrinkage),
+    );
+    await collect(GATE_EXCEPTIONS, loader.exceptions, (rollout, shrinkage) =>
+      exceptionStatus(rollout, members, now, shrinkage),
+    );
+    return updates;
   }
 
   /** Nothing while a newly elected replica has yet to probe, so that a change of leader shows in no status. */
@@ -104,6 +121,7 @@ export class StatusWriter {
     rollout: Rollout<Policy>,
     members: readonly Member[],
     now: number,
+    shrinkage: number,
   ): JsonObject | undefined {
     const { registrations, catalog } = this.parts;
     let cause = whyNotLoaded(rollout, members);
@@ -116,31 +134,6 @@ export class StatusWriter {
         message: lacking.problem ?? 'the API server is not seen to call the webhook for it yet',
       };
     }
-    return policyStatus(rollout, members, cause, now);
+    return policyStatus(rollout, members, cause, now, shrinkage);
   }
-
-  private async store({ resource, object, status }: Update): Promise<void> {
-    // A merge patch would blend two stored specs. The version makes this a compare-and-swap.
-    const patch = [
-      { op: 'replace', path: '/metadata/resourceVersion', value: String(versionOf(object)) },
-      { op: 'add', path: '/status', value: status },
-    ];
-    try {
-      const stored = await this.installation.client.patch(resource, '', nameOf(object), patch, {
-        type: 'json',
-        subresource: 'status',
-      });
-      if (versionOf(stored) !== versionOf(object)) this.parts.sources.cacheOf(resource).remember(stored);
-    } catch (error) {
-      // Either way a watch event is on its way.
-      if (!hasStatus(error, 404, 409)) throw error;
-    }
-  }
-}
-
-function ofException(rollout: Rollout<Exception>, members: readonly Member[], now: number): JsonObject {
-  const { expiresAt = Infinity, spec } = rollout.latest.value ?? {};
-  const expired: Cause | undefined =
-    now >= expiresAt ? { reason: 'Expired', message: `it expired at ${spec?.expires ?? ''}` } : undefined;
-  return commonStatus(rollout, expired ?? whyNotLoaded(rollout, members), now);
 }

@@ -3,6 +3,7 @@ import { formatPlace } from '../model/errors.js';
 import { fingerprint, own, type Value } from '../model/json.js';
 import type { KindCatalog } from '../model/kinds.js';
 import { generationOf } from '../model/kube-object.js';
+import { bareKindsIn, recordedKinds } from '../rules/kind-names.js';
 import { compileVariables } from '../rules/variables.js';
 import { compileRule } from './compile-rule.js';
 import type { Compiled, Policy } from './policy.js';
@@ -14,15 +15,23 @@ export const describeDiagnostic = ({ place, message }: Diagnostic): string =>
   place.length > 0 ? `${formatPlace(place)}: ${message}` : message;
 
 /** Keeps the value only if nothing is an error. What a policy's rules share is reported once. */
-export function compiled<Result>(value: Result | undefined, found: readonly Diagnostic[]): Compiled<Result> {
+export function compiled<Result>(
+  value: Result | undefined,
+  found: readonly Diagnostic[],
+  context?: Context,
+): Compiled<Result> {
   const diagnostics = [
     ...new Map(found.map((diagnostic) => [describeDiagnostic(diagnostic), diagnostic])).values(),
   ];
-  return { value: diagnostics.some(({ severity }) => severity === 'error') ? undefined : value, diagnostics };
+  return {
+    value: diagnostics.some(({ severity }) => severity === 'error') ? undefined : value,
+    diagnostics,
+    kindNames: context && [...context.kinds.keys()],
+  };
 }
 
-/** Compiles a GatePolicy document. `catalog` says what bare kind names mean. */
-export function compilePolicy(document: Value, catalog: KindCatalog): Compiled<Policy> {
+/** Compiles a GatePolicy document. Its status, or else `served`, says what bare kind names mean. */
+export function compilePolicy(document: Value, served: KindCatalog): Compiled<Policy> {
   const diagnostics: Diagnostic[] = [];
   const valid = validateShape(policySchema, document, diagnostics);
   if (!valid) return compiled<Policy>(undefined, diagnostics);
@@ -31,6 +40,7 @@ export function compilePolicy(document: Value, catalog: KindCatalog): Compiled<P
     spec,
     metadata: { name },
   } = valid;
+  const catalog = served.assuming(recordedKinds(document));
   const variables = compileVariables(
     spec.variables ?? [],
     catalog,
@@ -46,7 +56,15 @@ export function compilePolicy(document: Value, catalog: KindCatalog): Compiled<P
     return compileRule(rule, { name, spec, catalog, variables }, context) ?? [];
   });
   return compiled(
-    { name, generation: generationOf(document), hash: fingerprint(own(document, 'spec')), spec, rules },
+    {
+      name,
+      generation: generationOf(document),
+      hash: fingerprint(own(document, 'spec')),
+      spec,
+      rules,
+      bareKinds: bareKindsIn(variables.context),
+    },
     diagnostics,
+    variables.context,
   );
 }

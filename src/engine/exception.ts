@@ -4,11 +4,11 @@ import { readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { EvaluationError } from '../model/errors.js';
 import { isList, type Value } from '../model/json.js';
-import { sameKind, type KindCatalog, type KindRef } from '../model/kinds.js';
+import { sameKind, type KindCatalog, type KindGroups, type KindRef } from '../model/kinds.js';
 import { generationOf } from '../model/kube-object.js';
 import type { Operation } from '../model/review.js';
 import { parseSelector } from '../model/selector.js';
-import { resolveKinds } from '../rules/kind-names.js';
+import { bareKindsIn, recordedKinds, resolveKinds } from '../rules/kind-names.js';
 import { compiled } from './compile.js';
 import { compileMatch } from './match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
@@ -28,6 +28,8 @@ export interface Exception {
   readonly name: string;
   readonly generation: number;
   readonly spec: ExceptionSpec;
+  /** The custom kinds that it names without their group. */
+  readonly bareKinds: KindGroups;
   /** Milliseconds since 1970; Infinity if it never expires. */
   readonly expiresAt: number;
   readonly reads: readonly RecordedRead[];
@@ -55,7 +57,7 @@ function refuseEmptyFilters(match: ExceptionSpec['match'], context: Context): vo
   }
 }
 
-export function compileException(document: Value, catalog: KindCatalog): Compiled<Exception> {
+export function compileException(document: Value, served: KindCatalog): Compiled<Exception> {
   const diagnostics: Diagnostic[] = [];
   const valid = validateShape(exceptionSchema, document, diagnostics);
   if (!valid) return compiled<Exception>(undefined, diagnostics);
@@ -69,6 +71,7 @@ export function compileException(document: Value, catalog: KindCatalog): Compile
     excludeNamespaces,
     namespaceSelector,
   } = spec.match;
+  const catalog = served.assuming(recordedKinds(document));
   const reads: RecordedRead[] = [];
   const context = Context.start({}, diagnostics).at('spec', 'match').recordingInto(reads);
   refuseEmptyFilters(spec.match, context);
@@ -91,6 +94,7 @@ export function compileException(document: Value, catalog: KindCatalog): Compile
     name: valid.metadata.name,
     generation: generationOf(document),
     spec,
+    bareKinds: bareKindsIn(context),
     expiresAt,
     reads,
     demands: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
@@ -105,5 +109,5 @@ export function compileException(document: Value, catalog: KindCatalog): Compile
       !(needsNamespace && scope.subject.namespace === '') &&
       matches(scope),
   };
-  return compiled(exception, diagnostics);
+  return compiled(exception, diagnostics, context);
 }

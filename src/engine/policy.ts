@@ -4,7 +4,7 @@ import type { Diagnostic } from '../expression/context.js';
 import type { Projection } from '../expression/field-set.js';
 import type { RecordedRead } from '../expression/reads.js';
 import type { Consistency } from '../ledger/bid.js';
-import type { KindRef } from '../model/kinds.js';
+import type { KindGroups, KindRef } from '../model/kinds.js';
 import type { Operation } from '../model/review.js';
 import type { RuleTypeName } from '../rules/index.js';
 import type { Behaviour } from '../rules/rule-type.js';
@@ -64,6 +64,8 @@ export interface Policy {
   /** Of the spec. */
   readonly hash: string;
   readonly spec: PolicySpec;
+  /** The custom kinds that it names without their group. */
+  readonly bareKinds: KindGroups;
   readonly rules: readonly Rule[];
 }
 
@@ -71,6 +73,8 @@ export interface Policy {
 export interface Compiled<Value> {
   readonly value?: Value;
   readonly diagnostics: readonly Diagnostic[];
+  /** The kinds that it names, as they are written. No others in the catalog bear on the value. */
+  readonly kindNames?: readonly string[];
 }
 
 /** Where rules run: in the webhook, in an audit, or in the controllers for steering and generation. */

@@ -1,5 +1,6 @@
 import { SyntaxProblem, type Place } from '../model/errors.js';
 import type { Json } from '../model/json.js';
+import type { KindRef } from '../model/kinds.js';
 import { EACH, type Read, type RecordedRead } from './reads.js';
 import { CONTAINER_ROOTS, type Variable } from './scope.js';
 
@@ -53,6 +54,7 @@ interface State {
   readonly variables: ReadonlyMap<string, Variable>;
   readonly diagnostics: Diagnostic[];
   readonly collectors: readonly Collector[];
+  readonly kinds: Map<string, KindRef | undefined>;
 }
 
 type ReadDetail = Omit<RecordedRead, 'root' | 'steps' | 'place'>;
@@ -65,7 +67,7 @@ export class Context {
   private constructor(private readonly state: State) {}
 
   static start(params: Json, diagnostics: Diagnostic[]): Context {
-    const empty = { bindings: new Map(), variables: new Map(), collectors: [] };
+    const empty = { bindings: new Map(), variables: new Map(), collectors: [], kinds: new Map() };
     return new Context({ ...empty, place: [], params, nextSlot: ELEMENT_SLOT + 1, diagnostics });
   }
 
@@ -79,6 +81,11 @@ export class Context {
 
   get variables(): ReadonlyMap<string, Variable> {
     return this.state.variables;
+  }
+
+  /** What each kind name so far, as it is written, was found to mean. */
+  get kinds(): ReadonlyMap<string, KindRef | undefined> {
+    return this.state.kinds;
   }
 
   /** Every name that a path may start with. */
@@ -157,6 +164,10 @@ export class Context {
       this.collect({ root, steps, place: this.place, ...(!opaque && detail) });
       if (root === 'variables') this.recordVariables(steps[0]);
     }
+  }
+
+  recordKind(name: string, kind: KindRef | undefined): void {
+    this.state.kinds.set(name, kind);
   }
 
   /** Takes over reads that were recorded elsewhere. */

@@ -52,31 +52,60 @@ export function kindOf(object: Value): Required<KindRef> {
   };
 }
 
+/** The group that each bare kind name stands for: `{Certificate: 'cert-manager.io'}`. */
+export type KindGroups = Readonly<Record<string, string>>;
+
+function indexOf(resources: readonly ApiResource[]) {
+  const versions = new Map<string, ApiResource[]>();
+  const names = new Map<string, ApiResource[]>();
+  const plurals = new Map<string, ApiResource>();
+  const add = (lists: Map<string, ApiResource[]>, key: string, resource: ApiResource): void => {
+    if (!lists.get(key)?.push(resource)) lists.set(key, [resource]);
+  };
+  for (const resource of resources) {
+    add(versions, groupKind(resource), resource);
+    add(names, resource.kind, resource);
+    if (resource.preferred) plurals.set(`${resource.group}/${resource.plural}`, resource);
+  }
+  return { versions, names, plurals, preferred: [...plurals.values()] };
+}
+
 /** The kinds that a cluster serves. */
 export class KindCatalog {
-  private readonly versions = new Map<string, ApiResource[]>();
-  private readonly plurals = new Map<string, ApiResource>();
-
-  constructor(readonly resources: readonly ApiResource[]) {
-    for (const resource of resources) {
-      const key = groupKind(resource);
-      this.versions.set(key, [...(this.versions.get(key) ?? []), resource]);
-      if (resource.preferred) this.plurals.set(`${resource.group}/${resource.plural}`, resource);
-    }
-  }
+  constructor(
+    readonly resources: readonly ApiResource[],
+    /** For each name that several custom kinds share, the group that had it first, where that was looked up. */
+    readonly oldest: KindGroups = {},
+    private readonly assumptions: readonly KindGroups[] = [],
+    private readonly index = indexOf(resources),
+  ) {}
 
   /** The pinned version of a kind, else its preferred one. */
   find(ref: KindRef): ApiResource | undefined {
-    const versions = this.versions.get(groupKind(ref));
+    const versions = this.index.versions.get(groupKind(ref));
     return versions?.find(({ version, preferred }) => (ref.version ? version === ref.version : preferred));
   }
 
   findByPlural(group: string, plural: string): ApiResource | undefined {
-    return this.plurals.get(`${group}/${plural}`);
+    return this.index.plurals.get(`${group}/${plural}`);
+  }
+
+  /** Every version of every kind with this name, in whichever group. */
+  named(kind: string): readonly ApiResource[] {
+    return this.index.names.get(kind) ?? [];
   }
 
   /** Every kind once, at its preferred version. */
-  get preferred(): ApiResource[] {
-    return [...this.plurals.values()];
+  get preferred(): readonly ApiResource[] {
+    return this.index.preferred;
+  }
+
+  /** The same kinds, with these bare names settled. They replace what was assumed before. */
+  assuming(groups: KindGroups): KindCatalog {
+    return new KindCatalog(this.resources, this.oldest, [groups, ...this.assumptions], this.index);
+  }
+
+  assumedGroup(kind: string): string | undefined {
+    return this.assumptions.find((groups) => Object.hasOwn(groups, kind))?.[kind];
   }
 }

@@ -1,6 +1,7 @@
 import type { Context } from '../expression/context.js';
 import { builtinCatalog } from '../model/builtins.js';
-import { groupKind, type KindCatalog, type KindRef } from '../model/kinds.js';
+import { objectAt, type Value } from '../model/json.js';
+import { groupKind, type KindCatalog, type KindGroups, type KindRef } from '../model/kinds.js';
 import { nearest } from '../model/suggest.js';
 
 const VERSION = /^v\d+((alpha|beta)\d+)?$/;
@@ -14,17 +15,32 @@ function likelyKind(name: string, catalog: KindCatalog): string | undefined {
   return nearest(name, resources.map(name.includes('.') ? groupKind : ({ kind }) => kind));
 }
 
+const named = (kind: string, catalog: KindCatalog): KindRef[] =>
+  catalog.named(kind).filter(({ preferred }) => preferred);
+
+function resolveAssumed(meant: KindRef, catalog: KindCatalog, context: Context): KindRef {
+  const others = named(meant.kind, catalog).filter(({ group }) => group !== meant.group);
+  if (others.length > 0) {
+    context.warn(
+      `"${meant.kind}" still means ${groupKind(meant)}, and not ${others.map(groupKind).sort().join(' or ')}, ` +
+        `which the cluster serves; name the group by writing ${groupKind(meant)}`,
+    );
+  }
+  return meant;
+}
+
 function resolveBare(kind: string, catalog: KindCatalog, context: Context): KindRef | undefined {
-  const named = (source: KindCatalog): KindRef[] =>
-    source.preferred.filter((resource) => resource.kind === kind);
-  const builtins = named(builtinCatalog);
+  const assumed = catalog.assumedGroup(kind);
+  if (assumed !== undefined) return resolveAssumed({ group: assumed, kind }, catalog, context);
+
+  const builtins = named(kind, builtinCatalog);
   const builtin = builtins.find(({ group }) => group === '') ?? builtins[0];
-  const [found, other] = builtin ? [builtin] : named(catalog);
+  const [found, other] = builtin ? [builtin] : named(kind, catalog);
   if (found && !other) return { group: found.group, kind };
 
   const likely = likelyKind(kind, catalog);
   if (found)
-    context.error(`"${kind}" is ambiguous; write one of: ${named(catalog).map(groupKind).join(', ')}`);
+    context.error(`"${kind}" is ambiguous; write one of: ${named(kind, catalog).map(groupKind).join(', ')}`);
   else if (likely)
     context.error(
       `unknown kind "${kind}"; did you mean "${likely}"? A custom kind can be written with its group`,
@@ -33,8 +49,7 @@ function resolveBare(kind: string, catalog: KindCatalog, context: Context): Kind
   return undefined;
 }
 
-/** Reads `Pod`, `Deployment.apps` or `HorizontalPodAutoscaler.v1.autoscaling`. */
-export function resolveKind(name: string, catalog: KindCatalog, context: Context): KindRef | undefined {
+function resolve(name: string, catalog: KindCatalog, context: Context): KindRef | undefined {
   if (!SYNTAX.test(name)) {
     const likely = likelyKind(name, catalog);
     context.error(
@@ -63,5 +78,28 @@ export function resolveKind(name: string, catalog: KindCatalog, context: Context
   return ref;
 }
 
+/** Reads `Pod`, `Deployment.apps` or `HorizontalPodAutoscaler.v1.autoscaling`. */
+export function resolveKind(name: string, catalog: KindCatalog, context: Context): KindRef | undefined {
+  const kind = resolve(name, catalog, context);
+  context.recordKind(name, kind);
+  return kind;
+}
+
 export const resolveKinds = (names: readonly string[], catalog: KindCatalog, context: Context): KindRef[] =>
   names.flatMap((name, index) => resolveKind(name, catalog, context.at(index)) ?? []);
+
+/** What the bare names of custom kinds were found to mean. Only those can change with the cluster. */
+export const bareKindsIn = ({ kinds }: Context): KindGroups =>
+  Object.fromEntries(
+    [...kinds].flatMap(([name, kind]) =>
+      name === kind?.kind && !builtinCatalog.find(kind) ? [[name, kind.group]] : [],
+    ),
+  );
+
+/** What the status of a policy or exception says that its bare names mean. */
+export const recordedKinds = (document: Value): KindGroups =>
+  Object.fromEntries(
+    Object.entries(objectAt(document, 'status', 'kinds')).flatMap(([name, group]) =>
+      typeof group === 'string' ? [[name, group]] : [],
+    ),
+  );

@@ -304,6 +304,11 @@ spec:
                   type: integer
                   format: int64
                   description: The latest generation that Tallygate has seen.
+                kinds:
+                  type: object
+                  description: The group that each custom kind meant when it was first named without one, and still means.
+                  additionalProperties:
+                    type: string
                 lastAccepted:
                   type: object
                   description: The latest generation that compiled. It stays in force after a broken edit.
@@ -315,5 +320,5 @@ spec:
                       description: Its number.
                     spec:
                       type: object
-                      description: Its spec.
+                      description: Its spec. A large one is held under gzip, or marked as omitted if the object has no room for it.
                       x-kubernetes-preserve-unknown-fields: true

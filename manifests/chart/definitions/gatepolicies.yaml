@@ -1454,6 +1454,11 @@ spec:
                 enforcedReplicas:
                   type: string
                   description: How many of the live replicas enforce this generation, as in 3/3.
+                kinds:
+                  type: object
+                  description: The group that each custom kind meant when it was first named without one, and still means.
+                  additionalProperties:
+                    type: string
                 lastAccepted:
                   type: object
                   description: The latest generation that compiled. It stays in force after a broken edit.
@@ -1465,7 +1470,7 @@ spec:
                       description: Its number.
                     spec:
                       type: object
-                      description: Its spec.
+                      description: Its spec. A large one is held under gzip, or marked as omitted if the object has no room for it.
                       x-kubernetes-preserve-unknown-fields: true
                 lastEnforced:
                   type: object
