@@ -53,6 +53,12 @@ export class Membership {
       labelSelector: REPLICA_LABEL,
       onChange: (change) => this.observe(change),
     });
+    installation.restores.subscribe(() => {
+      // A version that was lost may be higher than any to come for a long while.
+      this.unechoed = [];
+      this.echoedVersion = NO_VERSION;
+      this.onChange();
+    });
   }
 
   start(): void {
@@ -98,11 +104,14 @@ export class Membership {
   /** A replica that was killed leaves its Lease behind. */
   async removeDead(): Promise<void> {
     const { client, namespace } = this.installation;
-    for (const { lease } of [...this.sightings.values()].filter((sighting) => !this.isLive(sighting))) {
-      await client.delete(LEASES, namespace, nameOf(lease), {
-        preconditions: { resourceVersion: String(versionOf(lease)) },
-      });
-    }
+    const dead = [...this.sightings.values()].filter((sighting) => !this.isLive(sighting));
+    await Promise.all(
+      dead.map(({ lease }) =>
+        client.delete(LEASES, namespace, nameOf(lease), {
+          preconditions: { resourceVersion: String(versionOf(lease)) },
+        }),
+      ),
+    );
   }
 
   private isLive({ at }: Sighting): boolean {

@@ -1,12 +1,13 @@
 import { hasStatus } from '../cluster/api-error.js';
 import { LEASES } from '../cluster/resources.js';
+import { isTooLarge } from '../cluster/too-large.js';
 import { messageOf } from '../model/errors.js';
 import { fingerprint, textAt } from '../model/json.js';
 import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import type { ResourceVersion } from '../model/resource-version.js';
 import type { Installation } from './installation.js';
 import { Reconciler } from './reconciler.js';
-import { REPLICA_LABEL, REPORT_ANNOTATION, type Report } from './replica-report.js';
+import { REPLICA_LABEL, REPORT_ANNOTATION, withoutProgress, type Report } from './replica-report.js';
 
 /** Peers give a silent replica up after this. */
 export const LEASE_MS = 15_000;
@@ -32,15 +33,17 @@ export interface Renewal {
 /** This replica's Lease: its sign of life, and its report. */
 export class OwnLease {
   readonly name: string;
-  /** Changes whenever peers may have given this replica up. */
+  /** Changes whenever peers may have given this replica up, or what it knows may have been undone. */
   term = 0;
   /** The report that peers can see. */
   published?: Report;
+  /** When the last write that succeeded was sent, on the monotonic clock. */
+  renewedAt = -Infinity;
   private wanted?: Report;
   private stored?: KubeObject;
-  private renewedAt = -Infinity;
   private joinedAt = 0;
   private failure?: string;
+  private isReportRefused = false;
   private writing: Promise<unknown> = Promise.resolve();
   private readonly reconciler: Reconciler;
 
@@ -51,6 +54,7 @@ export class OwnLease {
   ) {
     this.name = leaseName(replica);
     this.reconciler = new Reconciler('renew its Lease', () => this.renew(), installation);
+    installation.restores.subscribe(() => this.term++);
   }
 
   get isCurrent(): boolean {
@@ -83,7 +87,7 @@ export class OwnLease {
     const sentAt = clock.monotonic();
     if (!this.isCurrent) this.joinedAt = clock.now();
     try {
-      const write = this.write(report);
+      const write = this.writeWhatFits(report);
       this.writing = write.catch(() => undefined);
       const lease = await write;
       if (!this.isCurrent || uidOf(lease) !== uidOf(this.stored)) this.term++;
@@ -99,6 +103,24 @@ export class OwnLease {
       const failure = messageOf(error);
       if (failure !== this.failure) logger.warn({ error: failure }, "can't renew its Lease");
       this.failure = failure;
+    }
+  }
+
+  /** Without its progress a replica counts as behind, but without its Lease it refuses every request. */
+  private async writeWhatFits(report: Report | undefined): Promise<KubeObject> {
+    try {
+      const lease = await this.write(report);
+      this.isReportRefused = false;
+      return lease;
+    } catch (error) {
+      if (!report || !(isTooLarge(error) || hasStatus(error, 400, 403, 422))) throw error;
+      const lease = await this.write(withoutProgress(report));
+      if (!this.isReportRefused) {
+        const message = 'its report is refused, so no policy will show as Enforced; it goes on deciding';
+        this.installation.logger.warn({ error: messageOf(error) }, message);
+      }
+      this.isReportRefused = true;
+      return lease;
     }
   }
 
@@ -125,11 +147,25 @@ export class OwnLease {
       };
       return stored ? client.replace(LEASES, lease, options) : client.create(LEASES, lease, options);
     };
-    try {
-      return await over(this.stored);
-    } catch (error) {
+    let found = this.stored;
+    const lease = await over(found).catch(async (error: unknown) => {
       if (!hasStatus(error, 404, 409)) throw error;
-      return over(await client.get(LEASES, namespace, this.name, options));
+      found = await client.get(LEASES, namespace, this.name, options);
+      return over(found);
+    });
+    this.lookForRestore(found ?? lease, lease);
+    return lease;
+  }
+
+  /** A Lease is written every few seconds, so a restore from a backup undoes at least one write of it. */
+  private lookForRestore(found: KubeObject, written: KubeObject): void {
+    const { stored, installation } = this;
+    if (!stored) return;
+    if ([found, written].some((lease) => versionOf(lease) < versionOf(stored))) {
+      installation.restores.report('its Lease went back to an older version');
+    } else if (uidOf(written) !== uidOf(stored)) {
+      // A busy cluster may have overtaken the versions that were lost.
+      installation.restores.report('its Lease is gone', false);
     }
   }
 }

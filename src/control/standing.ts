@@ -1,9 +1,11 @@
+import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { NO_VERSION } from '../model/resource-version.js';
 import type { Installation } from './installation.js';
 import type { OwnLease } from './own-lease.js';
 import type { PolicyLoader } from './policy-loader.js';
 import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
-import { progressOf, type Role } from './replica-report.js';
+import { abridged, progressOf, type Role } from './replica-report.js';
 
 export interface StandingParts {
   readonly role: Role;
@@ -15,6 +17,12 @@ export interface StandingParts {
 
 const CATCH_UP_MS = 250;
 
+/** A list shows nothing older than what was known before it, unless etcd was restored from a backup. */
+function wentBack(knownBefore: readonly KubeObject[], listed: readonly KubeObject[]): boolean {
+  const known = new Map(knownBefore.map((object) => [uidOf(object), versionOf(object)]));
+  return listed.some((object) => versionOf(object) < (known.get(uidOf(object)) ?? NO_VERSION));
+}
+
 /**
  * Whether this replica may decide. From when its Lease says "serving", `Enforced` waits for it. Whatever was
  * declared enforced before that is in a list made after it, so it decides once it has caught up with such a list.
@@ -24,6 +32,8 @@ export class Standing {
   private isServing = false;
   /** The term of its Lease in which it caught up. */
   private joinedTerm?: number;
+  /** The term that began with the last news of a restore. */
+  private restoredTerm?: number;
   private readonly reconciler: Reconciler;
 
   constructor(
@@ -31,6 +41,7 @@ export class Standing {
     private readonly parts: StandingParts,
   ) {
     this.reconciler = new Reconciler('catch up with the policies', () => this.join(), installation);
+    installation.restores.subscribe(() => (this.restoredTerm = parts.lease.term));
   }
 
   /** False before it has every policy, and whenever its peers may have given it up. */
@@ -56,7 +67,7 @@ export class Standing {
     const { role, lease, loader, sources } = this.parts;
     this.isServing ||= this.isListening && loader.isSettled;
     const stale = sources.problem() !== undefined;
-    lease.publish({ role, serving: this.isServing, stale, ...progressOf(loader.rollouts) });
+    lease.publish({ role, serving: this.isServing, stale, ...abridged(progressOf(loader.rollouts)) });
   }
 
   /** To be called when its Lease has been renewed. */
@@ -74,7 +85,10 @@ export class Standing {
     const { term } = lease;
     const knownBefore = loader.resources;
     const listed = await sources.listAfresh();
-    if (!loader.hasCaughtUp(knownBefore, listed)) {
+    const isAhead = wentBack(knownBefore, listed);
+    if (isAhead && lease.term !== this.restoredTerm)
+      this.installation.restores.report('a policy went back to an older version');
+    if (isAhead || lease.term !== term || !loader.hasCaughtUp(knownBefore, listed)) {
       this.reconciler.triggerAfter(CATCH_UP_MS);
       return;
     }
