@@ -31,11 +31,14 @@ const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 // RBAC can't be watched without the right to read it, so every answer is asked for again.
 const RECHECK_REFUSED_MS = 3000;
 const RECHECK_ALLOWED_MS = 30_000;
+// Policies choose how many questions there are. The API server's share for Tallygate also carries its Lease.
+const QUESTIONS_AT_ONCE = 8;
+const GAP_MS = 100;
 
 interface Question {
   readonly attributes: { group: string; resource: string; namespace: string; verb: string };
   isAllowed?: boolean;
-  /** When to ask next, on the monotonic clock. */
+  /** When to ask next, on the monotonic clock. One that was never asked goes first. */
   dueAt: number;
   isStillAsked: boolean;
 }
@@ -92,9 +95,11 @@ export class Permissions {
   private async askWhatIsDue(): Promise<void> {
     const { clock } = this.installation;
     const due = [...this.questions.values()].filter(({ dueAt }) => dueAt <= clock.monotonic());
-    await Promise.all(due.map((question) => this.ask(question)));
-    const next = Math.min(...Array.from(this.questions.values(), ({ dueAt }) => dueAt));
-    if (next < Infinity) this.reconciler.triggerAfter(Math.max(next - clock.monotonic(), 0));
+    const batch = due.sort((left, right) => left.dueAt - right.dueAt || 0).slice(0, QUESTIONS_AT_ONCE);
+    await Promise.all(batch.map((question) => this.ask(question)));
+    const next = [...this.questions.values()].reduce((first, { dueAt }) => Math.min(first, dueAt), Infinity);
+    if (next === -Infinity) this.reconciler.trigger();
+    else if (next < Infinity) this.reconciler.triggerAfter(Math.max(next - clock.monotonic(), GAP_MS));
   }
 
   private async ask(question: Question): Promise<void> {
@@ -104,6 +109,8 @@ export class Permissions {
       kind: 'SelfSubjectAccessReview',
       spec: { resourceAttributes: question.attributes },
     };
+    // If it fails, the others get their turn first.
+    question.dueAt = clock.monotonic();
     const isAllowed = dig(await client.request('POST', REVIEWS, { body }), 'status', 'allowed') === true;
     question.dueAt = clock.monotonic() + (isAllowed ? RECHECK_ALLOWED_MS : RECHECK_REFUSED_MS);
     if (isAllowed === question.isAllowed) return;

@@ -1,15 +1,23 @@
 import { listPages } from '../cluster/list-pages.js';
-import { ObjectCache } from '../cluster/object-cache.js';
+import { ObjectCache, type ObjectChange } from '../cluster/object-cache.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
 import { METADATA } from '../cluster/selection.js';
 import type { ApiResource } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
+import { generationOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
 import type { Documents } from './policy-loader.js';
+
+/** Loading goes through every policy, and a new replica changes the status of every one. */
+const GATHER_MS_PER_OBJECT = 0.2;
+
+const isSameGeneration = ({ before, after }: ObjectChange = {}): boolean =>
+  before !== undefined && uidOf(before) === uidOf(after) && generationOf(before) === generationOf(after);
 
 /** The GatePolicies and GateExceptions of the cluster, and those from files beside them. */
 export class PolicySources {
   private files: readonly KubeObject[] = [];
+  private count = 0;
+  private cancelGathering?: () => void;
   private readonly policies: ObjectCache;
   private readonly exceptions: ObjectCache;
 
@@ -18,7 +26,12 @@ export class PolicySources {
     private readonly onChange: () => void,
   ) {
     const cache = (resource: ApiResource): ObjectCache =>
-      new ObjectCache({ ...installation, namespace: '', resource, onChange });
+      new ObjectCache({
+        ...installation,
+        namespace: '',
+        resource,
+        onChange: (change) => this.observe(change),
+      });
     this.policies = cache(GATE_POLICIES);
     this.exceptions = cache(GATE_EXCEPTIONS);
   }
@@ -29,6 +42,7 @@ export class PolicySources {
   }
 
   stop(): void {
+    this.cancelGathering?.();
     this.policies.stop();
     this.exceptions.stop();
   }
@@ -65,5 +79,17 @@ export class PolicySources {
         objects.push(...items);
     }
     return objects;
+  }
+
+  /** An edit is passed on at once. Changes of status are gathered, for longer the more objects there are. */
+  private observe(change?: ObjectChange): void {
+    this.count += Number(change?.after !== undefined) - Number(change?.before !== undefined);
+    if (!isSameGeneration(change)) this.onChange();
+    else {
+      this.cancelGathering ??= this.installation.clock.after(this.count * GATHER_MS_PER_OBJECT, () => {
+        this.cancelGathering = undefined;
+        this.onChange();
+      });
+    }
   }
 }
