@@ -44,7 +44,7 @@ export class Replica {
   private readonly kinds: CatalogWatcher;
   private readonly permissions: Permissions;
   private readonly standing: Standing;
-  private readonly leadership: Leadership;
+  readonly leadership: Leadership;
 
   constructor(
     private readonly installation: Installation,
