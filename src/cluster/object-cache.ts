@@ -12,6 +12,8 @@ export interface ObjectChange {
 export interface ObjectCacheOptions extends Omit<ReflectorOptions, 'sink' | 'onHealthChange'> {
   /** Called once for each new version of an object, and with no argument for a change of health or a list's end. */
   readonly onChange: (change?: ObjectChange) => void;
+  /** Versions may go backwards from here on. Every object is announced again. */
+  readonly onRestore?: () => void;
 }
 
 /** Whole objects of a small kind, less `managedFields`, kept current by a watch and by one's own writes. */
@@ -24,6 +26,8 @@ export class ObjectCache {
   /** During a list, the keys that it has not mentioned so far. */
   private unlisted: Set<string> | undefined;
   private delivered = NO_VERSION;
+  /** During such a list, a version may have been given to another write before. */
+  private isAfterRestore = false;
   private stopped = false;
 
   constructor(private readonly options: ObjectCacheOptions) {
@@ -34,9 +38,7 @@ export class ObjectCache {
         options.onChange();
       },
       sink: {
-        beginList: () => {
-          this.unlisted = new Set(this.objects.keys());
-        },
+        beginList: (isAfterRestore = false) => this.beginList(isAfterRestore),
         upsert: (object) => this.observe(object, object),
         remove: (object) => this.observe(object, undefined),
         endList: () => {
@@ -101,6 +103,15 @@ export class ObjectCache {
     this.put(key, object);
   }
 
+  private beginList(isAfterRestore: boolean): void {
+    this.unlisted = new Set(this.objects.keys());
+    this.isAfterRestore = isAfterRestore;
+    if (!isAfterRestore) return;
+    this.ahead.clear();
+    this.delivered = NO_VERSION;
+    this.options.onRestore?.();
+  }
+
   private observe(seen: KubeObject, state: KubeObject | undefined): void {
     const key = keyOf(seen);
     this.unlisted?.delete(key);
@@ -119,13 +130,15 @@ export class ObjectCache {
     }
     const listEnded = this.unlisted !== undefined;
     this.unlisted = undefined;
+    this.isAfterRestore = false;
     // The end of the first list is announced as a change of health.
     if (listEnded && this.health().synced) this.options.onChange();
   }
 
   private put(key: string, object: KubeObject | undefined): void {
     const before = this.objects.get(key);
-    if (before && object ? versionOf(before) === versionOf(object) : before === object) return;
+    const isKnown = before && object ? versionOf(before) === versionOf(object) : before === object;
+    if (isKnown && !(object && this.isAfterRestore)) return;
     const after = object && withoutManagedFields(object);
     if (after) this.objects.set(key, after);
     else this.objects.delete(key);

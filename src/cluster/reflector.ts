@@ -5,13 +5,15 @@ import { listAt, own, textAt, type Value } from '../model/json.js';
 import { groupKind, type ApiResource } from '../model/kinds.js';
 import type { Logger } from '../model/logger.js';
 import type { ObjectSink } from '../model/object-sink.js';
-import { parseVersion } from '../model/resource-version.js';
+import { NO_VERSION, parseVersion } from '../model/resource-version.js';
 import type { ApiClient } from './api-client.js';
 import { ApiError, errorFromStatus, malformed, parseAnswer } from './api-error.js';
 import { backoffMs } from './backoff.js';
 import { LineSplitter } from './line-splitter.js';
 import { listPages } from './list-pages.js';
 import { collectionPath } from './resource-path.js';
+import type { Restores } from './restores.js';
+import { currentRevision } from './revision.js';
 import { acceptFor, withKind, type Selection } from './selection.js';
 import { WatchHealth, type ReflectorHealth } from './watch-health.js';
 
@@ -23,6 +25,7 @@ export interface ReflectorOptions extends Selection {
   readonly sink: ObjectSink;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly restores?: Restores;
   /** `synced`, `stale` or `error` has changed. */
   readonly onHealthChange?: () => void;
   /** A list or a watch failed or ended early, and will be tried again. A watch that closes on time is not counted. */
@@ -45,7 +48,10 @@ const SLICE_MS = 5;
 
 /** Keeps a sink current with one kind: a list, then short watches, each resuming where the last one ended. */
 export class Reflector {
-  private readonly stopping = new AbortController();
+  private isStopped = false;
+  /** Ends the list, watch or pause that is under way. */
+  private attempt = new AbortController();
+  private unsubscribe?: () => void;
   private readonly monitor: WatchHealth;
   private readonly watchSeconds: number;
   private readonly overdueMs: number;
@@ -55,6 +61,7 @@ export class Reflector {
   /** Since the last sound watch. A 410 is counted apart: after an outage, it means that the server is back. */
   private setbacks = { failures: 0, expiries: 0 };
   private sliceStart = 0;
+  private isAfterRestore = false;
 
   constructor(private readonly options: ReflectorOptions) {
     const { clock, watchSeconds = WATCH_SECONDS, staleAfterMs = STALE_AFTER_MS } = options;
@@ -64,13 +71,17 @@ export class Reflector {
   }
 
   start(): void {
-    if (!this.started) void this.run();
+    if (this.started || this.isStopped) return;
     this.started = true;
+    this.unsubscribe = this.options.restores?.subscribe((isCertain) => this.restored(isCertain));
+    void this.run();
   }
 
   /** For good. Nothing reaches the sink or a callback afterwards. */
   stop(): void {
-    this.stopping.abort();
+    this.isStopped = true;
+    this.attempt.abort();
+    this.unsubscribe?.();
     this.monitor.stop();
   }
 
@@ -79,8 +90,8 @@ export class Reflector {
   }
 
   private async run(): Promise<void> {
-    const { signal } = this.stopping;
-    while (!signal.aborted) {
+    while (!this.isStopped) {
+      this.attempt = new AbortController();
       try {
         if (this.version === undefined) await this.list();
         else if (!(await this.watch())) await this.recover(undefined);
@@ -92,14 +103,22 @@ export class Reflector {
     }
   }
 
+  private restored(isCertain: boolean): void {
+    this.version = undefined;
+    this.isAfterRestore = true;
+    this.attempt.abort();
+    if (isCertain) this.monitor.distrust();
+    else this.monitor.break(undefined);
+  }
+
   private async list(): Promise<void> {
     const { client, resource, sink } = this.options;
-    const { signal } = this.stopping;
+    const { signal } = this.attempt;
     let version: string | undefined;
     for await (const page of listPages(client, resource, { ...this.options, signal })) {
       signal.throwIfAborted();
       if (!page.resourceVersion) throw malformed('the list has no resourceVersion to watch from');
-      if (version === undefined) sink.beginList();
+      if (version === undefined) sink.beginList(this.isAfterRestore);
       version ??= page.resourceVersion;
       this.sliceStart = this.options.clock.monotonic();
       for (const item of page.items) {
@@ -113,13 +132,14 @@ export class Reflector {
     while (!removal.next().done) await this.yieldTurn();
     this.advance(version);
     signal.throwIfAborted();
+    this.isAfterRestore = false;
     this.monitor.listed(this.deadlineMs(this.watchSeconds));
   }
 
   /** Resolves to whether the watch closed on time. */
   private async watch(): Promise<boolean> {
     const { client, resource, namespace, labelSelector, fieldSelector, clock } = this.options;
-    const { signal } = this.stopping;
+    const { signal } = this.attempt;
     const timeoutSeconds = this.monitor.broken ? TRIAL_SECONDS : this.watchSeconds;
     const timeoutMs = this.deadlineMs(timeoutSeconds);
     const position = { resourceVersion: this.version, allowWatchBookmarks: true };
@@ -127,8 +147,10 @@ export class Reflector {
     const request = { query, accept: acceptFor(this.options, 'watch'), timeoutMs, signal };
     const lines = new LineSplitter(MAX_EVENT_BYTES);
     const openedAt = clock.monotonic();
+    let isSilent = true;
     for await (const chunk of client.stream(collectionPath(resource, namespace), request)) {
       signal.throwIfAborted();
+      isSilent = false;
       for (const line of lines.push(chunk)) {
         this.deliver(parseAnswer(line));
         if (this.mustYield()) await this.yieldTurn();
@@ -138,9 +160,25 @@ export class Reflector {
     // Early means that the server dropped us; late, that we are behind. The 10% allows for unequal clocks.
     const elapsed = clock.monotonic() - openedAt;
     if (lines.unfinished || elapsed < timeoutSeconds * 900 || elapsed > timeoutMs) return false;
+    if (isSilent) await this.checkNotAhead();
     this.setbacks = { failures: 0, expiries: 0 };
     this.monitor.prove(this.deadlineMs(this.watchSeconds));
     return true;
+  }
+
+  /** A watch from a version that etcd has lost closes on time like a quiet one, but without even a bookmark. */
+  private async checkNotAhead(): Promise<void> {
+    const { client, resource, logger } = this.options;
+    const { signal } = this.attempt;
+    const revision = await currentRevision(client, resource, { ...this.options, signal });
+    if (revision !== NO_VERSION && revision < parseVersion(this.version)) {
+      logger.warn(
+        { kind: groupKind(resource) },
+        'a watch is ahead of the cluster: etcd was restored from a backup',
+      );
+      this.restored(true);
+    }
+    signal.throwIfAborted();
   }
 
   private deliver(event: Value): void {
@@ -157,15 +195,16 @@ export class Reflector {
   }
 
   private advance(version: string | undefined): void {
-    this.stopping.signal.throwIfAborted();
+    this.attempt.signal.throwIfAborted();
     this.version = version;
     this.options.sink.advance(parseVersion(version));
   }
 
   private async recover(error: ApiError | undefined): Promise<void> {
-    const { signal } = this.stopping;
+    const { signal } = this.attempt;
     if (signal.aborted) return;
     const { resource, logger, clock, onRestart } = this.options;
+    if (error && isTooNew(error)) this.isAfterRestore = true;
     if (error && !canResumeAfter(error)) this.version = undefined;
     const relist = this.version === undefined;
     logger.debug({ kind: groupKind(resource), error: error?.message, relist }, 'restarting a watch');
@@ -188,7 +227,7 @@ export class Reflector {
   /** A listener's bug must not end the loop. */
   private notify(listener: (() => void) | undefined): void {
     try {
-      if (!this.stopping.signal.aborted) listener?.();
+      if (!this.isStopped) listener?.();
     } catch (error) {
       this.options.logger.error({ error: messageOf(error) }, "a watch's listener failed");
     }
@@ -199,20 +238,23 @@ export class Reflector {
   }
 
   private mustYield(): boolean {
-    return this.stopping.signal.aborted || this.options.clock.monotonic() - this.sliceStart > SLICE_MS;
+    return this.attempt.signal.aborted || this.options.clock.monotonic() - this.sliceStart > SLICE_MS;
   }
 
   private async yieldTurn(): Promise<void> {
     await nextTurn();
-    this.stopping.signal.throwIfAborted();
+    this.attempt.signal.throwIfAborted();
     this.sliceStart = this.options.clock.monotonic();
   }
 }
 
-/** False when the version is too old or too new (etcd was restored), the kind is gone, or an event was lost. */
-function canResumeAfter({ status, reason, body }: ApiError): boolean {
-  const tooNew = listAt(body, 'details', 'causes').some(
-    (cause) => textAt(cause, 'reason') === 'ResourceVersionTooLarge',
+const isTooNew = ({ body }: ApiError): boolean =>
+  listAt(body, 'details', 'causes').some((cause) => textAt(cause, 'reason') === 'ResourceVersionTooLarge');
+
+/** False when the version is too old or too new, the kind is gone, or an event was lost. */
+const canResumeAfter = (error: ApiError): boolean =>
+  !(
+    [404, 410].includes(error.status) ||
+    isTooNew(error) ||
+    ['Malformed', 'SinkFailed'].includes(error.reason)
   );
-  return !(status === 410 || status === 404 || tooNew || reason === 'Malformed' || reason === 'SinkFailed');
-}

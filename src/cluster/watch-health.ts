@@ -64,6 +64,13 @@ export class WatchHealth {
     this.report();
   }
 
+  /** The data is known to be wrong, so there is no grace. */
+  distrust(): void {
+    this.break(undefined);
+    this.staleAt = Math.min(this.staleAt, this.clock.monotonic());
+    this.report();
+  }
+
   listProgressed(): void {
     const now = this.clock.monotonic();
     if (this.brokenAt === undefined || now >= this.staleAt) return;

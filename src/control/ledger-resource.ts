@@ -1,16 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { hasStatus } from '../cluster/api-error.js';
+import { listPages } from '../cluster/list-pages.js';
 import { ObjectCache } from '../cluster/object-cache.js';
 import { GATE_LEDGERS } from '../cluster/resources.js';
+import { currentRevision } from '../cluster/revision.js';
+import { METADATA } from '../cluster/selection.js';
 import { API_VERSION } from '../engine/schema.js';
 import type { Contents } from '../ledger/book.js';
 import { parseHold, type Hold } from '../ledger/hold.js';
 import { Ledger, type LedgerStore, type Snapshot } from '../ledger/ledger.js';
 import type { Watches } from '../ledger/outcomes.js';
+import { WriteHorizon } from '../ledger/write-horizon.js';
 import { dig, objectAt, textAt } from '../model/json.js';
-import { groupKind, type KindCatalog } from '../model/kinds.js';
+import { groupKind, type ApiResource, type KindCatalog } from '../model/kinds.js';
 import { uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
-import { NO_VERSION, parseVersion, type ResourceVersion } from '../model/resource-version.js';
+import { laterOf, NO_VERSION, parseVersion, type ResourceVersion } from '../model/resource-version.js';
 import { NAMES, type Installation } from './installation.js';
 
 export type WriteResult = 'ok' | 'conflict' | 'error';
@@ -29,6 +33,9 @@ export class LedgerResource implements LedgerStore {
   private parsed = new Map<string, Hold | undefined>();
   private uid = '';
   private writtenVersion = NO_VERSION;
+  /** The latest version that was read or written. Only a restore of etcd makes a later answer older. */
+  private latestVersion = NO_VERSION;
+  private unsubscribe?: () => void;
   private cancelTidy?: () => void;
 
   constructor(
@@ -36,7 +43,9 @@ export class LedgerResource implements LedgerStore {
     watches: Watches,
     private readonly catalog: () => KindCatalog,
     private readonly onWrite: (result: WriteResult) => void,
+    lastWriteSentAt: () => number,
   ) {
+    const horizon = new WriteHorizon(lastWriteSentAt, installation.clock);
     const prefix = randomBytes(6).toString('base64url');
     let serial = 0;
     const newId = (): string => `${prefix}${(serial++).toString(36)}`;
@@ -46,11 +55,17 @@ export class LedgerResource implements LedgerStore {
       clock: installation.clock,
       newId,
       readVersion: (hold) => this.versionOfHeld(hold),
+      kindVersions: {
+        revision: (kind) => currentRevision(installation.client, this.resourceOf(kind)),
+        newest: (kind, enough) => this.newestOf(kind, enough),
+      },
+      horizon: () => horizon.read(),
     });
     this.cache = new ObjectCache({
       ...installation,
       resource: GATE_LEDGERS,
       fieldSelector: `metadata.name=${NAMES.ledger}`,
+      onRestore: () => this.forget(),
       onChange: ({ after } = {}) => {
         if (after && versionOf(after) !== this.writtenVersion && isReadable(after))
           this.ledger.observe(this.snapshotOf(after));
@@ -60,6 +75,7 @@ export class LedgerResource implements LedgerStore {
 
   start(): void {
     this.cache.start();
+    this.unsubscribe = this.installation.restores.subscribe((isCertain) => isCertain && this.forget());
     const tidy = (): void => {
       this.ledger.tidy();
       // Jitter keeps the replicas from all tidying at once.
@@ -70,10 +86,12 @@ export class LedgerResource implements LedgerStore {
 
   stop(): void {
     this.cache.stop();
+    this.unsubscribe?.();
     this.cancelTidy?.();
   }
 
   async read(): Promise<Snapshot | undefined> {
+    const known = this.latestVersion;
     const object = await this.installation.client.get(
       GATE_LEDGERS,
       this.installation.namespace,
@@ -81,12 +99,15 @@ export class LedgerResource implements LedgerStore {
       CALL,
     );
     if (object && !isReadable(object)) throw new Error('it is in the format of a newer Tallygate');
+    if (object) this.checkNotOlder(object, known);
     return object && this.snapshotOf(object);
   }
 
   async write(contents: Contents, version: ResourceVersion): Promise<ResourceVersion | 'conflict'> {
     try {
       const stored = await this.store(contents, version);
+      this.checkNotOlder(stored, version);
+      this.latestVersion = laterOf(this.latestVersion, versionOf(stored));
       this.uid = uidOf(stored);
       this.writtenVersion = versionOf(stored);
       this.onWrite('ok');
@@ -96,6 +117,16 @@ export class LedgerResource implements LedgerStore {
       if (hasStatus(error, 409)) return 'conflict';
       throw error;
     }
+  }
+
+  private checkNotOlder(answer: KubeObject, known: ResourceVersion): void {
+    if (versionOf(answer) < known)
+      this.installation.restores.report('the ledger went back to an older version');
+  }
+
+  private forget(): void {
+    this.writtenVersion = this.latestVersion = NO_VERSION;
+    this.ledger.reset();
   }
 
   /** A ledger that was deleted is made again from what this replica last knew. */
@@ -125,6 +156,7 @@ export class LedgerResource implements LedgerStore {
   private snapshotOf(object: KubeObject): Snapshot {
     this.uid = uidOf(object);
     const version = versionOf(object);
+    this.latestVersion = laterOf(this.latestVersion, version);
     // Restored from a backup, its versions are another cluster's, which no watch here would ever reach.
     if (![this.uid, ''].includes(textAt(object, 'spec', 'uid') ?? ''))
       return { version, floors: {}, holds: [] };
@@ -143,8 +175,29 @@ export class LedgerResource implements LedgerStore {
     return [...this.parsed.values()].filter((hold) => hold !== undefined);
   }
 
+  private find(kind: string): ApiResource | undefined {
+    return this.catalog().preferred.find((candidate) => groupKind(candidate) === kind);
+  }
+
+  private resourceOf(kind: string): ApiResource {
+    const resource = this.find(kind);
+    if (!resource) throw new Error(`the cluster does not serve ${kind}`);
+    return resource;
+  }
+
   private async versionOfHeld({ kind, namespace, name }: Hold): Promise<ResourceVersion> {
-    const resource = this.catalog().preferred.find((candidate) => groupKind(candidate) === kind);
+    const resource = this.find(kind);
     return versionOf(resource && (await this.installation.client.get(resource, namespace, name)));
+  }
+
+  private async newestOf(kind: string, enough: ResourceVersion): Promise<ResourceVersion> {
+    let newest = NO_VERSION;
+    for await (const { items } of listPages(this.installation.client, this.resourceOf(kind), {
+      fields: METADATA,
+    })) {
+      newest = items.map(versionOf).reduce(laterOf, newest);
+      if (newest >= enough) break;
+    }
+    return newest;
   }
 }

@@ -87,7 +87,13 @@ export class Replica {
         events.changed();
       },
     });
-    this.holds = new LedgerResource(installation, inventory, catalog, events.ledgerWritten);
+    this.holds = new LedgerResource(
+      installation,
+      inventory,
+      catalog,
+      events.ledgerWritten,
+      () => this.membership.own.renewedAt,
+    );
     const { loader } = this;
     const cluster = { catalog, inventory, reader: liveReader(client, catalog) };
     this.engine = new Engine({

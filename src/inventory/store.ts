@@ -60,7 +60,7 @@ export class Store implements ObjectSink {
   private readonly byNamespace = new Map<string, Map<string, Entry>>();
   private readonly attached = new Map<string, Attached>();
   private readonly served = new WeakMap<Demand, boolean>();
-  private readonly deletions = new RecentDeletions();
+  private deletions = new RecentDeletions();
   private readonly project: Projection;
   private readonly parts: SharedParts;
   private list = 0;
@@ -73,8 +73,9 @@ export class Store implements ObjectSink {
     this.parts = new SharedParts(fields);
   }
 
-  beginList(): void {
+  beginList(isAfterRestore = false): void {
     this.list++;
+    if (isAfterRestore) this.deletions = new RecentDeletions();
   }
 
   upsert(object: KubeObject): void {

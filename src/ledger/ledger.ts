@@ -3,6 +3,7 @@ import { messageOf, UnavailableError } from '../model/errors.js';
 import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { CONSISTENCIES, type Bid, type Consistency, type HeldOn } from './bid.js';
 import { Book, DEFAULT_CAPS, type Caps, type Contents } from './book.js';
+import { FloorRepair, type KindVersions } from './floor-repair.js';
 import { makeHold, type Hold } from './hold.js';
 import { Outcomes, type ReadVersion, type Watches } from './outcomes.js';
 
@@ -23,6 +24,9 @@ export interface LedgerOptions {
   readonly store: LedgerStore;
   readonly watches: Watches;
   readonly readVersion: ReadVersion;
+  readonly kindVersions: KindVersions;
+  /** On the monotonic clock. Every transaction that was sent to etcd before it is settled. */
+  readonly horizon: () => number;
   readonly clock: Clock;
   /** Never the same twice, on any replica. */
   readonly newId: () => string;
@@ -58,8 +62,10 @@ const LONGEST_REST_MS = 500;
 export class Ledger {
   private version = NO_VERSION;
   private shared = new Book();
-  private readonly local = new Book();
-  private readonly outcomes: Outcomes;
+  private local = new Book();
+  private outcomes: Outcomes;
+  private floorRepair: FloorRepair;
+  private resets = 0;
   private readonly caps: Caps;
   private readonly waiting = new Set<Waiter>();
   private isDraining = false;
@@ -67,6 +73,7 @@ export class Ledger {
 
   constructor(private readonly options: LedgerOptions) {
     this.outcomes = new Outcomes(options.watches, options.readVersion, options.clock);
+    this.floorRepair = new FloorRepair(options.watches, options.kindVersions, options.clock);
     this.caps = options.caps ?? DEFAULT_CAPS;
   }
 
@@ -84,6 +91,16 @@ export class Ledger {
     if (snapshot.version > this.version) this.adopt(snapshot.version, new Book(snapshot));
   }
 
+  /** Forgets everything, since etcd was restored. The stored ledger was restored with the objects, and so fits them. */
+  reset(): void {
+    const { watches, readVersion, kindVersions, clock } = this.options;
+    this.resets++;
+    this.local = new Book();
+    this.outcomes = new Outcomes(watches, readVersion, clock);
+    this.floorRepair = new FloorRepair(watches, kindVersions, clock);
+    this.adopt(NO_VERSION, new Book());
+  }
+
   /** To be called when a watch has moved on. */
   wake(): void {
     if (!this.isDraining && (this.waiting.size > 0 || this.wantsTidying)) void this.drain();
@@ -92,8 +109,11 @@ export class Ledger {
   /** To be called about once a second: frees what is no longer held when no request does. */
   tidy(): void {
     this.outcomes.settle(this.local);
-    this.outcomes.review([this.shared, this.local]);
-    this.wantsTidying = this.outcomes.settle(new Book(this.shared.contents), LINGER_MS, MAX_LINGERING) > 0;
+    this.outcomes.review([this.shared, this.local], this.options.horizon());
+    this.floorRepair.review(this.shared);
+    const draft = new Book(this.shared.contents);
+    this.wantsTidying =
+      this.floorRepair.applyTo(draft) || this.outcomes.settle(draft, LINGER_MS, MAX_LINGERING) > 0;
     this.wake();
   }
 
@@ -160,20 +180,21 @@ export class Ledger {
 
   /** Decides everything that is waiting against one version of the ledger, and stores the outcome in one write. */
   private async round(): Promise<void> {
-    const basis = this.version;
+    const { version: basis, resets } = this;
     const draft = new Book(this.shared.contents);
+    const isRepaired = this.floorRepair.applyTo(draft);
     const isCrowded = [...this.waiting].some(
       ({ holds }) => holds.Exact && !draft.hasRoomFor(holds.Exact, this.caps),
     );
     const dropped = this.outcomes.settle(draft, LINGER_MS, isCrowded ? 0 : MAX_LINGERING);
-    const isTidying = this.wantsTidying && dropped > 0;
+    const isTidying = this.wantsTidying && (dropped > 0 || isRepaired);
     this.wantsTidying = false;
 
     const { batch, hasGranted } = this.decideWaiting(draft);
     const startedAt = this.options.clock.monotonic();
     try {
       const version = hasGranted || isTidying ? await this.options.store.write(draft.contents, basis) : basis;
-      if (version !== 'conflict') {
+      if (version !== 'conflict' && resets === this.resets) {
         if (version !== basis && (version > this.version || this.version === basis))
           this.adopt(version, draft);
         for (const waiter of batch) waiter.finish();

@@ -14,7 +14,7 @@ export interface Watches {
 /** Reads the current resourceVersion of whatever has the hold's name from the API server; 0 if nothing has. */
 export type ReadVersion = (hold: Hold) => Promise<ResourceVersion>;
 
-/** The API server gives up on a write after 34 s, so after this the write has happened or never will. */
+/** The API server gives up on a write after 34 s, so after this it has been sent to etcd or never will be. */
 export const HOLD_LIFETIME_MS = 35_000;
 
 const MAX_READS_AT_ONCE = 16;
@@ -72,10 +72,13 @@ export class Outcomes {
     return size - book.holds.size;
   }
 
-  /** Asks the API server about holds that have outlived their write, and forgets those in none of the books. */
-  review(books: readonly Book[]): void {
+  /**
+   * Asks the API server about holds that have outlived their write, and forgets those in none of the books. What was
+   * sent to etcd before `horizon` is settled.
+   */
+  review(books: readonly Book[], horizon: number): void {
     for (const id of this.known.keys()) if (!books.some((book) => book.holds.has(id))) this.known.delete(id);
-    const seenBefore = this.clock.monotonic() - HOLD_LIFETIME_MS;
+    const seenBefore = horizon - HOLD_LIFETIME_MS;
     this.overdue = books
       .flatMap((book) => [...book.holds.values()])
       .filter((hold) => this.about(hold).firstSeen <= seenBefore);

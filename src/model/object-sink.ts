@@ -3,8 +3,11 @@ import type { ResourceVersion } from './resource-version.js';
 
 /** Where a reflector delivers one kind's objects. Every object carries `apiVersion` and `kind`. */
 export interface ObjectSink {
-  /** A full list starts: every existing object will be upserted before `endList`. May be called again instead. */
-  beginList(): void;
+  /**
+   * A full list starts: every existing object will be upserted before `endList`. May be called again instead.
+   * After a restore of etcd, the versions that were delivered before say nothing of those to come.
+   */
+  beginList(isAfterRestore?: boolean): void;
   /** An object from a list, or an ADDED or MODIFIED event. */
   upsert(object: KubeObject): void;
   /** A DELETED event. */

@@ -171,7 +171,7 @@ describe('holds', () => {
       store,
       clock,
       watches: inventory,
-      readVersion: async () => 0,
+      readVersion: async () => 0n,
       newId: () => `${ids++}`,
     });
     const engine = new Engine({

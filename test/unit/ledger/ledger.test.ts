@@ -1,7 +1,8 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
 import { Ledger } from '../../../src/ledger/ledger.js';
+import { WriteHorizon } from '../../../src/ledger/write-horizon.js';
 import { builtinCatalog } from '../../../src/model/builtins.js';
 import { sleep } from '../../../src/model/clock.js';
 import { policySet, requestFor } from '../../support/policies.js';
@@ -27,6 +28,7 @@ function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
     clock,
     watches: inventory,
     readVersion: async () => 0n,
+    horizon: () => clock.monotonic(),
     newId: () => `${++counter}`,
     ...options,
   });
@@ -132,4 +134,81 @@ test('a replica that always has requests waiting leaves its peer a turn to write
   const answer = peer.admit('peer');
   await clock.runFor(1000);
   expect(await answer).toEqual([]);
+});
+
+describe('a floor that the watch does not reach', () => {
+  async function stuckAt(newest, { revision = 100n, isBusy = false } = {}) {
+    const asked = [];
+    const written = [];
+    const kindVersions = {
+      revision: async () => (asked.push('revision'), revision),
+      newest: async () => (asked.push('list'), newest),
+    };
+    const store = { write: async ({ floors }) => (written.push(floors.Pod), 51n) };
+    const { clock, ledger, sinks } = replica(undefined, { kindVersions, store });
+    ledger.observe({ version: 50n, floors: { Pod: 40n }, holds: [] });
+    for (let second = 1n; second <= 6n; second++) {
+      sinks.Pod.advance(isBusy ? second : 7n);
+      ledger.tidy();
+      await clock.runFor(1000);
+    }
+    return { asked, written };
+  }
+
+  test('is lowered to the newest object that exists', async () => {
+    expect(await stuckAt(7n)).toEqual({ asked: ['list'], written: [7n] });
+  });
+
+  test('stays if an object has reached it', async () => {
+    expect(await stuckAt(40n)).toEqual({ asked: ['list'], written: [] });
+  });
+
+  test('costs a busy watch no list, unless etcd has never been that far', async () => {
+    expect(await stuckAt(7n, { isBusy: true })).toEqual({ asked: ['revision'], written: [] });
+    expect(await stuckAt(7n, { isBusy: true, revision: 9n })).toEqual({
+      asked: ['revision', 'list'],
+      written: [7n],
+    });
+  });
+});
+
+test('a write that was under way when etcd was restored is decided again', async () => {
+  const clock = new Timeline();
+  const written = [];
+  const store = {
+    read: async () => undefined,
+    write: ({ floors }, version) => sleep(clock, 10).then(() => (written.push([version, floors]), 3n)),
+  };
+  const { ledger, sinks, admit } = replica(undefined, { clock, store });
+  sinks.Pod.advance(90n);
+  ledger.observe({ version: 91n, floors: { Pod: 90n }, holds: [] });
+  const answer = admit('a');
+  await clock.runFor(5);
+  ledger.reset();
+  sinks.Pod.advance(2n);
+  await clock.runFor(100);
+  expect(await answer).toEqual([]);
+  expect(written).toEqual([
+    [91n, { Pod: 90n }],
+    [0n, {}],
+  ]);
+});
+
+test.each([
+  ['works', 0, 36],
+  ['stalls for 40 s', 40, 45],
+  ['stalls for 2 minutes', 120, 125],
+])('while etcd %s, an unconfirmed hold stays until a later write has settled', async (_, stall, freedAt) => {
+  const clock = new Timeline();
+  let renewedAt = 0;
+  const horizon = new WriteHorizon(() => renewedAt, clock);
+  const { ledger, admit } = replica(undefined, { clock, horizon: () => horizon.read() });
+  await admit('a');
+  let second = 0;
+  for (; ledger.outstanding > 0 && second < 200; second++) {
+    if (second >= stall && second % 2 === 0) renewedAt = clock.monotonic();
+    ledger.tidy();
+    await clock.runFor(1000);
+  }
+  expect(second - 1).toBe(freedAt);
 });

@@ -5,6 +5,7 @@ import { Ledger } from '../../../../src/ledger/ledger.js';
 import { builtinCatalog } from '../../../../src/model/builtins.js';
 import { groupKind } from '../../../../src/model/kinds.js';
 import { objectKey, versionOf } from '../../../../src/model/kube-object.js';
+import { laterOf } from '../../../../src/model/resource-version.js';
 import { Watch } from './watch.js';
 
 /** The real engine, inventory and ledger in a process that can be paused or killed. */
@@ -53,6 +54,11 @@ export class Replica {
       store: {
         read: () => this.call(() => cluster.ledger),
         write: (contents, version) => this.call(() => world.writeLedger(contents, version)),
+      },
+      horizon: () => this.clock.monotonic(),
+      kindVersions: {
+        revision: () => this.call(() => cluster.revision),
+        newest: (kind) => this.call(() => cluster.all(kind).map(versionOf).reduce(laterOf, 0n)),
       },
       readVersion: ({ kind, namespace, name }) =>
         this.call(() => versionOf(cluster.of(kind).objects.get(objectKey(namespace, name)))),

@@ -1,0 +1,21 @@
+import { textAt } from '../model/json.js';
+import type { ApiResource } from '../model/kinds.js';
+import { parseVersion, type ResourceVersion } from '../model/resource-version.js';
+import type { ApiClient, CallOptions } from './api-client.js';
+import { collectionPath } from './resource-path.js';
+import { acceptFor, METADATA, type Selection } from './selection.js';
+
+/** The version of a consistent list, which is at least that of every write to the kind so far. */
+export async function currentRevision(
+  client: ApiClient,
+  resource: ApiResource,
+  { namespace, fieldSelector, signal }: Selection & Pick<CallOptions, 'signal'> = {},
+): Promise<ResourceVersion> {
+  // RBAC that names objects needs the field selector. A label selector would make the server scan for a match.
+  const list = await client.request('GET', collectionPath(resource, namespace), {
+    query: { limit: 1, fieldSelector },
+    accept: acceptFor({ fields: METADATA }, 'list'),
+    signal,
+  });
+  return parseVersion(textAt(list, 'metadata', 'resourceVersion'));
+}

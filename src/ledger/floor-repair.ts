@@ -1,0 +1,90 @@
+import type { Clock } from '../model/clock.js';
+import { NAMESPACE } from '../model/kinds.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
+import type { Book } from './book.js';
+import type { Watches } from './outcomes.js';
+
+/** What the API server says of a kind now. */
+export interface KindVersions {
+  /** The version of a list: no write has a later one. */
+  revision(kind: string): Promise<ResourceVersion>;
+  /** The latest version of any object that exists. It may stop looking at `enough`. */
+  newest(kind: string, enough: ResourceVersion): Promise<ResourceVersion>;
+}
+
+interface Wait {
+  readonly wanted: ResourceVersion;
+  readonly position: ResourceVersion;
+  dueAt: number;
+}
+
+// A sound watch reaches a real version within milliseconds.
+const PATIENCE_MS = 3000;
+const RECHECK_MS = 30_000;
+
+/**
+ * Lowers floors that no watch will reach. They are left by a replica that wrote before it noticed that etcd was
+ * restored. The version of the newest object that exists is always a safe floor: a watch that has reached it shows
+ * every admitted write that still counts.
+ */
+export class FloorRepair {
+  private readonly waits = new Map<string, Wait>();
+  private readonly repairs = new Map<string, (book: Book) => boolean>();
+
+  constructor(
+    private readonly watches: Watches,
+    private readonly versions: KindVersions,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Asks the API server about any version in the book that a watch has long been short of. */
+  review(book: Book): void {
+    const wantedByKind = new Map(book.floors);
+    for (const { namespaceVersion } of book.holds.values())
+      wantedByKind.set(
+        NAMESPACE.kind,
+        laterOf(namespaceVersion, wantedByKind.get(NAMESPACE.kind) ?? NO_VERSION),
+      );
+
+    const now = this.clock.monotonic();
+    for (const kind of this.repairs.keys()) if (!wantedByKind.has(kind)) this.repairs.delete(kind);
+    for (const [kind, wanted] of wantedByKind) {
+      const position = this.watches.position(kind) ?? wanted;
+      const wait = this.waits.get(kind);
+      if (position >= wanted) {
+        this.waits.delete(kind);
+        this.repairs.delete(kind);
+      } else if (!wait || position >= wait.wanted) {
+        this.waits.set(kind, { wanted, position, dueAt: now + PATIENCE_MS });
+      } else if (now >= wait.dueAt) {
+        this.waits.set(kind, { wanted: wait.wanted, position, dueAt: now + RECHECK_MS });
+        // A failed read proves nothing, and is made again when the next is due.
+        this.check(book, kind, wanted, position === wait.position).catch(() => undefined);
+      }
+    }
+  }
+
+  /** Returns whether it changed the book. */
+  applyTo(book: Book): boolean {
+    return [...this.repairs.values()].filter((repair) => repair(book)).length > 0;
+  }
+
+  private async check(book: Book, kind: string, wanted: ResourceVersion, isIdle: boolean): Promise<void> {
+    const floor = book.floors.get(kind) ?? NO_VERSION;
+    const holds = kind === NAMESPACE.kind ? [...book.holds.values()] : [];
+    // A watch that is busy and merely behind would only fall further back during a list of its whole kind.
+    if (!isIdle && (await this.versions.revision(kind)) >= wanted) return;
+    const newest = await this.versions.newest(kind, wanted);
+    if (newest >= wanted) return;
+    this.repairs.set(kind, (draft) => {
+      const lost = holds.filter(
+        ({ id, namespaceVersion }) => namespaceVersion > newest && draft.holds.has(id),
+      );
+      for (const { id } of lost) draft.withdraw(id);
+      // A floor that has moved since the list covers writes that the list did not see.
+      const isLowered = floor > newest && draft.floors.get(kind) === floor;
+      if (isLowered) draft.floors.set(kind, newest);
+      return isLowered || lost.length > 0;
+    });
+  }
+}
