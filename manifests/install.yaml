@@ -19,6 +19,9 @@ metadata:
   labels:
     app.kubernetes.io/name: tallygate
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Keeps AKS from editing `namespaceSelector`.
+    admissions.enforcer/disabled: "true"
 ---
 # Tallygate fills in `webhooks`. The field is absent here, not empty, so that applying this again leaves it alone.
 apiVersion: admissionregistration.k8s.io/v1
@@ -28,6 +31,9 @@ metadata:
   labels:
     app.kubernetes.io/name: tallygate
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Keeps AKS from editing `namespaceSelector`.
+    admissions.enforcer/disabled: "true"
 ---
 # Some clusters, GKE among them, admit a system priority class only where a quota covers it.
 apiVersion: v1
@@ -2486,7 +2492,7 @@ spec:
             - --namespace=tallygate-system
             - --role=all
             - --metrics-port=9090
-            - --exempt-namespaces=kube-system
+            - --exempt-namespaces=kube-system,kube-node-lease
             - --audit-interval=5m
             - --webhook-timeout=5s
             - --log-level=info

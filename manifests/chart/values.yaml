@@ -17,8 +17,9 @@ resources:
   limits:
     memory: 512Mi
 
-# Never sent to the webhook. The release's own namespace is always exempt.
-exemptNamespaces: [kube-system]
+# Never sent to the webhook: names, or globs such as openshift-*. The release's own namespace is always exempt.
+# Whoever can create a namespace that fits one of these can do in it what no policy allows.
+exemptNamespaces: [kube-system, kube-node-lease]
 # How long the API server waits for an answer.
 webhookTimeoutSeconds: 5
 logLevel: info

@@ -8,6 +8,7 @@ import { fieldsAt, fieldsOf, unionOf } from '../expression/field-set.js';
 import { Subject } from '../expression/scope.js';
 import type { Inventory } from '../inventory/inventory.js';
 import { messageOf } from '../model/errors.js';
+import { anyGlob } from '../model/glob.js';
 import { dig, objectAt, textAt } from '../model/json.js';
 import { groupKind, kindOf } from '../model/kinds.js';
 import { keyOf, labelsOf, nameOf, namespaceOf, uidOf, type KubeObject } from '../model/kube-object.js';
@@ -94,7 +95,8 @@ async function companionFor(
 ) {
   // Only a rule with a live lookup goes to the API server: for the others, a watch brings whatever is missing now.
   const view = new InventoryView(inventory, rule.demands.some(({ live }) => live) ? reader : undefined);
-  if (exemptNamespaces.includes(new Subject({ object: trigger }, { view }).namespace)) return undefined;
+  const { namespace } = new Subject({ object: trigger }, { view });
+  if (namespace !== '' && anyGlob(exemptNamespaces)(namespace)) return undefined;
   while (true) {
     try {
       const companion = companionOf(trigger, rule, { policies, view, now: clock.now() });

@@ -6,6 +6,7 @@ import type { Ambient } from './reconciler.js';
 export const NAMES = {
   webhooks: 'tallygate',
   secret: 'tallygate-certs',
+  reader: 'tallygate-reader',
   ledger: 'tallygate',
   generatedKinds: 'tallygate-generated-kinds',
 } as const;
@@ -16,6 +17,6 @@ export interface Installation extends Ambient {
   readonly restores: Restores;
   /** Where its Secret, ledger and Leases live. */
   readonly namespace: string;
-  /** Never sent to the webhook, nor written to. Its own namespace is among them. */
+  /** Names and globs. Never sent to the webhook, nor generated into. Its own namespace is among them. */
   readonly exemptNamespaces: readonly string[];
 }

@@ -1,3 +1,4 @@
+import type { Policy } from '../engine/policy.js';
 import type { Demand, Source } from '../expression/cluster-view.js';
 import { NODE, sameKind } from '../model/kinds.js';
 import { Generator, type GeneratorParts } from './generator.js';
@@ -5,11 +6,11 @@ import type { Installation } from './installation.js';
 import type { Membership } from './membership.js';
 import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
-import { Registration, type Wanted } from './registration.js';
+import { Registration, type RegistrationState } from './registration.js';
 import type { Standing } from './standing.js';
 import { StatusWriter } from './status-writer.js';
 import { NodeLabeller } from './steering.js';
-import { callsFor, type Endpoint } from './webhook-entries.js';
+import { callsFor, type Endpoint, type Wanted } from './webhook-entries.js';
 
 export interface LeadershipParts extends GeneratorParts {
   readonly membership: Membership;
@@ -33,12 +34,15 @@ export class Leadership {
   private readonly status: StatusWriter;
   private readonly election: Reconciler;
   private lastSeen = '';
+  /** Kept until a configuration or a policy changes, since every scrape asks about every policy. */
+  private registered = new WeakMap<Policy, boolean>();
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: LeadershipParts,
   ) {
     const onChange = (): void => {
+      this.registered = new WeakMap();
       this.status.reconsider();
       parts.onRegistered();
     };
@@ -67,6 +71,20 @@ export class Leadership {
     return this.registrations.every((registration) => registration.trusts(caBundle));
   }
 
+  /** Whether the stored configurations ask for all that a policy needs, and no probe from here has said otherwise. */
+  isRegistered(policy: Policy): boolean {
+    const known = this.registered.get(policy);
+    if (known !== undefined) return known;
+    const calls = callsFor([policy], this.parts.catalog());
+    const isRegistered = this.registrations.every((one) => one.covers(calls) ?? one.asksFor(calls));
+    this.registered.set(policy, isRegistered);
+    return isRegistered;
+  }
+
+  registrationStates(): RegistrationState[] {
+    return this.registrations.map((registration) => registration.state());
+  }
+
   demands(): Demand[] {
     return this.controllers?.generator.demands() ?? [];
   }
@@ -82,6 +100,7 @@ export class Leadership {
   }
 
   policiesChanged(): void {
+    this.registered = new WeakMap();
     this.controllers?.generator.reconsider();
     this.controllers?.labeller.reconsider();
     this.reconsider();
@@ -130,6 +149,7 @@ export class Leadership {
     if (!this.isLeading) return undefined;
     const { loader, catalog, endpoint } = this.parts;
     const policies = new Set([...loader.active.policies, ...loader.accepted.policies]);
-    return { calls: callsFor(policies, catalog()), endpoint: endpoint() };
+    const { namespace } = this.installation;
+    return { calls: callsFor(policies, catalog()), endpoint: { ...endpoint(), namespace } };
   }
 }

@@ -1,11 +1,20 @@
-import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES } from '../cluster/resources.js';
+import {
+  GATE_EXCEPTIONS,
+  GATE_LEDGERS,
+  GATE_POLICIES,
+  MUTATING_WEBHOOKS,
+  VALIDATING_WEBHOOKS,
+} from '../cluster/resources.js';
+import { isNeededToStart } from '../engine/cluster-start.js';
+import { exemptNames } from '../engine/exempt-namespaces.js';
 import type { Policy, Route, Webhook } from '../engine/policy.js';
 import { isInWildcard } from '../engine/routes.js';
 import { API_GROUP } from '../engine/schema.js';
-import { fingerprint, type JsonObject } from '../model/json.js';
+import { fingerprint, listAt, textAt, type Json, type JsonObject } from '../model/json.js';
 import type { ApiResource, KindCatalog } from '../model/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../model/kube-object.js';
 import type { Operation } from '../model/review.js';
+import { conditionsFor, fromComponents } from './match-conditions.js';
 
 /** One operation on one resource that the API server must send. */
 export interface Call {
@@ -18,6 +27,9 @@ export interface Call {
 
 export type Calls = ReadonlyMap<string, Call>;
 
+/** Calls by the same keys, as far as stored rules tell of them. */
+export type SentCalls = ReadonlyMap<string, Pick<Call, 'failsClosed'>>;
+
 /** How the API server reaches Tallygate. */
 export interface Endpoint {
   readonly address:
@@ -29,7 +41,23 @@ export interface Endpoint {
   readonly exemptNamespaces: readonly string[];
 }
 
+export interface Wanted {
+  readonly calls: Calls;
+  /** With Tallygate's own namespace, where the probe is made. */
+  readonly endpoint: Endpoint & { readonly namespace: string };
+}
+
+export const CONFIGURATIONS = { validate: VALIDATING_WEBHOOKS, mutate: MUTATING_WEBHOOKS };
 export const PROBE_LABEL = `${API_GROUP}/probe`;
+
+const pathOf = ({ resource, subresource }: Pick<Call, 'resource' | 'subresource'>): string =>
+  [resource.plural, subresource].filter(Boolean).join('/');
+
+const keyOf = (webhook: Webhook, group: string, version: string, path: string, operation: string): string =>
+  `${webhook} ${group} ${version} ${path} ${operation}`;
+
+export const describeCall = (call: Call): string =>
+  `${call.operation} ${[pathOf(call), call.resource.group].filter(Boolean).join(' in ')}`;
 
 function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatalog): ApiResource[] {
   const candidates =
@@ -45,8 +73,13 @@ export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Call
   for (const route of [...policies].flatMap(({ rules }) => rules).flatMap(({ routes }) => routes)) {
     const { webhook, subresource, operation } = route;
     for (const resource of resourcesOf(route, catalog)) {
-      const { group, version, plural } = resource;
-      const key = `${webhook} ${group} ${version} ${plural} ${subresource} ${operation}`;
+      const key = keyOf(
+        webhook,
+        resource.group,
+        resource.version,
+        pathOf({ resource, subresource }),
+        operation,
+      );
       const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
       calls.set(key, { webhook, resource, subresource, operation, failsClosed });
     }
@@ -54,8 +87,29 @@ export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Call
   return new Map([...calls].sort(([left], [right]) => (left < right ? -1 : 1)));
 }
 
+/** What stored entries ask for, whichever release wrote them. */
+export function callsIn(webhook: Webhook, entries: readonly Json[]): SentCalls {
+  const calls = new Map<string, { failsClosed: boolean }>();
+  for (const stored of entries) {
+    const failsClosed = textAt(stored, 'failurePolicy') === 'Fail';
+    for (const rule of listAt(stored, 'rules')) {
+      const texts = (field: string): string[] =>
+        listAt(rule, field).filter((item) => typeof item === 'string');
+      const keys = texts('apiGroups').flatMap((group) =>
+        texts('apiVersions').flatMap((version) =>
+          texts('resources').flatMap((path) =>
+            texts('operations').map((operation) => keyOf(webhook, group, version, path, operation)),
+          ),
+        ),
+      );
+      for (const key of keys) if (failsClosed || !calls.has(key)) calls.set(key, { failsClosed });
+    }
+  }
+  return calls;
+}
+
 /** Whether one set of calls has all of another, and fails closed wherever that does. */
-export const includesCalls = (made: Calls, needed: Calls): boolean =>
+export const includesCalls = (made: SentCalls, needed: Calls): boolean =>
   [...needed].every(([key, { failsClosed }]) => {
     const call = made.get(key);
     return call !== undefined && (call.failsClosed || !failsClosed);
@@ -70,9 +124,9 @@ export const commonCalls = (left: Calls, right: Calls): Calls =>
     }),
   );
 
-function grouped<Item>(items: readonly Item[], keyOf: (item: Item) => string): [Item, ...Item[]][] {
+function grouped<Item>(items: readonly Item[], groupOf: (item: Item) => string): [Item, ...Item[]][] {
   const groups = new Map<string, [Item, ...Item[]]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  for (const item of items) if (!groups.get(groupOf(item))?.push(item)) groups.set(groupOf(item), [item]);
   return [...groups.values()];
 }
 
@@ -89,8 +143,6 @@ const ruleFor = (
 });
 
 function rulesFor(calls: readonly Call[]): JsonObject[] {
-  const pathOf = ({ resource, subresource }: Call): string =>
-    [resource.plural, subresource].filter(Boolean).join('/');
   const byResource = grouped(calls, (call) => `${call.resource.group} ${pathOf(call)}`).map((same) => ({
     resource: same[0].resource,
     path: pathOf(same[0]),
@@ -125,7 +177,6 @@ function entry(
     admissionReviewVersions: ['v1'],
     clientConfig: { ...target, caBundle: Buffer.from(caBundle).toString('base64') },
     matchPolicy: 'Equivalent',
-    namespaceSelector: {},
     objectSelector: {},
     sideEffects: 'NoneOnDryRun',
     timeoutSeconds,
@@ -134,25 +185,54 @@ function entry(
   };
 }
 
+function outside(namespaces: readonly string[]): JsonObject {
+  const values = exemptNames(namespaces);
+  return values.length > 0
+    ? { matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values }] }
+    : {};
+}
+
+/** A call as one entry makes it: for everyone, or else for the system's components or for all others. */
+type Share = Call & { readonly isForComponents?: boolean };
+
+/** The cluster can't wait for Tallygate with what it needs in order to run Tallygate. A tenant can. */
+const sharesOf = (call: Call): Share[] =>
+  call.failsClosed && isNeededToStart(call.resource)
+    ? [
+        { ...call, isForComponents: false },
+        { ...call, isForComponents: true, failsClosed: false },
+      ]
+    : [call];
+
 /**
  * Entries run in parallel, so a request reaches one: by whether it fails closed. Only a rule that pins another
  * version of a kind needs one more, since the API server converts a request for each entry.
  */
 function policyEntries(webhook: Webhook, calls: Calls, endpoint: Endpoint): JsonObject[] {
-  const nameOf = ({ resource, failsClosed }: Call): string =>
-    [webhook, !failsClosed && 'ignore', !resource.preferred && resource.version].filter(Boolean).join('-');
-  const namespaceSelector = {
-    matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values: endpoint.exemptNamespaces }],
-  };
-  return grouped(
-    [...calls.values()].filter((call) => call.webhook === webhook),
-    nameOf,
-  ).map((same) => {
-    const [{ failsClosed, resource }] = same;
-    const path = `/${webhook}/${endpoint.token}/${failsClosed ? 'fail' : 'ignore'}${resource.preferred ? '' : '/pinned'}`;
+  const { exemptNamespaces, token } = endpoint;
+  const nameOf = ({ resource, failsClosed, isForComponents }: Share): string =>
+    [
+      webhook,
+      isForComponents !== undefined && 'system',
+      !failsClosed && 'ignore',
+      !resource.preferred && resource.version,
+    ]
+      .filter(Boolean)
+      .join('-');
+  return grouped([...calls.values()].flatMap(sharesOf), nameOf).map((same) => {
+    const [{ failsClosed, resource, isForComponents }] = same;
+    const path = `/${webhook}/${token}/${failsClosed ? 'fail' : 'ignore'}${resource.preferred ? '' : '/pinned'}`;
     return entry(webhook, nameOf(same[0]), path, endpoint, {
       failurePolicy: failsClosed ? 'Fail' : 'Ignore',
-      namespaceSelector,
+      namespaceSelector: outside(exemptNamespaces),
+      matchConditions: [
+        ...conditionsFor(
+          CONFIGURATIONS[webhook],
+          same.map((call) => call.resource),
+          exemptNamespaces,
+        ),
+        ...(isForComponents === undefined ? [] : [fromComponents(isForComponents, exemptNamespaces)]),
+      ],
       rules: rulesFor(same),
     });
   });
@@ -168,12 +248,15 @@ export interface Configuration {
 export function configurationFor(
   webhook: Webhook,
   calls: Calls,
-  endpoint: Endpoint,
+  endpoint: Wanted['endpoint'],
   generation: number,
 ): Configuration {
+  // It narrows nothing that matters to these two entries, but GKE goes by the selector when it calls a webhook unsafe.
+  const namespaceSelector = outside(endpoint.exemptNamespaces.filter((name) => name !== endpoint.namespace));
   // Ignore, so that policies can be edited while the webhook is down. Status still reports a broken one.
   const ownKinds = {
     failurePolicy: 'Ignore',
+    namespaceSelector,
     rules: [ruleFor(GATE_POLICIES, [GATE_EXCEPTIONS.plural, GATE_POLICIES.plural], ['CREATE', 'UPDATE'])],
   };
   const entries = [
@@ -184,6 +267,7 @@ export function configurationFor(
   const probe = entry(webhook, 'probe', `/probe/${hash}`, endpoint, {
     // It sees nothing but probes, and failing shows the prober why.
     failurePolicy: 'Fail',
+    namespaceSelector,
     objectSelector: { matchLabels: { [PROBE_LABEL]: webhook } },
     rules: [ruleFor(GATE_LEDGERS, [GATE_LEDGERS.plural], ['CREATE'])],
   });

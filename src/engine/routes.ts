@@ -5,6 +5,7 @@ import { BINDING, groupKind, NODE, POD, sameKind, type KindCatalog, type KindRef
 import type { Operation } from '../model/review.js';
 import { suggestion } from '../model/suggest.js';
 import type { Behaviour } from '../rules/rule-type.js';
+import { isNeededToStart } from './cluster-start.js';
 import type { Lens, Route } from './policy.js';
 import { API_GROUP } from './schema.js';
 import { WORKLOADS } from './workloads.js';
@@ -29,23 +30,7 @@ const CREATED_SUBRESOURCES = ['binding', 'eviction', 'token'];
 /** These change a pod's spec without an UPDATE of the pod itself. */
 const POD_EDITS = ['ephemeralcontainers', 'resize'];
 
-/** What the cluster needs in order to recover, and so `*` leaves out. */
-const LEFT_OUT_KINDS = [
-  'Lease.coordination.k8s.io',
-  'Event',
-  'Event.events.k8s.io',
-  'Node',
-  'CSINode.storage.k8s.io',
-];
-export const LEFT_OUT_GROUPS = [
-  API_GROUP,
-  'certificates.k8s.io',
-  'authentication.k8s.io',
-  'authorization.k8s.io',
-];
-
-export const isInWildcard = (kind: KindRef): boolean =>
-  !LEFT_OUT_KINDS.includes(groupKind(kind)) && !LEFT_OUT_GROUPS.includes(kind.group);
+export const isInWildcard = (kind: KindRef): boolean => !isNeededToStart(kind);
 
 /** A Node can always register, and Tallygate's own objects can always be written, whatever a policy says. */
 function mayFailClosed({ kind, operation }: Target): boolean {

@@ -27,6 +27,7 @@ const kubernetes = (): Bundle => ({
 
 const OTHERS = {
   helm: { name: 'helm', version: '4', packages: ['kubernetes-helm=4'], programs: ['helm'] },
+  helm3: { name: 'helm', version: '3', packages: ['kubernetes-helm=3'], programs: ['helm'], pinned: true },
   opa: { name: 'opa', version: '1', packages: ['opa=1'], programs: ['opa'] },
   prometheus: { name: 'prometheus', version: '2', packages: ['prometheus=2'], programs: ['prometheus'] },
   node24: { name: 'nodejs', version: '24', packages: ['nodejs=24'], programs: ['node'], pinned: true },
@@ -107,7 +108,8 @@ export const hasControlPlaneTools = () => locate(kubernetes()) !== undefined;
 
 /** The path of a program, installed if need be. */
 export async function tool(name: ToolName): Promise<string> {
-  return (await ensure(OTHERS[name]))[name === 'node24' ? 'node' : name];
+  const bundle = OTHERS[name];
+  return (await ensure(bundle))[bundle.programs[0]];
 }
 
 /** Whether `tool(name)` has a chance, for deciding to skip before anything asynchronous can run. */

@@ -4,4 +4,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{- include "tallygate.clusterMetadata" (list $ "tallygate") | nindent 2 }}
+  annotations:
+    # Keeps AKS from editing `namespaceSelector`.
+    admissions.enforcer/disabled: "true"
 {{- end }}

@@ -1,4 +1,6 @@
+import { NOT_THE_API_SERVER } from '../../engine/cluster-start.js';
 import type { Exception } from '../../engine/exception.js';
+import { exemptNames, outsideExemptGlobs } from '../../engine/exempt-namespaces.js';
 import type { Lens, Policy, Rule } from '../../engine/policy.js';
 import type { MatchSpec } from '../../engine/schema.js';
 import { fieldsOf, projectionOf, unionOf } from '../../expression/field-set.js';
@@ -83,10 +85,9 @@ function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject
     lens === 'object' && targets.every(isWholeObject)
       ? matches.find((match) => match.objectSelector)?.objectSelector
       : undefined;
+  const names = exemptNames(exemptNamespaces);
   const exemption: Selector =
-    exemptNamespaces.length > 0
-      ? [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values: exemptNamespaces }]
-      : [];
+    names.length > 0 ? [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values: names }] : [];
   const excluded = excludedResourceRules(targets);
   return {
     settled: new Set([...ofNamespace, ...(readsOldObject ? [] : [ofObject])]),
@@ -112,6 +113,12 @@ function splitChecks(all: readonly Check[]): [matchConditions: JsonObject[], res
   }
   return [[...early].map(([name, code]) => ({ name, expression: withinLimit(code).text })), rest];
 }
+
+/** Besides cluster-scoped objects, the API server writes its own Service. */
+const mayBeApiServers = ({ resource }: Target): boolean =>
+  resource === '*' ||
+  !resource.namespaced ||
+  ['services', 'endpoints', 'endpointslices'].includes(resource.plural);
 
 function slackOf({ rule, failsClosed }: Part): Slack {
   // Under Warn and Audit the request is admitted whatever happens.
@@ -144,7 +151,12 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
   const matches = [policy.spec.match ?? {}, rule.spec.match ?? {}];
   const readsOldObject = readsAny(rule.reads, 'oldObject');
   const { matchConstraints, settled } = constraintsOf(part, matches, readsOldObject);
-  const [matchConditions, laterChecks] = splitChecks(matchChecks(matches, setting, settled, readsOldObject));
+  const [earlyChecks, laterChecks] = splitChecks(matchChecks(matches, setting, settled, readsOldObject));
+  const matchConditions = [
+    ...(targets.some(mayBeApiServers) ? [NOT_THE_API_SERVER] : []),
+    ...outsideExemptGlobs(part.exemptNamespaces),
+    ...earlyChecks,
+  ];
   const matched = named('matched', inOrder(false, laterChecks, []));
 
   const views = part.lens === 'template' ? [view, direct] : [view];

@@ -1,5 +1,6 @@
+import { ADD_ON_KINDS, LEFT_OUT_GROUPS } from '../../engine/cluster-start.js';
 import type { Route } from '../../engine/policy.js';
-import { isInWildcard, LEFT_OUT_GROUPS } from '../../engine/routes.js';
+import { isInWildcard } from '../../engine/routes.js';
 import { builtinCatalog } from '../../model/builtins.js';
 import type { JsonObject } from '../../model/json.js';
 import { kindName, type KindCatalog } from '../../model/kinds.js';
@@ -67,9 +68,14 @@ export function excludedResourceRules(targets: readonly Target[]): JsonObject[] 
     ...new Set(targets.flatMap(({ resource, subresource }) => (resource === '*' ? [subresource] : []))),
   ];
   if (subresources.length === 0) return [];
-  const kinds = builtinCatalog.preferred.filter(
-    (kind) => !isInWildcard(kind) && !LEFT_OUT_GROUPS.includes(kind.group),
-  );
+  const kinds = [
+    ...builtinCatalog.preferred.filter(
+      (kind) => !isInWildcard(kind) && !LEFT_OUT_GROUPS.includes(kind.group),
+    ),
+    ...Object.entries(ADD_ON_KINDS).flatMap(([group, plurals]) =>
+      Object.values(plurals).map((plural) => ({ group, plural })),
+    ),
+  ];
   const rule = (apiGroups: string[], resources: string[]): JsonObject => ({
     apiGroups,
     apiVersions: ['*'],

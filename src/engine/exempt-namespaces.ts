@@ -1,0 +1,29 @@
+/** The control plane's own namespaces. GKE calls a webhook unsafe if it can be sent requests from either. */
+export const DEFAULT_EXEMPT_NAMESPACES: readonly string[] = ['kube-system', 'kube-node-lease'];
+
+const isGlob = (name: string): boolean => /[*?]/.test(name);
+
+/** The exemptions that a label selector can state. */
+export const exemptNames = (exempt: readonly string[]): string[] => exempt.filter((name) => !isGlob(name));
+
+const WILDCARDS: Record<string, string> = { '*': '[^:]*', '?': '[^:]' };
+
+/** RE2 for any of these names and globs. It stops at a colon, as a namespace does in a ServiceAccount's user name. */
+export function namespacePattern(exempt: readonly string[]): string {
+  const sources = exempt.map((name) =>
+    name.replace(/[\\^$.*+?()[\]{}|]/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`),
+  );
+  return `(${sources.join('|')})`;
+}
+
+/** An entry of `matchConditions`: the API server goes on only with a request for which it is true. */
+export type MatchCondition = Readonly<Record<'name' | 'expression', string>>;
+
+/** For the exemptions that a label selector can't state. A request about a Namespace counts as being in it. */
+export function outsideExemptGlobs(exempt: readonly string[]): MatchCondition[] {
+  const globs = exempt.filter(isGlob);
+  if (globs.length === 0) return [];
+  const pattern = JSON.stringify(`^${namespacePattern(globs)}$`);
+  const expression = `!(has(request.namespace) && request.namespace.matches(${pattern}))`;
+  return [{ name: 'not-in-an-exempt-namespace', expression }];
+}
