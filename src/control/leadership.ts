@@ -1,4 +1,3 @@
-import type { Policy } from '../engine/policy.js';
 import type { Demand, Source } from '../expression/cluster-view.js';
 import { NODE, sameKind } from '../model/kinds.js';
 import { Generator, type GeneratorParts } from './generator.js';
@@ -6,7 +5,7 @@ import type { Installation } from './installation.js';
 import type { Membership } from './membership.js';
 import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
-import { Registration, type RegistrationState } from './registration.js';
+import { Registrations } from './registrations.js';
 import type { Standing } from './standing.js';
 import { StatusWriter } from './status-writer.js';
 import { NodeLabeller } from './steering.js';
@@ -28,27 +27,26 @@ const REVIEW_MS = 1000;
 
 /** The work of the elected replica: the webhook configurations, status, and writes to users' objects. */
 export class Leadership {
+  readonly registrations: Registrations;
   /** These start afresh at each election. */
   private controllers?: { generator: Generator; labeller: NodeLabeller };
-  private readonly registrations: readonly Registration[];
   private readonly status: StatusWriter;
   private readonly election: Reconciler;
   private lastSeen = '';
-  /** Kept until a configuration or a policy changes, since every scrape asks about every policy. */
-  private registered = new WeakMap<Policy, boolean>();
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: LeadershipParts,
   ) {
     const onChange = (): void => {
-      this.registered = new WeakMap();
       this.status.reconsider();
       parts.onRegistered();
     };
-    this.registrations = (['validate', 'mutate'] as const).map(
-      (webhook) => new Registration(installation, { webhook, wanted: () => this.toRegister(), onChange }),
-    );
+    this.registrations = new Registrations(installation, {
+      catalog: parts.catalog,
+      wanted: () => this.toRegister(),
+      onChange,
+    });
     this.status = new StatusWriter(installation, {
       ...parts,
       registrations: this.registrations,
@@ -59,30 +57,16 @@ export class Leadership {
 
   /** Every webhook replica watches the configurations, since each must know which CAs are published. */
   start(): void {
-    for (const registration of this.registrations) registration.start();
+    this.registrations.start();
   }
 
   stop(): void {
-    for (const part of [this.election, this.status, ...this.registrations]) part.stop();
+    for (const part of [this.election, this.status, this.registrations]) part.stop();
     this.setElected(false);
   }
 
   isPublished(caBundle: string): boolean {
-    return this.registrations.every((registration) => registration.trusts(caBundle));
-  }
-
-  /** Whether the stored configurations ask for all that a policy needs, and no probe from here has said otherwise. */
-  isRegistered(policy: Policy): boolean {
-    const known = this.registered.get(policy);
-    if (known !== undefined) return known;
-    const calls = callsFor([policy], this.parts.catalog());
-    const isRegistered = this.registrations.every((one) => one.covers(calls) ?? one.asksFor(calls));
-    this.registered.set(policy, isRegistered);
-    return isRegistered;
-  }
-
-  registrationStates(): RegistrationState[] {
-    return this.registrations.map((registration) => registration.state());
+    return this.registrations.trusts(caBundle);
   }
 
   demands(): Demand[] {
@@ -95,12 +79,11 @@ export class Leadership {
 
   /** To be called when the endpoint may have changed. */
   reconsider(): void {
-    for (const registration of this.registrations) registration.reconsider();
+    this.registrations.reconsider();
     this.status.reconsider();
   }
 
   policiesChanged(): void {
-    this.registered = new WeakMap();
     this.controllers?.generator.reconsider();
     this.controllers?.labeller.reconsider();
     this.reconsider();

@@ -62,14 +62,14 @@ const SWITCHED_OFF =
 
 /** Keeps one webhook configuration to what the policies need, and proves that the API server uses it. */
 export class Registration {
+  readonly configuration: WebhookConfiguration;
   /** Why nothing new can be proven. */
-  problem?: string;
+  private problem?: string;
   /** What the API server is seen to send. Undefined until this replica, once elected, has found out. */
   private proven?: Calls;
   private version?: Version;
   /** Says what is fought over, for as long as the fight lasts. */
   private fight?: string;
-  private readonly configuration: WebhookConfiguration;
   private readonly rejected: RejectedCalls;
   private readonly edits: ForeignEdits;
   private readonly reconciler: Reconciler;
@@ -112,8 +112,8 @@ export class Registration {
     return includesCalls(this.configuration.calls, this.ownOf(calls));
   }
 
-  whyNotCovered(calls: Calls): Cause | undefined {
-    if (this.covers(calls)) return undefined;
+  /** For calls that it does not cover. */
+  whyNotCovered(calls: Calls): Cause {
     if (this.configuration.exists) {
       const rejection = this.rejected.explain(calls);
       if (rejection !== undefined) return { reason: 'Rejected', message: rejection };
@@ -134,11 +134,6 @@ export class Registration {
       foreignEdits: this.edits.total,
       rejectedCalls: this.rejected.size,
     };
-  }
-
-  /** Whether every entry trusts every CA in the bundle. */
-  trusts(caBundle: string): boolean {
-    return this.configuration.trusts(caBundle);
   }
 
   private get kind(): string {

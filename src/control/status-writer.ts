@@ -2,25 +2,23 @@ import { Pacer } from '../cluster/pacer.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
 import type { Policy } from '../engine/policy.js';
 import { deepEqual, objectAt, type JsonObject } from '../model/json.js';
-import type { ApiResource, KindCatalog } from '../model/kinds.js';
+import type { ApiResource } from '../model/kinds.js';
 import { nameOf } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
 import type { Member, Membership } from './membership.js';
 import type { PolicyLoader } from './policy-loader.js';
 import type { PolicySources } from './policy-sources.js';
 import { Reconciler } from './reconciler.js';
-import type { Registration } from './registration.js';
+import type { Registrations } from './registrations.js';
 import { completed, progressOf } from './replica-report.js';
 import type { Rollout, Versioned } from './rollout.js';
 import { StatusQueue, type Update } from './status-queue.js';
 import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
-import { callsFor } from './webhook-entries.js';
 
 export interface StatusParts {
   readonly loader: PolicyLoader;
   readonly membership: Membership;
-  readonly registrations: readonly Registration[];
-  readonly catalog: () => KindCatalog;
+  readonly registrations: Registrations;
   readonly sources: PolicySources;
   readonly isLeading: () => boolean;
 }
@@ -123,16 +121,11 @@ export class StatusWriter {
     now: number,
     shrinkage: number,
   ): JsonObject | undefined {
-    const { registrations, catalog } = this.parts;
     let cause = whyNotLoaded(rollout, members);
     if (!cause && rollout.accepted) {
-      const calls = callsFor([rollout.accepted], catalog());
-      if (registrations.some((registration) => registration.covers(calls) === undefined)) return undefined;
-      const lacking = registrations.find((registration) => !registration.covers(calls));
-      cause = lacking && {
-        reason: 'NotRegistered',
-        message: lacking.problem ?? 'the API server is not seen to call the webhook for it yet',
-      };
+      const reach = this.parts.registrations.reachOf(rollout.accepted);
+      if (!reach.isProbed) return undefined;
+      cause = reach.cause;
     }
     return policyStatus(rollout, members, cause, now, shrinkage);
   }

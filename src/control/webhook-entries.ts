@@ -70,7 +70,9 @@ function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatal
 /** Exactly what the policies need. A call fails closed if any policy on it does. */
 export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Calls {
   const calls = new Map<string, Call>();
-  for (const route of [...policies].flatMap(({ rules }) => rules).flatMap(({ routes }) => routes)) {
+  const routes = [...policies].flatMap(({ rules }) => rules).flatMap((rule) => rule.routes);
+  // Many rules have the same routes, and one on `*` stands for every kind.
+  for (const route of new Map(routes.map((one) => [JSON.stringify(one), one])).values()) {
     const { webhook, subresource, operation } = route;
     for (const resource of resourcesOf(route, catalog)) {
       const key = keyOf(

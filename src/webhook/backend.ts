@@ -1,3 +1,4 @@
+import type { RegistrationState } from '../control/registration.js';
 import type { Engine } from '../engine/engine.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import type { Obstacle } from '../inventory/feed.js';
@@ -11,7 +12,7 @@ export interface PolicyState {
   /** Of the generation in force, if one is. */
   readonly generation?: number;
   readonly hash?: string;
-  /** Whether the newest generation is in force here with all that it reads. */
+  /** Whether the newest generation is in force here with all that it reads, and its requests are sent here. */
   readonly enforced: boolean;
   readonly obstacle?: Obstacle;
   readonly error?: string;
@@ -29,6 +30,8 @@ export interface Backend {
   /** Whether a caller with this path token is taken for the API server. */
   accepts(token: string): boolean | Promise<boolean>;
   policyStates(): PolicyState[];
+  /** Empty where there are no webhook configurations to keep. */
+  registrations(): RegistrationState[];
   /** Seconds by kind. */
   staleness(): ReadonlyMap<string, number>;
   holds(): number;

@@ -3,8 +3,17 @@ import type { Webhook } from '../engine/policy.js';
 import type { Verdict } from '../engine/verdict.js';
 import type { KindRef } from '../model/kinds.js';
 import type { AdmissionRequest } from '../model/review.js';
+import { RecentSeries } from './recent-series.js';
 
 export type Decision = 'allowed' | 'denied' | 'unavailable' | 'error' | 'rejected';
+
+const MOST_SERIES = 5000;
+/** Each of a histogram's is a line for every bucket. */
+const MOST_HISTOGRAMS = 500;
+
+export interface Count<Label extends string> {
+  inc(labels: Record<Label, string>, by?: number): void;
+}
 
 const BUCKETS = [
   0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10,
@@ -43,8 +52,15 @@ export class Metrics {
     registers: [this.registry],
   });
 
+  private readonly timed = new RecentSeries<'webhook' | 'kind' | 'operation'>(MOST_HISTOGRAMS, (labels) =>
+    this.duration.remove(labels),
+  );
+
   /** `isKnown` keeps callers from making up label values. */
-  constructor(private readonly isKnown: (kind: KindRef) => boolean) {}
+  constructor(private readonly isKnown: (kind: KindRef) => boolean) {
+    // To `rate()`, a series that first appears at 1 has not risen.
+    for (const result of ['ok', 'conflict', 'error']) this.ledgerWrites.inc({ result }, 0);
+  }
 
   collectProcessMetrics(): void {
     collectDefaultMetrics({ register: this.registry });
@@ -59,7 +75,7 @@ export class Metrics {
   ): void {
     const kind = this.isKnown(request.kind) ? request.kind.kind : 'other';
     const { operation } = request;
-    this.duration.observe({ webhook, kind, operation }, seconds);
+    this.duration.observe(this.timed.use({ webhook, kind, operation }), seconds);
     this.requests.inc({ webhook, kind, operation, decision });
     for (const { policy, rule, action } of verdict?.violations ?? [])
       this.violations.inc({ policy, rule, action });
@@ -76,7 +92,9 @@ export class Metrics {
     name: string,
     help: string,
     labelNames: readonly Label[],
-  ): Counter<Label> {
-    return new Counter({ name: `tallygate_${name}`, help, labelNames, registers: [this.registry] });
+  ): Count<Label> {
+    const counter = new Counter({ name: `tallygate_${name}`, help, labelNames, registers: [this.registry] });
+    const series = new RecentSeries<Label>(MOST_SERIES, (labels) => counter.remove(labels));
+    return { inc: (labels, by) => counter.inc(series.use(labels), by) };
   }
 }

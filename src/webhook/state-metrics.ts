@@ -1,51 +1,34 @@
-import { Gauge, type Registry } from 'prom-client';
-import { InventoryView } from '../engine/inventory-view.js';
-import { hasDuty } from '../engine/policy.js';
-import { quantityToNumber } from '../model/quantity.js';
-import type { GroupUsage } from '../rules/rule-type.js';
+import { Counter, Gauge, type Registry } from 'prom-client';
+import type { RegistrationState } from '../control/registration.js';
+import { sleep, systemClock } from '../model/clock.js';
+import { truncate } from '../model/text.js';
 import type { Backend } from './backend.js';
+import { fullestGroups, type Fullness } from './fullest-groups.js';
+import { Rationed } from './rationed.js';
 
 type Sample = [labels: Record<string, string>, value: number];
 
-// Groups are named by users' labels, so their series are capped.
-const GROUPS_PER_RULE = 20;
-const GROUPS_IN_ALL = 1000;
-/** Finding a group's maximum runs a template, so only the largest groups are ranked by how full they are. */
-const GROUPS_RANKED = 500;
+/** Policies decide how many there are of some. Those that an alert looks for are put first. */
+const MOST_SERIES = 5000;
+const LONGEST_LABEL = 253;
+const RANKING_WAIT_MS = 1000;
 
-interface Fullness {
-  readonly labels: Sample[0];
-  readonly total: number;
-  readonly max: number;
-}
+const shortened = (labels: Sample[0]): Sample[0] =>
+  Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, truncate(value, LONGEST_LABEL)]));
 
-const ratio = ({ total, max }: Fullness): number => (total === 0 ? 0 : total / max || 0);
-const fullest = (groups: Fullness[], count: number): Fullness[] =>
-  groups.sort((left, right) => ratio(right) - ratio(left)).slice(0, count);
-
-function fullestGroups(backend: Backend): Fullness[] {
-  const inventory = backend.inventory();
-  const limits = backend
-    .policies()
-    .rules.filter(
-      (rule) =>
-        hasDuty(rule, 'admission') &&
-        rule.demands.every((demand) => demand.live ?? !inventory.obstacle(demand)),
-    );
-  const groups = limits.flatMap(({ policy, name: rule, behaviour }) => {
-    const usage = [...(behaviour.tally?.usage?.(new InventoryView(inventory)) ?? [])];
-    const measured = (group: GroupUsage): Fullness => {
-      const max = group.max();
-      return {
-        labels: { policy, rule, group: group.group },
-        total: quantityToNumber(group.total),
-        max: max === undefined ? NaN : quantityToNumber(max),
-      };
-    };
-    const largest = usage.sort((left, right) => Number(right.total - left.total)).slice(0, GROUPS_RANKED);
-    return fullest(largest.map(measured), GROUPS_PER_RULE);
-  });
-  return fullest(groups, GROUPS_IN_ALL);
+/** Tenants decide how many groups there are, so a scrape waits only so long before it takes the last ranking. */
+function rankingOf(backend: Backend): () => Promise<Fullness[]> {
+  let latest: Fullness[] = [];
+  const rank = async (): Promise<void> => {
+    latest = await fullestGroups(backend.policies().rules, backend.inventory());
+  };
+  const ranking = new Rationed(systemClock, rank, Infinity);
+  return async () => {
+    const waiting = new AbortController();
+    await Promise.race([ranking.run(), sleep(systemClock, RANKING_WAIT_MS, waiting.signal)]);
+    waiting.abort();
+    return latest;
+  };
 }
 
 function objectsByKind(backend: Backend): Sample[] {
@@ -63,7 +46,7 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
     name: string,
     help: string,
     labelNames: readonly string[],
-    samples: () => Sample[],
+    samples: () => Sample[] | Promise<Sample[]>,
   ): void => {
     registry.registerMetric(
       new Gauge({
@@ -71,32 +54,71 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
         help,
         labelNames,
         registers: [],
-        collect() {
+        async collect() {
+          const found = await samples();
           this.reset();
-          for (const [labels, value] of samples()) this.set(labels, value);
+          for (const [labels, value] of found.slice(0, MOST_SERIES)) this.set(shortened(labels), value);
         },
       }),
     );
   };
-  // The two are collected in turn, and must show the same groups.
-  let groups: Fullness[] = [];
+  const groups = rankingOf(backend);
   const groupLabels = ['policy', 'rule', 'group'];
-  gauge('limit_usage', "The totals of each limit's fullest groups.", groupLabels, () =>
-    (groups = fullestGroups(backend)).map(({ labels, total }) => [labels, total]),
+  gauge('limit_usage', "The totals of each limit's fullest groups.", groupLabels, async () =>
+    (await groups()).map(({ labels, total }) => [labels, total]),
   );
-  gauge('limit_max', 'The maximums of those groups.', groupLabels, () =>
-    groups.filter(({ max }) => !Number.isNaN(max)).map(({ labels, max }) => [labels, max]),
+  gauge('limit_max', 'The maximums of those groups.', groupLabels, async () =>
+    (await groups()).filter(({ max }) => !Number.isNaN(max)).map(({ labels, max }) => [labels, max]),
   );
   gauge('index_objects', 'Objects in the inventory.', ['kind'], () => objectsByKind(backend));
   gauge(
     'watch_staleness_seconds',
     'Time since a watch was last known to be sound; 0 while it is.',
     ['kind'],
-    () => [...backend.staleness()].map(([kind, seconds]) => [{ kind }, seconds]),
+    () =>
+      [...backend.staleness()]
+        .sort(([, left], [, right]) => right - left)
+        .map(([kind, seconds]) => [{ kind }, seconds]),
   );
   gauge('policy_enforced', "1 if a policy's newest generation is in force on this replica.", ['policy'], () =>
-    backend.policyStates().map(({ name, enforced }) => [{ policy: name }, Number(enforced)]),
+    backend
+      .policyStates()
+      .sort((left, right) => Number(left.enforced) - Number(right.enforced))
+      .map(({ name, enforced }) => [{ policy: name }, Number(enforced)]),
   );
+  const ofWebhooks = (read: (state: RegistrationState) => number | boolean) => (): Sample[] =>
+    backend.registrations().map((state) => [{ webhook: state.webhook }, Number(read(state))]);
+  gauge(
+    'webhook_configured',
+    '1 while the webhook configuration exists and is filled in.',
+    ['webhook'],
+    ofWebhooks(({ isFilledIn }) => isFilledIn),
+  );
+  gauge(
+    'webhook_contested',
+    '1 on the leader while something else keeps changing the webhook configuration.',
+    ['webhook'],
+    ofWebhooks(({ isContested }) => isContested),
+  );
+  gauge(
+    'webhook_rejected_rules',
+    'On the leader, the operations on resources for which the cluster allows no webhook rule.',
+    ['webhook'],
+    ofWebhooks(({ rejectedCalls }) => rejectedCalls),
+  );
+  new Counter({
+    name: 'tallygate_webhook_foreign_edits_total',
+    help: 'Times that the leader found the webhook configuration edited or deleted.',
+    labelNames: ['webhook'],
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const { webhook, foreignEdits } of backend.registrations()) this.inc({ webhook }, foreignEdits);
+    },
+  });
+  gauge('ready', '1 while this replica can decide.', [], () => [
+    [{}, Number(backend.whyNotReady() === undefined)],
+  ]);
   gauge('holds', 'Admitted writes that the watches do not show yet.', [], () => [[{}, backend.holds()]]);
   gauge('leader', '1 on the replica that writes status and the webhook configurations.', [], () => [
     [{}, Number(backend.isLeader())],

@@ -2,7 +2,9 @@ import { BackgroundAudit } from '../../audit/background-audit.js';
 import { connect, type ClusterSource } from '../../cluster/connect.js';
 import { discover } from '../../cluster/discovery.js';
 import { errorsOf } from '../../cluster/installed-policies.js';
+import { withOldestKinds } from '../../cluster/oldest-kinds.js';
 import { Restores } from '../../cluster/restores.js';
+import type { Registrations } from '../../control/registrations.js';
 import { Replica } from '../../control/replica.js';
 import type { Rollout } from '../../control/rollout.js';
 import type { Policy } from '../../engine/policy.js';
@@ -17,14 +19,16 @@ import { loadPolicyFiles, Reloading } from './reloading.js';
 function stateOf(
   { object, isFromFile, latest, active, obstacle }: Rollout<Policy>,
   fileError: string | undefined,
+  registrations: Registrations,
 ): PolicyState {
   const error = (latest.value ? undefined : errorsOf(latest)) ?? (isFromFile ? fileError : undefined);
+  const isRegistered = active !== undefined && registrations.reachOf(active).isRegistered;
   return {
     name: nameOf(object),
     source: isFromFile ? 'file' : 'cluster',
     generation: active?.generation,
     hash: active?.hash,
-    enforced: active === latest.value && !obstacle && error === undefined,
+    enforced: active === latest.value && !obstacle && error === undefined && isRegistered,
     obstacle,
     error,
   };
@@ -75,15 +79,15 @@ export async function clusterMode(
   // Compiled here only to refuse bad files with their positions; the loader compiles them again as kinds come and go.
   const loadFiles = async (): Promise<void> => {
     if (settings.policies.length === 0) return;
-    const catalog = await discover(client).then(
-      (found) => found.catalog,
-      () => builtinCatalog,
-    );
-    const { documents } = await loadPolicyFiles(settings.policies, catalog, logger);
+    const catalog = await discover(client)
+      .then((found) => withOldestKinds(client, found.catalog))
+      .catch(() => builtinCatalog);
+    const { documents } = await loadPolicyFiles(settings.policies, catalog.assuming(catalog.oldest), logger);
     replica.sources.setFiles(documents.map(({ value }) => value).filter(isObject));
   };
   const files = new Reloading(settings.policies, loadFiles, logger);
 
+  const { registrations } = replica.leadership;
   const backend: Backend = {
     engine: () => replica.engine,
     policies: () => replica.loader.active,
@@ -95,7 +99,10 @@ export async function clusterMode(
     policyStates: () =>
       role === 'audit'
         ? []
-        : [...replica.loader.policies.values()].map((rollout) => stateOf(rollout, files.error)),
+        : [...replica.loader.policies.values()].map((rollout) =>
+            stateOf(rollout, files.error, registrations),
+          ),
+    registrations: () => (role === 'audit' ? [] : registrations.states()),
     staleness: () => replica.feeds.staleness(),
     holds: () => replica.holds.ledger.outstanding,
     isLeader: () => replica.membership.isElected('webhook'),

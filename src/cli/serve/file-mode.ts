@@ -59,6 +59,7 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
         enforced: !files.error,
         error: files.error,
       })),
+    registrations: () => [],
     staleness: () => new Map(sandbox.inventory.sources().map(({ name }) => [name, 0])),
     holds: () => 0,
     isLeader: () => false,
