@@ -11,6 +11,7 @@ export interface Versioned {
   readonly generation: number;
   readonly spec: unknown;
   readonly bareKinds: KindGroups;
+  readonly bytes: number;
 }
 
 export type Compile<Loaded> = (document: Value, catalog: KindCatalog) => Compiled<Loaded>;

@@ -2,6 +2,7 @@ import { listPages } from '../cluster/list-pages.js';
 import { ObjectCache, type ObjectChange } from '../cluster/object-cache.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
 import { METADATA } from '../cluster/selection.js';
+import { listAt, own } from '../model/json.js';
 import type { ApiResource } from '../model/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
@@ -12,6 +13,11 @@ const GATHER_MS_PER_OBJECT = 0.2;
 
 const isSameGeneration = ({ before, after }: ObjectChange = {}): boolean =>
   before !== undefined && uidOf(before) === uidOf(after) && generationOf(before) === generationOf(after);
+
+const isAccepted = (object: KubeObject): boolean =>
+  listAt(object, 'status', 'conditions').some(
+    (condition) => own(condition, 'type') === 'Accepted' && own(condition, 'status') === 'True',
+  );
 
 /** The GatePolicies and GateExceptions of the cluster, and those from files beside them. */
 export class PolicySources {
@@ -57,7 +63,12 @@ export class PolicySources {
 
   documents(): Documents | undefined {
     if (!this.policies.health().synced || !this.exceptions.health().synced) return undefined;
-    return { resources: [...this.policies.values(), ...this.exceptions.values()], files: this.files };
+    const resources = [...this.policies.values(), ...this.exceptions.values()];
+    // Should they not all fit in a replica that starts, it must leave out the same ones as its peers.
+    return {
+      resources: [...resources.filter(isAccepted), ...resources.filter((one) => !isAccepted(one))],
+      files: this.files,
+    };
   }
 
   /** Why the policies here may not be the cluster's, if so. */

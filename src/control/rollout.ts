@@ -11,6 +11,7 @@ import { deepEqual, dig, fingerprint, listAt, own } from '../model/json.js';
 import type { KindCatalog } from '../model/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import { recordedKinds } from '../rules/kind-names.js';
+import type { PolicyRoom } from './policy-room.js';
 
 export type { Versioned };
 
@@ -47,6 +48,8 @@ export class Rollout<Loaded extends Versioned> {
   private catalog?: KindCatalog;
   /** What `latest` was compiled from, besides its spec. */
   private premises?: string;
+  /** The size of a generation that there was no room for. */
+  private refusedBytes?: number;
 
   constructor(
     /** The custom resource, or the document from a file. */
@@ -60,23 +63,40 @@ export class Rollout<Loaded extends Versioned> {
     return uidOf(this.object).slice(0, 13);
   }
 
-  /** Returns whether it compiled anew. */
-  update(object: KubeObject, catalog: KindCatalog): boolean {
-    const before = this.object;
-    if (object === before && catalog === this.catalog) return false;
+  /** The memory that its generations take. */
+  get bytes(): number {
+    return (this.accepted?.bytes ?? 0) + (this.active === this.accepted ? 0 : (this.active?.bytes ?? 0));
+  }
+
+  /** Returns whether it compiled anew. What it loads is taken from `room`. */
+  update(object: KubeObject, catalog: KindCatalog, room?: PolicyRoom): boolean {
+    const { object: before, bytes } = this;
+    // The generation that it replaces is about to go, so an edit that doesn't grow always fits.
+    const fits = (needed: number): boolean => !room || needed <= bytes + Math.max(room.left, 0);
+    const hasRoomNow = this.refusedBytes !== undefined && fits(this.refusedBytes);
+    if (object === before && catalog === this.catalog && !hasRoomNow) return false;
+    const compile: Compile<Loaded> = (document, kinds) => {
+      const compiled = this.compile(document, kinds);
+      const needed = compiled.value?.bytes ?? 0;
+      if (!room || fits(needed)) return compiled;
+      this.refusedBytes ??= needed;
+      return { ...compiled, value: undefined, ...room.refusal<Loaded>(needed) };
+    };
     this.object = object;
     this.catalog = catalog;
     const startsOver = !this.isFromFile && isRewound(before, object);
     if (startsOver) this.accepted = this.active = undefined;
 
     const isEdited = this.isFromFile ? object !== before : generationOf(object) !== generationOf(before);
-    const isNew = startsOver || isEdited || this.premises !== this.premisesIn(catalog);
+    const isNew = startsOver || isEdited || hasRoomNow || this.premises !== this.premisesIn(catalog);
     if (isNew) {
-      this.latest = compileLatest(object, this.withKnownKinds(catalog), this.compile);
+      this.refusedBytes = undefined;
+      this.latest = compileLatest(object, this.withKnownKinds(catalog), compile);
       this.accepted = this.latest.value ?? this.accepted;
       this.premises = this.premisesIn(catalog);
     }
-    if (!this.isFromFile) this.followStatus(catalog);
+    if (!this.isFromFile) this.followStatus(catalog, compile);
+    if (room) room.left -= this.bytes - bytes;
     return isNew;
   }
 
@@ -115,13 +135,13 @@ export class Rollout<Loaded extends Versioned> {
   }
 
   /** After an edit that is broken or can't be enforced, every replica goes by status, whichever edits it saw. */
-  private followStatus(catalog: KindCatalog): void {
+  private followStatus(catalog: KindCatalog, compile: Compile<Loaded>): void {
     const { object } = this;
     const generationIn = (which: Earlier): number => Number(dig(object, 'status', which, 'generation') ?? 0);
     const compiled = (which: Earlier): Loaded | undefined =>
       generationIn(which) === this.accepted?.generation
         ? this.accepted
-        : compileEarlier(object, which, catalog, this.compile);
+        : compileEarlier(object, which, catalog, compile);
     if (!this.latest.value) {
       const generation = generationIn('lastAccepted');
       if (generation > (this.accepted?.generation ?? 0) || hasCurrentStatus(object)) {

@@ -1,4 +1,5 @@
 import { NAMESPACES, type Demand } from '../expression/cluster-view.js';
+import { BYTES, bytesOfGlob } from '../expression/compile-cost.js';
 import { checkNewName, compileConditions } from '../expression/condition.js';
 import { ELEMENT, type Context } from '../expression/context.js';
 import {
@@ -111,6 +112,15 @@ function partRead(reads: readonly RecordedRead[]): Projection {
   return (object) => (isObject(object) && isNamespace(object) ? ofNamespace : ofObject)(object);
 }
 
+const GLOB_FIELDS = ['namespaces', 'excludeNamespaces', 'names', 'excludeUsers', 'excludeGroups'] as const;
+
+/** What a `match` costs beyond its conditions, which count for themselves. */
+export function bytesOfMatch(match: MatchSpec): number {
+  const globs = GLOB_FIELDS.flatMap((field) => match[field] ?? []);
+  const selectors = JSON.stringify([match.namespaceSelector, match.objectSelector]);
+  return globs.reduce((bytes, glob) => bytes + bytesOfGlob(glob), selectors.length);
+}
+
 export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule | undefined {
   const typeName = typeOf(spec, at);
   if (!typeName) return undefined;
@@ -126,6 +136,9 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     { spec: spec.match ?? {}, context: outside.at('match') },
   ];
   const kinds = kindsOf(matches, type, catalog, at);
+  const subresources = innermost(matches, 'subresources')?.spec.subresources;
+  at.spend(BYTES.rule + BYTES.route * kinds.length * (subresources?.length ?? 1));
+  for (const placed of matches) at.spend(bytesOfMatch(placed.spec));
   const match = compileMatch(matches);
   const when = compileConditions(spec.when ?? [], inside.at('when'));
 
@@ -144,7 +157,6 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   });
 
   const action = spec.action ?? policy.action ?? 'Deny';
-  const subresources = innermost(matches, 'subresources')?.spec.subresources;
   const podTemplates = innermost(matches, 'podTemplates');
   const coverage: Coverage = {
     kinds,

@@ -1,20 +1,20 @@
 import { NAMESPACES, type Demand } from '../expression/cluster-view.js';
-import { Context, type Diagnostic } from '../expression/context.js';
+import { BYTES } from '../expression/compile-cost.js';
+import type { Context } from '../expression/context.js';
 import { readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { EvaluationError } from '../model/errors.js';
 import { isList, type Value } from '../model/json.js';
-import { sameKind, type KindCatalog, type KindGroups, type KindRef } from '../model/kinds.js';
-import { generationOf } from '../model/kube-object.js';
+import { sameKind, type KindCatalog, type KindRef } from '../model/kinds.js';
 import type { Operation } from '../model/review.js';
 import { parseSelector } from '../model/selector.js';
-import { bareKindsIn, recordedKinds, resolveKinds } from '../rules/kind-names.js';
-import { compiled } from './compile.js';
+import { resolveKinds } from '../rules/kind-names.js';
+import { bytesOfMatch } from './compile-rule.js';
+import { compileDocument, type Measures } from './compile.js';
 import { compileMatch } from './match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
 import type { Compiled, Rule } from './policy.js';
 import { exceptionSchema, type ExceptionSpec } from './schema.js';
-import { validateShape } from './validate-shape.js';
 
 /** A request, or in an audit a stored object, which stands for its own CREATE. */
 export interface Circumstances {
@@ -24,12 +24,9 @@ export interface Circumstances {
   readonly now: number;
 }
 
-export interface Exception {
+export interface Exception extends Measures {
   readonly name: string;
-  readonly generation: number;
   readonly spec: ExceptionSpec;
-  /** The custom kinds that it names without their group. */
-  readonly bareKinds: KindGroups;
   /** Milliseconds since 1970; Infinity if it never expires. */
   readonly expiresAt: number;
   readonly reads: readonly RecordedRead[];
@@ -57,12 +54,11 @@ function refuseEmptyFilters(match: ExceptionSpec['match'], context: Context): vo
   }
 }
 
-export function compileException(document: Value, served: KindCatalog): Compiled<Exception> {
-  const diagnostics: Diagnostic[] = [];
-  const valid = validateShape(exceptionSchema, document, diagnostics);
-  if (!valid) return compiled<Exception>(undefined, diagnostics);
-
-  const { spec } = valid;
+function compileSpec(
+  spec: ExceptionSpec,
+  catalog: KindCatalog,
+  atSpec: Context,
+): Omit<Exception, 'name' | keyof Measures> {
   const {
     kinds: kindNames,
     operations,
@@ -71,9 +67,9 @@ export function compileException(document: Value, served: KindCatalog): Compiled
     excludeNamespaces,
     namespaceSelector,
   } = spec.match;
-  const catalog = served.assuming(recordedKinds(document));
   const reads: RecordedRead[] = [];
-  const context = Context.start({}, diagnostics).at('spec', 'match').recordingInto(reads);
+  const context = atSpec.at('match').recordingInto(reads);
+  context.spend(BYTES.rule + bytesOfMatch(spec.match));
   refuseEmptyFilters(spec.match, context);
   const kinds =
     kindNames && !kindNames.includes('*') ? resolveKinds(kindNames, catalog, context.at('kinds')) : undefined;
@@ -90,11 +86,8 @@ export function compileException(document: Value, served: KindCatalog): Compiled
       throw error;
     }
   };
-  const exception: Exception = {
-    name: valid.metadata.name,
-    generation: generationOf(document),
+  return {
     spec,
-    bareKinds: bareKindsIn(context),
     expiresAt,
     reads,
     demands: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
@@ -109,5 +102,10 @@ export function compileException(document: Value, served: KindCatalog): Compiled
       !(needsNamespace && scope.subject.namespace === '') &&
       matches(scope),
   };
-  return compiled(exception, diagnostics, context);
 }
+
+export const compileException = (document: Value, served: KindCatalog): Compiled<Exception> =>
+  compileDocument(exceptionSchema, document, served, ({ spec, metadata: { name } }, catalog, context) => ({
+    name,
+    ...compileSpec(spec, catalog, context),
+  }));

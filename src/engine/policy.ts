@@ -66,6 +66,8 @@ export interface Policy {
   readonly spec: PolicySpec;
   /** The custom kinds that it names without their group. */
   readonly bareKinds: KindGroups;
+  /** An estimate of the memory that it takes. */
+  readonly bytes: number;
   readonly rules: readonly Rule[];
 }
 

@@ -1,6 +1,7 @@
 import { SyntaxProblem, type Place } from '../model/errors.js';
 import type { Json } from '../model/json.js';
 import type { KindRef } from '../model/kinds.js';
+import { BYTES, MAX_POLICY_BYTES, TooCostlyError } from './compile-cost.js';
 import { EACH, type Read, type RecordedRead } from './reads.js';
 import { CONTAINER_ROOTS, type Variable } from './scope.js';
 
@@ -55,6 +56,7 @@ interface State {
   readonly diagnostics: Diagnostic[];
   readonly collectors: readonly Collector[];
   readonly kinds: Map<string, KindRef | undefined>;
+  readonly cost: { bytes: number; isFinal: boolean };
 }
 
 type ReadDetail = Omit<RecordedRead, 'root' | 'steps' | 'place'>;
@@ -67,7 +69,13 @@ export class Context {
   private constructor(private readonly state: State) {}
 
   static start(params: Json, diagnostics: Diagnostic[]): Context {
-    const empty = { bindings: new Map(), variables: new Map(), collectors: [], kinds: new Map() };
+    const empty = {
+      bindings: new Map(),
+      variables: new Map(),
+      collectors: [],
+      kinds: new Map(),
+      cost: { bytes: 0, isFinal: false },
+    };
     return new Context({ ...empty, place: [], params, nextSlot: ELEMENT_SLOT + 1, diagnostics });
   }
 
@@ -93,7 +101,22 @@ export class Context {
     return [...ROOTS, ...[...this.state.bindings.keys()].filter((name) => name !== ELEMENT)];
   }
 
+  /** Counts memory that the compiled policy will take, before it is taken. Throws a TooCostlyError past the bound. */
+  spend(bytes: number): void {
+    const { cost } = this.state;
+    if (cost.isFinal) return;
+    cost.bytes += bytes;
+    if (cost.bytes > MAX_POLICY_BYTES) throw new TooCostlyError();
+  }
+
+  /** Ends the count, and returns it. What is compiled later, for a request, is that request's cost. */
+  finish(): number {
+    this.state.cost.isFinal = true;
+    return this.state.cost.bytes;
+  }
+
   at(...steps: Place): Context {
+    this.spend(BYTES.place);
     return this.with({ place: [...this.place, ...steps] });
   }
 
@@ -161,6 +184,7 @@ export class Context {
 
   record(read: Origin, detail: ReadDetail = {}): void {
     for (const { root, steps, opaque } of this.resolve(read)) {
+      this.spend(BYTES.read);
       this.collect({ root, steps, place: this.place, ...(!opaque && detail) });
       if (root === 'variables') this.recordVariables(steps[0]);
     }
@@ -176,10 +200,12 @@ export class Context {
   }
 
   error(message: string, offset?: number): void {
+    this.spend(BYTES.diagnostic);
     this.state.diagnostics.push({ severity: 'error', place: this.place, message, offset });
   }
 
   warn(message: string): void {
+    this.spend(BYTES.diagnostic);
     this.state.diagnostics.push({ severity: 'warning', place: this.place, message });
   }
 
@@ -212,6 +238,7 @@ export class Context {
   }
 
   private collect(read: RecordedRead): void {
+    this.spend(BYTES.reuse);
     // Variables that read each other would otherwise double the list at every level.
     for (const { reads, seen } of this.state.collectors) {
       if (!seen.has(read)) reads.push(read);

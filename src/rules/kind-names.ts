@@ -1,3 +1,4 @@
+import { BYTES } from '../expression/compile-cost.js';
 import type { Context } from '../expression/context.js';
 import { builtinCatalog } from '../model/builtins.js';
 import { objectAt, type Value } from '../model/json.js';
@@ -7,8 +8,9 @@ import { nearest } from '../model/suggest.js';
 const VERSION = /^v\d+((alpha|beta)\d+)?$/;
 const SYNTAX = /^[A-Z][A-Za-z\d]*(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 
-function likelyKind(name: string, catalog: KindCatalog): string | undefined {
+function likelyKind(name: string, catalog: KindCatalog, context: Context): string | undefined {
   const resources = [...builtinCatalog.preferred, ...catalog.preferred];
+  context.spend(BYTES.comparison * resources.length);
   const [first = ''] = name.toLowerCase().split('.');
   const byPlural = resources.find(({ plural }) => plural === first);
   if (byPlural) return groupKind(byPlural);
@@ -38,7 +40,7 @@ function resolveBare(kind: string, catalog: KindCatalog, context: Context): Kind
   const [found, other] = builtin ? [builtin] : named(kind, catalog);
   if (found && !other) return { group: found.group, kind };
 
-  const likely = likelyKind(kind, catalog);
+  const likely = likelyKind(kind, catalog, context);
   if (found)
     context.error(`"${kind}" is ambiguous; write one of: ${named(kind, catalog).map(groupKind).join(', ')}`);
   else if (likely)
@@ -51,7 +53,7 @@ function resolveBare(kind: string, catalog: KindCatalog, context: Context): Kind
 
 function resolve(name: string, catalog: KindCatalog, context: Context): KindRef | undefined {
   if (!SYNTAX.test(name)) {
-    const likely = likelyKind(name, catalog);
+    const likely = likelyKind(name, catalog, context);
     context.error(
       `"${name}" is not a kind; ${likely ? `did you mean "${likely}"?` : 'write Kind, Kind.group or Kind.v1.group'}`,
     );
@@ -64,12 +66,9 @@ function resolve(name: string, catalog: KindCatalog, context: Context): KindRef 
   const ref = { group: rest.join('.'), kind, ...(version && { version }) };
   if (!catalog.find({ group: ref.group, kind })) {
     // Custom groups have a dot, and their CRD may be on its way. Anything near a known kind is more likely a typo.
-    const likely = likelyKind(groupKind(ref), builtinCatalog);
-    if (
-      likely !== undefined &&
-      likely !== groupKind(ref) &&
-      (!ref.group.includes('.') || ref.group.endsWith('k8s.io'))
-    ) {
+    const mayBeBuiltin = !ref.group.includes('.') || ref.group.endsWith('k8s.io');
+    const likely = mayBeBuiltin ? likelyKind(groupKind(ref), builtinCatalog, context) : undefined;
+    if (likely !== undefined && likely !== groupKind(ref)) {
       context.warn(`${name} is not served; did you mean "${likely}"?`);
     } else if (!ref.group.includes('.')) {
       context.warn(`${name} is not served, so this matches nothing`);
