@@ -58,12 +58,12 @@ async function* catchUp(auditor: Auditor, cluster: ScannedCluster, { listing, jo
 }
 
 async function* list(
-  { settings: { clock, signal, onProgress } }: Auditor,
+  { settings: { signal, onProgress } }: Auditor,
   { client, pageSize }: ScannedCluster,
   { name, resource, namespace, jobs, intakes }: Listing,
 ): AsyncGenerator<readonly KubeObject[]> {
   const fields = fieldsRead([...jobs, ...intakes]);
-  const options = { namespace, fields, pageSize, clock, signal, onExpired: 'resume' } as const;
+  const options = { namespace, fields, pageSize, signal, onExpired: 'resume' } as const;
   let done = 0;
   onProgress?.({ subject: name, done });
   for await (const { items, remaining } of listPages(client, resource, options)) {

@@ -32,14 +32,14 @@ export async function publishReports(
 /** Compares with what is stored rather than with a memory, so a restart rewrites nothing and an edit is undone. */
 async function publish(publication: Publication): Promise<void> {
   const { writes, resource, found } = publication;
-  const { client, clock, signal } = writes;
+  const { client, signal } = writes;
   const missing = new Set(
     [...found.keys()].filter((namespace) => resource.namespaced === (namespace !== '')),
   );
   const subject = (namespace: string): string => `${resource.kind} ${objectKey(namespace, REPORT_NAME)}`;
 
   const labelSelector = `${OWNER_LABEL}=${OWNER}`;
-  const options = { labelSelector, pageSize: PAGE_SIZE, onExpired: 'resume', clock, signal } as const;
+  const options = { labelSelector, pageSize: PAGE_SIZE, onExpired: 'resume', signal } as const;
   for await (const { items } of listPages(client, resource, options)) {
     for (const stored of items.filter(isOwnReport)) {
       missing.delete(namespaceOf(stored));

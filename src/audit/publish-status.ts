@@ -56,7 +56,7 @@ export async function publishStatus(
   const lastRun = new Date(clock.now()).toISOString().replace(/\.\d+Z$/, 'Z');
 
   await writes.attempt(`listing ${GATE_POLICIES.plural}`, async () => {
-    for await (const { items } of listPages(client, GATE_POLICIES, { onExpired: 'resume', clock, signal })) {
+    for await (const { items } of listPages(client, GATE_POLICIES, { onExpired: 'resume', signal })) {
       for (const stored of items) {
         const name = nameOf(stored);
         const policy = installed.get(name);

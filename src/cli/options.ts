@@ -1,7 +1,13 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 
 /** For a flag that repeats. */
 export const collect = (value: string, previous: readonly string[] = []): string[] => [...previous, value];
+
+/** `--kubeconfig`, with what the command does with the cluster, and `--context`. */
+export const clusterOptions = (purpose: string): [kubeconfig: Option, context: Option] => [
+  new Option('--kubeconfig <files>', `${purpose}; a file, or a list as in KUBECONFIG`),
+  new Option('--context <name>', "the kubeconfig's context to use (default: its current one)"),
+];
 
 const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 

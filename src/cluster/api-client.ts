@@ -1,4 +1,3 @@
-import { urlToHttpOptions } from 'node:url';
 import { systemClock, type Clock } from '../model/clock.js';
 import { isObject, type Json, type Value } from '../model/json.js';
 import type { ApiResource } from '../model/kinds.js';
@@ -6,20 +5,25 @@ import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
 import { ApiError, hasStatus, malformed, parseAnswer } from './api-error.js';
 import { Exchange } from './exchange.js';
 import { collectionPath, isAddressable, objectPath } from './resource-path.js';
-import { SessionKeeper, type CredentialSource } from './session.js';
+import { SessionKeeper, type ClusterAccess } from './session.js';
 
 export { ApiError, hasStatus };
 
 export interface CallOptions {
-  /** For the whole call, the body included. 10 s by default. */
+  /** For the whole call, its repeats and the body included. 10 s by default. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
+  /**
+   * Whether it is sent again, within `timeoutMs`, after a 429, a 5xx with `Retry-After` or a reset connection. By
+   * default only a read is: a write that got a 5xx may have been stored, and a watch's owner must know of each gap.
+   */
+  readonly repeatable?: boolean;
 }
 
 export interface RequestOptions extends CallOptions {
   /** Undefined and empty values are left out. */
   readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
-  readonly body?: Json;
+  readonly body?: Json | URLSearchParams;
   readonly contentType?: string;
   readonly accept?: string;
 }
@@ -43,6 +47,7 @@ export interface DeleteOptions extends CallOptions {
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const JSON_TYPE = 'application/json';
+const FORM_TYPE = 'application/x-www-form-urlencoded';
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',
@@ -53,21 +58,18 @@ const PATCH_TYPES = {
 export class ApiClient {
   private readonly sessions: SessionKeeper;
   private readonly inFlight = new Set<() => void>();
-  private readonly address: { hostname?: string | null; port?: string | number | null };
   private readonly pathPrefix: string;
   private closed = false;
+  /** Its URL, without any password. It may have a path, as behind Rancher. */
+  readonly server: string;
 
   constructor(
-    /** An https URL. It may have a path, as behind Rancher. */
-    readonly server: string,
-    credentials: CredentialSource,
+    access: ClusterAccess,
     private readonly clock: Clock = systemClock,
   ) {
-    const url = new URL(server);
-    const { hostname, port } = urlToHttpOptions(url);
-    this.address = { hostname, port };
-    this.pathPrefix = url.pathname.replace(/\/$/, '');
-    this.sessions = new SessionKeeper(credentials, clock);
+    this.pathPrefix = access.url.pathname.replace(/\/$/, '');
+    this.server = access.url.origin + this.pathPrefix;
+    this.sessions = new SessionKeeper(access, clock);
   }
 
   /** Loads the credentials now, so that bad ones are reported at start. Sends nothing. */
@@ -172,18 +174,22 @@ export class ApiClient {
   }
 
   private begin(method: string, path: string, options: RequestOptions) {
-    const { body, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const { body, query, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const { repeatable = method === 'GET' && !query?.watch } = options;
+    const isForm = body instanceof URLSearchParams;
+    const payload =
+      body === undefined ? undefined : Buffer.from(isForm ? body.toString() : JSON.stringify(body));
     const headers = {
       accept: options.accept ?? JSON_TYPE,
       'user-agent': 'tallygate',
-      ...(payload !== undefined && {
-        'content-type': options.contentType ?? JSON_TYPE,
-        'content-length': Buffer.byteLength(payload),
+      ...(payload && {
+        'content-type': options.contentType ?? (isForm ? FORM_TYPE : JSON_TYPE),
+        'content-length': payload.length,
       }),
     };
-    const target = { ...this.address, method, path: this.pathPrefix + path + queryString(options.query) };
-    const exchange = new Exchange(this.sessions, { ...target, headers, payload });
+    const repeatUntil = repeatable ? this.clock.monotonic() + timeoutMs : undefined;
+    const head = { method, path: this.pathPrefix + path + queryString(query), headers };
+    const exchange = new Exchange(this.sessions, { ...head, payload, repeatUntil }, this.clock);
 
     const abort = (): void => exchange.abort(new ApiError(`${method} ${path} was cancelled`, 0, 'Aborted'));
     const cancelTimer = this.clock.after(timeoutMs, () => {

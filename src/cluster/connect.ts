@@ -2,27 +2,35 @@ import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { InputError, messageOf } from '../model/errors.js';
+import { printable } from '../model/text.js';
 import { ApiClient } from './api-client.js';
-import { kubeconfigAccess } from './kubeconfig.js';
+import { kubeconfigAccess } from './kubeconfig/access.js';
+import type { NamedCluster } from './named-cluster.js';
 import type { ClusterAccess } from './session.js';
+import { proxyFromEnvironment } from './transport/proxy-rules.js';
 
-export type ClusterSource = { readonly kubeconfig: string } | 'in-cluster';
+export type ClusterSource = NamedCluster | 'in-cluster';
 
 const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-/** A client for exactly the cluster named: `$KUBECONFIG` and `~/.kube/config` are never consulted. Sends nothing. */
+/**
+ * A client for exactly the cluster named: `$KUBECONFIG` and `~/.kube/config` are never consulted. It loads the
+ * credentials, and sends the cluster nothing.
+ */
 export async function connect(source: ClusterSource): Promise<ApiClient> {
   try {
-    const { server, credentials } =
+    const client = new ApiClient(
       source === 'in-cluster'
         ? inClusterAccess(process.env, SERVICE_ACCOUNT_DIRECTORY)
-        : await kubeconfigAccess(source.kubeconfig);
-    const client = new ApiClient(server, credentials);
+        : await kubeconfigAccess(source, process.env),
+    );
     await client.authenticate();
     return client;
   } catch (error) {
     const subject = source === 'in-cluster' ? "the pod's service account" : `kubeconfig ${source.kubeconfig}`;
-    throw new InputError(`can't use ${subject}: ${messageOf(error)}`);
+    // A plugin's installHint has lines of its own.
+    const lines = `can't use ${subject}: ${messageOf(error)}`.split(/\r?\n/);
+    throw new InputError(lines.map(printable).join('\n'));
   }
 }
 
@@ -33,9 +41,11 @@ export function inClusterAccess(environment: NodeJS.ProcessEnv, directory: strin
       'KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not both set; outside a pod, pass --kubeconfig',
     );
   }
+  const url = new URL(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`);
   const read = (file: string): Promise<string> => readFile(join(directory, file), 'utf8');
   return {
-    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    url,
+    proxy: proxyFromEnvironment(url, environment),
     credentials: async () => ({
       headers: { authorization: `Bearer ${(await read('token')).trim()}` },
       tls: { ca: await read('ca.crt') },

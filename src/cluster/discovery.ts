@@ -20,6 +20,9 @@ interface GroupVersion {
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 const CONCURRENT_REQUESTS = 8;
 
+/** For a command, which has no next round: a busy API server may ask it to wait for up to 32 s. */
+export const ONE_OFF_DISCOVERY: CallOptions = { timeoutMs: 40_000 };
+
 /** The kinds that the cluster serves now. Throws only if the API server itself doesn't answer. */
 export async function discover(client: ApiClient, options: CallOptions = {}): Promise<Discovery> {
   const roots = await Promise.all(['/api', '/apis'].map((root) => discoverRoot(client, root, options)));

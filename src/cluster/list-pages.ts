@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { sleep, systemClock, type Clock } from '../model/clock.js';
 import { dig, textAt } from '../model/json.js';
 import type { ApiResource } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
@@ -20,7 +19,6 @@ export interface ListOptions extends Selection {
   /** For each request. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
-  readonly clock?: Clock;
 }
 
 export interface ListPage {
@@ -40,8 +38,7 @@ const BATCH_BYTES = 64 * 1024;
 const READ_BYTES_PER_TURN = 128 * 1024;
 // The API server gives up on a list after 60 s.
 const PAGE_TIMEOUT_MS = 65_000;
-const MAX_RETRIES = 5;
-const LONGEST_RETRY_SECONDS = 30;
+const MAX_RESUMES = 5;
 
 const pageSizeFor = (bytesEach: number): number =>
   Math.min(Math.max(Math.floor(PAGE_BYTES / bytesEach), PAGE_SIZE.least), PAGE_SIZE.most);
@@ -111,7 +108,7 @@ async function fetchPage(
   const path = collectionPath(resource, options.namespace);
   const accept = acceptFor(options, 'list');
   let token = from;
-  for (let retries = 0; ; retries++) {
+  for (let resumes = 0; ; resumes++) {
     try {
       const query = { labelSelector, fieldSelector, limit, continue: token };
       const splitter = new ListSplitter(BATCH_BYTES, options.fields);
@@ -126,14 +123,9 @@ async function fetchPage(
       }
       return { ...splitter.end(), bytes };
     } catch (error) {
-      if (retries === MAX_RETRIES || !hasStatus(error, 410, 429)) throw error;
-      if (error.status === 429) {
-        const seconds = Math.min(error.retryAfterSeconds ?? 1, LONGEST_RETRY_SECONDS);
-        await sleep(options.clock ?? systemClock, seconds * (1000 + 250 * Math.random()), signal);
-      } else {
-        token = textAt(error.body, 'metadata', 'continue');
-        if (options.onExpired !== 'resume' || !token) throw error;
-      }
+      if (resumes === MAX_RESUMES || options.onExpired !== 'resume' || !hasStatus(error, 410)) throw error;
+      token = textAt(error.body, 'metadata', 'continue');
+      if (!token) throw error;
     }
   }
 }

@@ -1,56 +1,53 @@
-import { Agent } from 'node:https';
-import { createSecureContext } from 'node:tls';
+import { validateHeaderValue } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../model/clock.js';
 import { messageOf } from '../model/errors.js';
 import { ApiError } from './api-error.js';
+import type { TlsSettings } from './transport/tls-options.js';
+import { Transport, type Endpoint } from './transport/transport.js';
 
 export interface Credentials {
-  readonly headers: Readonly<Record<string, string>>;
-  readonly tls: {
-    readonly ca?: string;
-    readonly cert?: string;
-    readonly key?: string;
-    readonly servername?: string;
-    readonly rejectUnauthorized?: boolean;
-  };
-  /** Replaces the direct connection, and already knows `tls`. */
-  readonly proxy?: Agent;
+  readonly headers: Readonly<Record<string, string | string[]>>;
+  readonly tls: TlsSettings;
+  /** In milliseconds since 1970. No call is sent with them after that. */
+  readonly expiresAt?: number;
 }
 
-/** Reads the credentials as they are now. `refused` says that the last ones got a 401, so no cache will do. */
-export type CredentialSource = (refused: boolean) => Promise<Credentials>;
+/**
+ * Reads the credentials as they are now. `refused` says that the last ones got a 401, so no cache will do. `signal`
+ * aborts when nobody waits for them any more.
+ */
+export type CredentialSource = (refused: boolean, signal: AbortSignal) => Promise<Credentials>;
 
-export interface ClusterAccess {
-  readonly server: string;
+export interface ClusterAccess extends Endpoint {
   readonly credentials: CredentialSource;
 }
 
 export interface Session {
   readonly credentials: Credentials;
-  readonly agent: Agent;
+  readonly transport: Transport;
 }
 
 // A projected token is replaced with at least two minutes left to live.
 const RELOAD_AFTER_MS = 60_000;
-// An exec plugin that hangs must not block every later attempt.
-const LOAD_TIMEOUT_MS = 60_000;
-// Under the API server's 90 s, so that it never closes a socket just as a write reuses it.
-const IDLE_SOCKET_MS = 60_000;
+// An exec plugin that hangs must not block every later attempt. The first may be waiting for a person to log in.
+const LOAD_MINUTES = { first: 10, later: 1 };
 
 /** Keeps credentials and their connection pool current, without making a call wait for a routine reload. */
 export class SessionKeeper {
   private session: Session | undefined;
   private loading: Promise<Session> | undefined;
+  private attempt: AbortController | undefined;
   private loadedAt = 0;
+  private expiresAt = Infinity;
 
   constructor(
-    private readonly source: CredentialSource,
+    private readonly access: ClusterAccess,
     private readonly clock: Clock,
   ) {}
 
   current(): Session | Promise<Session> {
-    if (!this.session) return this.reload(false);
+    if (!this.session || this.clock.now() >= this.expiresAt) return this.reload(false);
     if (this.clock.monotonic() - this.loadedAt > RELOAD_AFTER_MS) {
       // The old credentials serve meanwhile. If they have expired, the 401 leads here again and reports why.
       this.reload(false).catch(() => undefined);
@@ -64,7 +61,8 @@ export class SessionKeeper {
   }
 
   close(): void {
-    this.session?.agent.destroy();
+    this.attempt?.abort(new Error('the client was closed'));
+    this.session?.transport.close();
   }
 
   private reload(refused: boolean): Promise<Session> {
@@ -76,12 +74,17 @@ export class SessionKeeper {
   }
 
   private async load(refused: boolean): Promise<Session> {
-    let cancel = (): void => undefined;
-    const timeout = new Promise<never>((_, reject) => {
-      cancel = this.clock.after(LOAD_TIMEOUT_MS, () => reject(new Error('it took over a minute')));
+    const attempt = (this.attempt = new AbortController());
+    const { signal } = attempt;
+    const givenUp = new Promise<never>((_, reject) => {
+      signal.addEventListener('abort', () => reject(signal.reason as Error));
     });
+    const minutes = this.session ? LOAD_MINUTES.later : LOAD_MINUTES.first;
+    const cancel = this.clock.after(minutes * 60_000, () =>
+      attempt.abort(new Error(`it took over ${minutes} min`)),
+    );
     try {
-      return this.adopt(await Promise.race([this.source(refused), timeout]));
+      return this.adopt(await Promise.race([givenUp, this.access.credentials(refused, signal)]));
     } catch (error) {
       throw new ApiError(`can't load credentials: ${messageOf(error).trim()}`, 0, 'Credentials');
     } finally {
@@ -90,18 +93,13 @@ export class SessionKeeper {
   }
 
   private adopt(credentials: Credentials): Session {
+    for (const [name, value] of Object.entries(credentials.headers)) validateHeaderValue(name, String(value));
+    this.expiresAt = credentials.expiresAt ?? Infinity;
     const old = this.session;
     const sameTls = old && isDeepStrictEqual(old.credentials.tls, credentials.tls);
     if (sameTls && isDeepStrictEqual(old.credentials.headers, credentials.headers)) return old;
     // A replaced pool finishes its calls, and its sockets then time out.
-    this.session = { credentials, agent: sameTls ? old.agent : newAgent(credentials) };
-    return this.session;
+    const transport = sameTls ? old.transport : new Transport(this.access, credentials.tls);
+    return (this.session = { credentials, transport });
   }
-}
-
-function newAgent({ tls: { ca, cert, key, ...verification }, proxy }: Credentials): Agent {
-  if (proxy) return Object.assign(proxy, { keepAlive: true });
-  // One context for all connections: given as PEM, the pool would rebuild it and hash it into every socket's name.
-  const secureContext = createSecureContext({ ca, cert, key });
-  return new Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS, secureContext, ...verification });
 }

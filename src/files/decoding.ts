@@ -1,16 +1,10 @@
 import { TextDecoder } from 'node:util';
+import { encodingOf } from '../model/encoding.js';
 import { advance, errorAt, type Location } from './source.js';
 
 // eslint-disable-next-line no-control-regex
 const CONTROL_CHARACTER = /[\0-\x08\v\f\x0e-\x1f]/;
 const LONGEST_CHARACTER = 4;
-
-/** Without a byte-order mark, UTF-16 shows by the zero half of its first, ASCII, character. */
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
-  return 'utf-8';
-}
 
 /** Turns chunks of UTF-8 or UTF-16 into text whose lines end in `\n`, and refuses what is not text. */
 export class Decoding {

@@ -1,8 +1,9 @@
 import type { ApiClient } from '../cluster/api-client.js';
 import { connect } from '../cluster/connect.js';
-import { discover } from '../cluster/discovery.js';
+import { discover, ONE_OFF_DISCOVERY } from '../cluster/discovery.js';
 import { fillFromCluster } from '../cluster/fill-sandbox.js';
 import { readInstalledPolicies } from '../cluster/installed-policies.js';
+import { namedCluster, type NamedCluster } from '../cluster/named-cluster.js';
 import { liveReader } from '../cluster/live-reader.js';
 import { ApiError } from '../cluster/api-error.js';
 import { addressedKind } from '../engine/engine.js';
@@ -32,10 +33,9 @@ import { located } from './problems.js';
 import { Rehearsal } from './rehearsal.js';
 import { requestOf } from './requests.js';
 
-export interface CheckOptions {
+export interface CheckOptions extends Partial<NamedCluster> {
   readonly policies?: readonly string[];
   readonly inventory?: readonly string[];
-  readonly kubeconfig?: string;
   readonly namespace?: string;
   readonly userInfo?: JsonObject;
   readonly explain?: boolean;
@@ -106,7 +106,7 @@ async function checkAgainst(
   }
 
   const inventory = new ObjectFiles(options.inventory ?? []);
-  const served = client ? (await discover(client)).catalog : builtinCatalog;
+  const served = client ? (await discover(client, ONE_OFF_DISCOVERY)).catalog : builtinCatalog;
   const catalog = withCustomKinds(served, [
     ...(await inventory.crds()),
     ...documents.map(({ value }) => value),
@@ -138,13 +138,14 @@ async function checkAgainst(
 
 /** Judges the objects and reviews in `paths` in order, each against a cluster that has the admitted ones before it. */
 export async function checkFiles(paths: readonly string[], options: CheckOptions): Promise<Checked[]> {
-  const { policies = [], inventory = [], kubeconfig } = options;
-  if (policies.length === 0 && kubeconfig === undefined)
+  const { policies = [], inventory = [] } = options;
+  const cluster = namedCluster(options);
+  if (policies.length === 0 && !cluster)
     throw new InputError('there is nothing to check against; give --policies or --kubeconfig');
   if ([paths, policies, inventory].filter((list) => list.includes(STANDARD_INPUT)).length > 1)
     throw new InputError('standard input can be read only once; give "-" in one place');
 
-  const client = kubeconfig === undefined ? undefined : await connect({ kubeconfig });
+  const client = cluster && (await connect(cluster));
   try {
     return await checkAgainst(paths, options, client);
   } catch (error) {

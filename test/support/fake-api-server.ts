@@ -11,7 +11,7 @@ async function issue() {
 }
 
 /** A scripted HTTPS server, for faults that the real API server can't be made to show. */
-export async function startFakeApiServer(handle) {
+export async function startFakeApiServer(handle, clock?) {
   const { ca, cert, key } = await (certificates ??= issue());
   const calls = [];
   const server = createServer({ cert, key }, (request, response) => {
@@ -32,7 +32,10 @@ export async function startFakeApiServer(handle) {
   });
   await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
   const url = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const client = new ApiClient(url, async () => ({ headers: {}, tls: { ca } }));
+  const client = new ApiClient(
+    { url: new URL(url), credentials: async () => ({ headers: {}, tls: { ca } }) },
+    clock,
+  );
   return {
     url,
     ca,

@@ -1,21 +1,21 @@
-import { Option, type Command } from 'commander';
-import { collect } from '../options.js';
+import type { Command } from 'commander';
+import type { NamedCluster } from '../../cluster/named-cluster.js';
+import { clusterOptions, collect } from '../options.js';
 
-export interface SourceOptions {
-  readonly kubeconfig?: string;
+export interface SourceOptions extends Partial<NamedCluster> {
   readonly inventory?: readonly string[];
   readonly policies?: readonly string[];
 }
 
 /** The flags with which `audit` and `usage` are told what to read. */
-export const withSourceOptions = (command: Command): Command =>
-  command
-    .addOption(
-      new Option('--kubeconfig <file>', 'read this cluster; nothing is written').conflicts('inventory'),
-    )
+export function withSourceOptions(command: Command): Command {
+  for (const option of clusterOptions('read this cluster, and write nothing to it'))
+    command.addOption(option.conflicts('inventory'));
+  return command
     .option(
       '--inventory <path>',
       'read these files or directories, or - for standard input (repeats)',
       collect,
     )
     .option('--policies <path>', 'use these policies instead of the installed ones (repeats)', collect);
+}

@@ -4,8 +4,9 @@ import { scanFiles } from '../../audit/file-scan.js';
 import type { Scan } from '../../audit/results.js';
 import { ApiError, type ApiClient } from '../../cluster/api-client.js';
 import { connect } from '../../cluster/connect.js';
-import { discover } from '../../cluster/discovery.js';
+import { discover, ONE_OFF_DISCOVERY } from '../../cluster/discovery.js';
 import { readInstalledPolicies } from '../../cluster/installed-policies.js';
+import { namedCluster } from '../../cluster/named-cluster.js';
 import type { Rule } from '../../engine/policy.js';
 import { PolicySet } from '../../engine/policy-set.js';
 import { STANDARD_INPUT } from '../../files/find-files.js';
@@ -67,7 +68,7 @@ async function installedIn(client: ApiClient, catalog: KindCatalog, isOptional: 
 
 /** Given policies are judged as if they were applied: beside the installed exceptions and mutations. */
 async function clusterSource(client: ApiClient, paths: readonly string[] | undefined): Promise<Source> {
-  const served = await discover(client);
+  const served = await discover(client, ONE_OFF_DISCOVERY);
   const given = paths ? await policiesIn(paths, served.catalog) : new PolicySet([]);
   const installed = await installedIn(client, served.catalog, given.rules.length > 0);
   const policies = installed.overlaidWith(given);
@@ -81,7 +82,7 @@ async function clusterSource(client: ApiClient, paths: readonly string[] | undef
 
 /** Opens what the flags name, for as long as `use` takes. */
 export async function withSource<Value>(
-  { kubeconfig, inventory, policies }: SourceOptions,
+  { inventory, policies, ...flags }: SourceOptions,
   use: (source: Source) => Promise<Value>,
 ): Promise<Value> {
   const useChecked = (source: Source): Promise<Value> => {
@@ -93,10 +94,11 @@ export async function withSource<Value>(
     );
   };
   if (inventory) return useChecked(await fileSource(inventory, policies));
-  if (kubeconfig === undefined)
+  const cluster = namedCluster(flags);
+  if (!cluster)
     throw new InputError('say what to read: a cluster with --kubeconfig, or files with --inventory');
 
-  const client = await connect({ kubeconfig });
+  const client = await connect(cluster);
   try {
     return await useChecked(await clusterSource(client, policies));
   } catch (error) {

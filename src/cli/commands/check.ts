@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { Option, type Command } from 'commander';
 import { EXIT } from '../exit-status.js';
-import { collect } from '../options.js';
+import { clusterOptions, collect } from '../options.js';
 
 interface Flags {
   readonly policies?: string[];
   readonly inventory?: string[];
   readonly kubeconfig?: string;
+  readonly context?: string;
   readonly namespace?: string;
   readonly as?: string;
   readonly asGroup?: string[];
@@ -30,13 +31,17 @@ async function check(
 }
 
 export function addCheckCommand(program: Command): void {
+  const [kubeconfig, context] = clusterOptions(
+    'also take policies and inventory from this cluster, read-only',
+  );
   program
     .command('check')
     .description('judge manifests or AdmissionReviews as the webhook would: mutate, then validate')
     .argument('<file...>', 'files or directories; - is standard input')
     .option('-p, --policies <path>', 'policies and exceptions (repeatable)', collect)
     .option('-i, --inventory <path>', 'the objects that exist (repeatable)', collect)
-    .option('--kubeconfig <file>', 'also take policies and inventory from this cluster, read-only')
+    .addOption(kubeconfig)
+    .addOption(context)
     .option('-n, --namespace <name>', 'for namespaced objects that name none (default: "default")')
     .option('--as <username>', 'the requester')
     .option('--as-group <group>', "a group of the requester's (repeatable)", collect)

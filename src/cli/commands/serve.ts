@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { collect, collectNames, parseDuration, parsePort } from '../options.js';
+import { clusterOptions, collect, collectNames, parseDuration, parsePort } from '../options.js';
 import type { ServeFlags } from '../serve/settings.js';
 
 function parseUrl(text: string): string {
@@ -24,7 +24,7 @@ export function addServeCommand(program: Command): void {
       collect,
     ),
     new Option('--inventory <path>', 'file mode: the objects that exist; repeats').argParser(collect),
-    new Option('--kubeconfig <file>', 'run in cluster mode against this cluster'),
+    ...clusterOptions('run in cluster mode against this cluster'),
     new Option('--host <address>', 'address of every listener (default: 127.0.0.1; all addresses in a pod)'),
     new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(parsePort).default(8443),
     new Option('--metrics-port <port>', 'HTTP port for /metrics, /healthz, /readyz and /configz')

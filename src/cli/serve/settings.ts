@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { ClusterSource } from '../../cluster/connect.js';
+import { namedCluster } from '../../cluster/named-cluster.js';
 import type { Role } from '../../control/replica-report.js';
 import { InputError } from '../../model/errors.js';
 
@@ -9,6 +10,7 @@ export interface ServeFlags {
   readonly policies?: readonly string[];
   readonly inventory?: readonly string[];
   readonly kubeconfig?: string;
+  readonly context?: string;
   readonly host?: string;
   readonly port: number;
   readonly metricsPort: number;
@@ -43,10 +45,12 @@ export const LOCAL_CERT_DIR = 'certs';
 const TOKEN_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 export function settingsFrom(flags: ServeFlags): Settings {
-  const { kubeconfig, policies = [], inventory = [] } = flags;
+  const { kubeconfig, context, policies = [], inventory = [] } = flags;
+  // A variable that is set but empty names nothing.
+  const named = namedCluster({ ...(kubeconfig && { kubeconfig }), ...(context && { context }) });
   const isInPod = process.env.KUBERNETES_SERVICE_HOST !== undefined && existsSync(TOKEN_FILE);
   // With an inventory, a pod is only where a CI job happens to run.
-  const cluster = kubeconfig ? { kubeconfig } : isInPod && inventory.length === 0 ? 'in-cluster' : undefined;
+  const cluster = named ?? (isInPod && inventory.length === 0 ? 'in-cluster' : undefined);
   const isOwnPod = cluster === 'in-cluster';
 
   if (cluster && inventory.length > 0)

@@ -8,12 +8,13 @@ import { silentLogger } from '../../../src/model/logger.js';
 import { eventually } from '../../support/eventually.js';
 import { startFakeApiServer } from '../../support/fake-api-server.js';
 import { recordingSink } from '../../support/recording-sink.js';
+import { steppedClock } from '../../support/stepped-clock.js';
 
 const running = [];
 afterEach(() => Promise.all(running.splice(0).map((thing) => thing.stop())));
 
-async function serve(handle) {
-  const server = await startFakeApiServer(handle);
+async function serve(handle, clock?) {
+  const server = await startFakeApiServer(handle, clock);
   running.push(server);
   return server;
 }
@@ -50,8 +51,13 @@ describe('ApiClient', () => {
     ['a page of HTML', ({ response }) => response.end('<html>'), { status: 0, reason: 'Malformed' }],
     [
       'throttling in plain text',
-      ({ response }) => response.writeHead(429, { 'retry-after': '3' }).end('Too many requests\n'),
-      { status: 429, retryAfterSeconds: 3, message: 'Too many requests' },
+      ({ response }) => response.writeHead(429, { 'retry-after': '300' }).end('Too many requests\n'),
+      { status: 429, retryAfterSeconds: 300, message: 'Too many requests' },
+    ],
+    [
+      'a redirect',
+      ({ response }) => response.writeHead(302, { location: '/login' }).end(),
+      { status: 302, message: 'redirected to /login, which is not followed' },
     ],
   ])('reports %s', async (...[, handle, expected, timeoutMs = 60_000]) => {
     const { client } = await serve(handle);
@@ -73,20 +79,64 @@ describe('ApiClient', () => {
   });
 });
 
-describe('listPages', () => {
-  const throttle = (call) => call.json(429, {}, { 'retry-after': '0' });
+describe('a call that is told to come back', () => {
+  const refuse = (call, status, seconds = '0') =>
+    call.json(status, {}, seconds ? { 'retry-after': seconds } : {});
+  const reads = {
+    get: [(client) => client.get(NODES, '', 'a'), node('a', 1)],
+    list: [(client) => listPages(client, NODES).next(), list(5)],
+    discovery: [discover, { kind: 'APIGroupDiscoveryList' }],
+  };
 
-  test('waits out throttling', async () => {
-    const { client } = await serve((call) =>
-      call.number < 3 ? throttle(call) : call.json(200, list(5, {})),
+  test.each(Object.keys(reads))('does so in a %s, after a reset, a 429 and a 503', async (name) => {
+    const [read, answer] = reads[name];
+    const faults = [
+      (call) => call.request.socket.destroy(),
+      (call) => refuse(call, 429),
+      (call) => refuse(call, 503),
+    ];
+    const { client, calls } = await serve((call) =>
+      (faults[call.number - 1] ?? (() => call.json(200, answer)))(call),
     );
-    expect((await listPages(client, NODES).next()).value.items).toEqual([{ apiVersion: 'v1', kind: 'Node' }]);
+    await read(client);
+    expect(calls).toHaveLength(name === 'discovery' ? 5 : 4);
   });
 
-  test('gives up on throttling that does not end', async () => {
-    const { client, calls } = await serve(throttle);
-    await expect(listPages(client, NODES).next()).rejects.toMatchObject({ status: 429 });
-    expect(calls).toHaveLength(6);
+  test.each([
+    ['a read, ten times', 429, '0', reads.list[0], 11],
+    [
+      'a repeatable write',
+      503,
+      '0',
+      (client) => client.replace(NODES, node('a', 1), { repeatable: true }),
+      11,
+    ],
+    ['no other write', 504, '0', (client) => client.replace(NODES, node('a', 1)), 1],
+    ['no watch', 429, '0', (client) => client.stream('/', { query: { watch: true } }).next(), 1],
+    ['no 5xx without Retry-After', 503, '', reads.get[0], 1],
+    ['no other refusal', 403, '0', reads.get[0], 1],
+    ['nothing past its deadline', 429, '10', reads.get[0], 1],
+  ])('is repeated if it is %s', async (_, status, seconds, send, times) => {
+    const { client, calls } = await serve((call) => refuse(call, status, seconds));
+    await expect(send(client)).rejects.toMatchObject({ status });
+    expect(calls).toHaveLength(times);
+  });
+
+  test('waits as long as it was told, and can be cancelled meanwhile', async () => {
+    const clock = steppedClock();
+    const { client, calls } = await serve((call) => refuse(call, 503, '3'), clock);
+    const controller = new AbortController();
+    const result = client.get(NODES, '', 'a', { signal: controller.signal });
+    // One timer is the deadline.
+    const isWaitingAfter = (count) => eventually(() => calls.length === count && clock.pendingTimers() === 2);
+    await isWaitingAfter(1);
+    clock.step(2999);
+    expect(clock.pendingTimers()).toBe(2);
+    clock.step(301);
+    await isWaitingAfter(2);
+    controller.abort();
+    await expect(result).rejects.toMatchObject({ reason: 'Aborted' });
+    expect([calls.length, clock.pendingTimers()]).toEqual([2, 0]);
   });
 });
 
