@@ -12,6 +12,7 @@ import { isOnlyInFiles, kindOf, type KindCatalog } from '../model/kinds.js';
 import { generationOf, nameOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import { controlNeeds, liveNeed, namedKinds } from './needs.js';
 import { unknownKind, type Permissions } from './permissions.js';
+import { PolicyRoom } from './policy-room.js';
 import { Reconciler, type Ambient } from './reconciler.js';
 import { Rollout, worstObstacle, type Versioned } from './rollout.js';
 
@@ -153,10 +154,11 @@ export class PolicyLoader {
     ]);
     for (const key of rollouts.keys()) if (!all.has(key)) rollouts.delete(key);
 
+    const room = new PolicyRoom(this.rollouts);
     for (const [key, object] of all) {
       const rollout = rollouts.get(key) ?? new Rollout(object, files.has(key), compile);
       rollouts.set(key, rollout);
-      if (rollout.update(object, this.options.catalog()) && !rollout.latest.value) {
+      if (rollout.update(object, this.options.catalog(), room) && !rollout.latest.value) {
         this.ambient.logger.error(
           { [kind]: nameOf(object), error: errorsOf(rollout.latest) },
           'not accepted; any earlier version stays in force',
@@ -176,12 +178,27 @@ export class PolicyLoader {
     // A load that was under way would start watches that nothing stops.
     if (this.isStopped) return;
     const rollouts = [...this.policies.values(), ...this.exceptions.values()];
-    const loaded = new Set([
+    const { inventory, moreDemands } = this.options;
+    const inForce = new Set([
       ...[this.active, ...this.retained.keys()].flatMap((set) => [...set.policies, ...set.exceptions]),
-      ...rollouts.flatMap(({ accepted, active }) => [accepted, active]),
+      // A file has no status to say that it was in force before this replica started.
+      ...rollouts.flatMap(
+        ({ active, accepted, isFromFile }) => active ?? (isFromFile ? accepted : undefined) ?? [],
+      ),
     ]);
-    const demands = [...loaded].flatMap((one) => (one ? this.demandsOf(one) : []));
-    this.options.inventory.require([...demands, ...this.options.moreDemands()].filter(({ live }) => !live));
+    const kept = (demands: readonly Demand[]): Demand[] => demands.filter(({ live }) => !live);
+    const pending = rollouts.flatMap(({ accepted }) => {
+      const demands = accepted && !inForce.has(accepted) ? kept(this.demandsOf(accepted)) : [];
+      // A generation that lacks one thing has no use for the rest.
+      const refused = demands.filter(
+        (demand) => inventory.memory.isRefused(demand) && inventory.obstacle(demand),
+      );
+      return refused.length > 0 ? refused : demands;
+    });
+    inventory.require(
+      kept([...[...inForce].flatMap((one) => this.demandsOf(one)), ...moreDemands()]),
+      pending,
+    );
   }
 
   private obstacleTo(demands: readonly Demand[]): Obstacle | undefined {

@@ -1,16 +1,18 @@
 import { liveReader } from '../cluster/live-reader.js';
 import { Engine } from '../engine/engine.js';
 import { Inventory } from '../inventory/inventory.js';
-import type { KindCatalog } from '../model/kinds.js';
+import { kindName, type KindCatalog } from '../model/kinds.js';
 import { CatalogWatcher } from './catalog-watcher.js';
 import { Credentials, type CredentialOptions } from './credentials.js';
 import type { Installation } from './installation.js';
 import { Leadership } from './leadership.js';
 import { LedgerResource, type WriteResult } from './ledger-resource.js';
 import { Membership } from './membership.js';
+import { INVENTORY_BYTES } from './memory-shares.js';
 import { Permissions } from './permissions.js';
 import { PolicyLoader } from './policy-loader.js';
 import { PolicySources } from './policy-sources.js';
+import { Reconciler } from './reconciler.js';
 import type { Role } from './replica-report.js';
 import { Standing } from './standing.js';
 import { WatchFeeds } from './watch-feeds.js';
@@ -31,6 +33,9 @@ export interface ReplicaOptions extends Pick<CredentialOptions, 'address' | 'dir
   readonly events: ReplicaEvents;
 }
 
+/** A tenant can have its namespace listed again and again, so that takes at most a twentieth of the time. */
+const RECLAIM = { everyMs: 2000, rest: 20 };
+
 /** One process in cluster mode. It only wires: the watches to the engine, and the engine to its peers. */
 export class Replica {
   readonly feeds: WatchFeeds;
@@ -44,6 +49,7 @@ export class Replica {
   private readonly kinds: CatalogWatcher;
   private readonly permissions: Permissions;
   private readonly standing: Standing;
+  private readonly reclaimer: Reconciler;
   readonly leadership: Leadership;
 
   constructor(
@@ -64,11 +70,21 @@ export class Replica {
       healthChanged: reload,
       restarted: events.watchRestarted,
     });
-    this.inventory = new Inventory(this.feeds.open, {
-      listed: reload,
-      advanced: () => this.holds.ledger.wake(),
-      changed: (source) => this.leadership.sourceChanged(source),
-    });
+    this.inventory = new Inventory(
+      this.feeds.open,
+      {
+        listed: reload,
+        advanced: () => this.holds.ledger.wake(),
+        changed: (source) => this.leadership.sourceChanged(source),
+        leftOut: ({ kind }, namespace, reason) =>
+          installation.logger.warn(
+            { kind: kindName(kind), namespace, reason },
+            "there is no room for a namespace's objects",
+          ),
+      },
+      { clock, bytes: () => INVENTORY_BYTES },
+    );
+    this.reclaimer = new Reconciler('take in objects that were left out', () => this.reclaim(), installation);
     this.permissions = new Permissions(installation, catalog, reload);
     this.sources = new PolicySources(installation, reload);
     const { inventory, permissions, sources } = this;
@@ -153,6 +169,7 @@ export class Replica {
     for (const part of [this.membership, this.kinds, this.sources]) part.start();
     if (this.options.role === 'audit') return;
     this.holds.start();
+    this.reclaimer.trigger();
     this.leadership.start();
     await this.credentials.start();
   }
@@ -167,7 +184,15 @@ export class Replica {
     for (const part of [leadership, standing, credentials, holds, loader, sources, permissions, kinds]) {
       part.stop();
     }
+    this.reclaimer.stop();
     await this.membership.leave();
+  }
+
+  private async reclaim(): Promise<void> {
+    const { clock } = this.installation;
+    const startedAt = clock.monotonic();
+    await this.inventory.reclaim();
+    this.reclaimer.triggerAfter(RECLAIM.everyMs + RECLAIM.rest * (clock.monotonic() - startedAt));
   }
 
   private endpoint(): Endpoint {

@@ -1,8 +1,10 @@
+import { listPages, type ListPage } from '../cluster/list-pages.js';
 import { Reflector } from '../cluster/reflector.js';
 import type { Source } from '../expression/cluster-view.js';
 import type { FieldSet } from '../expression/field-set.js';
 import { sourceName, type Feed, type Obstacle, type OpenFeed } from '../inventory/feed.js';
 import { isOnlyInFiles, kindName, type ApiResource, type KindCatalog } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
 import type { ObjectSink } from '../model/object-sink.js';
 import type { Installation } from './installation.js';
 import { forbidden, unknownKind } from './permissions.js';
@@ -24,6 +26,7 @@ class WatchFeed implements Feed {
   constructor(
     readonly source: Source,
     private readonly watch: (resource: ApiResource) => Reflector,
+    private readonly listOnce: (resource: ApiResource, namespace: string) => AsyncIterable<ListPage>,
     private readonly onStop: () => void,
   ) {}
 
@@ -59,6 +62,11 @@ class WatchFeed implements Feed {
     );
   }
 
+  async *list(namespace: string): AsyncIterable<KubeObject> {
+    if (!this.resource) throw new Error(unknownKind(this.source.kind).message);
+    for await (const { items } of this.listOnce(this.resource, namespace)) yield* items;
+  }
+
   stop(): void {
     this.reflector?.stop();
     this.onStop();
@@ -80,6 +88,7 @@ export class WatchFeeds {
     const feed: WatchFeed = new WatchFeed(
       source,
       (resource) => this.reflector(resource, source, fields, sink),
+      (resource, namespace) => listPages(this.installation.client, resource, { namespace, fields }),
       () => this.feeds.delete(feed),
     );
     this.feeds.add(feed);

@@ -46,16 +46,16 @@ export class InventoryView implements ClusterView {
     return this.wanted !== undefined;
   }
 
-  index<Kept extends Index>(plan: IndexPlan<Kept>): Kept {
-    return this.inventory.index(plan);
+  index<Kept extends Index>(plan: IndexPlan<Kept>, namespace?: string): Kept {
+    return this.inventory.index(plan, namespace);
   }
 
   stored(demand: Demand, namespace: string, name: string): KubeObject | undefined {
-    return this.inventory.storeFor(demand).get(namespace, name);
+    return this.inventory.storeFor(demand).get(namespace, name, demand);
   }
 
   find(demand: Demand, namespace: string, name: string): KubeObject | undefined {
-    if (!this.reader) return this.stored(demand, namespace, name);
+    if (!this.reader) return this.inventory.find(demand, namespace, name);
     const stored = demand.live ? undefined : this.stored(demand, namespace, name);
     return stored ?? this.fetch({ kind: demand.source.kind, namespace, name })[0];
   }

@@ -1,10 +1,15 @@
-import type { Index } from '../expression/cluster-view.js';
-import { keyOf, type KubeObject } from '../model/kube-object.js';
+import type { Index, Meter } from '../expression/cluster-view.js';
+import { keyOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 interface Bucket {
   readonly members: Set<KubeObject>;
+  /** The namespace that is charged for the bucket itself: its first member's. */
+  readonly payer: string;
   sorted?: readonly KubeObject[];
 }
+
+const bucketBytes = (key: string): number => COLLECTION_BYTES + 2 * MAP_ENTRY_BYTES + textBytes(key);
 
 /** By namespace and name, so that every replica sees a list in the same order. */
 export function sortedByKey(objects: Iterable<KubeObject>): KubeObject[] {
@@ -17,23 +22,43 @@ export function sortedByKey(objects: Iterable<KubeObject>): KubeObject[] {
 export class Buckets implements Index {
   private readonly buckets = new Map<string, Bucket>();
 
-  constructor(private readonly keysOf: (object: KubeObject) => Iterable<string>) {}
+  constructor(
+    private readonly keysOf: (object: KubeObject) => readonly string[],
+    private readonly meter: Meter,
+  ) {}
 
-  add(object: KubeObject): void {
-    for (const key of this.keysOf(object)) {
-      this.buckets.set(key, {
-        members: (this.buckets.get(key)?.members ?? new Set<KubeObject>()).add(object),
-      });
+  add(object: KubeObject, _: KubeObject | undefined, room: number): boolean {
+    const keys = this.keysOf(object);
+    let most = 0;
+    for (const key of keys) if ((most += MAP_ENTRY_BYTES + bucketBytes(key)) > room) return false;
+
+    const payer = namespaceOf(object);
+    let bytes = 0;
+    for (const key of keys) {
+      const known = this.buckets.get(key);
+      const bucket: Bucket = known ?? { members: new Set(), payer };
+      if (bucket.members.has(object)) continue;
+      if (!known) this.buckets.set(key, bucket);
+      bucket.members.add(object);
+      bucket.sorted = undefined;
+      bytes += MAP_ENTRY_BYTES + (known ? 0 : bucketBytes(key));
     }
+    this.meter.charge(payer, bytes);
+    return true;
   }
 
   remove(object: KubeObject): void {
+    let bytes = 0;
     for (const key of this.keysOf(object)) {
-      const members = this.buckets.get(key)?.members;
-      if (!members?.delete(object)) continue;
-      if (members.size > 0) this.buckets.set(key, { members });
-      else this.buckets.delete(key);
+      const bucket = this.buckets.get(key);
+      if (!bucket?.members.delete(object)) continue;
+      bytes += MAP_ENTRY_BYTES;
+      bucket.sorted = undefined;
+      if (bucket.members.size > 0) continue;
+      this.buckets.delete(key);
+      this.meter.charge(bucket.payer, -bucketBytes(key));
     }
+    this.meter.charge(namespaceOf(object), -bytes);
   }
 
   count(key: string): number {

@@ -1,11 +1,12 @@
 import type { Source } from '../expression/cluster-view.js';
 import type { FieldSet } from '../expression/field-set.js';
 import { kindName, NAMESPACE, sameKind } from '../model/kinds.js';
+import type { KubeObject } from '../model/kube-object.js';
 import type { ObjectSink } from '../model/object-sink.js';
 
 /** Why something that a policy needs is not to be had. */
 export interface Obstacle {
-  readonly reason: 'Syncing' | 'Stale' | 'Forbidden' | 'UnknownKind';
+  readonly reason: 'Syncing' | 'Stale' | 'Forbidden' | 'UnknownKind' | 'OutOfMemory';
   readonly message: string;
 }
 
@@ -15,6 +16,8 @@ export interface Feed {
   isStale(): boolean;
   /** What keeps it from delivering, if it knows. */
   obstacle(): Obstacle | undefined;
+  /** One namespace's objects as they are now. Absent where a source is read only once. */
+  list?(namespace: string): AsyncIterable<KubeObject>;
   stop(): void;
 }
 

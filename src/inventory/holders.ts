@@ -1,10 +1,19 @@
-import type { Index } from '../expression/cluster-view.js';
-import { keyOf, type KubeObject } from '../model/kube-object.js';
+import type { Index, Meter } from '../expression/cluster-view.js';
+import { keyOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 /** The slots that one object occupies, and on whose behalf. */
 export interface Occupancy {
   readonly owner: string;
   readonly slots: ReadonlySet<string>;
+}
+
+/** As if no slot were shared, which is what a rule on unique keys is for. */
+function bytesOf(slots: Iterable<string>, room = Infinity): number {
+  let bytes = 0;
+  for (const slot of slots)
+    if ((bytes += 2 * COLLECTION_BYTES + MAP_ENTRY_BYTES + textBytes(slot)) > room) break;
+  return bytes;
 }
 
 /** Who holds each slot, by owner, so that a rival is found without going through one owner's many objects. */
@@ -16,19 +25,25 @@ export class Holders implements Index {
       object: KubeObject,
       namespace: KubeObject | undefined,
     ) => Occupancy | undefined,
+    private readonly meter: Meter,
   ) {}
 
-  add(object: KubeObject, namespace: KubeObject | undefined): void {
+  add(object: KubeObject, namespace: KubeObject | undefined, room: number): boolean {
     const { owner = '', slots = [] } = this.occupancyOf(object, namespace) ?? {};
+    const bytes = bytesOf(slots, room);
+    if (bytes > room) return false;
+    this.meter.charge(namespaceOf(object), bytes);
     const key = keyOf(object);
     for (const slot of slots) {
       const owners = this.slots.get(slot) ?? new Map<string, Set<string>>();
       this.slots.set(slot, owners.set(owner, (owners.get(owner) ?? new Set<string>()).add(key)));
     }
+    return true;
   }
 
   remove(object: KubeObject, namespace: KubeObject | undefined): void {
     const { owner = '', slots = [] } = this.occupancyOf(object, namespace) ?? {};
+    this.meter.charge(namespaceOf(object), -bytesOf(slots));
     for (const slot of slots) {
       const owners = this.slots.get(slot);
       const keys = owners?.get(owner);

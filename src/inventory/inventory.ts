@@ -1,17 +1,14 @@
-import {
-  NAMESPACES,
-  type Demand,
-  type Index,
-  type IndexPlan,
-  type Source,
-} from '../expression/cluster-view.js';
-import { covers, unionOfAll, type FieldSet } from '../expression/field-set.js';
-import { UnavailableError } from '../model/errors.js';
+import type { Demand, Index, IndexPlan, Source } from '../expression/cluster-view.js';
+import { covers, type FieldSet } from '../expression/field-set.js';
+import { EvaluationError, UnavailableError } from '../model/errors.js';
 import { groupKind } from '../model/kinds.js';
 import { bareNamespace, nameOf, type KubeObject } from '../model/kube-object.js';
 import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
+import { fieldsFor, isPlan, NAMESPACE_SOURCE, withImplied } from './demands.js';
 import { sourceName, type Feed, type Obstacle, type OpenFeed } from './feed.js';
-import { IDENTITY_FIELDS, Store } from './store.js';
+import { describeGap, type Gap } from './gaps.js';
+import { MemoryBudget, type Holding, type MemoryLimit } from './memory-budget.js';
+import { Store } from './store.js';
 
 interface Stream {
   readonly store: Store;
@@ -21,79 +18,116 @@ interface Stream {
 /** One source. While a policy needs more fields than `current` keeps, `next` is built beside it and then takes over. */
 interface Watched {
   readonly source: Source;
+  demands: readonly Demand[];
+  fields: FieldSet;
   current: Stream;
   next?: Stream;
 }
 
 export interface InventoryEvents {
-  /** A list is complete: call `build`. */
+  /** A list is complete, or a demand was refused or is tried again: call `build`, and ask for obstacles. */
   listed?(): void;
   /** A source's position moved. */
   advanced?(): void;
   /** What rules can read of an object changed; with neither version, anything in the source may have. */
   changed?(source: Source, before?: KubeObject, after?: KubeObject): void;
+  /** There is no room for some of a namespace's objects. */
+  leftOut?(source: Source, namespace: string, message: string): void;
 }
 
-const isPlan = (demand: Demand): demand is IndexPlan => 'create' in demand;
-const NAMESPACE_SOURCE = sourceName(NAMESPACES.source);
+export interface SourceState {
+  readonly name: string;
+  readonly objects: number;
+  /** By estimate, with its indexes. */
+  readonly bytes: number;
+  /** Those that have objects for which there is no room. */
+  readonly incompleteNamespaces: readonly string[];
+  readonly synced: boolean;
+  readonly stale: boolean;
+}
 
-const withImplied = (demand: Demand): Demand[] =>
-  isPlan(demand) && demand.namespaceFields ? [demand, NAMESPACES] : [demand];
+const streamsOf = ({ current, next }: Watched): Stream[] => (next ? [current, next] : [current]);
+
+const holdingOf = (watched: Watched): Holding => ({
+  ...watched,
+  stores: streamsOf(watched).map(({ store }) => store),
+});
+
+function close(stream: Stream | undefined): void {
+  stream?.feed.stop();
+  stream?.store.close();
+}
 
 /** What is known of the cluster: one feed for each source that some rule needs, projected and indexed. */
 export class Inventory {
+  readonly memory: MemoryBudget;
   private readonly watched = new Map<string, Watched>();
   /** The cluster-wide sources by `groupKind`; a kind has several only if versions are pinned. */
   private wholeKinds = new Map<string, Watched[]>();
+  private demands: readonly Demand[] = [];
+  /** For a lookup's demand, those for what its rules read of the objects found. */
+  private results = new Map<Demand, Demand[]>();
 
+  /** Without a limit it keeps everything. */
   constructor(
     private readonly open: OpenFeed,
     private readonly events: InventoryEvents = {},
-  ) {}
+    limit?: MemoryLimit,
+  ) {
+    this.memory = new MemoryBudget(limit);
+  }
 
-  /** Starts and stops feeds and indexes until exactly these demands are being met. */
-  require(demands: readonly Demand[]): void {
-    const bySource = new Map<string, [Demand, ...Demand[]]>();
-    for (const demand of new Set(demands.flatMap(withImplied))) {
-      const name = sourceName(demand.source);
-      if (!bySource.get(name)?.push(demand)) bySource.set(name, [demand]);
+  /**
+   * Starts and stops feeds and indexes until exactly these demands are being met. `pending` ones are of generations
+   * that are not in force yet, and are the first to be refused if memory runs short.
+   */
+  require(inForce: readonly Demand[], pending: readonly Demand[] = []): void {
+    const [needed = [], wanted = []] = [inForce, pending].map((demands) => demands.flatMap(withImplied));
+    this.memory.setDemands(needed, wanted);
+    this.demands = [...new Set([...needed, ...wanted])];
+    this.results = new Map();
+    for (const demand of this.demands) {
+      const { resultOf } = demand;
+      if (resultOf && !this.results.get(resultOf)?.push(demand)) this.results.set(resultOf, [demand]);
     }
-    for (const [name, { current, next }] of this.watched) {
-      if (bySource.has(name)) continue;
-      this.watched.delete(name);
-      current.feed.stop();
-      next?.feed.stop();
-    }
-    for (const [name, ofSource] of bySource) this.meet(name, ofSource);
-
-    this.wholeKinds = new Map();
-    for (const watched of this.watched.values()) {
-      const kind = groupKind(watched.source.kind);
-      if (!watched.source.namespace)
-        this.wholeKinds.set(kind, [...(this.wholeKinds.get(kind) ?? []), watched]);
-    }
+    this.meetAll();
   }
 
   /** Fills new indexes and swaps in wider stores, a slice for each step. */
   *build(): Iterable<void> {
     for (const watched of this.watched.values()) {
-      yield* watched.current.store.build();
-      if (watched.next) yield* watched.next.store.build();
+      for (const { store } of streamsOf(watched)) yield* store.build();
       if (!watched.next?.store.isBuilt) continue;
-      watched.current.feed.stop();
-      watched.current = watched.next;
-      watched.next = undefined;
+      this.swap(watched, watched.next);
       this.events.advanced?.();
       this.events.changed?.(watched.source);
     }
   }
 
+  /** To be called every few seconds: gives what there was no room for another try, if anything has changed. */
+  async reclaim(): Promise<void> {
+    if (this.memory.retryIfDue(this.holdings)) {
+      this.meetAll();
+      this.events.listed?.();
+    }
+    for (const watched of [...this.watched.values()]) {
+      const { store, feed } = watched.current;
+      if (store.entries.gaps.size > 0 && this.memory.narrow(holdingOf(watched))) this.events.listed?.();
+      for (const namespace of store.entries.gaps.mayHaveClosed())
+        if (feed.list) await store.refill(namespace, feed.list(namespace));
+    }
+  }
+
   /** Why a demand can't be read now, if it can't. */
   obstacle(wanted: Demand): Obstacle | undefined {
-    for (const demand of withImplied(wanted)) {
+    for (const demand of [...withImplied(wanted), ...(this.results.get(wanted) ?? [])]) {
       const name = sourceName(demand.source);
       const watched = this.watched.get(name);
       if (!watched || !this.isMetBy(watched.current.store, demand)) {
+        const refused = [demand, ...(this.results.get(demand) ?? [])].find((one) =>
+          this.memory.isRefused(one),
+        );
+        if (refused) return this.memory.obstacleTo(refused);
         const feed = (watched?.next ?? watched?.current)?.feed;
         return feed?.obstacle() ?? { reason: 'Syncing', message: `the index of ${name} is being built` };
       }
@@ -111,10 +145,31 @@ export class Inventory {
     throw new UnavailableError(this.obstacle(demand)?.message);
   }
 
-  index<Kept extends Index>(plan: IndexPlan<Kept>): Kept {
-    if (plan.namespaceFields) this.storeFor(NAMESPACES);
+  /** Throws EvaluationError if it lacks objects of `namespace`, or cluster-scoped ones. */
+  index<Kept extends Index>(plan: IndexPlan<Kept>, namespace?: string): Kept {
+    const [, ofNamespaces] = withImplied(plan);
+    if (ofNamespaces && namespace) this.find(ofNamespaces, '', namespace);
+    else if (ofNamespaces) this.storeFor(ofNamespaces);
+    const { indexes, gaps } = this.storeFor(plan).entries;
+    for (const place of gaps.size > 0 && namespace !== undefined ? [namespace, ''] : []) {
+      const gap = gaps.in(place);
+      // A Namespace that is too large is one tenant's doing, though it is cluster-scoped.
+      const isOneTenants = gap?.isTooLarge && sourceName(plan.source) === NAMESPACE_SOURCE;
+      if (gap && !isOneTenants && (gap.affectsCounts || !plan.isCounted))
+        throw this.gapError(plan, place, gap);
+    }
     // Plans that share an id make the same type of index.
-    return this.storeFor(plan).index(plan.id) as Kept;
+    return indexes.get(plan.id) as Kept;
+  }
+
+  /** One object. Throws EvaluationError if it may exist, and there was no room for it. */
+  find(demand: Demand, namespace: string, name: string): KubeObject | undefined {
+    const store = this.storeFor(demand);
+    const object = store.get(namespace, name, demand);
+    const gap = object ? undefined : store.entries.gaps.in(namespace);
+    if (gap && (gap.affectsCounts || store.entries.get(namespace, name)))
+      throw this.gapError(demand, namespace, gap);
+    return object;
   }
 
   /** Every write to the kind up to this resourceVersion is reflected; undefined if no index of it can be read. */
@@ -132,13 +187,26 @@ export class Inventory {
     );
   }
 
-  sources(): { name: string; objects: number; synced: boolean; stale: boolean }[] {
-    return [...this.watched].map(([name, { current }]) => ({
-      name,
-      objects: current.store.size,
-      synced: current.store.isBuilt,
-      stale: current.feed.isStale(),
-    }));
+  sources(): SourceState[] {
+    return [...this.watched].map(([name, watched]) => {
+      const { store, feed } = watched.current;
+      return {
+        name,
+        objects: store.entries.size,
+        bytes: store.entries.usage.total + (watched.next?.store.entries.usage.total ?? 0),
+        incompleteNamespaces: store.entries.gaps.namespaces(),
+        synced: store.isBuilt,
+        stale: feed.isStale(),
+      };
+    });
+  }
+
+  private get holdings(): Holding[] {
+    return Array.from(this.watched.values(), holdingOf);
+  }
+
+  private gapError({ source }: Demand, namespace: string, gap: Gap): EvaluationError {
+    return new EvaluationError(describeGap(source.kind, namespace, gap));
   }
 
   /** A stale watch serves no decision, so no request should wait for it to catch up. */
@@ -150,54 +218,119 @@ export class Inventory {
 
   private isMetBy(store: Store, demand: Demand): boolean {
     return (
-      store.isListed && store.serves(demand) && (!isPlan(demand) || store.index(demand.id) !== undefined)
+      store.isListed &&
+      store.serves(demand) &&
+      (!isPlan(demand) || store.entries.indexes.get(demand.id) !== undefined) &&
+      (this.results.get(demand)?.every((result) => store.serves(result)) ?? true)
     );
+  }
+
+  private meetAll(): void {
+    const bySource = new Map<string, [Demand, ...Demand[]]>();
+    for (const demand of this.demands.filter((one) => !this.memory.isRefused(one))) {
+      const name = sourceName(demand.source);
+      if (!bySource.get(name)?.push(demand)) bySource.set(name, [demand]);
+    }
+    for (const [name, watched] of this.watched) {
+      if (bySource.has(name)) continue;
+      this.watched.delete(name);
+      streamsOf(watched).forEach(close);
+      watched.next = undefined;
+    }
+    for (const [name, ofSource] of bySource) this.meet(name, ofSource);
+
+    this.wholeKinds = new Map();
+    for (const watched of this.watched.values()) {
+      const kind = groupKind(watched.source.kind);
+      if (!watched.source.namespace)
+        this.wholeKinds.set(kind, [...(this.wholeKinds.get(kind) ?? []), watched]);
+    }
   }
 
   private meet(name: string, demands: readonly [Demand, ...Demand[]]): void {
     const [{ source }] = demands;
-    const base = name === NAMESPACE_SOURCE ? NAMESPACES.fields : IDENTITY_FIELDS;
-    const fields = unionOfAll([base, ...demands.map((demand) => demand.fields)]);
-    const watched = this.watched.get(name) ?? { source, current: this.start(source, fields) };
+    const { all: fields, counted } = fieldsFor(name, demands);
+    const known = this.watched.get(name) ?? { source, current: this.start(source, fields) };
+    const watched: Watched = Object.assign(known, { demands, fields });
     this.watched.set(name, watched);
 
-    const isWideEnough = covers(watched.current.store.fields, fields);
-    if (isWideEnough || !covers(watched.next?.store.fields, fields)) {
-      watched.next?.feed.stop();
+    const suffices = (stream: Stream | undefined): boolean =>
+      stream !== undefined && covers(stream.store.fields, fields) && stream.store.entries.canCount(counted);
+    const isWideEnough = suffices(watched.current);
+    if (isWideEnough || !suffices(watched.next)) {
+      close(watched.next);
       watched.next = isWideEnough ? undefined : this.start(source, fields);
     }
-    if (watched.next && !watched.current.store.isListed) {
-      watched.current.feed.stop();
-      watched.current = watched.next;
-      watched.next = undefined;
+    if (watched.next && !watched.current.store.isListed) this.swap(watched, watched.next);
+    for (const { store } of streamsOf(watched)) store.attach(demands.filter(isPlan), counted);
+  }
+
+  private swap(watched: Watched, next: Stream): void {
+    const old = watched.current;
+    watched.current = next;
+    watched.next = undefined;
+    if (sourceName(watched.source) === NAMESPACE_SOURCE) {
+      // Other kinds are indexed by the Namespaces as the old store had them.
+      const names = new Set([...old.store.entries, ...next.store.entries].map(({ body }) => nameOf(body)));
+      for (const name of names)
+        this.namespaceChanged(old.store.entries.get('', name)?.body, next.store.entries.get('', name)?.body);
     }
-    for (const stream of [watched.current, watched.next]) {
-      stream?.store.attach(demands.filter(isPlan).filter((plan) => stream.store.serves(plan)));
-    }
+    close(old);
   }
 
   private start(source: Source, fields: FieldSet): Stream {
     const name = sourceName(source);
     const store: Store = new Store(fields, {
+      meter: this.memory,
+      totalBytes: () => this.memory.totalBytes,
       namespace: (namespace) => this.namespace(namespace),
+      grew: () => this.fit(),
+      leftOut: (namespace, gap) =>
+        this.events.leftOut?.(source, namespace, describeGap(source.kind, namespace, gap)),
       advanced: () => this.events.advanced?.(),
-      listed: () => this.events.listed?.(),
+      listed: () => this.listed(name, store),
       changed: (before, after) => {
+        if (this.watched.get(name)?.current.store !== store) return;
         if (name === NAMESPACE_SOURCE) this.namespaceChanged(before, after);
-        if (this.watched.get(name)?.current.store === store) this.events.changed?.(source, before, after);
+        this.events.changed?.(source, before, after);
       },
     });
     return { store, feed: this.open(source, fields, store) };
   }
 
+  private listed(name: string, store: Store): void {
+    const watched = this.watched.get(name);
+    if (watched && this.memory.refuseIfCrowdedOut(holdingOf(watched), store)) {
+      this.meetAll();
+      for (const holding of this.holdings) this.memory.narrow(holding);
+      this.memory.noteShortage();
+    }
+    this.events.listed?.();
+  }
+
+  /** At once, since a list delivers tens of megabytes a second. */
+  private fit(): void {
+    let round = 0;
+    while (this.memory.isExceeded && this.memory.shed(this.holdings, round)) {
+      this.meetAll();
+      round++;
+    }
+    if (round === 0) return;
+    this.memory.noteShortage();
+    this.events.listed?.();
+  }
+
   private namespace(name: string): KubeObject {
-    return this.watched.get(NAMESPACE_SOURCE)?.current.store.get('', name) ?? bareNamespace(name);
+    return (
+      this.watched.get(NAMESPACE_SOURCE)?.current.store.entries.get('', name)?.body ?? bareNamespace(name)
+    );
   }
 
   private namespaceChanged(before: KubeObject | undefined, after: KubeObject | undefined): void {
     const bare = bareNamespace(nameOf(after ?? before));
-    for (const { current, next } of this.watched.values()) {
-      for (const stream of [current, next]) stream?.store.namespaceChanged(before ?? bare, after ?? bare);
+    for (const watched of this.watched.values()) {
+      for (const { store } of streamsOf(watched))
+        store.entries.namespaceChanged(before ?? bare, after ?? bare);
     }
   }
 }

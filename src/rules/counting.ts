@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Index, IndexPlan } from '../expression/cluster-view.js';
+import type { Index, IndexPlan, Meter } from '../expression/cluster-view.js';
 import { pathSchema } from '../expression/condition-schema.js';
 import type { Context } from '../expression/context.js';
 import { detachedScope } from '../expression/detached-scope.js';
@@ -70,7 +70,7 @@ export interface Counting {
   /** Checks what was read, and demands an index for each kind. `definition` is the rest of what decides its contents. */
   index<Kept extends Index>(
     definition: Json,
-    create: (kind: KindRef) => Kept,
+    create: (kind: KindRef, meter: Meter) => Kept,
     alsoKeep?: FieldSet,
   ): Counted<Kept>;
 }
@@ -156,7 +156,8 @@ export function compileCounting(
           source: { kind, namespace: '' },
           fields: unionOf(fields, alsoKeep),
           namespaceFields,
-          create: () => create(kind),
+          isCounted: true,
+          create: (meter: Meter) => create(kind, meter),
         };
         setting.demand(plan);
         return [groupKind(kind), plan] as const;

@@ -1,4 +1,5 @@
-import { NAMESPACES, type ClusterView } from '../expression/cluster-view.js';
+import { NAMESPACES } from '../expression/cluster-view.js';
+import type { Scope } from '../expression/scope.js';
 import type { Share, Totals } from '../inventory/totals.js';
 import type { HeldOn } from '../ledger/bid.js';
 import { bareNamespace } from '../model/kube-object.js';
@@ -32,7 +33,7 @@ const idOf = ({ kind, namespace, name }: Name): string => `${kind}/${namespace}/
 /** Reads a group's total from index plus holds. A name counts once, for the larger of its indexed and held amounts. */
 export function standingOf(
   counted: Counted<Totals>,
-  view: ClusterView,
+  { view, subject }: Scope,
   held: HeldOn,
   group: string,
   self?: Name & { amount: Quantity },
@@ -49,7 +50,8 @@ export function standingOf(
   };
 
   let indexed = 0n;
-  for (const plan of counted.plans.values()) indexed += view.index(plan).groups.get(group)?.total ?? 0n;
+  for (const plan of counted.plans.values())
+    indexed += view.index(plan, subject.namespace).groups.get(group)?.total ?? 0n;
   let admitting = 0n;
   const amounts = new Map<string, Quantity>();
   for (const { hold, value } of held(counted.id, group)) {

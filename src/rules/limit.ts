@@ -1,17 +1,18 @@
 import { z } from 'zod';
 import type { ClusterView } from '../expression/cluster-view.js';
 import { amountSchema, pathSchema } from '../expression/condition-schema.js';
-import { fieldsOf } from '../expression/field-set.js';
+import { fieldsOf, projectionOf, unionOf } from '../expression/field-set.js';
 import { checked, toQuantity } from '../expression/operators.js';
 import { compilePath, type Path } from '../expression/path.js';
 import type { RecordedRead } from '../expression/reads.js';
 import { Scope, Subject } from '../expression/scope.js';
 import { compileMessage, compileValue } from '../expression/template.js';
+import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { Totals, type GroupTotal, type Share } from '../inventory/totals.js';
 import { NOTHING_HELD } from '../ledger/bid.js';
 import { EvaluationError, UnavailableError } from '../model/errors.js';
 import { groupKind, POD, sameKind, type KindRef } from '../model/kinds.js';
-import { nameOf, namespaceOf } from '../model/kube-object.js';
+import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
 import { formatLike, formatQuantity, ONE, parseQuantity, type Quantity } from '../model/quantity.js';
 import { quote } from '../model/text.js';
 import { compileCounting, countingFields, forIndex, groupLabel } from './counting.js';
@@ -84,10 +85,17 @@ export const limit = defineRuleType({
       const group = counting.groupOf(scope);
       return group === undefined ? undefined : { group, amount: sum ? sumOf(sum, scope) : ONE };
     };
+    const maxFields = fieldsOf(maxReads, 'object');
+    const asSample = projectionOf(unionOf(IDENTITY_FIELDS, maxFields));
     const counted = counting.index(
       { limit: true, podStates: spec.podStates, sum: spec.sum },
-      (kind) => new Totals(forIndex((scope) => shareOf(scope, kind))),
-      fieldsOf(maxReads, 'object'),
+      (kind, meter) =>
+        new Totals(
+          forIndex((scope) => shareOf(scope, kind)),
+          (object) => asSample(object) as KubeObject,
+          meter,
+        ),
+      maxFields,
     );
 
     const finding = (
@@ -140,7 +148,7 @@ export const limit = defineRuleType({
             const max = maxOf(scope);
             const { format } = max;
             return (held) => {
-              const standing = standingOf(counted, scope.view, held, group, self);
+              const standing = standingOf(counted, scope, held, group, self);
               scope.notes?.push(
                 `${groupLabel(group)} has ${format(standing.current)}, this adds ${format(standing.added)}, the maximum is ${format(max.amount)}`,
               );
@@ -156,7 +164,7 @@ export const limit = defineRuleType({
         const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
         const group = share?.group ?? counting.groupOf(scope);
         if (group === undefined) return [];
-        const standing = standingOf(counted, scope.view, NOTHING_HELD, group);
+        const standing = standingOf(counted, scope, NOTHING_HELD, group);
         if (standing.current === 0n) return [];
         const max = maxOf(scope);
         return standing.current > max.amount

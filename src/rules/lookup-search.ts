@@ -34,6 +34,8 @@ interface Query {
 }
 
 const EVERYTHING = '*';
+/** A selector with more values is tried on every request, which costs less than a bucket for each value. */
+const MOST_ANCHORS = 64;
 const pair = (key: string, value: string): string => `${key}=${value}`;
 const pairsOf = (labels: Value): string[] =>
   isObject(labels) ? Object.entries(labels).map(([key, value]) => pair(key, toText(value))) : [];
@@ -91,7 +93,10 @@ function bySelecting(labels: Json, context: Context, reads: RecordedRead[]): Sea
     definition: 'selecting',
     keysOf(object) {
       const selector = selectorIn(object);
-      return selector ? (selector.map(anchorsOf).find(Boolean) ?? [EVERYTHING]) : [];
+      const anchor = selector?.find(
+        ({ operator, values }) => operator === 'In' && values.length <= MOST_ANCHORS,
+      );
+      return selector ? ((anchor && anchorsOf(anchor)) ?? [EVERYTHING]) : [];
     },
     query(scope) {
       const given = wanted.render(scope);

@@ -105,7 +105,7 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
     source: { kind, namespace },
     fields: searchFields,
     live: spec.live,
-    create: () => new Buckets(keysOf),
+    create: (meter) => new Buckets(keysOf, meter),
   }));
   const byName = plans.map(({ source, fields, live }): Demand => ({ source, fields, live }));
   const reaches = ({ source }: Demand, namespace: string | undefined): boolean =>
@@ -137,7 +137,10 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
           goThrough(fetched.length);
           return [fetched];
         }
-        const buckets = scope.view.index(plan);
+        const buckets = scope.view.index(
+          plan,
+          namespace ?? (plan.source.namespace || scope.subject.namespace),
+        );
         const sizeOf = (key: string): number => buckets.count(bucketOf(namespace, key));
         return query.keys(sizeOf).map((key) => {
           goThrough(sizeOf(key));
@@ -165,7 +168,10 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
     },
     demandsFor(result) {
       const fields = (nameIn || !result ? result : childOf(result, EACH)) ?? NO_FIELDS;
-      return [...(nameIn ? byName : plans), ...byName.map((demand) => ({ ...demand, fields }))];
+      return (nameIn ? byName : plans).flatMap((demand) => [
+        demand,
+        { source: demand.source, live: demand.live, fields, resultOf: demand },
+      ]);
     },
   };
 }

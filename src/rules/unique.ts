@@ -105,12 +105,13 @@ export const unique = defineRuleType({
       counting.includes(scope) ? stakeOf(scope, kind) : undefined;
 
     const { keys, compare = 'Exact', owner, except } = spec;
-    const counted = counting.index({ keys, compare, owner, except }, (kind) => {
+    const counted = counting.index({ keys, compare, owner, except }, (kind, meter) => {
       return new Holders(
         forIndex((scope) => {
           const stake = countedStake(scope, kind);
           return stake && occupancyOf(stake);
         }),
+        meter,
       );
     });
 
@@ -118,7 +119,9 @@ export const unique = defineRuleType({
       const ownKind = groupKind(kind);
       const self = keyOf(scope.subject.object);
       for (const [planKind, plan] of counted.plans) {
-        const key = scope.view.index(plan).rival(slot, stake.owner, planKind === ownKind ? self : undefined);
+        const key = scope.view
+          .index(plan, scope.subject.namespace)
+          .rival(slot, stake.owner, planKind === ownKind ? self : undefined);
         if (key !== undefined) return { kind: planKind, key, isHeld: false };
       }
       return held(counted.id, slot)

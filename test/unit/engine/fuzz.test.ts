@@ -137,8 +137,8 @@ test('a hold survives its line whatever it holds, and noise is no hold', () => {
       namespace: text(),
       name: text(),
       uid: text(),
-      after: run,
-      namespaceVersion: 0,
+      after: BigInt(run),
+      namespaceVersion: 0n,
     };
     const hold = makeHold(text(), write, [{ tally: text(), slot: text(), value: text() }]);
     expect(parseHold(hold.line)).toEqual(hold);

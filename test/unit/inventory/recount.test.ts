@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { Buckets } from '../../../src/inventory/buckets.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
 import { Totals } from '../../../src/inventory/totals.js';
+import { Usage } from '../../../src/inventory/usage.js';
 import { bareNamespace, keyOf } from '../../../src/model/kube-object.js';
 import { policySet } from '../../support/policies.js';
 import { Random } from '../../support/random.js';
@@ -114,10 +115,10 @@ function runSchedule(seed) {
     .filter((demand) => demand.create)
     .map((plan) => {
       // From whole objects, so that this also holds the projection to account.
-      const recount = plan.create();
+      const recount = plan.create(new Usage());
       for (const pod of truth.Pod.values()) {
         const { namespace } = pod.metadata;
-        recount.add(pod, truth.Namespace.get(namespace) ?? bareNamespace(namespace));
+        recount.add(pod, truth.Namespace.get(namespace) ?? bareNamespace(namespace), Infinity);
       }
       return [contents(inventory.index(plan)), contents(recount)];
     });

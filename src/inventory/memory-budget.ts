@@ -1,0 +1,181 @@
+import type { Demand, Meter } from '../expression/cluster-view.js';
+import { covers, projectionOf, type FieldSet } from '../expression/field-set.js';
+import type { Clock } from '../model/clock.js';
+import { mebibytes } from '../model/text.js';
+import type { Extent } from './allowance.js';
+import { demandKey, isPlan, NAMESPACE_SOURCE } from './demands.js';
+import { sourceName, type Obstacle } from './feed.js';
+import { HeapSizer } from './heap-size.js';
+import type { Store } from './store.js';
+
+export interface MemoryLimit {
+  /** What the objects and indexes may take in all, by estimate. */
+  bytes(): number;
+  readonly clock: Clock;
+}
+
+/** One source, as far as its memory goes. */
+export interface Holding {
+  readonly stores: readonly Store[];
+  readonly demands: readonly Demand[];
+  /** What those read. A store keeps more if a policy that read more has gone. */
+  readonly fields: FieldSet;
+}
+
+const RETRY_MS = 5 * 60_000;
+const SAMPLES = 64;
+/** A new policy doesn't fit if full namespaces leave out this many objects of a kind, and a quarter of them all. */
+const MANY_CROWDED_OUT = 1000;
+
+const bytesOf = ({ stores }: Holding): number =>
+  stores.reduce((sum, { entries }) => sum + entries.usage.total, 0);
+
+/** The demands that ask for different things, with about what each would take on its own, the largest first. */
+function byCost({ stores }: Holding, demands: readonly Demand[]): { demand: Demand; bytes: number }[] {
+  const sizer = new HeapSizer();
+  const distinct = [...new Map(demands.map((demand) => [demandKey(demand), demand])).values()];
+  const costs = distinct.map((demand) => ({ demand, bytes: 0 }));
+  for (const { entries } of stores) {
+    const stride = Math.ceil(entries.size / SAMPLES);
+    const samples = [...entries].filter((_, at) => at % stride === 0);
+    for (const cost of costs) {
+      const project = projectionOf(cost.demand.fields);
+      for (const { body } of samples) cost.bytes += stride * sizer.bytesOf(project(body));
+      if (isPlan(cost.demand)) cost.bytes += entries.indexes.bytesOf(cost.demand.id);
+    }
+  }
+  return costs.sort((left, right) => right.bytes - left.bytes);
+}
+
+/** Namespaces are kept whole whatever is read of them, so to refuse a plain read of them would free nothing. */
+const canBeRefused = (demand: Demand): boolean =>
+  isPlan(demand) || sourceName(demand.source) !== NAMESPACE_SOURCE;
+
+/** Counts what an inventory takes, and chooses what gives way when that is too much. */
+export class MemoryBudget implements Meter {
+  bytes = 0;
+  /** By `demandKey`. */
+  private readonly refused = new Set<string>();
+  /** Keys that no generation in force asks for, or that have been refused before. */
+  private optional = new Set<string>();
+  private retried = new Set<string>();
+  private lastShortage?: { at: number; bytes: number };
+
+  constructor(private readonly limit?: MemoryLimit) {}
+
+  get totalBytes(): number {
+    return this.limit?.bytes() ?? Infinity;
+  }
+
+  get isExceeded(): boolean {
+    return this.bytes > this.totalBytes;
+  }
+
+  charge(_: string, bytes: number): void {
+    this.bytes += bytes;
+  }
+
+  isRefused(demand: Demand): boolean {
+    return this.refused.size > 0 && this.refused.has(demandKey(demand));
+  }
+
+  obstacleTo(demand: Demand): Obstacle {
+    return {
+      reason: 'OutOfMemory',
+      message:
+        `what it reads of ${sourceName(demand.source)} does not fit in the ${mebibytes(this.totalBytes)} that ` +
+        'all policies share; read fewer fields, narrow a lookup with inNamespaces or make it live, ' +
+        "or raise Tallygate's memory limit",
+    };
+  }
+
+  setDemands(inForce: readonly Demand[], pending: readonly Demand[]): void {
+    if (!this.limit) return;
+    const needed = new Set(inForce.map(demandKey));
+    const all = new Set([...needed, ...pending.map(demandKey)]);
+    for (const keys of [this.refused, this.retried])
+      for (const key of keys) if (!all.has(key)) keys.delete(key);
+    this.optional = new Set([...all].filter((key) => !needed.has(key)));
+  }
+
+  /**
+   * Takes the next step towards fitting, the least harmful first, and returns false if none is left. The caller
+   * then meets the demands that are not refused.
+   *
+   * 1. Fields that no policy reads any longer are let go.
+   * 2. A generation that is not in force yet is refused, so that it can't harm one that is.
+   * 3. The fullest namespaces of the largest kind get less, so that one tenant can't put a policy out of force.
+   * 4. The costliest demand on that kind is refused.
+   */
+  shed(holdings: readonly Holding[], round: number): boolean {
+    if (holdings.some((holding) => this.narrow(holding))) return true;
+    const costs = holdings.flatMap((holding) => byCost(holding, this.optionalIn(holding)));
+    // With thousands of small ones, refusing one in each round would hold the event loop for long.
+    if (
+      this.refuse(
+        costs.sort((left, right) => right.bytes - left.bytes),
+        2 ** (round >> 2),
+      )
+    )
+      return true;
+
+    for (const holding of holdings.toSorted((left, right) => bytesOf(right) - bytesOf(left))) {
+      if (this.lower(holding, 'whole')) return true;
+      const costliest = byCost(holding, holding.demands.filter(canBeRefused));
+      if ((costliest[0]?.demand.isCounted ?? true) && this.lower(holding, 'counted')) return true;
+      if (this.refuse(costliest, 1)) return true;
+    }
+    return false;
+  }
+
+  /** After a list, refuses a new generation that fits only because much of its kind was left out. */
+  refuseIfCrowdedOut(holding: Holding, { entries: { crowdedOut, size } }: Store): boolean {
+    const isMuch = crowdedOut.objects > Math.max(MANY_CROWDED_OUT, size / 4);
+    return (
+      isMuch &&
+      this.bytes + crowdedOut.bytes > this.totalBytes &&
+      this.refuse(byCost(holding, this.optionalIn(holding)), 1)
+    );
+  }
+
+  narrow({ stores, fields }: Holding): boolean {
+    const wider = stores.filter((store) => covers(store.fields, fields) && !covers(fields, store.fields));
+    for (const store of wider) store.narrow(fields);
+    return wider.length > 0;
+  }
+
+  /** To be called once everything fits again. */
+  noteShortage(): void {
+    this.lastShortage = { at: this.limit?.clock.monotonic() ?? 0, bytes: this.bytes };
+  }
+
+  /** Whether to try again what was refused or lowered: memory has been freed, or objects may have gone meanwhile. */
+  retryIfDue(holdings: readonly Holding[]): boolean {
+    const { lastShortage, limit } = this;
+    if (!lastShortage || !limit) return false;
+    const isFreed = this.bytes < lastShortage.bytes - this.totalBytes / 10;
+    if (!isFreed && limit.clock.monotonic() - lastShortage.at < RETRY_MS) return false;
+    this.lastShortage = undefined;
+    this.retried = new Set(this.refused);
+    this.refused.clear();
+    for (const { entries } of holdings.flatMap(({ stores }) => stores)) entries.resetAllowance();
+    return true;
+  }
+
+  private optionalIn({ demands, stores: [current] }: Holding): Demand[] {
+    const isOnTrial = (demand: Demand): boolean =>
+      this.retried.has(demandKey(demand)) && !(current?.isBuilt && current.serves(demand));
+    return demands.filter(
+      (demand) => canBeRefused(demand) && (this.optional.has(demandKey(demand)) || isOnTrial(demand)),
+    );
+  }
+
+  private refuse(costs: readonly { demand: Demand }[], count: number): boolean {
+    for (const { demand } of costs.slice(0, count)) this.refused.add(demandKey(demand));
+    return costs.length > 0;
+  }
+
+  private lower({ stores }: Holding, extent: Extent): boolean {
+    return stores.filter(({ entries }) => entries.lowerAllowance(extent)).length > 0;
+  }
+}
