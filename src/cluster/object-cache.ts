@@ -1,5 +1,5 @@
 import { objectAt } from '../model/json.js';
-import { keyOf, versionOf, type KubeObject } from '../model/kube-object.js';
+import { keyOf, namespaceOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
 import { ApiError } from './api-error.js';
 import { Reflector, type ReflectorHealth, type ReflectorOptions } from './reflector.js';
@@ -12,6 +12,10 @@ export interface ObjectChange {
 export interface ObjectCacheOptions extends Omit<ReflectorOptions, 'sink' | 'onHealthChange'> {
   /** Called once for each new version of an object, and with no argument for a change of health or a list's end. */
   readonly onChange: (change?: ObjectChange) => void;
+  /** What is kept of an object, with its name and version. All but `managedFields` by default. */
+  readonly keep?: (object: KubeObject) => KubeObject;
+  /** Objects past this many are passed over, for a kind of which tenants can make any number. */
+  readonly maxPerNamespace?: number;
   /** Versions may go backwards from here on. Every object is announced again. */
   readonly onRestore?: () => void;
 }
@@ -21,6 +25,7 @@ export class ObjectCache {
   private readonly objects = new Map<string, KubeObject>();
   /** The versions of remembered objects that the watch has not reached yet. */
   private readonly ahead = new Map<string, ResourceVersion>();
+  private readonly counts = new Map<string, number>();
   private readonly waiters = new Set<() => void>();
   private readonly reflector: Reflector;
   /** During a list, the keys that it has not mentioned so far. */
@@ -139,7 +144,14 @@ export class ObjectCache {
     const before = this.objects.get(key);
     const isKnown = before && object ? versionOf(before) === versionOf(object) : before === object;
     if (isKnown && !(object && this.isAfterRestore)) return;
-    const after = object && withoutManagedFields(object);
+    const { keep = withoutManagedFields, maxPerNamespace = Infinity } = this.options;
+    const namespace = namespaceOf(object ?? before);
+    const count =
+      (this.counts.get(namespace) ?? 0) + Number(object !== undefined) - Number(before !== undefined);
+    if (count > maxPerNamespace) return;
+    if (count > 0) this.counts.set(namespace, count);
+    else this.counts.delete(namespace);
+    const after = object && keep(object);
     if (after) this.objects.set(key, after);
     else this.objects.delete(key);
     this.options.onChange({ before, after });

@@ -7,7 +7,7 @@ import type { Demand, Source } from '../expression/cluster-view.js';
 import type { Inventory } from '../inventory/inventory.js';
 import { sleep } from '../model/clock.js';
 import { messageOf } from '../model/errors.js';
-import { dig, fingerprint, listAt, textAt, withValueAt } from '../model/json.js';
+import { dig, fingerprint, listAt, objectAt, textAt, withValueAt } from '../model/json.js';
 import { groupKind, kindOf, sameKind, type KindCatalog } from '../model/kinds.js';
 import {
   generationOf,
@@ -45,6 +45,10 @@ export interface GeneratorParts {
 const RETRY_MS = 15_000;
 /** Under constant change, passes take at most a fifth of the time. */
 const REST_PER_PASS = 4;
+/** Of one kind. One that is past it is neither repaired nor removed. */
+const MAX_PER_NAMESPACE = 10_000;
+/** A policy's name and a rule's. */
+const LONGEST_MARK = 512;
 
 const makerOf = (object: KubeObject): [policy: string, rule: string] => {
   const [policy = '', rule = ''] = (textAt(object, 'metadata', 'annotations', GENERATED_BY) ?? '').split('/');
@@ -57,9 +61,33 @@ const signatureOf = (wanted: KubeObject, stored: KubeObject | undefined): string
     wanted,
     uidOf(stored),
     generationOf(stored) || String(versionOf(stored)),
-    labelsOf(stored),
-    dig(stored, 'metadata', 'annotations') ?? null,
+    textAt(stored, 'marks') ?? null,
   ]);
+
+/** Any tenant can put the label on its own objects, whose metadata may be a megabyte, so little is kept of each. */
+function summaryOf(object: KubeObject): KubeObject {
+  const { apiVersion, kind } = object;
+  const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, annotations } = objectAt(
+    object,
+    'metadata',
+  );
+  const short = (text: string | undefined): string | undefined =>
+    text && text.length <= LONGEST_MARK ? text : undefined;
+  const ownerReferences = listAt(object, 'metadata', 'ownerReferences')
+    .slice(0, 1)
+    .map((owner) =>
+      Object.fromEntries(['apiVersion', 'kind', 'uid'].map((key) => [key, short(textAt(owner, key))])),
+    );
+  return {
+    apiVersion,
+    kind,
+    metadata: {
+      ...{ name, namespace, uid, resourceVersion, generation, deletionTimestamp, ownerReferences },
+      annotations: { [GENERATED_BY]: short(textAt(annotations, GENERATED_BY)) },
+    },
+    marks: fingerprint([labelsOf(object), annotations ?? null]),
+  };
+}
 
 /** For as long as this replica is elected, keeps the companions of `generate` rules as the rules want them. */
 export class Generator {
@@ -157,6 +185,8 @@ export class Generator {
       const cache = new ObjectCache({
         ...this.installation,
         ...selection,
+        keep: summaryOf,
+        maxPerNamespace: MAX_PER_NAMESPACE,
         onChange: this.reconciler.trigger,
       });
       this.made.set(groupKind(resource), cache);
@@ -188,8 +218,8 @@ export class Generator {
         type: 'apply',
         force: true,
       });
-      this.attempts.set(key, { signature: signatureOf(companion, result), retryAt: Infinity });
-      cache.remember({ apiVersion: result.apiVersion, kind: result.kind, metadata: result.metadata });
+      this.attempts.set(key, { signature: signatureOf(companion, summaryOf(result)), retryAt: Infinity });
+      cache.remember(result);
     } catch (error) {
       if (isOwn && hasStatus(error, 409)) return;
       this.attempts.set(key, { signature, retryAt: clock.monotonic() + RETRY_MS / 2 });

@@ -7,10 +7,11 @@ import { decisions } from './sections/decisions.js';
 import { large } from './sections/large.js';
 import { ledger } from './sections/ledger.js';
 import { library } from './sections/library.js';
+import { memory } from './sections/memory.js';
 import { policies } from './sections/policies.js';
 import { Workspace } from './workspace.js';
 
-const SECTIONS = { decisions, policies, library, large, ledger, cluster };
+const SECTIONS = { decisions, policies, library, large, memory, ledger, cluster };
 
 function refuse(message: string): never {
   console.error(message);

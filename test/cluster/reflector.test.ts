@@ -185,6 +185,18 @@ describeCluster('watching a real API server', () => {
       expect(seen()).toEqual(['1', 'gone']);
     });
 
+    test('keeps no more of a namespace than it is told to', async () => {
+      for (const value of 'abc') await create(value, { data: { value } });
+      const { cache } = await cached({ maxPerNamespace: 2, keep: ({ metadata }) => ({ metadata }) });
+      expect(cache.values().map(({ metadata, data }) => [metadata.name, data])).toEqual([
+        ['a', undefined],
+        ['b', undefined],
+      ]);
+      await remove('a');
+      await create('d');
+      await eventually(() => expect(cache.values().map(({ metadata }) => metadata.name)).toEqual(['b', 'd']));
+    });
+
     test('a relist reports only what changed', async () => {
       for (const value of ['kept', 'lost']) await create(value, { data: { value } });
       const { seen } = await cached();

@@ -1,10 +1,12 @@
-// npm run soak [-- MINUTES]: pod churn, policy edits and API server restarts against two real replicas.
+// npm run soak [-- MINUTES]: pod churn, policy edits, API server restarts and a careless tenant, against two real replicas.
 import { setTimeout as delay } from 'node:timers/promises';
+import { bundled } from '../support/bundled.js';
 import { startControlPlane, type ControlPlane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
 import { namespace } from '../support/objects.js';
 import { ok } from '../support/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
+import { CARELESS, CROWDED_OUT, runCarelessTenant, runNeighbour } from './careless-tenant.js';
 import { MemoryLog } from './memory-log.js';
 import { Model, NAMESPACES, POLICY_VERSIONS, projectOf } from './model.js';
 import { recount } from './recount.js';
@@ -39,6 +41,8 @@ async function disturb(plane: ControlPlane, tallygate: Tallygate, model: Model, 
 async function soak(plane: ControlPlane, tallygate: Tallygate) {
   for (const name of NAMESPACES)
     await ok(plane.api.create(namespace(name, { labels: { project: projectOf(name) } })));
+  await ok(plane.api.create(namespace(CARELESS)));
+  await tallygate.applyPolicy(bundled('library/drainable-budgets'));
   await tallygate.applyPolicy(POLICY_VERSIONS[0].policy);
   const model = new Model(POLICY_VERSIONS[0].max);
   const { replicas } = tallygate;
@@ -51,11 +55,13 @@ async function soak(plane: ControlPlane, tallygate: Tallygate) {
   await Promise.all([
     disturb(plane, tallygate, model, end),
     watchMemory(),
+    runCarelessTenant(plane.api, model, end),
+    runNeighbour(plane.api, model, NAMESPACES[0], end),
     ...NAMESPACES.map((name, seed) => runTenant(plane.api, model, name, seed, end)),
   ]);
   console.log(model.summary());
 
-  const problems = [...model.wrongVerdicts, ...model.untested()];
+  const problems = [...model.wrongVerdicts, ...model.untested(CROWDED_OUT)];
   for (const log of memory) {
     const { report, isFlat } = log.judge();
     console.log(report);

@@ -82,11 +82,12 @@ export class Model {
   }
 
   /** A run in which something never happened proves nothing about it. */
-  untested() {
+  untested(...more: string[]) {
     const expected = [
       'admitted',
       'policy edits',
       'API server restarts',
+      ...more,
       ...RULES.map((rule) => `denied by ${rule}`),
     ];
     return expected.filter((what) => !this.counts[what]).map((what) => `Never seen: ${what}`);
@@ -135,11 +136,15 @@ export class Model {
   }
 
   /** The request failed and nothing was stored, though it may have taken a hold. */
-  failed(pod: Pod, message = 'no answer') {
+  failed(pod: Pod, message?: string) {
+    this.unanswered(pod.name, message);
+    this.ended(pod, HOLD_MS);
+  }
+
+  unanswered(what: string, message = 'no answer') {
     this.tally('failed');
     if (performance.now() > this.recoveredAt)
-      this.wrongVerdicts.push(`${pod.name} failed with no restart to explain it: ${message}`);
-    this.ended(pod, HOLD_MS);
+      this.wrongVerdicts.push(`${what} failed with no restart to explain it: ${message}`);
   }
 
   deleting(pod: Pod) {
