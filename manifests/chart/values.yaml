@@ -1,3 +1,5 @@
+# null takes away what would be passed on to Kubernetes (resources, labels, replicas), and leaves any other value at
+# its default.
 image:
   # No image is published: build the Dockerfile, push it, and name it here.
   repository: tallygate
@@ -89,12 +91,13 @@ monitoring:
       grafana_dashboard: '1'
 
 priorityClassName: system-cluster-critical
-# For clusters whose API server can't reach pod addresses. The restricted Pod Security level forbids it.
+# For clusters whose API server can't reach pod addresses. The restricted Pod Security level forbids it, and most
+# network plugins then ignore networkPolicy.
 hostNetwork: false
 ports:
   webhook: 8443
   metrics: 9090
-# Set runAsUser and runAsGroup to null where the platform assigns them, as OpenShift does.
+# Set runAsUser and runAsGroup to null where the platform assigns them. On OpenShift the chart does so itself.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

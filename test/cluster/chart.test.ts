@@ -54,7 +54,10 @@ describeCluster('the rendered chart', () => {
     [{ webhookTimeoutSeconds: 31 }, /webhookTimeoutSeconds/],
     [{ exemptNamespaces: ['a,b'] }, /exemptNamespaces/],
     [{ audit: { interval: 'often' } }, /interval/],
-    [{ resources: { limits: { memory: '1.5G' } } }, /memory/],
+    [{ exemptNamespaces: ['*'] }, /exemptNamespaces/],
+    [{ image: { repository: null } }, /repository/],
+    [{ resources: { limits: { memory: '1GB' } } }, /memory/],
+    [{ resources: { limits: { memory: '512m' } } }, /512m is too small/],
     [{ rbac: { read: [{ apiGroups: [''], resources: ['Secret'] }] } }, /resources/],
     [{ networkPolicy: { enabled: true } }, /networkPolicy.webhookFrom is empty/],
   ])('refuses %j', async (values, message) => {
@@ -64,11 +67,80 @@ describeCluster('the rendered chart', () => {
   test.each([
     [{ resources: { limits: { memory: '512Mi' } } }, `${V8_OPTIONS} --max-old-space-size=384`],
     [{ resources: { limits: { memory: '2Gi' } } }, `${V8_OPTIONS} --max-old-space-size=1536`],
+    ...Object.entries({
+      '1G': 715,
+      '1.5Gi': 1152,
+      '.5Gi': 384,
+      '1e9': 715,
+      '500000k': 357,
+      '1Ti': 786432,
+      '1073741824000m': 768,
+    }).map(([memory, heap]) => [
+      { resources: { limits: { memory } } },
+      `${V8_OPTIONS} --max-old-space-size=${heap}`,
+    ]),
+    [{ resources: { limits: { memory: 2 ** 30 } } }, `${V8_OPTIONS} --max-old-space-size=768`],
+    [{ resources: null }, V8_OPTIONS],
     [{ resources: { limits: { memory: null } } }, V8_OPTIONS],
     [{ extraEnv: [{ name: 'NODE_OPTIONS', value: '--trace-warnings' }] }, '--trace-warnings'],
   ])('sets NODE_OPTIONS once for %j', async (values, expected) => {
     const [{ env }] = podSpecOf(await renderChart(values)).containers;
     expect(env.filter(({ name }) => name === 'NODE_OPTIONS').map(({ value }) => value)).toEqual([expected]);
+  });
+
+  describe.each(['helm', 'helm3'])('under %s', (program) => {
+    const render = async (values: object, ...flags: string[]) =>
+      parseObjects(
+        await helm(['template', CHART, '--values=-', ...flags], { input: JSON.stringify(values), program }),
+      );
+    const { image, ...defaults } = parse(read('manifests/chart/values.yaml'));
+    const PASSED_ON = ['replicas', 'resources', 'priorityClassName', 'podSecurityContext', 'nodeSelector'];
+    const nullsIn = (values: object, depth: number) =>
+      Object.fromEntries(
+        Object.entries(values).map(([key, value]) => [
+          key,
+          depth > 0 && value?.constructor === Object ? nullsIn(value, depth - 1) : null,
+        ]),
+      );
+
+    test.each([0, 1, 2, 3])('takes null for every optional value at depth %i', async (depth) => {
+      const nulls = {
+        ...nullsIn(defaults, depth),
+        image: { ...nullsIn(image, 0), repository: image.repository },
+      };
+      const kept = Object.fromEntries(PASSED_ON.map((key) => [key, defaults[key]]));
+      expect(await render({ ...nulls, ...kept })).toEqual(await render({}));
+
+      const { spec } = findObject(await render(nulls), 'Deployment');
+      expect(spec).not.toHaveProperty('replicas');
+      expect(JSON.stringify(spec)).not.toMatch(
+        /null|nil|no value|priorityClassName|runAsUser|kubernetes.io\/os|512Mi/,
+      );
+    });
+
+    test('takes null beside what is switched on, and keeps what is switched off', async () => {
+      const objects = await render({
+        ...EVERYTHING,
+        extraVolumes: null,
+        extraVolumeMounts: null,
+        podLabels: { team: null },
+        resources: { limits: { cpu: null } },
+        monitoring: { serviceMonitor: { enabled: true, interval: null, labels: null } },
+        flowControl: { enabled: false },
+        exemptNamespaces: [],
+      });
+      expect(findObject(objects, 'ServiceMonitor').spec.endpoints[0].interval).toBe('30s');
+      expect(JSON.stringify(findObject(objects, 'Deployment'))).not.toContain('null');
+      expect(podSpecOf(objects).containers[0].args).toContain('--exempt-namespaces=');
+      expect(objects.map(({ kind }) => kind)).not.toContain('FlowSchema');
+    });
+
+    test('leaves the ids to OpenShift, unless others are asked for', async () => {
+      const contextOf = async (values: object) =>
+        podSpecOf(await render(values, '--api-versions=security.openshift.io/v1')).securityContext;
+      expect(await contextOf({})).toEqual({ runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } });
+      expect((await contextOf({ podSecurityContext: { runAsUser: 1000650000 } })).runAsUser).toBe(1000650000);
+    });
   });
 
   test("keeps the kubelet from setting TALLYGATE_PORT to the Service's address", async () => {
@@ -148,6 +220,16 @@ describeCluster('the chart on an API server', () => {
 
   test('is valid with every option on', () => expectValid({ ...EVERYTHING, hostNetwork: true }));
 
+  test('warns that a NetworkPolicy may not guard a hostNetwork pod', async () => {
+    const notes = (hostNetwork: boolean) =>
+      helm(['install', 'tallygate', CHART, '--dry-run=client', '--values=-'], {
+        input: JSON.stringify({ hostNetwork, networkPolicy: EVERYTHING.networkPolicy }),
+        kubeconfig: plane.kubeconfig,
+      });
+    expect(await notes(true)).toMatch(/WARNING: .*NetworkPolicy/);
+    expect(await notes(false)).not.toContain('WARNING');
+  });
+
   test('is valid with each set of values in the docs', async () => {
     const pages = readdirSync(projectPath('docs'))
       .filter((name) => name.endsWith('.md'))
@@ -163,6 +245,7 @@ describeCluster('the chart on an API server', () => {
   test('makes pods that the restricted Pod Security level admits', async () => {
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await ok(plane.api.create(namespace('restricted', { labels })));
+    await plane.serviceAccount('restricted', 'tallygate');
     const create = async (values: object, name?: string) =>
       plane.api.create(podOf(findObject(await renderChart(values), 'Deployment', name), 'restricted'), {
         dryRun: true,

@@ -1,6 +1,6 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { CHART, helm, NAMESPACE, parseObjects, projectPath } from '../support/chart.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
@@ -22,6 +22,20 @@ spec:
     - name: owner
       require: [{path: object.metadata.labels.owner, exists: true}]
     - name: seen
+      mutate: {merge: {metadata: {labels: {seen: 'yes'}}}}
+`;
+
+const ON_EVERYTHING = `
+apiVersion: tallygate.dev/v1alpha1
+kind: GatePolicy
+metadata: {name: everything}
+spec:
+  match: {kinds: ['*'], operations: [CREATE, UPDATE, DELETE]}
+  rules:
+    - name: allowed
+      require: [{path: object.metadata.labels.forbidden, exists: false}]
+    - name: seen
+      match: {operations: [CREATE, UPDATE], names: [seen]}
       mutate: {merge: {metadata: {labels: {seen: 'yes'}}}}
 `;
 
@@ -71,6 +85,17 @@ describeCluster('an installation', () => {
     return state;
   }
 
+  /** A later release, which changes a CRD and the version label of everything else. */
+  function nextChart() {
+    const next = join(plane.directory, 'next-chart');
+    cpSync(CHART, next, { recursive: true });
+    const edit = (path: string, from: RegExp, to: string) =>
+      writeFileSync(join(next, path), readFileSync(join(next, path), 'utf8').replace(from, to));
+    edit('Chart.yaml', /^appVersion: .*/m, 'appVersion: 99.0.0');
+    edit('definitions/gateledgers.yaml', /^ {2}names:$/m, '$&\n    shortNames: [upgraded]');
+    return next;
+  }
+
   async function expectOnlyPoliciesLeft() {
     await admits();
     const kinds = `${CONFIGURATIONS},clusterrole,clusterrolebinding,flowschema,prioritylevelconfiguration,deployment,service`;
@@ -88,12 +113,7 @@ describeCluster('an installation', () => {
 
     test('upgrades its CRDs, and leaves the rules, the caBundle and the certificates alone', async () => {
       const before = await filledIn();
-      const next = join(plane.directory, 'next-chart');
-      cpSync(CHART, next, { recursive: true });
-      const edit = (path: string, from: RegExp, to: string) =>
-        writeFileSync(join(next, path), readFileSync(join(next, path), 'utf8').replace(from, to));
-      edit('Chart.yaml', /^appVersion: .*/m, 'appVersion: 99.0.0');
-      edit('definitions/gateledgers.yaml', /^ {2}names:$/m, '$&\n    shortNames: [upgraded]');
+      const next = nextChart();
 
       await release('upgrade', 'tallygate', next, '--set=replicas=3');
 
@@ -122,6 +142,57 @@ describeCluster('an installation', () => {
       await expectOnlyPoliciesLeft();
     });
   });
+
+  describe.each(['helm', 'helm3'])(
+    'by %s, while the webhook is down under a policy on every kind',
+    (program) => {
+      // Not of system:masters, so that RBAC decides what it may do.
+      const operate = (...args: string[]) =>
+        helm([...args, `--namespace=${NAMESPACE}`], { program, kubeconfig: plane.user(program).kubeconfig });
+      const container = async () =>
+        JSON.parse(await kubectl('get', 'deployment/tallygate', '-n', NAMESPACE, '-o', 'json')).spec.template
+          .spec.containers[0];
+
+      beforeAll(async () => {
+        await kubectl(
+          'create',
+          'clusterrolebinding',
+          program,
+          '--clusterrole=cluster-admin',
+          `--user=${program}`,
+        );
+        await eventually(() => operate('list'));
+        await operate('install', 'tallygate', CHART);
+        await run(await operate('get', 'manifest', 'tallygate'));
+        await tallygate.applyPolicy(ON_EVERYTHING);
+        await tallygate.stop();
+      });
+      afterAll(() => kubectl('delete', 'gatepolicy', 'everything'));
+
+      test('takes more memory, a new release and a new permission, and rolls back', async () => {
+        await operate('upgrade', 'tallygate', CHART, '--set=resources.limits.memory=1.5Gi');
+        expect((await container()).resources.limits.memory).toBe('1536Mi');
+
+        const read = { apiGroups: ['example.com'], resources: [`${program}s`] };
+        await operate('upgrade', 'tallygate', nextChart(), `--set-json=rbac.read=${JSON.stringify([read])}`);
+        await rulesInEffect(plane, [{ ...read, verbs: ['watch'] }]);
+        await eventually(async () =>
+          expect(await kubectl('get', 'pods', '-n', NAMESPACE, '-o', 'yaml')).toContain('tallygate:99.0.0'),
+        );
+
+        await operate('rollback', 'tallygate', '1');
+        expect((await container()).resources.limits.memory).toBe('512Mi');
+        await expect(kubectl('label', 'clusterrolebinding', program, 'a=b')).rejects.toThrow(
+          'failed calling webhook',
+        );
+      });
+
+      test('uninstalls', async () => {
+        await operate('uninstall', 'tallygate');
+        await expectOnlyPoliciesLeft();
+      });
+    },
+  );
 
   describe('by kubectl', () => {
     test('enforces the policies that were kept', async () => {

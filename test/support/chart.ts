@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { parseAllDocuments } from 'yaml';
-import { tool } from './tools.js';
+import { tool, type ToolName } from './tools.js';
 
 export const projectPath = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
@@ -9,11 +9,14 @@ export const CHART = projectPath('manifests/chart');
 export const NAMESPACE = 'tallygate-system';
 
 /** Runs Helm, with no cluster unless given one. It throws with Helm's message. */
-export async function helm(args: string[], { input = '', kubeconfig = '/dev/null' } = {}) {
-  const program = await tool('helm');
+export async function helm(
+  args: string[],
+  { input = '', kubeconfig = '/dev/null', program = 'helm' as ToolName } = {},
+) {
+  const path = await tool(program);
   const options = { maxBuffer: 2 ** 26, env: { ...process.env, KUBECONFIG: kubeconfig } };
   return new Promise<string>((resolve, reject) => {
-    const child = execFile(program, args, options, (error, stdout, stderr) =>
+    const child = execFile(path, args, options, (error, stdout, stderr) =>
       error ? reject(new Error(`helm ${args[0]}: ${stderr || error.message}`)) : resolve(stdout),
     );
     child.stdin?.on('error', () => undefined).end(input);

@@ -43,6 +43,13 @@ subjects:
 
 {{/* Takes a memory limit. The quarter left over is for code, buffers and the young generation. */}}
 {{- define "tallygate.heapMebibytes" -}}
-{{- $mebibytes := mul (regexFind "^[0-9]+" . | atoi) (hasSuffix "Gi" . | ternary 1024 1) -}}
-{{ div (mul $mebibytes 3) 4 }}
+{{- $suffix := regexFind "([KMGTPE]i|[numkMGTPE])$" (toString .) }}
+{{- $decimal := dict "n" 1e-9 "u" 1e-6 "m" 1e-3 "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "P" 1e15 "E" 1e18 }}
+{{- $binary := dict "Ki" 0x1p10 "Mi" 0x1p20 "Gi" 0x1p30 "Ti" 0x1p40 "Pi" 0x1p50 "Ei" 0x1p60 }}
+{{- $bytes := mulf (toString . | trimSuffix $suffix | float64) (get (merge $decimal $binary) $suffix) }}
+{{- $mebibytes := divf $bytes 0x1p20 }}
+{{- if lt $mebibytes 32.0 }}
+{{- fail (printf "A memory limit of %v is too small to start Node. Write it with a unit, such as 512Mi or 1G." .) }}
+{{- end -}}
+{{ mulf $mebibytes 0.75 | floor | int64 }}
 {{- end }}

@@ -22,7 +22,14 @@ spec:
   hostNetwork: true
   dnsPolicy: ClusterFirstWithHostNet
   {{- end }}
-  {{- with $values.podSecurityContext }}
+  {{- $context := $values.podSecurityContext }}
+  {{- /* OpenShift assigns ids from a range for each namespace, and refuses a pod that asks for the image's. */}}
+  {{- if $root.Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+  {{- range $id := list "runAsUser" "runAsGroup" }}
+  {{- if eq (get $context $id | int) 65532 }}{{ $context = omit $context $id }}{{ end }}
+  {{- end }}
+  {{- end }}
+  {{- with $context }}
   securityContext: {{- toYaml . | nindent 4 }}
   {{- end }}
   {{- range $field := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}

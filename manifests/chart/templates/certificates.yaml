@@ -1,3 +1,4 @@
+{{- include "tallygate.settleValues" . -}}
 # Tallygate fills in `data`: the path token and, unless it is given certificates, its own.
 apiVersion: v1
 kind: Secret

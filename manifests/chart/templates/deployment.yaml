@@ -1,8 +1,11 @@
+{{- include "tallygate.settleValues" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "tallygate.metadata" (list . "tallygate") | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  {{- with .Values.replicas }}
+  replicas: {{ . }}
+  {{- end }}
   strategy:
     type: RollingUpdate
     {{- if .Values.hostNetwork }}

@@ -1,3 +1,4 @@
+{{- include "tallygate.settleValues" . -}}
 {{- if .Values.flowControl.enabled -}}
 # A request that waits for the webhook keeps its seat in the API server. If the ledger write that it waits for
 # needed a seat at the same level, a burst would block itself.

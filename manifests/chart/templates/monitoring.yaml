@@ -1,3 +1,4 @@
+{{- include "tallygate.settleValues" . -}}
 {{- with .Values.monitoring }}
 {{- if .serviceMonitor.enabled }}
 ---

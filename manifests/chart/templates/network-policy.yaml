@@ -1,3 +1,4 @@
+{{- include "tallygate.settleValues" . -}}
 {{- with .Values.networkPolicy }}
 {{- if .enabled }}
 {{- if not .webhookFrom }}

@@ -1,3 +1,4 @@
+{{- include "tallygate.settleValues" . -}}
 {{- $aggregated := dict "tallygate.dev/aggregate-to-reader" "true" -}}
 # The controller manager fills in `rules` from every ClusterRole with this label.
 apiVersion: rbac.authorization.k8s.io/v1

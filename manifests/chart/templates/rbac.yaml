@@ -1,3 +1,4 @@
+{{- include "tallygate.settleValues" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "tallygate.metadata" (list . "tallygate") | nindent 2 }}
