@@ -32,7 +32,7 @@ const stat = (title: string, expr: string, unit?: string): Panel => ({
 const graph = (title: string, unit: string, ...queries: Query[]): Panel => ({ title, unit, queries });
 
 const STATS = [
-  stat('Pods up', `sum(${of('up')})`),
+  stat('Pods ready', `sum(${of('tallygate_ready')})`),
   stat('Policies not enforced', `sum(1 - min by (policy) (${of('tallygate_policy_enforced')}))`),
   stat(
     'Certificate expires in',
@@ -79,6 +79,15 @@ const ROWS: Record<string, Panel[]> = {
   Ledger: [
     graph('Writes', 'ops', rateBy('tallygate_ledger_writes_total', 'result')),
     graph('Holds', 'short', maxBy(of('tallygate_holds'), 'instance')),
+  ],
+  'Webhook configurations': [
+    graph('Filled in', 'short', maxBy(of('tallygate_webhook_configured'), 'webhook')),
+    graph('Edits by others', 'ops', rateBy('tallygate_webhook_foreign_edits_total', 'webhook')),
+    graph(
+      'Rules that the cluster rejects',
+      'short',
+      maxBy(of('tallygate_webhook_rejected_rules'), 'webhook'),
+    ),
   ],
   Audit: [
     graph('Violations', 'short', maxBy(of('tallygate_audit_violations'), 'policy')),

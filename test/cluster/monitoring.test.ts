@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
+import { admissionsOn, VALIDATING } from '../support/admissions.js';
 import { NAMESPACE, projectPath } from '../support/chart.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
@@ -41,6 +42,7 @@ const FORBIDDEN_POLICY = {
 // Each test goes on from where the last one left the cluster.
 describeCluster('monitoring', () => {
   const plane = useControlPlane();
+  const { askReplica, secretData } = admissionsOn(plane);
   let tallygate: Tallygate;
   let replica: Replica;
   let prometheus: Prometheus;
@@ -74,13 +76,26 @@ describeCluster('monitoring', () => {
   const activeAlerts = async () => (await prometheus.get('alerts')).alerts;
 
   /** Repeats `provoke`, since a rate needs a counter to rise between scrapes. */
-  const alerted = (name: string, provoke: () => unknown = () => undefined) =>
+  const alerted = (name: string, provoke: () => unknown = () => undefined, severity?: string) =>
     eventually(
       async () => {
         await provoke();
-        return (await activeAlerts()).find(({ labels }) => labels.alertname === name) ?? false;
+        return (
+          (await activeAlerts()).find(
+            ({ labels }) => labels.alertname === name && labels.severity === (severity ?? labels.severity),
+          ) ?? false
+        );
       },
       { what: name, intervalMs: 250, timeoutMs: 120_000 },
+    );
+
+  /** For an alert that one error is enough for, which waits out no `for`. */
+  const fired = (name: string) =>
+    eventually(
+      async () =>
+        (await activeAlerts()).find(({ labels, state }) => labels.alertname === name && state === 'firing') ??
+        false,
+      { what: name, intervalMs: 250 },
     );
 
   /** The rule's own query with another threshold, for a state that takes too long to bring about. */
@@ -104,7 +119,8 @@ describeCluster('monitoring', () => {
   });
 
   test('alerts on a rule that fails, a full limit and a missing permission', async () => {
-    const failing = await alerted('TallygateRuleErrors', () => write('faulty'));
+    await write('faulty');
+    const failing = await fired('TallygateRuleErrors');
     expect(failing.annotations.summary).toBe('maps/faulty fails on some objects.');
 
     for (const name of ['a', 'b', 'c']) await ok(write(name, false));
@@ -148,6 +164,7 @@ describeCluster('monitoring', () => {
     ['TallygateCertificateExpiring', /< 7 \*/, '< 366 *'],
     ['TallygateAuditStale', /> 3600$/, '> 0'],
     ['TallygateNoLeader', /== 0$/, '== 1'],
+    ['TallygateContested', /== 1$/, '== 0'],
   ])('%s is quiet only because of its threshold', holdsWith);
 
   test('alerts when the ledger cannot be written', async () => {
@@ -169,19 +186,38 @@ describeCluster('monitoring', () => {
         })),
     );
 
-    await alerted('TallygateLedgerFailing', () => write('c', false));
-    expect((await alerted('TallygateCannotDecide', () => write('c', false))).labels.rule).toBe('few');
+    // Straight to the replica, since the API server would repeat a call that gets a 429.
+    const path = `/validate/${(await secretData()).token}`;
+    expect((await askReplica(replica, configMap('default', 'c'), { path })).status.code).toBe(429);
+    await fired('TallygateLedgerFailing');
+    expect((await fired('TallygateCannotDecide')).labels).toMatchObject({ rule: 'few', severity: 'warning' });
+    expect(await replica.metric('tallygate_rule_errors_total', { reason: 'unavailable' })).toBe(1);
+    await alerted('TallygateCannotDecide', () => write('c', false), 'critical');
   });
 
-  test('alerts when a replica loses the API server', async () => {
+  test('alerts on the switch-off', async () => {
+    await ok(plane.api.delete(VALIDATING));
+    expect((await alerted('TallygateSwitchedOff')).labels.webhook).toBe('validate');
+    expect((await alerted('TallygatePolicyNotEnforced')).labels.policy).toBe('maps');
+    await ok(plane.api.create(VALIDATING));
+    await tallygate.waitForCondition('maps', 'Enforced');
+  });
+
+  test('alerts when the only replica loses the API server, and is scraped but not ready', async () => {
     replica.proxy?.cut();
     expect((await alerted('TallygateWatchStale')).annotations.summary).toMatch(/has lost its watch on \w+/);
+    await alerted('TallygateDown');
+    await alerted('TallygateReplicaDown');
+    expect(await prometheus.query('up{job="tallygate"} == 1')).toHaveLength(1);
   });
 
   test('alerts when the webhook is down', async () => {
     await replica.kill();
+    await eventually(async () => expect(await prometheus.query('tallygate_ready')).toEqual([]));
     await alerted('TallygateDown');
     await alerted('TallygateReplicaDown');
-    await alerted('TallygateUnreachable', () => write('d'));
+    await write('d');
+    await fired('TallygateUnreachable');
+    await alerted('TallygateUnreachable', () => write('d'), 'critical');
   });
 });

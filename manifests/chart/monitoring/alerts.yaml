@@ -1,32 +1,72 @@
 # A Prometheus rule file, which the chart can also wrap in a PrometheusRule. It expects job="tallygate".
+#
+# A counter's series first appears at 1, which increase() takes for no change. So an alert on a single error also
+# looks for a series that was not there 10 minutes ago.
 groups:
   - name: tallygate
     rules:
       # Only webhook replicas have a certificate, so a lone audit pod doesn't hide this.
       - alert: TallygateDown
-        expr: absent(tallygate_certificate_expiry_timestamp_seconds{job="tallygate"} > 0)
+        expr: |
+          absent(tallygate_certificate_expiry_timestamp_seconds{job="tallygate"} > 0 unless tallygate_ready{job="tallygate"} == 0)
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: No Tallygate webhook replica is up.
+          summary: No Tallygate webhook replica is ready.
           description: Writes that a policy covers are refused, unless its failurePolicy is Ignore.
+
+      - alert: TallygateSwitchedOff
+        expr: max by (webhook) (tallygate_webhook_configured{job="tallygate"}) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Tallygate's {{ $labels.webhook }} webhook configuration is missing or empty.
+          description: The API server does not call it. To switch it back on, run your helm upgrade or kubectl apply again.
+
+      - alert: TallygateContested
+        expr: max by (webhook) (tallygate_webhook_contested{job="tallygate"}) == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: Something else keeps changing Tallygate's {{ $labels.webhook }} webhook configuration.
+          description: Requests may go unjudged. The configuration's managedFields say who writes it.
 
       - alert: TallygateUnreachable
         expr: |
           sum(rate(apiserver_admission_webhook_rejection_count{name=~".*tallygate.dev", error_type="calling_webhook_error"}[5m])) > 0
+          or sum(rate(apiserver_admission_webhook_fail_open_count{name=~".*tallygate.dev"}[5m])) > 0
         for: 6m
         labels: { severity: critical }
         annotations:
           summary: The API server's calls to Tallygate are failing.
           description: Check the firewall, the NetworkPolicy and the certificate. A refused write's error gives the cause.
 
+      # The probe is left out, since it fails for a moment in every first installation.
+      - alert: TallygateUnreachable
+        expr: |
+          sum (
+            increase(apiserver_admission_webhook_rejection_count{name=~"(validate|mutate).*.tallygate.dev", error_type="calling_webhook_error"}[10m]) > 0
+            or (apiserver_admission_webhook_rejection_count{name=~"(validate|mutate).*.tallygate.dev", error_type="calling_webhook_error"} > 0
+              unless last_over_time(apiserver_admission_webhook_rejection_count{name=~"(validate|mutate).*.tallygate.dev", error_type="calling_webhook_error"}[1h] offset 10m))
+          )
+          or
+          sum (
+            increase(apiserver_admission_webhook_fail_open_count{name=~"(validate|mutate).*.tallygate.dev"}[10m]) > 0
+            or (apiserver_admission_webhook_fail_open_count{name=~"(validate|mutate).*.tallygate.dev"} > 0
+              unless last_over_time(apiserver_admission_webhook_fail_open_count{name=~"(validate|mutate).*.tallygate.dev"}[1h] offset 10m))
+          )
+        labels: { severity: warning }
+        annotations:
+          summary: A call from the API server to Tallygate failed in the last 10 minutes.
+          description: The request was refused, or passed unjudged under Ignore. The API server's log has the cause.
+
       - alert: TallygateReplicaDown
-        expr: up{job="tallygate"} == 0
+        expr: up{job="tallygate"} == 0 or tallygate_ready{job="tallygate"} == 0
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Tallygate at {{ $labels.instance }} can't be scraped.
-          description: Look for a crash loop or an OOMKilled container.
+          summary: Tallygate at {{ $labels.instance }} is not ready, or can't be scraped.
+          description: Read its /readyz, or look for a crash loop or an OOMKilled container.
 
       - alert: TallygateCannotDecide
         expr: |
@@ -37,10 +77,25 @@ groups:
           summary: '{{ $labels.policy }}/{{ $labels.rule }} lacks the data to decide.'
           description: A watch is stale or the ledger is unreachable. Requests get a 429, or pass unjudged under Ignore.
 
+      - alert: TallygateCannotDecide
+        expr: |
+          sum by (policy, rule) (
+            increase(tallygate_rule_errors_total{job="tallygate", reason="unavailable"}[10m]) > 0
+            or (tallygate_rule_errors_total{job="tallygate", reason="unavailable"} > 0
+              unless last_over_time(tallygate_rule_errors_total{job="tallygate", reason="unavailable"}[1h] offset 10m))
+          )
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.policy }}/{{ $labels.rule }} lacked the data to decide in the last 10 minutes.'
+          description: The request got a 429, or passed unjudged under Ignore. The log has the cause.
+
       - alert: TallygateRuleErrors
         expr: |
-          sum by (policy, rule) (rate(tallygate_rule_errors_total{job="tallygate", reason="evaluation"}[10m])) > 0
-        for: 5m
+          sum by (policy, rule) (
+            increase(tallygate_rule_errors_total{job="tallygate", reason="evaluation"}[10m]) > 0
+            or (tallygate_rule_errors_total{job="tallygate", reason="evaluation"} > 0
+              unless last_over_time(tallygate_rule_errors_total{job="tallygate", reason="evaluation"}[1h] offset 10m))
+          )
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.policy }}/{{ $labels.rule }} fails on some objects.'
@@ -72,12 +127,16 @@ groups:
           description: Rules that need this kind follow their failurePolicy. Check RBAC and the API server.
 
       - alert: TallygateLedgerFailing
-        expr: sum(rate(tallygate_ledger_writes_total{job="tallygate", result="error"}[2m])) > 0
-        for: 5m
+        expr: |
+          sum (
+            increase(tallygate_ledger_writes_total{job="tallygate", result="error"}[10m]) > 0
+            or (tallygate_ledger_writes_total{job="tallygate", result="error"} > 0
+              unless last_over_time(tallygate_ledger_writes_total{job="tallygate", result="error"}[1h] offset 10m))
+          )
         labels: { severity: warning }
         annotations:
-          summary: Tallygate can't write its GateLedger.
-          description: Exact limit and unique rules can't admit anything that counts. Check RBAC and etcd.
+          summary: A write of Tallygate's GateLedger failed in the last 10 minutes.
+          description: While that lasts, exact limit and unique rules can't admit anything that counts. Check RBAC and etcd.
 
       - alert: TallygateNoLeader
         expr: max(tallygate_leader{job="tallygate"}) == 0
