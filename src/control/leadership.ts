@@ -9,7 +9,7 @@ import { Registrations } from './registrations.js';
 import type { Standing } from './standing.js';
 import { StatusWriter } from './status-writer.js';
 import { NodeLabeller } from './steering.js';
-import { callsFor, type Endpoint, type Wanted } from './webhook-entries.js';
+import { callsFor, type Calls, type Endpoint, type Wanted } from './webhook-entries.js';
 
 export interface LeadershipParts extends GeneratorParts {
   readonly membership: Membership;
@@ -33,6 +33,8 @@ export class Leadership {
   private readonly status: StatusWriter;
   private readonly election: Reconciler;
   private lastSeen = '';
+  /** The calls that the policies need, and what they were worked out from. */
+  private needed?: { from: readonly object[]; calls: Calls };
 
   constructor(
     private readonly installation: Installation,
@@ -104,6 +106,7 @@ export class Leadership {
     const { membership, standing, onMembersChanged } = this.parts;
     this.election.triggerAfter(REVIEW_MS);
     this.setElected(isLeading);
+    if (!isLeading) this.needed = undefined;
     // Renewals arrive every moment, and mostly change nothing.
     const seen = [isLeading, standing.isDeciding, membership.isElected('audit'), membership.summary()].join();
     if (seen === this.lastSeen) return;
@@ -130,9 +133,12 @@ export class Leadership {
   /** A generation is registered while its indexes are built, and the one before it until it is out of force. */
   private toRegister(): Wanted | undefined {
     if (!this.isLeading) return undefined;
-    const { loader, catalog, endpoint } = this.parts;
-    const policies = new Set([...loader.active.policies, ...loader.accepted.policies]);
+    const { active, accepted } = this.parts.loader;
+    const catalog = this.parts.catalog();
+    const from = [active, accepted, catalog];
+    if (!this.needed?.from.every((input, at) => input === from[at]))
+      this.needed = { from, calls: callsFor(new Set([...active.policies, ...accepted.policies]), catalog) };
     const { namespace } = this.installation;
-    return { calls: callsFor(policies, catalog()), endpoint: { ...endpoint(), namespace } };
+    return { calls: this.needed.calls, endpoint: { ...this.parts.endpoint(), namespace } };
   }
 }

@@ -152,11 +152,15 @@ export function checkCoverage(coverage: Coverage, context: Context): void {
   }
 }
 
-const sameTarget = (left: Target, right: Target): boolean =>
-  left.subresource === right.subresource &&
-  left.operation === right.operation &&
-  left.lens === right.lens &&
-  (left.kind === '*' || right.kind === '*' ? left.kind === right.kind : sameKind(left.kind, right.kind));
+/** The first of each. */
+function distinct<One extends Target>(targets: readonly One[]): One[] {
+  const firsts = new Map<string, One>();
+  for (const one of targets) {
+    const key = `${one.kind === '*' ? '*' : groupKind(one.kind)} ${one.subresource} ${one.operation} ${one.lens}`;
+    if (!firsts.has(key)) firsts.set(key, one);
+  }
+  return [...firsts.values()];
+}
 
 export function admissionRoutes(coverage: Coverage): Route[] {
   const { judge, tally, mutation, steering } = coverage.behaviour;
@@ -176,9 +180,7 @@ export function admissionRoutes(coverage: Coverage): Route[] {
   const mutating = (steering ? [target(POD, '', 'CREATE')] : mutation ? judged : []).map(
     route('mutate', true),
   );
-  return [validating, mutating].flatMap((routes) =>
-    routes.filter((one, index) => routes.findIndex((other) => sameTarget(one, other)) === index),
-  );
+  return [...distinct(validating), ...distinct(mutating)];
 }
 
 /** A stored object is audited by a rule that would judge its being written. */
@@ -189,7 +191,5 @@ export function auditTargets(coverage: Coverage): Pick<Route, 'kind' | 'lens'>[]
         subresource === '' && operation !== 'DELETE' && (kind === '*' || !sameKind(kind, BINDING)),
     )
     .map((write) => ({ ...write, operation: 'CREATE' as const }));
-  return writes
-    .filter((one, index) => writes.findIndex((other) => sameTarget(one, other)) === index)
-    .map(({ kind, lens }) => ({ kind, lens }));
+  return distinct(writes).map(({ kind, lens }) => ({ kind, lens }));
 }
