@@ -313,7 +313,10 @@ describeCluster('exported policies beside Tallygate', () => {
         - {name: quiet, action: Audit, require: [{path: object.data.note, exists: true}]}
       `,
     );
-    const { stdout } = await runTallygate(['export', 'vap', '-'], { input: toYaml([policy]) });
+    const { stdout } = await runTallygate(
+      ['export', 'vap', '-', '--exempt-namespaces=kube-system,*-public'],
+      { input: toYaml([policy]) },
+    );
     expect(await plane.kubectl(['apply', '-f', '-'], { input: stdout })).toMatchObject({
       code: 0,
       stderr: '',
@@ -330,6 +333,23 @@ describeCluster('exported policies beside Tallygate', () => {
       status: 201,
       warnings: [expect.stringContaining('object.data.note must be set')],
     });
-    expect(await create('kube-system', 'b-team')).toMatchObject({ status: 201, warnings: [] });
+    for (const exempt of ['kube-system', 'kube-public'])
+      expect(await create(exempt, 'b-team')).toMatchObject({ status: 201, warnings: [] });
+  });
+
+  test('a policy that refuses a bootstrap role does not stop the API server', async () => {
+    const name = 'system:basic-user';
+    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name } };
+    const rules = [{ name: 'owner', require: [{ path: 'object.metadata.labels.owner', exists: true }] }];
+    const input = toYaml([gatePolicy('roles', { match: { kinds: ['ClusterRole'], names: [name] }, rules })]);
+    await plane.kubectl(['apply', '-f', '-'], {
+      input: (await runTallygate(['export', 'vap', '-'], { input })).stdout,
+    });
+    await bench.settle();
+    await plane.api.delete(role);
+    expect((await plane.api.create(role)).status).toBe(403);
+
+    await plane.restartApiServer();
+    expect((await plane.api.get(role)).status).toBe(200);
   });
 });
