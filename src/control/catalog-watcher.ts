@@ -12,8 +12,12 @@ import { Reconciler } from './reconciler.js';
 // covers an installation that may not watch CRDs.
 const FIRST_FOLLOW_UP_MS = 200;
 const LONGEST_INTERVAL_MS = 60_000;
-/** An operator may install thousands of CRDs in a row, and discovery grows with each. */
-const GATHER_MS_PER_KIND = 1;
+
+/**
+ * An operator may install thousands of CRDs in a row, and discovery grows with each. Only then are changes gathered,
+ * since a policy is often applied right after its CRD.
+ */
+const gatherMsFor = ({ resources }: KindCatalog): number => Math.max(resources.length - 500, 0);
 
 const describe = ({ resources }: KindCatalog): string =>
   resources
@@ -43,7 +47,7 @@ export class CatalogWatcher {
     );
     const changed = (): void => {
       this.intervalMs = FIRST_FOLLOW_UP_MS;
-      if (!this.isGathering) this.reconciler.triggerAfter(this.catalog.resources.length * GATHER_MS_PER_KIND);
+      if (!this.isGathering) this.reconciler.triggerAfter(gatherMsFor(this.catalog));
       this.isGathering = true;
     };
     const ignore = (): void => undefined;

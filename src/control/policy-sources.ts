@@ -2,11 +2,12 @@ import { listPages } from '../cluster/list-pages.js';
 import { ObjectCache, type ObjectChange } from '../cluster/object-cache.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../cluster/resources.js';
 import { METADATA } from '../cluster/selection.js';
-import { listAt, own } from '../model/json.js';
+import { own } from '../model/json.js';
 import type { ApiResource } from '../model/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
 import type { Documents } from './policy-loader.js';
+import { holds } from './status.js';
 
 /** Loading goes through every policy, and a new replica changes the status of every one. */
 const GATHER_MS_PER_OBJECT = 0.2;
@@ -14,10 +15,7 @@ const GATHER_MS_PER_OBJECT = 0.2;
 const isSameGeneration = ({ before, after }: ObjectChange = {}): boolean =>
   before !== undefined && uidOf(before) === uidOf(after) && generationOf(before) === generationOf(after);
 
-const isAccepted = (object: KubeObject): boolean =>
-  listAt(object, 'status', 'conditions').some(
-    (condition) => own(condition, 'type') === 'Accepted' && own(condition, 'status') === 'True',
-  );
+const isAccepted = (object: KubeObject): boolean => holds(own(object, 'status'), 'Accepted');
 
 /** The GatePolicies and GateExceptions of the cluster, and those from files beside them. */
 export class PolicySources {

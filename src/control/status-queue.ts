@@ -6,7 +6,7 @@ import { listAt, objectAt, own, type JsonObject } from '../model/json.js';
 import type { ApiResource } from '../model/kinds.js';
 import { generationOf, nameOf, uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
 import type { Installation } from './installation.js';
-import { MAX_SHRINKAGE } from './status.js';
+import { holds, MAX_SHRINKAGE } from './status.js';
 
 export interface Update {
   readonly resource: ApiResource;
@@ -44,17 +44,19 @@ const verdictsIn = (status: JsonObject): string =>
     listAt(status, 'conditions').map((one) => [own(one, 'observedGeneration'), own(one, 'status')]),
   );
 
-/** Somebody may be waiting for a condition, most likely on what was written last. Nobody waits for the rest. */
-function mostUrgentLast(updates: readonly Update[]): Update[] {
-  return updates
-    .map((update) => ({
-      update,
-      turnsCondition: Number(verdictsIn(update.status) !== verdictsIn(objectAt(update.object, 'status'))),
-      version: versionOf(update.object),
-    }))
-    .sort((left, right) => left.turnsCondition - right.turnsCondition || Number(left.version - right.version))
-    .map(({ update }) => update);
+/** Going into or out of force comes first, then any other turn of a condition. Nobody waits for the rest. */
+function urgencyOf({ object, status }: Update): number {
+  const stored = objectAt(object, 'status');
+  if (verdictsIn(status) === verdictsIn(stored)) return 0;
+  return holds(status, 'Enforced') || holds(stored, 'Enforced') ? 2 : 1;
 }
+
+/** Among equals, somebody is most likely waiting for what was written last. */
+const mostUrgentLast = (updates: readonly Update[]): Update[] =>
+  updates
+    .map((update) => ({ update, urgency: urgencyOf(update), version: versionOf(update.object) }))
+    .sort((left, right) => left.urgency - right.urgency || Number(left.version - right.version))
+    .map(({ update }) => update);
 
 /** Writes statuses a few at a time. Each object fails, waits and is tried again on its own. */
 export class StatusQueue {

@@ -35,6 +35,9 @@ const MAX_MESSAGE_LENGTH = 4096;
 /** The steps by which a status can be made smaller. After the last it holds no spec. */
 export const MAX_SHRINKAGE = 3;
 
+export const holds = (status: Value, type: 'Accepted' | 'Enforced'): boolean =>
+  listAt(status, 'conditions').some((one) => own(one, 'type') === type && own(one, 'status') === 'True');
+
 const namesOf = (members: readonly Member[]): string =>
   members
     .map(({ name }) => name)
@@ -77,11 +80,11 @@ export function whyNotLoaded(rollout: Rollout<Loaded>, members: readonly Member[
 function condition(
   rollout: Rollout<Loaded>,
   type: string,
-  holds: boolean,
+  isTrue: boolean,
   { reason, message }: Cause,
   now: number,
 ): JsonObject {
-  const status = holds ? 'True' : 'False';
+  const status = isTrue ? 'True' : 'False';
   const previous = listAt(rollout.object, 'status', 'conditions').find(
     (other) => own(other, 'type') === type && own(other, 'status') === status,
   );
