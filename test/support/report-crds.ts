@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { parseObjects, projectPath } from './chart.js';
 
-const crd = (group, version, kind, scope) => ({
+/** A CRD that accepts anything. */
+export const anyCrd = (group, version, kind, scope) => ({
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
   metadata: { name: `${kind.toLowerCase()}s.${group}` },
@@ -22,8 +23,8 @@ const crd = (group, version, kind, scope) => ({
 
 /** They have the names of the Open Reports kinds, and accept anything. */
 export const minimalReportCrds = [
-  crd('openreports.io', 'v1alpha1', 'Report', 'Namespaced'),
-  crd('openreports.io', 'v1alpha1', 'ClusterReport', 'Cluster'),
+  anyCrd('openreports.io', 'v1alpha1', 'Report', 'Namespaced'),
+  anyCrd('openreports.io', 'v1alpha1', 'ClusterReport', 'Cluster'),
 ];
 
 const PUBLISHED = projectPath('../shared/report-crds');

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { PolicyRoom } from '../../../src/control/policy-room.js';
 import { Rollout } from '../../../src/control/rollout.js';
 import { policyStatus, whyNotLoaded } from '../../../src/control/status.js';
 import { configurationFor } from '../../../src/control/webhook-entries.js';
@@ -94,6 +95,62 @@ test('status gives the cause that needs a person, and names only the replicas th
     reason: 'Forbidden',
     message: 'on b, c: Forbidden',
   });
+});
+
+test('status names the replicas that lack the generation which stays in force', () => {
+  const members = [member('a', 1), member('b', undefined)];
+  expect(whyNotLoaded(after([policy(2, 'Pdo')]), members).message).toBe(
+    'this generation does not compile; generation 1 stays in force, but not on b',
+  );
+});
+
+test.each([
+  ['an earlier generation', policy(2, 'Service'), specOn('Service')],
+  ['the same generation with another spec', policy(3, 'Service'), specOn('Service')],
+  ['a broken generation', policy(2, 'Pdo', statusBy(after([policy(1, 'Secret')]))), specOn('Secret')],
+  ['a broken generation with none before it', policy(1, 'Pdo'), undefined],
+])('after a restore to %s, nothing of the lost one stays', (_, restored, spec) => {
+  expect(after([policy(3, 'Pod'), restored]).active?.spec).toEqual(spec);
+});
+
+test('where status must shrink, it first gives up the copy that no replica needs yet', () => {
+  const status = statusBy(after([policy(1, 'Pod')]));
+  const obstacles = { Secret: 'Forbidden' };
+  const leader = after([policy(1, 'Pod'), policy(2, 'Secret', status)], obstacles);
+  const startedWith = (shrinkage: number) => {
+    const shrunk = policyStatus(leader, [member('a', 1, 'Forbidden')], undefined, 0, shrinkage);
+    return after([policy(2, 'Secret', shrunk)], obstacles).active?.spec;
+  };
+  expect([0, 1, 2, 3].map(startedWith)).toEqual([specOn('Pod'), specOn('Pod'), specOn('Pod'), undefined]);
+});
+
+test('a failure of the compiler, or a damaged copy, is an error of that policy alone', () => {
+  const rollout = new Rollout(policy(1, 'Pod'), false, () => {
+    throw new RangeError('Maximum call stack size exceeded');
+  });
+  rollout.update(rollout.object, builtinCatalog);
+  expect(statusBy(rollout).conditions[0]).toMatchObject({
+    status: 'False',
+    message: 'Tallygate failed to compile it: Maximum call stack size exceeded',
+  });
+  const damaged = { lastAccepted: { generation: 1, spec: { gzip: 'AAAA' } } };
+  expect(after([policy(2, 'Pdo', damaged)]).active).toBeUndefined();
+});
+
+test('a policy that there is no room for is refused, displaces none, and is taken once there is', () => {
+  const capacity = after([policy(1, 'Pod')]).bytes * 1.5;
+  const [first, second] = [1, 2].map(() => new Rollout(policy(1, 'Pod'), false, compilePolicy));
+  const load = (...rollouts) => {
+    const room = new PolicyRoom(rollouts, capacity);
+    for (const rollout of rollouts) rollout.update(rollout.object, builtinCatalog, room);
+    return rollouts.map(({ accepted }) => accepted?.generation);
+  };
+  expect(load(first, second)).toEqual([1, undefined]);
+  expect(statusBy(second).conditions[0].message).toContain('raise resources.limits.memory');
+  expect(load(second, first)).toEqual([undefined, 1]);
+  first.update(policy(2, 'Pod'), builtinCatalog, new PolicyRoom([first, second], capacity));
+  expect(first.accepted.generation).toBe(2);
+  expect(load(second)).toEqual([1]);
 });
 
 test('a webhook configuration that comes back has a new hash to be proven by', () => {
