@@ -2,9 +2,11 @@ import { Subject } from '../expression/scope.js';
 import type { Inventory } from '../inventory/inventory.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Clock } from '../model/clock.js';
+import type { UnavailableError } from '../model/errors.js';
 import { POD, type KindCatalog, type KindRef } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { AdmissionRequest } from '../model/review.js';
+import { Slots } from '../model/slots.js';
 import { decideContests, NO_HOLDS, settleContests } from './contests.js';
 import { Evaluation } from './evaluation.js';
 import { InventoryView, withDeadline, type LiveReader } from './inventory-view.js';
@@ -25,11 +27,24 @@ export interface EngineParts {
   readonly ledger?: Ledger;
 }
 
+/** Lets other requests run in the middle of a long evaluation. */
+export interface Pacer {
+  /** Called before each piece of work. What it returns is to be waited for; if that fails, so does the call. */
+  checkpoint(): Promise<void> | undefined;
+  /** Called before waiting for anything else. */
+  stop(): void;
+}
+
 export interface CallOptions {
   /** How long waiting for the API server and the ledger may take in all. */
   readonly timeoutMs?: number;
   /** False for a caller that is not known to be the API server: it is answered as for a dry run. */
   readonly isTrusted?: boolean;
+  /** For a caller that may be the API server, yet may take no holds: a rule that needs one can't be decided. */
+  readonly whyNoHolds?: UnavailableError;
+  /** Whose share of the reads from the API server it uses. */
+  readonly tenant?: string;
+  readonly pacer?: Pacer;
   /** The request was converted to a version that is not the preferred one, for the rules that pin it. */
   readonly isForPinned?: boolean;
   readonly explain?: boolean;
@@ -52,6 +67,9 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 
 /** Evaluating holds the event loop, so a very large object must not get longer than this in all. */
 const MAX_EVALUATION_MS = 2000;
+
+/** Tallygate has few seats in the API server, and the ledger and the watches need some. */
+export const CONCURRENT_READS = { each: 16, all: 128 };
 
 /** For a review from a file, which may not say what resource it is for. */
 const POD_SUBRESOURCE_BODIES = [
@@ -79,9 +97,13 @@ function seesVersion({ kind }: Route, version: string, isForPinned: boolean): bo
   return pinned === undefined ? !isForPinned : pinned === version;
 }
 
-/** Decides requests: an asynchronous gather of what the inventory lacks, then a synchronous pass over the rules. */
+/** Decides requests: an asynchronous gather of what the inventory lacks, then a pass over the rules, each synchronous. */
 export class Engine {
-  constructor(private readonly parts: EngineParts) {}
+  private readonly reads: Slots;
+
+  constructor(private readonly parts: EngineParts) {
+    this.reads = new Slots(CONCURRENT_READS, parts.clock);
+  }
 
   mutate(request: AdmissionRequest, options: CallOptions = {}): Promise<Mutated> {
     return this.during(options, async (call) => {
@@ -96,10 +118,18 @@ export class Engine {
       if (entrants.length === 0) return verdict;
 
       const { ledger } = this.parts;
-      const terms = { deadline: call.deadline, takesHolds: !request.dryRun && options.isTrusted !== false };
+      const isReal = !request.dryRun && options.isTrusted !== false;
+      const { whyNoHolds } = options;
+      const terms = { deadline: call.deadline, takesHolds: isReal && !whyNoHolds };
       // Holds are taken only once everything else has admitted the request.
-      if (ledger && verdict.allowed) verdict.merge(await settleContests(ledger, request, entrants, terms));
-      else verdict.merge(decideContests(entrants, ledger?.peek() ?? NO_HOLDS));
+      if (ledger && verdict.allowed) {
+        options.pacer?.stop();
+        verdict.merge(await settleContests(ledger, request, entrants, terms));
+      } else verdict.merge(decideContests(entrants, ledger?.peek() ?? NO_HOLDS));
+      if (isReal && whyNoHolds && verdict.allowed) {
+        for (const { rule, claims, failsClosed } of entrants)
+          if (claims.length > 0) verdict.addError(rule, whyNoHolds, failsClosed);
+      }
       return verdict;
     });
   }
@@ -125,12 +155,17 @@ export class Engine {
     const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
     const kind = addressedKind(request, this.parts.catalog());
     const meetsEveryRule = options.explain === true || isNamespaceAssumed === true;
-    const view = new InventoryView(inventory, reader && withDeadline(reader, clock));
+    const view = new InventoryView(inventory, reader && this.withinShare(reader, options.tenant ?? ''));
+    const { pacer } = options;
     let timeLeft = MAX_EVALUATION_MS;
 
     while (true) {
-      const overdueAt = clock.monotonic() + timeLeft;
-      const surroundings = { view, isOverdue: () => clock.monotonic() > overdueAt };
+      let overdueAt = clock.monotonic() + timeLeft;
+      const surroundings = {
+        view,
+        isOverdue: () => clock.monotonic() > overdueAt,
+        willRepeat: () => view.isIncomplete,
+      };
       const subject = new Subject(
         { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed },
         surroundings,
@@ -146,11 +181,33 @@ export class Engine {
         ? policies.reachedBy(webhook, kind, subresource, operation, '')
         : policies.reachedBy(webhook, kind, subresource, operation, namespace, subject);
       for (const { rule, route } of reached) {
-        if (seesVersion(route, kind.version, options.isForPinned ?? false)) evaluation[webhook](rule, route);
+        if (!seesVersion(route, kind.version, options.isForPinned ?? false)) continue;
+        const turn = pacer?.checkpoint();
+        if (turn) {
+          timeLeft = overdueAt - clock.monotonic();
+          await turn;
+          overdueAt = clock.monotonic() + timeLeft;
+        }
+        evaluation[webhook](rule, route);
       }
       if (!view.isIncomplete) return evaluation;
       timeLeft = overdueAt - clock.monotonic();
+      pacer?.stop();
       await view.gather(deadline - clock.monotonic());
     }
+  }
+
+  private withinShare(reader: LiveReader, tenant: string): LiveReader {
+    const { clock } = this.parts;
+    return async (query, timeoutMs) => {
+      const deadline = clock.monotonic() + timeoutMs;
+      const leave = await this.reads.take(tenant, 1, timeoutMs);
+      if (!leave) throw new Error('too many requests from this namespace or user are waiting for reads');
+      try {
+        return await withDeadline(reader, clock)(query, Math.max(1, deadline - clock.monotonic()));
+      } finally {
+        leave();
+      }
+    };
   }
 }

@@ -1,10 +1,12 @@
 import { readsAny } from '../expression/reads.js';
 import { Scope, type Subject } from '../expression/scope.js';
-import { EvaluationError, formatPlace, messageOf } from '../model/errors.js';
+import { anyPasses } from '../expression/unavailable.js';
+import { formatPlace, messageOf, UnavailableError } from '../model/errors.js';
 import { deepEqual } from '../model/json.js';
 import { POD, sameKind } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { Contest, Finding, Occasion, Tally } from '../rules/rule-type.js';
+import { skipOrDoubt, unlessDoubted, unlessUnreadable } from './doubt.js';
 import type { Circumstances } from './exception.js';
 import { bindingSight, nodeOfBinding, scaleSight, templateSight, type Sight } from './lenses.js';
 import type { Lens, Route, Rule } from './policy.js';
@@ -26,17 +28,13 @@ export interface Entrant {
 type Way = Pick<Route, 'lens' | 'isJudged' | 'failsClosed'>;
 type Skip = [outcome: Explanation['outcome'], why: string];
 
-function unlessUnreadable<Result>(evaluate: () => Result): Result | undefined {
-  try {
-    return evaluate();
-  } catch (error) {
-    if (error instanceof EvaluationError) return undefined;
-    throw error;
-  }
-}
+const notMatched = (field: string | undefined): Skip | undefined =>
+  field === undefined ? undefined : ['not matched', `match.${field} leaves it out`];
 
 /** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
 const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? false;
+
+const isEmpty = (findings: readonly Finding[]): boolean => findings.length === 0;
 
 function restated(findings: Finding[], { workload }: Sight): Finding[] {
   if (!workload) return findings;
@@ -74,23 +72,22 @@ export class Evaluation {
 
   validate(rule: Rule, way: Way): void {
     this.guarded(rule, way, (explanation) => {
-      const { judge, tally, mayRefuseNode } = rule.behaviour;
-      if (
-        way.lens === 'binding' &&
-        !mayRefuseNode?.(this.direct.subject.surroundings.view, nodeOfBinding(this.direct))
-      ) {
-        return ['passed', `node ${nodeOfBinding(this.direct)} is not avoided`];
-      }
+      const { judge, tally } = rule.behaviour;
+      const unread =
+        (way.lens === 'binding' || way.lens === 'scale') && this.whySkippedUnread(rule, way.lens);
+      if (unread) return unread;
       const sight = this.sight(way.lens, rule);
       if (!sight) return ['not matched', 'it has no pod template'];
       if (tally && sight.operation !== 'AUDIT') return this.contest(rule, tally, way, sight, explanation);
 
       const { scope, occasion } = this.enter(rule, sight, explanation);
-      const skip = this.whySkipped(rule, scope, sight, occasion);
+      const { skip, doubt = sight.doubt } = skipOrDoubt(
+        scope,
+        () => this.whySkipped(rule, scope, sight, occasion) ?? this.whyForgiven(rule, sight, occasion),
+      );
       if (skip) return skip;
-      if (this.isOldViolation(rule, sight, occasion))
-        return ['skipped', 'the update changes nothing that the rule reads'];
-      const findings = judge?.(scope, occasion) ?? tally?.audit(scope, sight.kind) ?? [];
+      const find = (): Finding[] => judge?.(scope, occasion) ?? tally?.audit(scope, sight.kind) ?? [];
+      const findings = unlessDoubted(doubt, find, isEmpty);
       this.verdict.addFindings(rule, restated(findings, sight));
       return findings.length > 0 ? ['violated', ''] : undefined;
     });
@@ -101,10 +98,11 @@ export class Evaluation {
       const sight = this.direct;
       const { mutation } = rule.behaviour;
       const { scope, occasion } = this.enter(rule, sight, explanation);
-      const skip = this.whySkipped(rule, scope, sight, occasion);
+      const { skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, occasion));
       if (skip || !mutation) return skip;
-      const changed = mutation.apply(scope, sight.kind);
-      if (deepEqual(changed, this.object)) return undefined;
+      const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
+      const changed = unlessDoubted(doubt, () => mutation.apply(scope, sight.kind), isSame);
+      if (isSame(changed)) return undefined;
 
       const isMade = rule.action === 'Deny';
       const finding = (!isMade || sight.operation === 'AUDIT') && mutation.describe?.(scope, changed);
@@ -162,15 +160,21 @@ export class Evaluation {
 
     let skip: Skip | undefined = ['not matched', 'it is counted, but not judged'];
     try {
-      if (way.isJudged) skip = this.whySkipped(rule, scope, sight, occasion);
-      const contest = skip ? undefined : stake();
+      let doubt: UnavailableError | undefined;
+      if (way.isJudged)
+        ({ skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, occasion)));
+      const contest = skip ? undefined : unlessDoubted(doubt, stake, () => true);
       if (contest) {
-        const judge = contest.prepare();
+        const judge = unlessDoubted(
+          doubt,
+          () => contest.prepare(),
+          () => true,
+        );
         const decide: Entrant['decide'] = (held) => {
           // The policy's later rules have used the scope since.
           scope.notes = explanation?.notes;
           scope.resetBudget();
-          return judge(held);
+          return unlessDoubted(doubt, () => judge(held), isEmpty);
         };
         enter(contest.claims, decide);
       }
@@ -203,31 +207,59 @@ export class Evaluation {
     return { scope, occasion: { operation, before, appliedBefore } };
   }
 
-  private whySkipped(rule: Rule, scope: Scope, sight: Sight, { before }: Occasion): Skip | undefined {
-    const mismatch = before
-      ? rule.match.mismatchOfEither(scope, before, readsAny(rule.reads, 'oldObject'))
-      : rule.match.mismatch(scope);
-    if (mismatch !== undefined) return ['not matched', `match.${mismatch} leaves it out`];
-    for (const exception of this.policies.exceptionsIn(sight.subject.namespace, rule)) {
-      const isCovered =
-        exception.covers(scope, { ...this.circumstances, kind: sight.kind }) ||
-        (sight.workload !== undefined &&
-          exception.covers(new Scope(this.direct.subject), this.circumstances));
-      if (isCovered) return ['excepted', `GateException ${exception.name} covers it`];
-    }
-    return rule.when && !rule.when.holds(scope) ? ['skipped', '"when" does not hold'] : undefined;
+  /** What settles a subresource's request without the object that it belongs to, which would have to be read. */
+  private whySkippedUnread(rule: Rule, lens: 'binding' | 'scale'): Skip | undefined {
+    const { tally, mayRefuseNode } = rule.behaviour;
+    // A write that is not judged may still be counted.
+    if (tally) return undefined;
+    const scope = new Scope(this.direct.subject);
+    const { skip } = skipOrDoubt(scope, () => notMatched(rule.match.mismatchByName(scope)));
+    if (skip || lens === 'scale') return skip;
+    // If the node can't be judged, the pod may yet show that the rule is not for it.
+    const node = nodeOfBinding(this.direct);
+    return skipOrDoubt<Skip>(scope, () =>
+      unlessUnreadable(() => mayRefuseNode?.(scope.view, node)) === false
+        ? ['passed', `node ${node} is not avoided`]
+        : undefined,
+    ).skip;
   }
 
-  private isOldViolation(
+  private whySkipped(rule: Rule, scope: Scope, sight: Sight, { before }: Occasion): Skip | undefined {
+    const exceptions = this.policies.exceptionsIn(sight.subject.namespace, rule);
+    const reasons: (() => Skip | undefined)[] = [
+      () =>
+        notMatched(
+          before
+            ? rule.match.mismatchOfEither(scope, before, readsAny(rule.reads, 'oldObject'))
+            : rule.match.mismatch(scope),
+        ),
+    ];
+    for (const exception of exceptions) {
+      reasons.push(() => {
+        const isCovered =
+          exception.covers(scope, { ...this.circumstances, kind: sight.kind }) ||
+          (sight.workload !== undefined &&
+            exception.covers(new Scope(this.direct.subject), this.circumstances));
+        return isCovered ? ['excepted', `GateException ${exception.name} covers it`] : undefined;
+      });
+    }
+    const { when } = rule;
+    if (when) reasons.push(() => (when.holds(scope) ? undefined : ['skipped', '"when" does not hold']));
+    let skip: Skip | undefined;
+    anyPasses(reasons, scope, (reason) => (skip = reason()) !== undefined);
+    return skip;
+  }
+
+  private whyForgiven(
     { unchangedPart, match }: Rule,
     { subject, isUnforgivable }: Sight,
     { before }: Occasion,
-  ): boolean {
-    if (!before || !unchangedPart || isUnforgivable) return false;
-    return (
+  ): Skip | undefined {
+    if (!before || !unchangedPart || isUnforgivable) return undefined;
+    const isOldViolation =
       deepEqual(unchangedPart(subject.object), unchangedPart(before.subject.object)) &&
-      orFalse(() => match.mismatch(before) === undefined)
-    );
+      orFalse(() => match.mismatch(before) === undefined);
+    return isOldViolation ? ['skipped', 'the update changes nothing that the rule reads'] : undefined;
   }
 
   private sight(lens: Lens, { routes }: Rule): Sight | undefined {
@@ -235,7 +267,7 @@ export class Evaluation {
       case 'object':
         return this.direct;
       case 'template':
-        return (this.sights.template ??= templateSight(this.direct, (pod) => this.mutatedPod(pod)));
+        return (this.sights.template ??= this.mutatedTemplate());
       case 'scale': {
         const { kind } = this.direct;
         const named = routes.find((route) => route.kind !== '*' && sameKind(route.kind, kind))?.kind;
@@ -246,7 +278,19 @@ export class Evaluation {
     }
   }
 
-  private mutatedPod(pod: Sight): KubeObject {
+  private mutatedTemplate(): Sight | undefined {
+    let doubt: UnavailableError | undefined;
+    const sight = templateSight(this.direct, (pod) => {
+      const { object, verdict } = this.mutatedPod(pod);
+      const lack = verdict.errors.find(({ reason }) => reason === 'unavailable');
+      doubt ??=
+        lack && new UnavailableError(`${lack.policy}/${lack.rule} may change its pods: ${lack.message}`);
+      return object;
+    });
+    return sight && doubt ? { ...sight, doubt } : sight;
+  }
+
+  private mutatedPod(pod: Sight): Evaluation {
     const evaluation = new Evaluation(this.policies, pod, {
       ...this.circumstances,
       kind: POD,
@@ -254,6 +298,6 @@ export class Evaluation {
     });
     for (const { rule, route } of this.policies.reachedBy('mutate', POD, '', 'CREATE', pod.subject.namespace))
       evaluation.mutate(rule, route);
-    return evaluation.object;
+    return evaluation;
   }
 }

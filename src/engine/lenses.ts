@@ -1,6 +1,6 @@
 import { ALL_FIELDS } from '../expression/field-set.js';
 import { Subject } from '../expression/scope.js';
-import { EvaluationError } from '../model/errors.js';
+import { EvaluationError, type UnavailableError } from '../model/errors.js';
 import { deepEqual, dig, textAt, withValueAt } from '../model/json.js';
 import { groupKind, POD, type KindRef } from '../model/kinds.js';
 import { nameOf, objectKey, type KubeObject } from '../model/kube-object.js';
@@ -16,6 +16,8 @@ export interface Sight {
   readonly workload?: Workload;
   /** A changed template: its new pods would be denied after the old ones were gone, so nothing is forgiven. */
   readonly isUnforgivable?: boolean;
+  /** Why a mutation that may apply to the pod is missing from it. */
+  readonly doubt?: UnavailableError;
 }
 
 function derived({ subject }: Sight, object: KubeObject, oldObject?: KubeObject): Subject {

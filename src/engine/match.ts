@@ -1,8 +1,9 @@
 import type { Context } from '../expression/context.js';
 import type { Scope } from '../expression/scope.js';
+import { anyPasses } from '../expression/unavailable.js';
 import { anyGlob } from '../model/glob.js';
 import { listAt, textAt } from '../model/json.js';
-import { compileFilter, failedCheck, type Check, type Filter } from '../rules/filter.js';
+import { compileFilter, type Check, type Filter } from '../rules/filter.js';
 import type { MatchSpec } from './schema.js';
 
 export interface PlacedMatch {
@@ -16,11 +17,26 @@ export interface Match extends Pick<Filter, 'requiredLabels'> {
   allowsNamespace(name: string): boolean;
   /** The field of `match` that leaves this object out, if one does. */
   mismatch(scope: Scope): string | undefined;
-  /** The same for an UPDATE, where the old object may stand in. */
+  /** The same from a subresource's request alone: the fields that need no more of the object than its name. */
+  mismatchByName(scope: Scope): string | undefined;
+  /** `mismatch` for an UPDATE, where the old object may stand in. */
   mismatchOfEither(scope: Scope, before: Scope, readsOldObject: boolean): string | undefined;
 }
 
 const NAMESPACE_FIELDS: readonly string[] = ['namespaces', 'excludeNamespaces', 'namespaceSelector', 'scope'];
+
+const needsObject = ({ field }: Check): boolean => field === 'objectSelector' || field === 'where';
+
+/** One that lacks data, such as a selector while the Namespace watch is stale, matters only if all the others pass. */
+function failedField(checks: readonly Check[], scope: Scope, before?: Scope): string | undefined {
+  let field: string | undefined;
+  const fails = (check: Check): boolean => {
+    ({ field } = check);
+    // As on a Kubernetes webhook, taking a label off doesn't take that request out of an objectSelector.
+    return !(check.passes(scope) || (field === 'objectSelector' && before && check.passes(before)));
+  };
+  return anyPasses(checks, scope, fails) ? field : undefined;
+}
 
 /** The filter, as `withoutNamespace` changes it for a manifest whose namespace is only assumed. */
 function compileObjectFilter(matches: readonly PlacedMatch[]): Filter {
@@ -55,20 +71,20 @@ export function compileMatch(matches: readonly PlacedMatch[]): Match {
     return isExcluded ? 'excludeGroups' : undefined;
   };
 
+  const byName = filter.checks.filter((check) => !needsObject(check));
+
   return {
     needsRequester,
+    mismatchByName: (scope) => excludedRequester(scope) ?? failedField(byName, scope),
     allowsNamespace: filter.allowsNamespace,
     requiredLabels: filter.requiredLabels,
-    mismatch: (scope) => excludedRequester(scope) ?? failedCheck(filter, scope)?.field,
+    mismatch: (scope) => excludedRequester(scope) ?? failedField(filter.checks, scope),
     mismatchOfEither(scope, before, readsOldObject) {
-      // As on a Kubernetes webhook, taking a label off doesn't take that request out of an objectSelector.
-      const passes = (check: Check): boolean =>
-        check.passes(scope) || (check.field === 'objectSelector' && check.passes(before));
-      const failed = excludedRequester(scope) ?? filter.checks.find((check) => !passes(check))?.field;
+      const failed = excludedRequester(scope) ?? failedField(filter.checks, scope, before);
       const oldMatches =
         failed !== undefined &&
         readsOldObject &&
-        (excludedRequester(scope) ?? failedCheck(filter, before)) === undefined;
+        (excludedRequester(scope) ?? failedField(filter.checks, before)) === undefined;
       return oldMatches ? undefined : failed;
     },
   };

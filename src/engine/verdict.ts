@@ -36,6 +36,10 @@ export interface Explanation {
   readonly notes: string[];
 }
 
+/** Past this many, a rule adds only as many as a denial can show. */
+const MANY_VIOLATIONS = 10_000;
+const FEW_VIOLATIONS = 20;
+
 const STACK_OVERFLOW = /^(RangeError: )?Maximum call stack size exceeded$/;
 
 /** What the rules say of one object or request. */
@@ -54,7 +58,8 @@ export class Verdict {
   }
 
   addFindings({ policy, name: rule, action, severity }: Rule, findings: readonly Finding[]): void {
-    for (const { message, place, group } of findings) {
+    const kept = this.violations.length < MANY_VIOLATIONS ? findings : findings.slice(0, FEW_VIOLATIONS);
+    for (const { message, place, group } of kept) {
       const field = place?.length ? formatPlace(place) : undefined;
       this.violations.push({ policy, rule, action, severity, message, field, place, group });
     }

@@ -2,6 +2,7 @@ import { compileCel, type CelInput, type CelProgram, type CelValue } from './cel
 import type { Context } from './context.js';
 import { rootGetter } from './roots.js';
 import type { Scope } from './scope.js';
+import { isUnobtainable } from './unavailable.js';
 
 export interface CelExpression {
   /** The result's type, or `dyn` if only evaluation can tell. */
@@ -27,6 +28,8 @@ export function compileCelExpression(source: string, context: Context): CelExpre
     scope.spend(STEPS_PER_EVALUATION);
     return {
       spend: (steps) => scope.spend(steps / CEL_STEPS_PER_STEP),
+      searches: () => scope.searches,
+      isUnknown: (error) => isUnobtainable(error, scope),
       root: (name) => getters.get(name)?.(scope),
       variable(name) {
         const variable = variables.get(name);

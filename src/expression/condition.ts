@@ -1,4 +1,3 @@
-import { EvaluationError } from '../model/errors.js';
 import { quote, truncate } from '../model/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
@@ -15,6 +14,7 @@ import {
 import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
 import { compilePluralPath, compileSinglePath } from './path.js';
 import type { Located, Scope } from './scope.js';
+import { anyPasses } from './unavailable.js';
 
 export interface Condition {
   holds(scope: Scope): boolean;
@@ -41,9 +41,11 @@ const expectations = (tests: readonly Test[], scope: Scope): string =>
   tests.map((test) => test.expectation(scope)).join(' and ');
 
 function passesAll(tests: readonly Test[], value: Located['value'], scope: Scope): boolean {
-  for (const test of tests) if (!test.passes(value, scope)) return false;
-  return true;
+  return !anyPasses(tests, scope, (test) => !test.passes(value, scope));
 }
+
+const holds = (condition: Condition, scope: Scope): boolean => condition.holds(scope);
+const fails = (condition: Condition, scope: Scope): boolean => !condition.holds(scope);
 
 function compileSingle(source: string, spec: ConditionSpec, context: Context): Condition {
   const fix = 'use every, some or none instead of path';
@@ -101,18 +103,22 @@ function compileQuantified(
     holds(scope) {
       const values = path.all(scope);
       scope.notes?.push(`${path.text} yields ${quote(values.map((value) => value ?? null))}`);
-      if (quantifier === 'every') return values.every((value) => passes(value, scope));
-      return values.some((value) => passes(value, scope)) === (quantifier === 'some');
+      if (quantifier === 'every') return !anyPasses(values, scope, (value) => !passes(value, scope));
+      return anyPasses(values, scope, passes) === (quantifier === 'some');
     },
     failures(scope) {
       if (quantifier === 'some')
         return [reword({ ...general(describe(scope)), ...commonStem(path, scope) }, scope)];
-      return faultsOfEach(path.locate(scope), (found) => {
-        scope.bind(slot, found);
-        return passes(found.value, scope) === (quantifier === 'every')
-          ? []
-          : [reword(failureOf(found, scope), scope)];
-      });
+      return faultsOfEach<Located, Failure>(
+        (visit) => path.each(scope, visit),
+        scope,
+        (found) => {
+          scope.bind(slot, found);
+          return passes(found.value, scope) === (quantifier === 'every')
+            ? []
+            : [reword(failureOf(found, scope), scope)];
+        },
+      );
     },
     describe,
   };
@@ -121,7 +127,7 @@ function compileQuantified(
 function compileAny(specs: readonly ConditionSpec[], context: Context): Condition {
   const options = specs.map((spec, index) => compileCondition(spec, context.at(index)));
   return {
-    holds: (scope) => options.some((option) => option.holds(scope)),
+    holds: (scope) => anyPasses(options, scope, holds),
     failures(scope) {
       const firsts = options.flatMap((option) => option.failures(scope).slice(0, 1));
       const message = `none of the alternatives holds: ${firsts.map((failure) => failure.message).join('; or ')}`;
@@ -155,9 +161,9 @@ function compileCel(source: string, context: Context): Condition {
   const text = truncate(source.trim().replace(/\s+/g, ' '), 200);
   return {
     holds(scope) {
-      const holds = expression.test(scope);
-      scope.notes?.push(`${text} is ${String(holds)}`);
-      return holds;
+      const result = expression.test(scope);
+      scope.notes?.push(`${text} is ${String(result)}`);
+      return result;
     },
     failures: () => [general(`${text} must be true`)],
     describe: () => text,
@@ -211,23 +217,14 @@ function compileCondition(spec: ConditionSpec, context: Context): Condition {
 export function compileConditions(specs: readonly ConditionSpec[], context: Context): Condition {
   const conditions = specs.map((spec, index) => compileCondition(spec, context.at(index)));
   return {
-    holds(scope) {
-      for (const condition of conditions) if (!condition.holds(scope)) return false;
-      return true;
-    },
-    failures(scope) {
-      const failures: Failure[] = [];
-      for (const condition of conditions) {
-        try {
-          if (!condition.holds(scope))
-            for (const failure of condition.failures(scope)) failures.push(failure);
-        } catch (error) {
-          // A condition may rely on those before it, so one that can't be evaluated must not hide their verdict.
-          if (failures.length === 0 || !(error instanceof EvaluationError)) throw error;
-        }
-      }
-      return failures;
-    },
+    holds: (scope) => !anyPasses(conditions, scope, fails),
+    failures: (scope) =>
+      faultsOfEach<Condition, Failure>(
+        (visit) => conditions.forEach(visit),
+        scope,
+        (condition) => (condition.holds(scope) ? [] : condition.failures(scope)),
+        'go on',
+      ),
     describe: (scope) => conditions.map((condition) => condition.describe(scope)).join(', and '),
   };
 }

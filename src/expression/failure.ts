@@ -1,9 +1,11 @@
 import { EvaluationError, formatPlace } from '../model/errors.js';
+import type { Json } from '../model/json.js';
 import { quote } from '../model/text.js';
 import type { Context } from './context.js';
 import type { Path } from './path.js';
 import type { Located, Scope } from './scope.js';
 import { compileMessage } from './template.js';
+import { isUnobtainable } from './unavailable.js';
 
 /** Why a condition does not hold. */
 export interface Failure extends Located {
@@ -56,27 +58,47 @@ export function joined(failures: readonly Failure[], element: Failure): Failure 
 
 /** The list that a `some` went through in vain. */
 export function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'field' | 'value'> {
-  const found = path.locate(scope);
+  let first: Located | undefined;
+  const value: Json[] = [];
+  path.each(scope, (found) => {
+    first ??= found;
+    value.push(found.value ?? null);
+  });
   const [origin] = path.origins;
-  const steps = found[0]?.place ?? (origin?.root === 'object' ? origin.steps : []);
-  const cut = found[0]
+  const steps = first?.place ?? (origin?.root === 'object' ? origin.steps : []);
+  const cut = first
     ? steps.findLastIndex((step) => typeof step !== 'string')
     : steps.findIndex((step) => typeof step !== 'string');
   const place = steps.slice(0, cut).filter((step) => typeof step !== 'symbol');
-  const value = found.map((item) => item.value ?? null);
   return place.length > 0 ? { place, field: formatPlace(place), value } : { field: path.text, value };
 }
 
-/** What is wrong with each element. One that can't be evaluated ends the search, but must not hide what was found. */
-export function faultsOfEach<Fault>(
-  elements: readonly Located[],
-  faultsOf: (element: Located) => readonly Fault[],
+/** A list of a million wrong items is a legal object, and a message for each would not fit in memory. */
+export const MAX_FAULTS = 10_000;
+
+/** What is wrong with each item. One that can't be evaluated, or lacks data, must not hide what the others show. */
+export function faultsOfEach<Item, Fault>(
+  each: (visit: (item: Item) => void) => void,
+  scope: Scope,
+  faultsOf: (item: Item) => readonly Fault[],
+  afterError: 'stop' | 'go on' = 'stop',
 ): Fault[] {
   const faults: Fault[] = [];
+  let lack: Error | undefined;
   try {
-    for (const element of elements) for (const fault of faultsOf(element)) faults.push(fault);
+    each((item) => {
+      if (faults.length >= MAX_FAULTS) return;
+      try {
+        for (const fault of faultsOf(item)) faults.push(fault);
+      } catch (error) {
+        if (isUnobtainable(error, scope)) lack ??= error;
+        else if (afterError === 'stop' || faults.length === 0 || !(error instanceof EvaluationError))
+          throw error;
+      }
+    });
   } catch (error) {
-    if (faults.length === 0 || !(error instanceof EvaluationError)) throw error;
+    if (faults.length === 0 || !(error instanceof EvaluationError)) throw lack ?? error;
   }
+  if (lack && faults.length === 0) throw lack;
   return faults;
 }

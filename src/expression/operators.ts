@@ -1,12 +1,13 @@
 import { RE2JS, RE2JSException } from 're2js';
 import { EvaluationError } from '../model/errors.js';
-import { compileGlob, type TextTest } from '../model/glob.js';
+import { compileGlob } from '../model/glob.js';
 import { isList, type Json, type Value } from '../model/json.js';
 import { parseQuantity, type Quantity } from '../model/quantity.js';
 import { quote, toText } from '../model/text.js';
 import type { Context } from './context.js';
 import { looselyEqual } from './equality.js';
 import { constantScope } from './detached-scope.js';
+import { computedRegex, Regex } from './regex.js';
 import type { Scope } from './scope.js';
 import {
   compilePatterns,
@@ -74,9 +75,14 @@ const equality =
 const membership =
   (wanted: boolean): Operator =>
   (operand, context) => {
-    const members = derive(compileValue(operand, context), (value) => (isList(value) ? value : [value]));
+    const written = compileValue(operand, context);
+    const members = derive(written, (value) => (isList(value) ? value : [value]));
+    let texts: ReadonlySet<Json> | false | undefined = written.constant ? undefined : false;
     const includes = (value: Json, scope: Scope): boolean => {
       const list = members(scope);
+      // A policy's list can be long, and is nearly always of strings.
+      texts ??= list.every((member) => typeof member === 'string') && new Set(list);
+      if (texts && typeof value === 'string') return texts.has(value);
       scope.spend(list.length >> 3);
       return list.some((member) => looselyEqual(value, member));
     };
@@ -102,67 +108,72 @@ const comparison =
 
 const textOf = (pattern: Pattern): string => pattern.map(({ text }) => text).join('');
 
-interface Matcher {
-  readonly test: TextTest;
-  /** At worst, for each character of the value. */
-  readonly steps: number;
-}
+/** Pays for its own work. */
+type Matcher = (text: string, scope: Scope) => boolean;
+
+const PATTERN_CHARACTERS_PER_STEP = 4;
 
 const textual =
-  (phrase: string, compile: (pattern: Pattern) => Matcher): Operator =>
+  (phrase: string, compile: (pattern: Pattern, isConstant: boolean) => Matcher): Operator =>
   (operand, context) => {
     const operands = (isList(operand) ? operand : [operand]).map((item, index) => {
       const place = isList(operand) ? context.at(index) : context;
       const patterns = compilePatterns(toText(item), place);
-      return { patterns, tests: checked(patterns, place, (all) => all.map(compile)) };
+      if (patterns.constant) {
+        const matchers = checked(patterns, place, (all) => all.map((pattern) => compile(pattern, true)));
+        return { patterns, matchers };
+      }
+      const matchers = (scope: Scope): Matcher[] =>
+        patterns.render(scope).map((pattern) => (text) => {
+          scope.spend(textOf(pattern).length / PATTERN_CHARACTERS_PER_STEP);
+          return compile(pattern, false)(text, scope);
+        });
+      return { patterns, matchers };
     });
     const texts = (scope: Scope): Json =>
       operands.flatMap(({ patterns }) => patterns.render(scope).map(textOf));
     return {
       passes(value, scope) {
         if (typeof value !== 'string') return false;
-        const fits = ({ test, steps }: Matcher): boolean => {
-          scope.spend(1 + steps * value.length);
-          return test(value);
+        const fits = (matcher: Matcher): boolean => {
+          scope.spend(1);
+          return matcher(value, scope);
         };
-        return operands.some(({ tests }) => tests(scope).some(fits));
+        return operands.some(({ matchers }) => matchers(scope).some(fits));
       },
       expectation: (scope) => `${phrase} ${shown(texts, operand, scope)}`,
     };
   };
 
 const MAX_PATTERN_LENGTH = 4096;
-const MAX_CACHED_PATTERNS = 512;
 
-/** For patterns with a template in them, which mostly repeat: one for each namespace, say. */
-function cached(compile: (pattern: Pattern) => Matcher): (pattern: Pattern) => Matcher {
-  const cache = new Map<string, Matcher>();
-  return (pattern) => {
-    if (textOf(pattern).length > MAX_PATTERN_LENGTH) {
-      throw new EvaluationError(`a pattern may have at most ${MAX_PATTERN_LENGTH} characters`);
-    }
-    const key = JSON.stringify(pattern);
-    const test = cache.get(key) ?? compile(pattern);
-    if (cache.size >= MAX_CACHED_PATTERNS) cache.clear();
-    cache.set(key, test);
-    return test;
+function checkLength(pattern: Pattern): void {
+  if (textOf(pattern).length > MAX_PATTERN_LENGTH)
+    throw new EvaluationError(`a pattern may have at most ${MAX_PATTERN_LENGTH} characters`);
+}
+
+// The rates are what a step's time buys.
+const GLOB_COMPARISONS_PER_STEP = 128;
+const INSTRUCTIONS_PER_STEP = 8;
+
+function globMatcher(pattern: Pattern): Matcher {
+  checkLength(pattern);
+  const glob = compileGlob(pattern);
+  return (text, scope) => {
+    scope.spend((glob.work * text.length) / GLOB_COMPARISONS_PER_STEP);
+    return glob(text);
   };
 }
 
-// Either search may try every part of the pattern at every character. The rates are what a step's time buys.
-const GLOB_CHARACTERS_PER_STEP = 128;
-const INSTRUCTIONS_PER_STEP = 8;
+const worstCase = (instructions: number, length: number): number =>
+  (instructions * length) / INSTRUCTIONS_PER_STEP;
 
-const globMatcher = (pattern: Pattern): Matcher => ({
-  test: compileGlob(pattern),
-  steps: textOf(pattern).length / GLOB_CHARACTERS_PER_STEP,
-});
-
-function regexMatcher(pattern: Pattern): Matcher {
+function regexMatcher(pattern: Pattern, isConstant: boolean): Matcher {
+  checkLength(pattern);
   const source = pattern.map(({ text, literal }) => (literal ? RE2JS.quote(text) : text)).join('');
   try {
-    const regex = RE2JS.compile(source);
-    return { test: (text) => regex.test(text), steps: regex.programSize() / INSTRUCTIONS_PER_STEP };
+    const regex = isConstant ? new Regex(source) : computedRegex(source);
+    return (text, scope) => regex.test(text, scope, worstCase);
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
     throw new EvaluationError(`${quote(source)} is not an RE2 expression: ${error.message}`);
@@ -173,7 +184,7 @@ const affix =
   (method: 'startsWith' | 'endsWith') =>
   (pattern: Pattern): Matcher => {
     const wanted = textOf(pattern);
-    return { test: (text) => text[method](wanted), steps: 0 };
+    return (text) => text[method](wanted);
   };
 
 export const OPERATORS = {
@@ -187,8 +198,8 @@ export const OPERATORS = {
   notIn: membership(false),
   startsWith: textual('start with', affix('startsWith')),
   endsWith: textual('end with', affix('endsWith')),
-  like: textual('be like', cached(globMatcher)),
-  matches: textual('match', cached(regexMatcher)),
+  like: textual('be like', globMatcher),
+  matches: textual('match', regexMatcher),
   lessThan: comparison('less than', (value, bound) => value < bound),
   atMost: comparison('at most', (value, bound) => value <= bound),
   greaterThan: comparison('greater than', (value, bound) => value > bound),

@@ -1,7 +1,7 @@
 import type { Value } from '../model/json.js';
 import { suggestion } from '../model/suggest.js';
 import type { Context, Origin } from './context.js';
-import { compileAccessor, compileWalk } from './path-steps.js';
+import { compileAccessor, compileWalk, type Visit } from './path-steps.js';
 import { isPlural, parsePath, type PathSyntax, type Step } from './path-syntax.js';
 import { EACH, type ReadStep } from './reads.js';
 import { rootGetter, rootPlacer, variableGetter, type Getter } from './roots.js';
@@ -18,6 +18,8 @@ export interface Path {
   all(scope: Scope): Value[];
   /** `all` with places, which costs more. */
   locate(scope: Scope): Located[];
+  /** `locate` without the list, which for a million values would take more memory than the object. */
+  each(scope: Scope, visit: (found: Located) => void): void;
 }
 
 export interface PathUse {
@@ -27,6 +29,9 @@ export interface PathUse {
   readonly required?: boolean;
 }
 
+/** For its memory, about 200 bytes. */
+const STEPS_PER_KEPT_PLACE = 8;
+
 /** Stands in for a path that has an error; a policy with an error is never run. */
 const BROKEN: Path = {
   text: '',
@@ -35,6 +40,7 @@ const BROKEN: Path = {
   one: () => undefined,
   all: () => [],
   locate: () => [],
+  each: () => undefined,
 };
 
 /** Records what the steps themselves look at, and returns where their values come from. */
@@ -101,6 +107,13 @@ export function compileSyntax(
   const access = compileAccessor(steps);
   const walk = compileWalk(steps);
   const place = rootPlacer(syntax.root, context);
+  const each: Path['each'] = (scope, visit) => {
+    const found: Visit = (value, trail = []) => {
+      scope.spend(1);
+      visit({ value: value ?? fallback?.one(scope), place: place(scope, trail) });
+    };
+    walk(getRoot(scope), [], found, scope);
+  };
   return {
     text: syntax.text,
     plural: isPlural(syntax),
@@ -114,16 +127,13 @@ export function compileSyntax(
       scope.spend(values.length);
       return values;
     },
+    each,
     locate(scope) {
       const found: Located[] = [];
-      walk(
-        getRoot(scope),
-        [],
-        (value, trail = []) =>
-          found.push({ value: value ?? fallback?.one(scope), place: place(scope, trail) }),
-        scope,
-      );
-      scope.spend(found.length);
+      each(scope, (one) => {
+        scope.spend(STEPS_PER_KEPT_PLACE);
+        found.push(one);
+      });
       return found;
     },
   };

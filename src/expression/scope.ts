@@ -5,6 +5,7 @@ import { quote } from '../model/text.js';
 import { CelValue } from './cel/index.js';
 import type { ClusterView } from './cluster-view.js';
 import type { RecordedRead } from './reads.js';
+import type { Searches } from './regex.js';
 
 /** The lists of a pod's spec that each root joins, in order. */
 export const CONTAINER_ROOTS = {
@@ -18,6 +19,8 @@ export interface Surroundings {
   readonly view: ClusterView;
   /** Asked now and then during a long evaluation. Absent for an index, whose result must not depend on time. */
   readonly isOverdue?: () => boolean;
+  /** Whether this evaluation has asked for something that will be fetched, after which it is run again. */
+  readonly willRepeat?: () => boolean;
 }
 
 export interface SubjectParts {
@@ -103,6 +106,8 @@ export interface Located {
 
 // Enough for many passes over 10,000 containers, and too little for comparing each with each.
 const MAX_STEPS = 2_000_000;
+/** Saying what is wrong goes over the same ground up to three times more. */
+const PASSES_TO_EXPLAIN = 3;
 const STEPS_BETWEEN_CLOCK_READS = 1024;
 
 /** One policy's evaluation of one subject: its variables, bound names and budget. */
@@ -116,13 +121,19 @@ export class Scope {
   /** Objects that lookups pass over. */
   hides?: (object: KubeObject) => boolean;
   private computed?: Map<Variable, Value | CelValue>;
+  private searched?: Searches;
   private steps = 0;
+  private mostSteps = MAX_STEPS;
   private nextClockRead = STEPS_BETWEEN_CLOCK_READS;
 
   constructor(readonly subject: Subject) {}
 
   get view(): ClusterView {
     return this.subject.surroundings.view;
+  }
+
+  get searches(): Searches {
+    return (this.searched ??= new Map());
   }
 
   variable(variable: Variable): Value | CelValue {
@@ -151,22 +162,34 @@ export class Scope {
   /** The same evaluation of another version of the object; variables are computed afresh. */
   about(object: KubeObject): Scope {
     const scope = new Scope(this.subject.about(object));
-    return Object.assign(scope, { notes: this.notes, steps: this.steps, nextClockRead: this.nextClockRead });
+    scope.notes = this.notes;
+    scope.searched = this.searched;
+    scope.steps = this.steps;
+    scope.mostSteps = this.mostSteps;
+    scope.nextClockRead = this.nextClockRead;
+    return scope;
   }
 
   /** Charges work whose amount the object decides, so that no object can stall the server. */
   spend(steps: number): void {
     this.steps += steps;
     if (this.steps < this.nextClockRead) return;
-    if (this.steps > MAX_STEPS || this.subject.surroundings.isOverdue?.()) {
+    if (this.steps > this.mostSteps || this.subject.surroundings.isOverdue?.()) {
       throw new EvaluationError('the object is too large for this rule to finish in time');
     }
     this.nextClockRead = this.steps + STEPS_BETWEEN_CLOCK_READS;
   }
 
+  /** To be called when a condition has failed: a violation that was found must not be lost while it is put in words. */
+  allowForExplaining(): void {
+    this.mostSteps = MAX_STEPS + PASSES_TO_EXPLAIN * Math.min(this.steps, MAX_STEPS);
+  }
+
   /** Gives the next rule a full budget. */
   resetBudget(): void {
     this.steps = 0;
+    this.mostSteps = MAX_STEPS;
+    this.searched = undefined;
     this.nextClockRead = STEPS_BETWEEN_CLOCK_READS;
   }
 }

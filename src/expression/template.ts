@@ -1,7 +1,7 @@
 import { EvaluationError, UnavailableError } from '../model/errors.js';
 import type { PatternPart } from '../model/glob.js';
 import { isList, isObject, setOwn, type Json, type Value } from '../model/json.js';
-import { toText, truncate } from '../model/text.js';
+import { startOfJson, toText, truncate } from '../model/text.js';
 import type { Context } from './context.js';
 import { compileSyntax, type Path } from './path.js';
 import { parseTemplate } from './path-syntax.js';
@@ -124,10 +124,21 @@ export function compilePatterns(source: string, context: Context): Rendered<Patt
 
 export const MAX_MESSAGE_LENGTH = 1024;
 
+/** There may be thousands of messages about one large value. */
+const startOfText = (value: Value): string =>
+  typeof value === 'object' && value !== null
+    ? startOfJson(value, MAX_MESSAGE_LENGTH)
+    : toText(value).slice(0, MAX_MESSAGE_LENGTH + 1);
+
 function showInMessage({ path }: Hole, scope: Scope): string {
   try {
     const value = path.plural ? path.all(scope).map((item) => item ?? null) : path.one(scope);
-    return isList(value) ? value.slice(0, MAX_MESSAGE_LENGTH).map(toText).join(', ') : toText(value);
+    let text = '';
+    for (const [index, item] of (isList(value) ? value : [value]).entries()) {
+      if (text.length > MAX_MESSAGE_LENGTH) break;
+      text += `${index > 0 ? ', ' : ''}${startOfText(item)}`;
+    }
+    return text;
   } catch (error) {
     // The verdict stands even if its explanation can't be completed.
     if (error instanceof EvaluationError || error instanceof UnavailableError) return toText(undefined);

@@ -1,4 +1,4 @@
-import type { Value } from './json.js';
+import { isList, isObject, type Value } from './json.js';
 
 export function truncate(text: string, length: number): string {
   if (text.length <= length) return text;
@@ -19,11 +19,33 @@ export function toText(value: Value): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
+/** A value's JSON, which is right for the first `length` characters. A large value costs no more than a small one. */
+export function startOfJson(value: Value, length: number): string {
+  if (typeof value === 'string') return JSON.stringify(value.slice(0, Math.max(0, length) + 1));
+  if (!isList(value) && !isObject(value)) return JSON.stringify(value ?? null);
+  let text = '';
+  const add = (label: string, item: Value): boolean => {
+    text += `${text && ','}${label}`;
+    if (text.length <= length) text += startOfJson(item, length - text.length - 1);
+    return text.length <= length;
+  };
+  if (isList(value)) {
+    value.every((item) => add('', item));
+    return `[${text}]`;
+  }
+  Object.keys(value).every(
+    (key) => value[key] === undefined || add(`${startOfJson(key, length)}:`, value[key]),
+  );
+  return `{${text}}`;
+}
+
 const LONGEST_QUOTE = 200;
 
 /** A value quoted in a generated message. */
 export function quote(value: Value): string {
-  return value === undefined || value === null ? 'missing' : truncate(JSON.stringify(value), LONGEST_QUOTE);
+  return value === undefined || value === null
+    ? 'missing'
+    : truncate(startOfJson(value, LONGEST_QUOTE), LONGEST_QUOTE);
 }
 
 export const numeral = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');

@@ -2,7 +2,7 @@ import { compileConditions } from '../expression/condition.js';
 import { conditionsSchema } from '../expression/condition-schema.js';
 import { ELEMENT_SLOT } from '../expression/context.js';
 import { compileRewording, faultsOfEach } from '../expression/failure.js';
-import type { Scope } from '../expression/scope.js';
+import type { Located, Scope } from '../expression/scope.js';
 import type { Place } from '../model/errors.js';
 import { defineRuleType, type Finding } from './rule-type.js';
 
@@ -17,6 +17,7 @@ export const require = defineRuleType({
 
     const check = (scope: Scope, elementPlace?: Place): Finding[] => {
       if (conditions.holds(scope)) return [];
+      scope.allowForExplaining();
       return conditions.failures(scope).map((failure) => ({
         message: reword(failure, scope).message,
         place: failure.place ?? elementPlace,
@@ -24,10 +25,14 @@ export const require = defineRuleType({
     };
     const judge = (scope: Scope): Finding[] => {
       if (!forEach) return check(scope);
-      return faultsOfEach(forEach.path.locate(scope), (element) => {
-        scope.enter(ELEMENT_SLOT, element);
-        return forEach.when.holds(scope) ? check(scope, element.place) : [];
-      });
+      return faultsOfEach<Located, Finding>(
+        (visit) => forEach.path.each(scope, visit),
+        scope,
+        (element) => {
+          scope.enter(ELEMENT_SLOT, element);
+          return forEach.when.holds(scope) ? check(scope, element.place) : [];
+        },
+      );
     };
     return { judge, forgivesOldViolations: true };
   },

@@ -45,11 +45,16 @@ function dispatch(
     }
     return refuse(kinds);
   };
-  const runs = args.map(({ run }): Run => (frame) => {
-    const value = run(frame);
-    if (typeof value === 'string') frame.spendOnText(value.length);
-    return value;
-  });
+  const paysForText = candidates.every((overload) => overload.paysForText);
+  const runs = args.map(({ run }): Run =>
+    paysForText
+      ? run
+      : (frame) => {
+          const value = run(frame);
+          if (typeof value === 'string') frame.spendOnText(value.length);
+          return value;
+        },
+  );
 
   // Nearly every call has one or two arguments, and spreading them would be most of its time.
   const [first, second] = runs;

@@ -1,5 +1,5 @@
 import { SyntaxProblem } from '../../model/errors.js';
-import { fail, Failure, Meter } from './meter.js';
+import { fail, Failure, Meter, type OuterBudget } from './meter.js';
 import type { Node } from './parse.js';
 import { kindOf, type Kind, type StaticKind, type Val } from './values.js';
 
@@ -15,9 +15,9 @@ export class Frame extends Meter {
 
   constructor(
     readonly source: Source,
-    report?: (steps: number) => void,
+    outer?: OuterBudget,
   ) {
-    super(report);
+    super(outer);
   }
 }
 

@@ -1,9 +1,11 @@
 import { EvaluationError } from '../../model/errors.js';
 import type { Value } from '../../model/json.js';
 import type { Read } from '../reads.js';
+import type { Searches } from '../regex.js';
 import { Frame } from './code.js';
 import { compileTree, type CelNames } from './compile.js';
 import { inferReads } from './infer-reads.js';
+import { fail, Failure } from './meter.js';
 import { parseCel } from './parse.js';
 import { toJson } from './to-json.js';
 import { kindOf, lift, type StaticKind, type Val } from './values.js';
@@ -16,6 +18,10 @@ export interface CelInput {
   variable(name: string): Value | CelValue;
   /** Hears of the steps taken as a long evaluation goes on. */
   readonly spend?: (steps: number) => void;
+  /** Those of earlier evaluations whose work this one may build on. */
+  readonly searches?: () => Searches;
+  /** Whether an error of `root` or `variable` is for data that can't be had, and that the result may not need. */
+  readonly isUnknown?: (error: unknown) => error is Error;
 }
 
 /** The result of an evaluation. Handed back as a variable, it keeps its CEL type. */
@@ -47,19 +53,28 @@ export interface CelProgram {
 export function compileCel(source: string, names: CelNames): CelProgram {
   const tree = parseCel(source);
   const { kind, run } = compileTree(tree, source, names);
-  const evaluate = (input: CelInput): Val =>
-    run(
-      new Frame(
-        {
-          root: (name) => lift(input.root(name)),
-          variable: (name) => {
-            const value = input.variable(name);
-            return value instanceof CelValue ? value.typed : lift(value);
-          },
-        },
-        input.spend,
-      ),
-    );
+  const evaluate = (input: CelInput): Val => {
+    let unknown: Error | undefined;
+    const read = (from: 'root' | 'variable', name: string): Val => {
+      try {
+        const value = input[from](name);
+        return value instanceof CelValue ? value.typed : lift(value);
+      } catch (error) {
+        if (!input.isUnknown?.(error)) throw error;
+        unknown ??= error;
+        return fail(error.message);
+      }
+    };
+    const values = {
+      root: (name: string) => read('root', name),
+      variable: (name: string) => read('variable', name),
+    };
+    try {
+      return run(new Frame(values, input));
+    } catch (error) {
+      throw error instanceof Failure ? (unknown ?? error) : error;
+    }
+  };
   return {
     reads: inferReads(tree, names.roots),
     kind,

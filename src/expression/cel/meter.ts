@@ -1,4 +1,5 @@
 import { EvaluationError } from '../../model/errors.js';
+import type { Searches } from '../regex.js';
 
 /** Room for a few passes over 10,000 containers. A step is about the work of one operator. */
 export const MAX_STEPS = 2_000_000;
@@ -25,13 +26,23 @@ export function fail(message: string): never {
 export const quote = (text: string): string =>
   JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
 
+export interface OuterBudget {
+  /** Hears of the work in instalments, and may end it by throwing. */
+  readonly spend?: (steps: number) => void;
+  readonly searches?: () => Searches;
+}
+
 /** Counts work instead of timing it, so that every replica and every recomputation gets the same result. */
 export class Meter {
   #left = MAX_STEPS;
   #reportAt = MAX_STEPS - STEPS_PER_REPORT;
+  #searches?: Searches;
 
-  /** `report` hears of the work in instalments, and may end it by throwing. */
-  constructor(private readonly report?: (steps: number) => void) {}
+  constructor(private readonly outer?: OuterBudget) {}
+
+  get searches(): Searches {
+    return (this.#searches ??= this.outer?.searches?.() ?? new Map());
+  }
 
   /** Call before doing the work. Running out is not a `Failure`: no operator can absorb it. */
   spend(steps: number): void {
@@ -39,12 +50,12 @@ export class Meter {
     if (this.#left >= this.#reportAt) return;
     if (this.#left < 0) {
       throw new EvaluationError(
-        `the expression costs more than ${MAX_STEPS} steps; avoid loops within loops, and patterns on very long text`,
+        `the expression costs more than ${MAX_STEPS} steps; avoid loops within loops, and many searches of very long text`,
       );
     }
     const done = this.#reportAt + STEPS_PER_REPORT - this.#left;
     this.#reportAt = Math.max(0, this.#left - STEPS_PER_REPORT);
-    this.report?.(done);
+    this.outer?.spend?.(done);
   }
 
   spendOnText(length: number): void {

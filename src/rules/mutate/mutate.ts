@@ -31,13 +31,17 @@ const schema = z
 const CUSTOM_RESOURCE: Shape = { type: 'object', fields: new Map([['metadata', objectMetaShape]]) };
 const shapeOfKind = (kind: KindRef): Shape => shapeOf(kind) ?? CUSTOM_RESOURCE;
 
-function replaceAt(base: Value, [step, ...rest]: Place, value: Json): Json {
+/** `copies` are lists that this mutation made and nothing else holds: 3,000 edits must not copy a list 3,000 times. */
+function replaceAt(base: Value, [step, ...rest]: Place, value: Json, copies?: WeakSet<object>): Json {
   if (step === undefined) return value;
-  const inner = replaceAt(valueAtPlace(base, [step]), rest, value);
+  const inner = replaceAt(valueAtPlace(base, [step]), rest, value, copies);
   if (typeof step === 'string') return { ...(isObject(base) ? base : {}), [step]: inner };
   if (!isList(base) || step >= base.length)
     throw new EvaluationError(`forEach found no list item ${step} to change`);
-  return base.with(step, inner);
+  const list = copies?.has(base) ? (base as Json[]) : [...base];
+  copies?.add(list);
+  list[step] = inner;
+  return list;
 }
 
 /** Changes the value at one place of the object. */
@@ -99,6 +103,9 @@ export const mutate = defineRuleType({
 
     const apply = (start: Scope, kind: KindRef): KubeObject => {
       let scope = start;
+      const shape = shapeOfKind(kind);
+      // A patch takes values over as they are, so a list that it has read may be held twice.
+      const copies = forEach && !spec.patch ? new WeakSet() : undefined;
       for (const place of forEach ? placesOf(forEach, start) : [[]]) {
         const enter = (): void =>
           scope.enter(ELEMENT_SLOT, { value: valueAtPlace(scope.subject.object, place), place });
@@ -106,13 +113,13 @@ export const mutate = defineRuleType({
         if (forEach && !forEach.when.holds(scope)) continue;
         for (const edit of edits) {
           const target = scope.bound[ELEMENT_SLOT];
-          const edited = edit(target, scope, shapeAt(shapeOfKind(kind), place), place);
+          const edited = edit(target, scope, shapeAt(shape, place), place);
           if (edited === target || edited === undefined) continue;
-          const object = replaceAt(scope.subject.object, place, edited);
+          const object = replaceAt(scope.subject.object, place, edited, copies);
           if (!isObject(object))
             throw new EvaluationError('the patch replaces the object with something else');
           // Replacing an item copies its list.
-          scope.spend((place.findLast((step) => typeof step === 'number') ?? 0) >> 7);
+          if (!copies) scope.spend((place.findLast((step) => typeof step === 'number') ?? 0) >> 7);
           scope = scope.about(object);
           enter();
         }

@@ -41,9 +41,9 @@ test.each([
     [],
   ],
   [
-    'a large pattern on 1 MiB',
-    'require: [{path: object.spec.hostname, matches: "[ab]{1000}c"}]',
-    pod({ hostname: 'a'.repeat(2 ** 20) }),
+    'a large pattern on 1 MiB that keeps changing its state',
+    'require: [{path: object.spec.hostname, matches: "a[ab]{1000}[cd]"}]',
+    pod({ hostname: times(2 ** 16, (at) => 'a'.repeat(at % 31)).join('b') }),
     TOO_LARGE,
   ],
   [
@@ -88,6 +88,19 @@ test('10,000 containers each get their violation, their default, and their claim
   ]);
   const unique = policyOf('{unique: {keys: ["containers[*].image"], compare: Hostname}}');
   expect(await judge(unique, crowded, { inventory: [pod(crowded.spec, 'other')] })).toHaveLength(10_000);
+});
+
+test('a list of 700,000 wrong items gets a bounded number of violations, from any number of rules', async () => {
+  const policies = times(3, (at) =>
+    policyOf('{require: [{every: "object.spec.args[*]", equals: a}]}', {}, `p${at}`),
+  );
+  expect(await judge(policies, pod({ args: times(700_000, () => '') }))).toHaveLength(10_040);
+});
+
+test('10,000 messages about one large value quote only its start', async () => {
+  const rule = `{${each}, require: [{path: object.spec, equals: a}]}`;
+  const [first] = await judge(policyOf(rule), crowded);
+  expect(first).toBe(`spec is ${JSON.stringify(crowded.spec).slice(0, 199)}…, but must be "a"`);
 });
 
 test('a message about 3 MiB stays short', async () => {

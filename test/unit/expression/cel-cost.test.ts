@@ -50,7 +50,10 @@ test.each([
   ['format', doubling("'ab'", "'%s%s'.format([x, x])")],
   ['split', "object.text.split('a')"],
   ['a long part', "cel.bind(a, object.text.substring(0, 5000), object.text.contains(a + 'b' + a))"],
-  ['a pattern on long text', "object.text.matches('(a+)+b')"],
+  ['a pattern that keeps many threads alive', "object.text.find('(a?){40}a*$')"],
+  ['matches that each look to the end', "object.text.substring(0, 100000).findAll('a.*b|a')"],
+  ['a pattern on long text in a loop', "object.containers.exists(c, object.text.matches('(a+)+b'))"],
+  ['a search of long text in a loop', 'object.containers.exists(c, object.text.contains(c.name))'],
   ['many computed patterns', "object.containers.exists(c, 'x'.matches(c.image))"],
   [
     'patterns that are slow to compile',

@@ -17,6 +17,8 @@ export interface Overload {
   readonly run: Implementation;
   /** What every call costs, if it takes much longer than an operator. */
   readonly steps?: number;
+  /** It reads strings much faster than most, or only in part, and pays for that itself. */
+  readonly paysForText?: boolean;
   /** Given a literal, it is evaluated once, when the expression is compiled. */
   readonly parsesText?: boolean;
   /** A faster `run` for when the second argument is this literal. */

@@ -1,5 +1,5 @@
-import { RE2JS } from 're2js';
 import { messageOf } from '../../../model/errors.js';
+import { computedRegex, Regex, STEPS_PER_COMPILED_INSTRUCTION, type WorstCase } from '../../regex.js';
 import { fail, quote, type Meter } from '../meter.js';
 import type { Val } from '../values.js';
 import { define, type Overload } from './overload.js';
@@ -7,24 +7,21 @@ import { define, type Overload } from './overload.js';
 const MAX_PATTERN_LENGTH = 4000;
 const MAX_COMPUTED_PATTERN_LENGTH = 1000;
 const MAX_EXPANDED_LENGTH = 100_000;
-const MOST_CACHED = 64;
-const LARGEST_CACHED = 2000;
 
 // A search may run every instruction on every character, but seldom comes near that. Names and images, of which
-// an object can have thousands, pay the usual cost; longer text pays closer to the worst.
+// an object can have thousands, pay the usual cost; longer text pays for the work that it causes, up to about the worst.
 const SHORT_TEXT = 256;
 const SHORT_TEXT_RATE = 1 / 16;
 const LONG_TEXT_RATE = 1 / 2;
 const STEPS_PER_SEARCH = 10;
 
-const STEPS_PER_COMPILED_INSTRUCTION = 100;
 const STEPS_PER_UNICODE_CLASS = 20_000;
 const STEPS_PER_FOLDED_RANGE = 200_000;
 
-function compilePattern(pattern: string, longest: number): RE2JS {
+function compilePattern(pattern: string, longest: number, compile: (source: string) => Regex): Regex {
   if (pattern.length > longest) fail(`the pattern ${quote(pattern)} is longer than ${longest} characters`);
   try {
-    return RE2JS.compile(pattern);
+    return compile(pattern);
   } catch (error) {
     const reason = messageOf(error).replace(/^error parsing regexp: |: `[^]*$/g, '');
     return fail(`${quote(pattern)} is not an RE2 pattern: ${reason}`);
@@ -51,59 +48,41 @@ function stepsToParse(pattern: string): number {
   );
 }
 
-const cache = new Map<string, RE2JS>();
-const paidFor = new WeakMap<Meter, Map<string, RE2JS>>();
+const paidFor = new WeakMap<Meter, Map<string, Regex>>();
 
 /** An evaluation pays once for each pattern that it computes, cached or not: cost must not depend on history. */
-function computedPattern(pattern: string, meter: Meter): RE2JS {
-  const paid = paidFor.get(meter) ?? new Map<string, RE2JS>();
+function computedPattern(pattern: string, meter: Meter): Regex {
+  meter.spendOnText(pattern.length);
+  const paid = paidFor.get(meter) ?? new Map<string, Regex>();
   let regex = paid.get(pattern);
   if (regex) return regex;
   meter.spend(stepsToParse(pattern.slice(0, MAX_COMPUTED_PATTERN_LENGTH)));
   if (expandedLength(pattern) > MAX_EXPANDED_LENGTH) fail(`the pattern ${quote(pattern)} repeats too much`);
-  regex = cache.get(pattern) ?? compilePattern(pattern, MAX_COMPUTED_PATTERN_LENGTH);
-  meter.spend(STEPS_PER_COMPILED_INSTRUCTION * regex.programSize());
-  if (cache.size >= MOST_CACHED && !cache.has(pattern)) cache.clear();
-  if (regex.programSize() <= LARGEST_CACHED) cache.set(pattern, regex);
+  regex = compilePattern(pattern, MAX_COMPUTED_PATTERN_LENGTH, computedRegex);
+  meter.spend(STEPS_PER_COMPILED_INSTRUCTION * regex.size);
   paidFor.set(meter, paid.set(pattern, regex));
   return regex;
 }
 
-function payForSearch(regex: RE2JS, length: number, meter: Meter): void {
+const worstCase: WorstCase = (instructions, length) => {
   const short = Math.min(length, SHORT_TEXT);
-  meter.spend(
-    STEPS_PER_SEARCH + regex.programSize() * (short * SHORT_TEXT_RATE + (length - short) * LONG_TEXT_RATE),
-  );
-}
+  return STEPS_PER_SEARCH + instructions * (short * SHORT_TEXT_RATE + (length - short) * LONG_TEXT_RATE);
+};
 
-function matches(regex: RE2JS, text: string, meter: Meter): boolean {
-  payForSearch(regex, text.length, meter);
-  return regex.test(text);
-}
+const matches = (regex: Regex, text: string, meter: Meter): boolean => regex.test(text, meter, worstCase);
 
-function findAll(regex: RE2JS, text: string, meter: Meter, limit = -1n): string[] {
-  const found: string[] = [];
-  const matcher = regex.matcher(text);
-  let end = -1;
-  while (limit < 0n || found.length < limit) {
-    // Each search may scan all that is left, even when its match is short.
-    payForSearch(regex, text.length - Math.max(end, 0), meter);
-    if (!matcher.find()) break;
-    // Go skips an empty match that touches the one before.
-    if (matcher.end() > end) found.push(matcher.group() ?? '');
-    end = matcher.end();
-  }
-  return found;
-}
+const findAll = (regex: Regex, text: string, meter: Meter, limit = -1n): string[] =>
+  regex.findAll(text, limit < 0n ? Infinity : Number(limit), meter, worstCase);
 
-const find = (regex: RE2JS, text: string, meter: Meter): string => findAll(regex, text, meter, 1n)[0] ?? '';
+const find = (regex: Regex, text: string, meter: Meter): string => findAll(regex, text, meter, 1n)[0] ?? '';
 
 /** Builds an overload twice over: for patterns computed during evaluation, and for one compiled in advance. */
 function withPatterns(build: (regexOf: typeof computedPattern) => Overload): Overload {
   return {
     ...build(computedPattern),
+    paysForText: true,
     withPattern: (pattern) => {
-      const regex = compilePattern(pattern, MAX_PATTERN_LENGTH);
+      const regex = compilePattern(pattern, MAX_PATTERN_LENGTH, (source) => new Regex(source));
       return build(() => regex).run;
     },
   };
@@ -112,7 +91,7 @@ function withPatterns(build: (regexOf: typeof computedPattern) => Overload): Ove
 const searching = (
   name: string,
   result: 'bool' | 'string' | 'list',
-  search: (regex: RE2JS, text: string, meter: Meter) => Val,
+  search: (regex: Regex, text: string, meter: Meter) => Val,
 ): Overload => ({
   ...withPatterns((regexOf) =>
     define(name, ['string', 'string'], 'dyn', (text, pattern, meter) =>

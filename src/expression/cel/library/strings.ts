@@ -1,49 +1,62 @@
-import { fail, MAX_STEPS, type Meter } from '../meter.js';
+import { LONGEST_QUICK_SEARCH } from '../../../model/glob.js';
+import { fail, type Meter } from '../meter.js';
 import { kindOf, lift, type List } from '../values.js';
+import { countPoints, offsetOf } from './code-points.js';
 import { define, type Overload } from './overload.js';
 
-const STEPS_PER_PART = 4;
-const SURROGATE = /[\ud800-\udfff]/;
+const STEPS_PER_PART = 3;
+/** For the engine's own searches and comparisons. */
+const COMPARISONS_PER_STEP = 64;
 const NOT_ASCII = /[\u0080-\uffff]/;
+const LETTERS = 26;
+const CASE_BIT = 0x20;
 const SPACE = /\p{White_Space}/u;
-
-/** CEL counts code points. Most text has one to a UTF-16 unit, and can stand for its own list of them. */
-function pointsOf(text: string, meter: Meter): string | string[] {
-  return SURROGATE.test(text) ? explode(text, meter) : text;
-}
 
 function explode(text: string, meter: Meter): string[] {
   meter.spend(text.length);
   return Array.from(text);
 }
 
-/** Up to this length, V8 finds a part in linear time. */
-const LONGEST_QUICK_PART = 250;
-
-function payForSearch(text: string, part: string, meter: Meter): void {
-  if (part.length > LONGEST_QUICK_PART)
-    meter.spendOnText(Math.max(0, text.length - part.length) * part.length);
+/** A long part is found by its beginning, and pays for each place where that is. */
+function indexOf(text: string, part: string, from: number, meter: Meter): number {
+  const head = part.slice(0, LONGEST_QUICK_SEARCH);
+  for (let start = from; ;) {
+    const found = text.indexOf(head, start);
+    meter.spend(1 + ((found < 0 ? text.length : found) - start + part.length) / COMPARISONS_PER_STEP);
+    if (found < 0 || head === part || text.startsWith(part, found)) return found;
+    meter.spendOnText(part.length);
+    start = found + 1;
+  }
 }
 
 function partsOf(text: string, separator: string, meter: Meter): string[] {
   if (separator === '') return explode(text, meter);
-  payForSearch(text, separator, meter);
-  // More parts than this can't be paid for.
-  const parts = text.split(separator, MAX_STEPS / STEPS_PER_PART + 1);
-  meter.spend(STEPS_PER_PART * parts.length);
-  return parts;
+  const parts: string[] = [];
+  for (let start = 0; ;) {
+    meter.spend(STEPS_PER_PART);
+    const end = indexOf(text, separator, start, meter);
+    parts.push(text.slice(start, end < 0 ? undefined : end));
+    if (end < 0) return parts;
+    start = end + separator.length;
+  }
 }
 
 function substring(text: string, start: bigint, end: bigint | undefined, meter: Meter): string {
-  const points = pointsOf(text, meter);
+  const length = countPoints(text, meter);
   for (const at of [start, end ?? start]) {
-    if (at < 0n || at > points.length)
-      fail(`index ${String(at)} is out of range for ${points.length} characters`);
+    if (at < 0n || at > length) fail(`index ${String(at)} is out of range for ${length} characters`);
   }
   if (end !== undefined && start > end)
     fail(`substring starts at ${String(start)}, after its end at ${String(end)}`);
-  const part = points.slice(Number(start), Number(end ?? points.length));
-  return typeof part === 'string' ? part : part.join('');
+  const offset = (at: bigint): number => offsetOf(text, Number(at), meter);
+  return text.slice(offset(start), end === undefined ? undefined : offset(end));
+}
+
+function lastIndexOf(text: string, part: string, from: number | undefined, meter: Meter): number {
+  if (indexOf(text, part, 0, meter) < 0) return -1;
+  // Searching backwards has no shortcuts: at worst it compares the whole part at every position.
+  meter.spend((text.length * part.length) / COMPARISONS_PER_STEP);
+  return text.lastIndexOf(part, from);
 }
 
 function search(
@@ -54,11 +67,9 @@ function search(
   meter: Meter,
 ): bigint {
   const start = from === undefined ? undefined : substring(text, 0n, from, meter).length;
-  // Searching backwards has no shortcuts: at worst it compares the whole part at every position.
-  if (method === 'lastIndexOf') meter.spendOnText(text.length * part.length);
-  else payForSearch(text, part, meter);
-  const found = text[method](part, start);
-  return BigInt(found < 0 ? -1 : pointsOf(text.slice(0, found), meter).length);
+  const found =
+    method === 'indexOf' ? indexOf(text, part, start ?? 0, meter) : lastIndexOf(text, part, start, meter);
+  return BigInt(found < 0 ? -1 : countPoints(text.slice(0, found), meter));
 }
 
 /** At most `limit` parts, the last of which holds the rest; all of them if it is negative. */
@@ -99,20 +110,34 @@ function trim(text: string, meter: Meter): string {
 
 function changeCase(text: string, method: 'toLowerCase' | 'toUpperCase', meter: Meter): string {
   if (!NOT_ASCII.test(text)) return text[method]();
-  meter.spend(text.length);
-  return text.replace(/[A-Za-z]+/g, (letters) => letters[method]());
+  meter.spendOnText(text.length);
+  const first = (method === 'toLowerCase' ? 'A' : 'a').charCodeAt(0);
+  const units = Buffer.from(text, 'utf16le');
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    if (unit >= first && unit < first + LETTERS) units[2 * at] = unit ^ CASE_BIT;
+  }
+  return units.toString('utf16le');
 }
 
 export const STRINGS: readonly Overload[] = [
   ...['size', '.size'].map((name) =>
-    define(name, ['string'], 'int', (text, meter) => BigInt(pointsOf(text, meter).length)),
+    define(name, ['string'], 'int', (text, meter) => BigInt(countPoints(text, meter))),
   ),
-  define('.contains', ['string', 'string'], 'bool', (text, part, meter) => {
-    payForSearch(text, part, meter);
-    return text.includes(part);
-  }),
-  define('.startsWith', ['string', 'string'], 'bool', (text, part) => text.startsWith(part)),
-  define('.endsWith', ['string', 'string'], 'bool', (text, part) => text.endsWith(part)),
+  ...[
+    define(
+      '.contains',
+      ['string', 'string'],
+      'bool',
+      (text, part, meter) => indexOf(text, part, 0, meter) >= 0,
+    ),
+    ...(['startsWith', 'endsWith'] as const).map((method) =>
+      define(`.${method}`, ['string', 'string'], 'bool', (text, part, meter) => {
+        meter.spendOnText(part.length);
+        return text[method](part);
+      }),
+    ),
+  ].map((overload) => ({ ...overload, paysForText: true })),
   define('.lowerAscii', ['string'], 'string', (text, meter) => changeCase(text, 'toLowerCase', meter)),
   define('.upperAscii', ['string'], 'string', (text, meter) => changeCase(text, 'toUpperCase', meter)),
   define('.trim', ['string'], 'string', trim),
