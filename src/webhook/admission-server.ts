@@ -1,15 +1,26 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import type { Duplex } from 'node:stream';
+import { Server as NetServer } from 'node:net';
 import type { ServingCertificates } from '../control/certificates/certificate-source.js';
-import { sleep, systemClock } from '../model/clock.js';
-import { InputError, messageOf } from '../model/errors.js';
-import { own, textAt, type Value } from '../model/json.js';
+import { sleep, systemClock as clock } from '../model/clock.js';
+import { messageOf } from '../model/errors.js';
 import type { Logger } from '../model/logger.js';
-import { isDeeperThan, MAX_DEPTH, parseRequest, type AdmissionRequest } from '../model/review.js';
-import { BodyReader, Rejection } from './body-reader.js';
+import { Connections } from './connections.js';
+import { Intake } from './intake.js';
 import type { Metrics } from './metrics.js';
-import { targetOf, type Reviewer, type Target } from './reviewer.js';
+import { Rejection } from './rejection.js';
+import type { Reviewer } from './reviewer.js';
+import { LONGEST_TIMEOUT_MS, targetOf, workingTimeMs, type Target } from './target.js';
+
+export const CONNECTION_LIMITS = {
+  most: 4096,
+  /** The API server keeps an idle connection for 90 s. Closing one first could lose a request that is on its way. */
+  idleMs: 120_000,
+  /** Go gives a handshake 10 s, and must be the one to give up. */
+  handshakeMs: 15_000,
+  /** For a request's headers, and for its body unless the caller says that it waits longer. */
+  stalledMs: 10_000,
+};
 
 export interface AdmissionServerOptions {
   readonly reviewer: Reviewer;
@@ -18,70 +29,41 @@ export interface AdmissionServerOptions {
   readonly certificates: ServingCertificates;
   /** PEM. If given, callers need a client certificate from it. */
   readonly clientCa?: string;
+  readonly limits?: typeof CONNECTION_LIMITS;
 }
 
-// The API server keeps an idle connection for 90 s. Closing one first could lose a request that is on its way.
-const KEEP_ALIVE_MS = 120_000;
-const SLOW_CLIENT_MS = 10_000;
-const MAX_CONNECTIONS = 4096;
-/** An API server lets 200 writes run at once by default. */
-export const MAX_DECIDING = 1024;
-/** The longest that the API server waits for a webhook. */
-const DRAIN_MS = 30_000;
 /** For the last answers to leave. */
 const FLUSH_MS = 100;
-
-const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
-
-function parseReview(body: string): { apiVersion: string; request: AdmissionRequest } {
-  try {
-    const review = JSON.parse(body) as Value;
-    if (isDeeperThan(review, MAX_DEPTH))
-      throw new InputError(`it is nested more than ${MAX_DEPTH} levels deep`);
-    const request = parseRequest(own(review, 'request'));
-    if (!request.uid) throw new InputError('request.uid is missing');
-    return {
-      apiVersion:
-        REVIEW_VERSIONS.find((known) => known === textAt(review, 'apiVersion')) ?? REVIEW_VERSIONS[0],
-      request,
-    };
-  } catch (error) {
-    throw new Rejection(
-      400,
-      `not an AdmissionReview: ${error instanceof InputError ? error.message : 'the body is not JSON'}`,
-    );
-  }
-}
 
 /** The HTTPS side of the webhook. It is on bare `node:https`: a framework would cost more than the decision does. */
 export class AdmissionServer {
   readonly server: Server;
-  private readonly bodies = new BodyReader();
-  private readonly sockets = new Set<Duplex>();
+  private readonly limits: typeof CONNECTION_LIMITS;
+  private readonly intake = new Intake(clock);
+  private readonly connections: Connections;
   private certificates: ServingCertificates;
   private inFlight = 0;
-  private deciding = 0;
   private isDraining = false;
   private onIdle?: () => void;
 
   constructor(private readonly options: AdmissionServerOptions) {
     this.certificates = options.certificates;
+    this.limits = options.limits ?? CONNECTION_LIMITS;
+    const { most, idleMs, handshakeMs, stalledMs } = this.limits;
     const settings = {
       ...this.secureContext(),
       requestCert: options.clientCa !== undefined,
-      handshakeTimeout: SLOW_CLIENT_MS,
-      headersTimeout: SLOW_CLIENT_MS,
-      requestTimeout: SLOW_CLIENT_MS,
-      connectionsCheckingInterval: 1000,
-      keepAliveTimeout: KEEP_ALIVE_MS,
+      handshakeTimeout: handshakeMs,
+      headersTimeout: stalledMs,
+      // For a body that is discarded. One that is read has a timer of its own.
+      requestTimeout: LONGEST_TIMEOUT_MS + stalledMs,
+      connectionsCheckingInterval: stalledMs / 10,
+      keepAliveTimeout: idleMs,
     };
     this.server = createServer(settings, (request, response) => void this.handle(request, response));
-    this.server.on('connection', (socket) =>
-      this.sockets.add(socket.once('close', () => this.sockets.delete(socket))),
-    );
-    this.server.maxConnections = MAX_CONNECTIONS;
-    // For a client that stops reading its answer.
-    this.server.timeout = KEEP_ALIVE_MS;
+    this.connections = new Connections(this.server, most);
+    // For a connection that is never used, and a client that stops reading its answer.
+    this.server.timeout = idleMs;
   }
 
   /** New connections get these; open ones go on. */
@@ -98,13 +80,22 @@ export class AdmissionServer {
 
   /** Resolves when the last request has been answered. */
   async close(): Promise<void> {
+    this.beginDrain();
+    // Only stops listening. The HTTP server's own `close` also cuts idle connections, without a word.
+    NetServer.prototype.close.call(this.server);
+    const giveUpAt = clock.monotonic() + LONGEST_TIMEOUT_MS;
+    let isSettled = false;
+    // Again after a pause, for the handshakes that were under way.
+    for (let round = 0; (round < 2 || !isSettled) && clock.monotonic() < giveUpAt; round++) {
+      this.connections.dismissIdle();
+      const answered = new AbortController();
+      this.onIdle = () => answered.abort();
+      if (this.inFlight > 0) await sleep(clock, giveUpAt - clock.monotonic(), answered.signal);
+      await sleep(clock, FLUSH_MS);
+      isSettled = this.inFlight === 0;
+    }
+    this.connections.destroyAll();
     this.server.close();
-    const answered = new AbortController();
-    this.onIdle = () => answered.abort();
-    if (this.inFlight > 0) await sleep(systemClock, DRAIN_MS, answered.signal);
-    await sleep(systemClock, FLUSH_MS);
-    // The API server opens spare connections, which Node doesn't count as idle until they have been used.
-    for (const socket of this.sockets) socket.destroy();
   }
 
   private secureContext() {
@@ -117,38 +108,44 @@ export class AdmissionServer {
   }
 
   private async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const connection = this.connections.of(request.socket);
+    if (!connection) {
+      request.resume();
+      return;
+    }
     const target = targetOf(request.url ?? '');
+    connection.requests++;
     this.inFlight++;
     try {
       if (!target) throw new Rejection(404, 'reviews go to /validate or /mutate');
       if (request.method !== 'POST')
         throw new Rejection(405, 'reviews are sent with POST', { allow: 'POST' });
-      const receivedAt = performance.now();
-      const review = parseReview(await this.bodies.read(request));
-      const answer = await this.answer(target, review.request, receivedAt);
-      const body = {
-        apiVersion: review.apiVersion,
-        kind: 'AdmissionReview',
-        response: { uid: review.request.uid, ...answer.response },
-      };
-      this.send(response, 200, { 'content-type': 'application/json' }, JSON.stringify(body));
-      answer.account?.();
+      await this.review(target, request, response);
     } catch (error) {
       this.reject(response, target, error);
     } finally {
+      connection.requests--;
       if (--this.inFlight === 0) this.onIdle?.();
     }
   }
 
-  /** Only whole reviews count towards the limit, so that stalled clients can't use it up. */
-  private async answer(target: Target, request: AdmissionRequest, receivedAt: number) {
-    if (this.deciding >= MAX_DECIDING) throw Rejection.overloaded();
-    this.deciding++;
-    try {
-      return await this.options.reviewer.answer(target, request, receivedAt);
-    } finally {
-      this.deciding--;
-    }
+  private async review(target: Target, call: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { reviewer } = this.options;
+    const receivedAt = clock.monotonic();
+    const deadline = receivedAt + workingTimeMs(target);
+    const caller = await reviewer.identify(target);
+    const bodyTimeoutMs = Math.max(this.limits.stalledMs, target.timeoutMs);
+    const terms = { receivedAt, deadline, bodyTimeoutMs, payer: caller.payer };
+    await this.intake.take(call, terms, async ({ apiVersion, request }, pacer) => {
+      const answer = await reviewer.answer(target, request, { caller, receivedAt, deadline, pacer });
+      const body = {
+        apiVersion,
+        kind: 'AdmissionReview',
+        response: { uid: request.uid, ...answer.response },
+      };
+      this.send(response, 200, { 'content-type': 'application/json' }, JSON.stringify(body));
+      answer.account?.();
+    });
   }
 
   private reject(response: ServerResponse, target: Target | undefined, error: unknown): void {
@@ -172,7 +169,8 @@ export class AdmissionServer {
     body: string,
   ): void {
     headers['content-length'] = Buffer.byteLength(body);
-    if (this.isDraining) headers.connection = 'close';
+    // Closing with a part of the body unread would reset the connection, and lose this answer.
+    if (this.isDraining && response.req.complete) headers.connection = 'close';
     response.writeHead(status, headers).end(body);
   }
 }

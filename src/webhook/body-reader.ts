@@ -1,63 +1,74 @@
 import type { IncomingMessage } from 'node:http';
-
-/** A call that gets an HTTP error instead of a review. */
-export class Rejection extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-    readonly headers: Readonly<Record<string, string>> = {},
-  ) {
-    super(message);
-  }
-
-  /** The API server's client retries this by itself. */
-  static overloaded(): Rejection {
-    return new Rejection(429, 'Tallygate is overloaded; try again', { 'retry-after': '1' });
-  }
-}
+import type { Clock } from '../model/clock.js';
+import { Rejection } from './rejection.js';
+import { Shares } from './shares.js';
+import { tenantInHead } from './tenant.js';
 
 const MIB = 1024 * 1024;
 /** A review can hold two objects of 3 MiB. */
 const MAX_BODY_BYTES = 8 * MIB;
-const MAX_BUFFERED_BYTES = 48 * MIB;
-/** Ordinary reviews are smaller, and go on being read while large ones are being shed. */
-const ALWAYS_READ_BYTES = 64 * 1024;
+const BUFFERED_BYTES = { open: 48 * MIB, reserved: MAX_BODY_BYTES, most: 72 * MIB };
+/** Ordinary reviews are smaller. They are parsed in a fraction of a millisecond, and never shed for their size. */
+export const LARGE_BODY_BYTES = 64 * 1024;
 
 const tooLarge = (): Rejection => new Rejection(413, `a review may have at most ${MAX_BODY_BYTES / MIB} MiB`);
 
-/** Reads bodies, within a limit for each and for all together. What is refused is discarded as it arrives. */
-export class BodyReader {
-  private buffered = 0;
+export interface Body {
+  readonly chunks: readonly Buffer[];
+  readonly size: number;
+  /** Known by now if the body is large, or if it was given. */
+  readonly tenant?: string;
+  /** To be called once the request has been answered. */
+  readonly release: () => void;
+}
 
-  read(request: IncomingMessage): Promise<string> {
+/** Reads bodies, within a limit for each and a shared one for all. What is refused is discarded as it arrives. */
+export class BodyReader {
+  private readonly buffered = new Shares(BUFFERED_BYTES);
+
+  constructor(private readonly clock: Clock) {}
+
+  /** With a `payer`, the body is counted against that tenant, however small it is and whatever it says. */
+  read(request: IncomingMessage, timeoutMs: number, payer?: string): Promise<Body> {
     if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return Promise.reject(tooLarge());
     return new Promise((resolve, reject) => {
       let chunks: Buffer[] | undefined = [];
+      let tenant = payer;
       let size = 0;
-      const release = (): Buffer[] | undefined => {
-        const held = chunks;
-        if (held) this.buffered -= size;
-        chunks = undefined;
-        return held;
+      let counted = 0;
+      const release = (): void => {
+        if (tenant !== undefined) this.buffered.giveBack(tenant, counted);
       };
-      const refuse = (rejection: () => Rejection): void => {
-        if (release()) reject(rejection());
+      const refuse = (rejection: Rejection): void => {
+        if (!chunks) return;
+        chunks = undefined;
+        release();
+        reject(rejection);
+      };
+      const cancelTimer = this.clock.after(timeoutMs, () => {
+        refuse(new Rejection(408, 'the body did not arrive in time', { connection: 'close' }));
+      });
+      const closed = (): void => {
+        cancelTimer();
+        if (chunks) refuse(new Rejection(400, 'the body is incomplete'));
       };
 
       request.on('data', (chunk: Buffer) => {
         if (!chunks) return;
         chunks.push(chunk);
         size += chunk.length;
-        this.buffered += chunk.length;
-        if (size > MAX_BODY_BYTES) refuse(tooLarge);
-        else if (size > ALWAYS_READ_BYTES && this.buffered > MAX_BUFFERED_BYTES)
-          refuse(() => Rejection.overloaded());
+        if (size > LARGE_BODY_BYTES) tenant ??= tenantInHead(chunks);
+        if (tenant === undefined) return;
+        if (size > MAX_BODY_BYTES) refuse(tooLarge());
+        else if (this.buffered.take(tenant, size - counted)) counted = size;
+        else refuse(Rejection.overloaded());
       });
       request.on('end', () => {
-        const held = release();
-        if (held) resolve((held.length === 1 && held[0] ? held[0] : Buffer.concat(held)).toString());
+        if (chunks) resolve({ chunks, size, tenant, release });
+        chunks = undefined;
       });
-      request.on('close', () => refuse(() => new Rejection(400, 'the body is incomplete')));
+      if (request.destroyed) closed();
+      else request.on('close', closed);
     });
   }
 }

@@ -1,47 +1,28 @@
-import type { Webhook } from '../engine/policy.js';
+import type { CallOptions, Pacer } from '../engine/engine.js';
 import type { Verdict } from '../engine/verdict.js';
+import { systemClock as clock } from '../model/clock.js';
+import { messageOf, UnavailableError } from '../model/errors.js';
 import type { Logger } from '../model/logger.js';
 import type { AdmissionRequest } from '../model/review.js';
-import { truncate } from '../model/text.js';
 import type { Backend } from './backend.js';
+import { DecisionLog } from './decision-log.js';
 import type { Decision, Metrics } from './metrics.js';
 import { reviewPolicy } from './policy-review.js';
 import { responseTo, tryAgain, withPatch, type AdmissionResponse } from './response.js';
+import type { Target } from './target.js';
+import { tenantOf } from './tenant.js';
 
-/** What a call's URL asks for. The paths are those that `control/webhook-entries.ts` registers. */
-export type Target =
-  | { readonly type: 'policies' }
-  | { readonly type: 'probe'; readonly hash: string }
-  | {
-      readonly type: Webhook;
-      readonly token: string;
-      /** The entry's `failurePolicy`, which is newer than this replica's policies when it is out of touch. */
-      readonly failsClosed: boolean;
-      readonly isForPinned: boolean;
-      readonly timeoutMs: number;
-    };
+export interface Caller extends Pick<CallOptions, 'isTrusted' | 'whyNoHolds'> {
+  /** Anyone can name any namespace, so calls that may not be the API server's share one tenant's room. */
+  readonly payer?: string;
+}
 
-const PATH =
-  /^\/(?:(validate|mutate)(?:\/([^/?]*)(?:\/(fail|ignore)(\/pinned)?)?)?|(policies)|probe\/(\w+))(?:\?|$)/;
-const TIMEOUT = /[?&]timeout=(\d{1,2})s/;
-const DEFAULT_TIMEOUT_SECONDS = 10;
-
-/** The API server rounds its timeout up to a second, and the answer must travel back too. */
-const workingTimeMs = (seconds: number): number => Math.max(seconds * 1000 - 1250, 400);
-
-export function targetOf(url: string): Target | undefined {
-  const [, webhook, token = '', entry, pinned, policies, hash] = PATH.exec(url) ?? [];
-  if (policies) return { type: 'policies' };
-  if (hash) return { type: 'probe', hash };
-  if (webhook !== 'validate' && webhook !== 'mutate') return undefined;
-  const timeoutMs = workingTimeMs(Number(TIMEOUT.exec(url)?.[1] ?? DEFAULT_TIMEOUT_SECONDS));
-  return {
-    type: webhook,
-    token,
-    failsClosed: entry !== 'ignore',
-    isForPinned: pinned !== undefined,
-    timeoutMs,
-  };
+export interface Call {
+  readonly caller: Caller;
+  /** On the monotonic clock. */
+  readonly receivedAt: number;
+  readonly deadline: number;
+  readonly pacer: Pacer;
 }
 
 export interface Answer {
@@ -51,17 +32,32 @@ export interface Answer {
 }
 
 const DECISIONS: Record<number, Decision> = { 403: 'denied', 429: 'unavailable', 500: 'error' };
+const API_SERVER: Caller = { isTrusted: true };
+const STRANGER: Caller = { isTrusted: false, payer: 'no token' };
 
 /** Answers checked requests, and accounts for each answer in the log and the metrics. It knows nothing of HTTP. */
 export class Reviewer {
+  private readonly log: DecisionLog;
+
   constructor(
     private readonly backend: Backend,
     private readonly metrics: Metrics,
-    private readonly logger: Logger,
-  ) {}
+    logger: Logger,
+  ) {
+    this.log = new DecisionLog(logger, clock);
+  }
 
-  /** `receivedAt` is on `performance.now()`'s clock. */
-  async answer(target: Target, request: AdmissionRequest, receivedAt: number): Promise<Answer> {
+  identify(target: Target): Caller | Promise<Caller> {
+    if (!('token' in target)) return { payer: `path ${target.type}` };
+    const accepted = this.backend.accepts(target.token);
+    if (typeof accepted === 'boolean') return accepted ? API_SERVER : STRANGER;
+    return accepted.then(
+      (isAccepted) => (isAccepted ? API_SERVER : STRANGER),
+      (error: unknown) => ({ whyNoHolds: new UnavailableError(messageOf(error)), payer: 'doubtful token' }),
+    );
+  }
+
+  async answer(target: Target, request: AdmissionRequest, call: Call): Promise<Answer> {
     const { backend } = this;
     if (target.type === 'probe')
       return {
@@ -72,13 +68,13 @@ export class Reviewer {
         response: backend.isDeciding() ? reviewPolicy(request, backend.catalog()) : { allowed: true },
       };
 
-    const { response, verdict } = await this.decide(target, request);
-    const seconds = (performance.now() - receivedAt) / 1000;
+    const { response, verdict } = await this.decide(target, request, call);
+    const seconds = (clock.monotonic() - call.receivedAt) / 1000;
     const account = (): void => {
       const decision = DECISIONS[response.status?.code ?? 0] ?? 'allowed';
+      const tenant = call.caller.payer ?? tenantOf(request);
       this.metrics.recordAdmission(target.type, request, decision, verdict, seconds);
-      if (response.status ?? response.auditAnnotations)
-        this.log(target.type, request, decision, response, verdict);
+      this.log.record({ webhook: target.type, request, tenant, decision, response, verdict });
     };
     return { response, account };
   }
@@ -86,6 +82,7 @@ export class Reviewer {
   private async decide(
     target: Extract<Target, { token: string }>,
     request: AdmissionRequest,
+    { caller: { isTrusted, whyNoHolds, payer }, deadline, pacer }: Call,
   ): Promise<{ response: AdmissionResponse; verdict?: Verdict }> {
     const { backend } = this;
     if (!backend.isDeciding()) {
@@ -97,9 +94,12 @@ export class Reviewer {
       };
     }
     const options = {
-      timeoutMs: target.timeoutMs,
+      timeoutMs: deadline - clock.monotonic(),
       isForPinned: target.isForPinned,
-      isTrusted: await backend.accepts(target.token),
+      tenant: payer ?? tenantOf(request),
+      isTrusted,
+      whyNoHolds,
+      pacer,
     };
     if (target.type === 'validate') {
       const verdict = await backend.engine().validate(request, options);
@@ -107,35 +107,5 @@ export class Reviewer {
     }
     const { verdict, object } = await backend.engine().mutate(request, options);
     return { response: withPatch(responseTo(verdict), request.object, object), verdict };
-  }
-
-  private log(
-    webhook: Webhook,
-    request: AdmissionRequest,
-    decision: Decision,
-    response: AdmissionResponse,
-    verdict?: Verdict,
-  ): void {
-    const { uid, operation, kind, subresource, namespace, name, username, dryRun } = request;
-    const remarks = verdict ? [...verdict.violations, ...verdict.errors] : [];
-    const shown = (text: string): string | undefined => truncate(text, 253) || undefined;
-    const fields = {
-      webhook,
-      decision,
-      operation,
-      dryRun,
-      uid: shown(uid),
-      kind: shown(kind.kind),
-      subresource: shown(subresource),
-      namespace: shown(namespace),
-      name: shown(name),
-      user: shown(username),
-      rules: [...new Set(remarks.map(({ policy, rule }) => `${policy}/${rule}`))].slice(0, 50),
-      reason: response.status?.message,
-      ...response.auditAnnotations,
-    };
-    if (verdict?.errors.length === 0)
-      this.logger.info(fields, response.allowed ? 'admitted with violations' : 'denied');
-    else this.logger.warn(fields, response.allowed ? 'admitted undecided' : 'denied');
   }
 }

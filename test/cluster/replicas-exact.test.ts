@@ -31,16 +31,10 @@ describeCluster('limits and uniqueness on three replicas', () => {
     });
   }
 
-  /** A starved machine can't open 200 connections in 10 s. Such a burst must not overshoot either, and is repeated. */
-  async function expectExactBurst(name: string, size: number, repeatsLeft = 2) {
+  async function expectExactBurst(name: string, size: number) {
     await addNamespaces(name);
-    const outcomes = await podBurst(name, size);
+    expect(await podBurst(name, size)).toEqual({ admitted: 10, [PENDING]: size - 10 });
     expect(await podsIn(name)).toHaveLength(10);
-    const wasStarved = Object.keys(outcomes).some((outcome) =>
-      /handshake timeout|status code 408/.test(outcome),
-    );
-    if (wasStarved && repeatsLeft > 0) await expectExactBurst(`${name}-again`, size, repeatsLeft - 1);
-    else expect(outcomes).toEqual({ admitted: 10, [PENDING]: size - 10 });
   }
 
   /** Done first, so that the other tests run during the 35 s that these holds last. */

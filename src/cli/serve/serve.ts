@@ -1,18 +1,17 @@
-import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import type { AddressInfo, Server } from 'node:net';
 import { destination, pino } from 'pino';
 import { sleep, systemClock } from '../../model/clock.js';
 import { InputError, messageOf } from '../../model/errors.js';
 import { sameKind, type KindRef } from '../../model/kinds.js';
 import type { Logger } from '../../model/logger.js';
-import { AdmissionServer } from '../../webhook/admission-server.js';
+import { AdmissionServer, CONNECTION_LIMITS } from '../../webhook/admission-server.js';
 import type { Backend } from '../../webhook/backend.js';
 import { Metrics } from '../../webhook/metrics.js';
 import { createOpsServer } from '../../webhook/ops-server.js';
 import { Reviewer } from '../../webhook/reviewer.js';
 import { registerStateMetrics } from '../../webhook/state-metrics.js';
+import { readClientCa } from './client-ca.js';
 import { clusterMode } from './cluster-mode.js';
 import { fileMode } from './file-mode.js';
 import type { Mode } from './mode.js';
@@ -46,20 +45,11 @@ function createLogger({ logLevel, replicaName }: Settings): Logger {
 
 async function listen(server: Server, host: string | undefined, port: number, flag: string): Promise<number> {
   try {
-    await once(server.listen({ host, port }), 'listening');
+    // A connection that finds the backlog full is tried again only after a second, and Node's default is 511.
+    await once(server.listen({ host, port, backlog: CONNECTION_LIMITS.most }), 'listening');
     return (server.address() as AddressInfo).port;
   } catch (error) {
     throw new InputError(`can't listen: ${messageOf(error)}; choose another ${flag} or --host`);
-  }
-}
-
-async function readClientCa(file: string): Promise<string> {
-  try {
-    const pem = await readFile(file, 'utf8');
-    new X509Certificate(pem);
-    return pem;
-  } catch (error) {
-    throw new InputError(`--client-ca ${file}: not a PEM certificate: ${messageOf(error)}`);
   }
 }
 

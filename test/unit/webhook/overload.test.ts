@@ -1,21 +1,14 @@
 import { expect, test } from '@jest/globals';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { Agent, request } from 'node:https';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { DirectoryCertificates } from '../../../src/control/certificates/directory-certificates.js';
-import { Engine } from '../../../src/engine/engine.js';
+import { CONCURRENT_READS, Engine } from '../../../src/engine/engine.js';
 import { builtinCatalog } from '../../../src/model/builtins.js';
-import { systemClock as clock } from '../../../src/model/clock.js';
-import { silentLogger as logger } from '../../../src/model/logger.js';
-import { AdmissionServer, MAX_DECIDING } from '../../../src/webhook/admission-server.js';
-import { Metrics } from '../../../src/webhook/metrics.js';
-import { Reviewer } from '../../../src/webhook/reviewer.js';
+import { silentLogger } from '../../../src/model/logger.js';
+import { DecisionLog } from '../../../src/webhook/decision-log.js';
+import { MAX_DECIDING } from '../../../src/webhook/intake.js';
+import { startAdmissionServer } from '../../support/admission-server.js';
 import { eventually } from '../../support/eventually.js';
-import { reviewOf } from '../../support/file-mode.js';
 import { pod } from '../../support/objects.js';
-import { gatePolicy, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
+import { steppedClock } from '../../support/stepped-clock.js';
 
 const policy = gatePolicy(
   'p',
@@ -26,58 +19,49 @@ rules: [{ name: r, require: [{ path: variables.settings, exists: false }] }]
 `,
 );
 
-test('past the limit, reviews are shed with a retryable error instead of queued', async () => {
-  // An API server that answers no read until it is told to.
-  const stalled = [];
-  const reader = () => new Promise((resolve) => stalled.push(resolve));
+test('a namespace past its share of reviews and reads is shed with a retryable error, and no other is', async () => {
+  // An API server that answers no read for one namespace until it is told to.
+  const stall = {};
+  stall.promise = new Promise((resolve) => (stall.resolve = resolve));
+  let reads = 0;
+  const reader = async ({ namespace }) => (namespace === 'busy' ? (reads++, stall.promise) : []);
   const { policies, inventory } = sandboxOf([policy]);
-  const frozen = { now: () => 0, monotonic: () => 0, after: () => () => {} };
+  let deciding = 0;
   const engine = new Engine({
-    policies: () => policies,
+    policies: () => (deciding++, policies),
     catalog: () => builtinCatalog,
     inventory,
-    clock: frozen,
+    clock: steppedClock(),
     reader,
   });
-  const backend = { engine: () => engine, isDeciding: () => true, accepts: () => true };
-
-  const directory = mkdtempSync(join(tmpdir(), 'tallygate-overload-'));
-  const source = new DirectoryCertificates({ directory, hosts: ['127.0.0.1'], clock, logger, onChange() {} });
-  await source.start();
-  source.stop();
-  const certificates = source.current();
-  const metrics = new Metrics(() => true);
-  const webhook = new AdmissionServer({
-    reviewer: new Reviewer(backend, metrics, logger),
-    metrics,
-    logger,
-    certificates,
-  });
-  await once(webhook.server.listen(0, '127.0.0.1'), 'listening');
-
-  const agent = new Agent({ ca: certificates.caBundle });
-  const options = {
-    agent,
-    host: '127.0.0.1',
-    port: webhook.server.address().port,
-    method: 'POST',
-    path: '/validate',
-  };
-  async function post() {
-    const [response] = await once(request(options).end(JSON.stringify(reviewOf(pod('a', 'p')))), 'response');
-    return [response.resume().statusCode, response.headers['retry-after']];
-  }
+  const { webhook, post } = await startAdmissionServer(engine);
   try {
     const waiting = [];
     while (waiting.length < MAX_DECIDING) {
-      waiting.push(...Array.from({ length: 8 }, post));
-      await eventually(() => stalled.length === waiting.length, { intervalMs: 5 });
+      waiting.push(...Array.from({ length: 8 }, () => post(pod('busy', 'p'))));
+      await eventually(() => deciding === waiting.length, { intervalMs: 5 });
     }
-    expect(await post()).toEqual([429, '1']);
-    for (const answer of stalled) answer([]);
-    expect(new Set((await Promise.all(waiting)).map(([status]) => status))).toEqual(new Set([200]));
+    expect(await post(pod('busy', 'p'))).toEqual({ status: 429, retryAfter: '1' });
+    expect(await post(pod('other', 'p'))).toEqual({ status: 200 });
+    expect(reads).toBe(CONCURRENT_READS.each);
+    stall.resolve([]);
+    expect(new Set((await Promise.all(waiting)).map(({ status }) => status))).toEqual(new Set([200]));
   } finally {
+    stall.resolve([]);
     await webhook.close();
-    rmSync(directory, { recursive: true });
   }
+});
+
+test("a namespace that floods the log has its messages cut, and keeps every line; another's stay whole", () => {
+  const lengths = [];
+  const clock = steppedClock();
+  const log = new DecisionLog({ ...silentLogger, warn: ({ reason }) => lengths.push(reason.length) }, clock);
+  const response = { allowed: false, status: { message: 'x'.repeat(20_000) } };
+  const deny = (tenant) => log.record({ tenant, request: requestFor(pod(tenant, 'p')), response });
+  for (let count = 0; count < 100; count++) deny('busy');
+  deny('other');
+  clock.step(1000);
+  deny('busy');
+  expect(lengths).toHaveLength(102);
+  expect(lengths.slice(-3)).toEqual([253, 20_000, 20_000]);
 });

@@ -1,0 +1,105 @@
+import type { IncomingMessage } from 'node:http';
+import type { Pacer } from '../engine/engine.js';
+import type { Clock } from '../model/clock.js';
+import { InputError } from '../model/errors.js';
+import { own, textAt, type Value } from '../model/json.js';
+import { isDeeperThan, MAX_DEPTH, parseRequest, type AdmissionRequest } from '../model/review.js';
+import { Slots } from '../model/slots.js';
+import { BodyReader, LARGE_BODY_BYTES, type Body } from './body-reader.js';
+import { Rejection } from './rejection.js';
+import { Shares } from './shares.js';
+import { tenantOf } from './tenant.js';
+import { Turns } from './turns.js';
+
+/** An API server lets 200 writes run at once by default. */
+export const MAX_DECIDING = 1024;
+const DECIDING = { open: MAX_DECIDING, reserved: 64, most: 2 * MAX_DECIDING };
+/** Parsed, a body can take twenty times its size, and it stays so while it waits for a read or the ledger. */
+const PARSED_BYTES = { each: 2 * 2 ** 20, all: 8 * 2 ** 20 };
+
+const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
+
+export interface Review {
+  readonly apiVersion: string;
+  readonly request: AdmissionRequest;
+}
+
+export interface Terms {
+  /** On the monotonic clock. */
+  readonly receivedAt: number;
+  readonly deadline: number;
+  readonly bodyTimeoutMs: number;
+  /** Whose share it is counted against, if the review is not to be taken at its word. */
+  readonly payer?: string;
+}
+
+function parseReview({ chunks }: Body): Review {
+  try {
+    const text = (chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)).toString();
+    const review = JSON.parse(text) as Value;
+    if (isDeeperThan(review, MAX_DEPTH))
+      throw new InputError(`it is nested more than ${MAX_DEPTH} levels deep`);
+    const request = parseRequest(own(review, 'request'));
+    if (!request.uid) throw new InputError('request.uid is missing');
+    return {
+      apiVersion:
+        REVIEW_VERSIONS.find((known) => known === textAt(review, 'apiVersion')) ?? REVIEW_VERSIONS[0],
+      request,
+    };
+  } catch (error) {
+    throw new Rejection(
+      400,
+      `not an AdmissionReview: ${error instanceof InputError ? error.message : 'the body is not JSON'}`,
+    );
+  }
+}
+
+/** Reads and parses reviews, and has them answered, within each tenant's share of memory and of time. */
+export class Intake {
+  private readonly bodies: BodyReader;
+  private readonly deciding = new Shares(DECIDING);
+  private readonly parsed: Slots;
+  private readonly turns: Turns;
+
+  constructor(private readonly clock: Clock) {
+    this.bodies = new BodyReader(clock);
+    this.parsed = new Slots(PARSED_BYTES, clock);
+    this.turns = new Turns(clock);
+  }
+
+  /** Throws a `Rejection` for a review that is malformed, or past its tenant's share. */
+  async take(
+    call: IncomingMessage,
+    { receivedAt, deadline, bodyTimeoutMs, payer }: Terms,
+    answer: (review: Review, pacer: Pacer) => Promise<void>,
+  ): Promise<void> {
+    const body = await this.bodies.read(call, bodyTimeoutMs, payer);
+    const isLarge = body.size > LARGE_BODY_BYTES;
+    let review: Review | undefined;
+    const tenant = body.tenant ?? tenantOf((review = parseReview(body)).request);
+    // Work that is begun too late to be finished would be taken from requests that could be.
+    const startBy = deadline - (deadline - receivedAt) / 4;
+    const pacer = this.turns.pacerFor({ tenant, isLarge, startBy, deadline });
+    // Only whole reviews count, so that stalled clients can't use the limit up.
+    const isCounted = this.deciding.take(tenant, 1);
+    let leave: (() => void) | undefined;
+    try {
+      if (!isCounted) throw Rejection.overloaded();
+      if (isLarge) {
+        leave = await this.parsed.take(tenant, body.size, startBy - this.clock.monotonic());
+        if (!leave) throw Rejection.overloaded();
+      }
+      const turn = pacer.checkpoint();
+      if (turn) {
+        await turn;
+        if (call.socket.destroyed) throw new Rejection(400, 'the caller has left');
+      }
+      await answer(review ?? parseReview(body), pacer);
+    } finally {
+      pacer.stop();
+      leave?.();
+      body.release();
+      if (isCounted) this.deciding.giveBack(tenant, 1);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { Agent, request } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { DirectoryCertificates } from '../../src/control/certificates/directory-certificates.js';
+import { systemClock as clock } from '../../src/model/clock.js';
+import { silentLogger } from '../../src/model/logger.js';
+import { AdmissionServer, CONNECTION_LIMITS } from '../../src/webhook/admission-server.js';
+import { Metrics } from '../../src/webhook/metrics.js';
+import { Reviewer } from '../../src/webhook/reviewer.js';
+import { reviewOf } from './file-mode.js';
+
+async function issueCertificates() {
+  const directory = mkdtempSync(join(tmpdir(), 'tallygate-webhook-'));
+  const options = { directory, hosts: ['127.0.0.1'], clock, logger: silentLogger, onChange() {} };
+  const source = new DirectoryCertificates(options);
+  await source.start();
+  source.stop();
+  rmSync(directory, { recursive: true });
+  return source.current();
+}
+let issued: ReturnType<typeof issueCertificates> | undefined;
+
+/** The webhook's server in this process, in front of any engine. */
+export async function startAdmissionServer(engine, { limits = {}, logger = silentLogger } = {}) {
+  const certificates = await (issued ??= issueCertificates());
+  const backend = { engine: () => engine, isDeciding: () => true, accepts: () => true };
+  const metrics = new Metrics(() => true);
+  const webhook = new AdmissionServer({
+    reviewer: new Reviewer(backend as never, metrics, logger),
+    metrics,
+    logger,
+    certificates,
+    limits: { ...CONNECTION_LIMITS, ...limits },
+  });
+  await once(webhook.server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = webhook.server.address() as AddressInfo;
+  const tls = { host: '127.0.0.1', port, ca: certificates.caBundle };
+  const agent = new Agent();
+  return {
+    webhook,
+    tls,
+    async post(object) {
+      const call = request({ ...tls, agent, method: 'POST', path: '/validate?timeout=30s' });
+      const [response] = await once(call.end(JSON.stringify(reviewOf(object))), 'response');
+      return { status: response.resume().statusCode, retryAfter: response.headers['retry-after'] };
+    },
+  };
+}
