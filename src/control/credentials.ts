@@ -1,9 +1,11 @@
-import { hash } from 'node:crypto';
+import { VALIDATING_WEBHOOKS } from '../cluster/resources.js';
+import { listAt, textAt } from '../model/json.js';
 import type { CertificateSource, ServingCertificates } from './certificates/certificate-source.js';
 import { DirectoryCertificates } from './certificates/directory-certificates.js';
 import { SecretCertificates } from './certificates/secret-certificates.js';
 import { SecretToken } from './certificates/secret-token.js';
 import { NAMES, type Installation } from './installation.js';
+import { PathTokens, type TokenReading } from './path-tokens.js';
 import type { Endpoint } from './webhook-entries.js';
 
 export interface CredentialOptions {
@@ -14,6 +16,8 @@ export interface CredentialOptions {
   readonly isPublished: (caBundle: string) => boolean;
   readonly onChange: () => void;
 }
+
+const TOKEN_IN_PATH = /\/validate\/(\w+)\/(?:fail|ignore)(?:\/pinned)?$/;
 
 function hostsOf(address: Endpoint['address']): string[] {
   if ('url' in address) return [new URL(address.url).hostname.replace(/^\[|\]$/g, '')];
@@ -26,18 +30,18 @@ export class Credentials {
   isLoaded = false;
   private readonly certificates: CertificateSource & { recheck?(): void };
   private readonly secret: SecretCertificates | SecretToken;
-  /** Hashed, so that a comparison's timing says nothing. The API server may call under an earlier token for a moment. */
-  private tokenHashes: string[] = [];
+  private readonly tokens: PathTokens;
 
   constructor(
-    installation: Installation,
+    private readonly installation: Installation,
     { address, directory, onChange: notify, ...rest }: CredentialOptions,
   ) {
     const onChange = (): void => {
       if (!this.isLoaded) return;
-      this.noteToken();
+      this.tokens.notice(this.secret.token());
       notify();
     };
+    this.tokens = new PathTokens(installation.clock, (timeoutMs) => this.readTokens(timeoutMs), notify);
     const options = { ...installation, ...rest, name: NAMES.secret, hosts: hostsOf(address), onChange };
     if (directory === undefined) {
       this.certificates = this.secret = new SecretCertificates(options);
@@ -49,13 +53,14 @@ export class Credentials {
 
   async start(): Promise<void> {
     await Promise.all([...new Set([this.certificates, this.secret])].map((source) => source.start()));
-    this.noteToken();
+    this.tokens.start(this.secret.token());
     this.isLoaded = true;
   }
 
   stop(): void {
     this.certificates.stop();
     this.secret.stop();
+    this.tokens.stop();
   }
 
   /** To be called when the published CAs may have changed. */
@@ -67,16 +72,29 @@ export class Credentials {
     return this.certificates.current();
   }
 
+  /** The one to register. */
   token(): string {
-    return this.secret.token();
+    return this.tokens.toRegister;
   }
 
-  accepts(token: string): boolean {
-    return this.tokenHashes.includes(hash('sha256', token));
+  accepts(token: string): boolean | Promise<boolean> {
+    return this.tokens.accepts(token);
   }
 
-  private noteToken(): void {
-    if (!this.accepts(this.token()))
-      this.tokenHashes = [hash('sha256', this.token()), ...this.tokenHashes.slice(0, 1)];
+  private async readTokens(timeoutMs: number): Promise<TokenReading> {
+    const { client } = this.installation;
+    const [registered] = await Promise.all([
+      client.get(VALIDATING_WEBHOOKS, '', NAMES.webhooks, { timeoutMs }).then(
+        (configuration) =>
+          listAt(configuration, 'webhooks').flatMap((entry) => {
+            const path =
+              textAt(entry, 'clientConfig', 'url') ?? textAt(entry, 'clientConfig', 'service', 'path');
+            return TOKEN_IN_PATH.exec(path ?? '')?.[1] ?? [];
+          }),
+        () => undefined,
+      ),
+      this.secret.refresh(timeoutMs),
+    ]);
+    return { current: this.secret.token(), registered };
   }
 }

@@ -60,6 +60,10 @@ export class SecretCertificates implements CertificateSource {
     return this.tokenPart.current();
   }
 
+  refresh(timeoutMs: number): Promise<void> {
+    return this.secret.refresh(timeoutMs);
+  }
+
   recheck(): void {
     this.secret.recheck();
   }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { SharedSecret, type SecretData, type SecretOptions, type SecretPart } from './shared-secret.js';
 
 // Each segment of a webhook's Service path must be a valid DNS name.
-const TOKEN = /^[a-z0-9]{32,63}$/;
+export const TOKEN = /^[a-z0-9]{32,63}$/;
 
 /** The `token` key: the random part of the registered path, the same on every replica. */
 export class TokenPart implements SecretPart {
@@ -50,6 +50,10 @@ export class SecretToken {
 
   stop(): void {
     this.secret.stop();
+  }
+
+  refresh(timeoutMs: number): Promise<void> {
+    return this.secret.refresh(timeoutMs);
   }
 
   token(): string {

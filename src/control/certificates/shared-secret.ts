@@ -88,6 +88,15 @@ export class SharedSecret {
     if (!this.running && this.cache.health().synced) void this.run();
   }
 
+  /** Reads the Secret past the watch, which may be behind. The parts have seen it by the time this resolves. */
+  async refresh(timeoutMs: number): Promise<void> {
+    const { client, namespace, name } = this.options;
+    const stored = await client.get(SECRETS, namespace, name, { timeoutMs, signal: this.stopping.signal });
+    if (stored) this.cache.remember(stored);
+    const data = decode(this.cache.get(this.key));
+    for (const part of this.parts) part.observe(data);
+  }
+
   private async run(): Promise<void> {
     this.running = true;
     this.cancelTimer?.();
