@@ -4,6 +4,7 @@ import { duration, timed } from './measure.js';
 import { publish } from './page.js';
 import { cluster } from './sections/cluster.js';
 import { decisions } from './sections/decisions.js';
+import { fairness } from './sections/fairness.js';
 import { large } from './sections/large.js';
 import { ledger } from './sections/ledger.js';
 import { library } from './sections/library.js';
