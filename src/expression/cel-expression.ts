@@ -1,4 +1,5 @@
 import { compileCel, type CelInput, type CelProgram, type CelValue } from './cel/index.js';
+import { bytesOfCel } from './compile-cost.js';
 import type { Context } from './context.js';
 import { rootGetter } from './roots.js';
 import type { Scope } from './scope.js';
@@ -20,6 +21,7 @@ export function compileCelExpression(source: string, context: Context): CelExpre
   const { variables } = context;
   const roots = context.names.filter((name) => name !== 'variables');
   const names = { roots: new Set(roots), variables: new Set(variables.keys()) };
+  context.spend(bytesOfCel(source));
   const program = context.attempt(() => compileCel(source, names));
   for (const read of program?.reads ?? []) context.record(read, { shallow: read.shallow });
 

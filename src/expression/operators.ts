@@ -4,10 +4,11 @@ import { compileGlob } from '../model/glob.js';
 import { isList, type Json, type Value } from '../model/json.js';
 import { parseQuantity, type Quantity } from '../model/quantity.js';
 import { quote, toText } from '../model/text.js';
+import { BYTES, bytesOfGlob, bytesOfRegex } from './compile-cost.js';
 import type { Context } from './context.js';
 import { looselyEqual } from './equality.js';
 import { constantScope } from './detached-scope.js';
-import { computedRegex, Regex } from './regex.js';
+import { computedRegex, LARGEST_CACHED, Regex } from './regex.js';
 import type { Scope } from './scope.js';
 import {
   compilePatterns,
@@ -114,14 +115,21 @@ type Matcher = (text: string, scope: Scope) => boolean;
 const PATTERN_CHARACTERS_PER_STEP = 4;
 
 const textual =
-  (phrase: string, compile: (pattern: Pattern, isConstant: boolean) => Matcher): Operator =>
+  (
+    phrase: string,
+    compile: (pattern: Pattern, isConstant: boolean) => Matcher,
+    bytesOf: (text: string) => number = () => BYTES.plainName,
+  ): Operator =>
   (operand, context) => {
     const operands = (isList(operand) ? operand : [operand]).map((item, index) => {
       const place = isList(operand) ? context.at(index) : context;
       const patterns = compilePatterns(toText(item), place);
       if (patterns.constant) {
-        const matchers = checked(patterns, place, (all) => all.map((pattern) => compile(pattern, true)));
-        return { patterns, matchers };
+        const counted = (pattern: Pattern): Matcher => {
+          place.spend(bytesOf(textOf(pattern)));
+          return compile(pattern, true);
+        };
+        return { patterns, matchers: checked(patterns, place, (all) => all.map(counted)) };
       }
       const matchers = (scope: Scope): Matcher[] =>
         patterns.render(scope).map((pattern) => (text) => {
@@ -173,7 +181,11 @@ function regexMatcher(pattern: Pattern, isConstant: boolean): Matcher {
   const source = pattern.map(({ text, literal }) => (literal ? RE2JS.quote(text) : text)).join('');
   try {
     const regex = isConstant ? new Regex(source) : computedRegex(source);
-    return (text, scope) => regex.test(text, scope, worstCase);
+    const compiling = isConstant || regex.size <= LARGEST_CACHED ? 0 : regex.size;
+    return (text, scope) => {
+      scope.spend(compiling);
+      return regex.test(text, scope, worstCase);
+    };
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
     throw new EvaluationError(`${quote(source)} is not an RE2 expression: ${error.message}`);
@@ -198,8 +210,8 @@ export const OPERATORS = {
   notIn: membership(false),
   startsWith: textual('start with', affix('startsWith')),
   endsWith: textual('end with', affix('endsWith')),
-  like: textual('be like', globMatcher),
-  matches: textual('match', regexMatcher),
+  like: textual('be like', globMatcher, bytesOfGlob),
+  matches: textual('match', regexMatcher, bytesOfRegex),
   lessThan: comparison('less than', (value, bound) => value < bound),
   atMost: comparison('at most', (value, bound) => value <= bound),
   greaterThan: comparison('greater than', (value, bound) => value > bound),

@@ -28,6 +28,8 @@ export const STEPS_PER_COMPILED_INSTRUCTION = 100;
 // The text decides how many states an automaton grows, and the library would keep 8 MiB of them for each pattern.
 const STATE_BYTES = { written: 2 ** 20, computed: 2 ** 16 };
 const CACHE = { patterns: 512, instructions: 50_000 };
+/** So that one pattern can't push all the others out. */
+export const LARGEST_CACHED = 5000;
 
 function limitStates(compiled: RE2JS, bytes: number): void {
   const { dfa } = compiled.re2();
@@ -175,6 +177,7 @@ let cachedInstructions = 0;
 export function computedRegex(source: string): Regex {
   const known = cache.get(source);
   const regex = known ?? new Regex(source, STATE_BYTES.computed);
+  if (regex.size > LARGEST_CACHED) return regex;
   if (!known) cachedInstructions += regex.size;
   cache.delete(source);
   cache.set(source, regex);
