@@ -21,6 +21,10 @@ const lastOfEachName = <Item extends { name: string }>(items: readonly Item[]): 
   ...new Map(items.map((item) => [item.name, item])).values(),
 ];
 
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+  if (!lists.get(key)?.push(item)) lists.set(key, [item]);
+}
+
 /** The policies and exceptions in force, arranged so that a request meets only its own rules. It never changes. */
 export class PolicySet {
   /** By name, which is the order that mutations run in. */
@@ -35,21 +39,37 @@ export class PolicySet {
   ) {
     this.policies = policies.toSorted((left, right) => (left.name < right.name ? -1 : 1));
     this.rules = this.policies.flatMap(({ rules }) => rules);
+    this.fillLanes();
+    this.fileExceptions();
+  }
+
+  private fillLanes(): void {
     const all = this.rules.flatMap((rule) => rule.routes.map((route) => ({ rule, route })));
     const keyOf = (route: Route, kind = route.kind): string =>
       laneKey(route.webhook, kind, route.subresource, route.operation);
-    const kinds = new Map(
-      all.flatMap(({ route }) => (route.kind === '*' ? [] : [[groupKind(route.kind), route.kind] as const])),
-    );
-    for (const { route } of all) this.lanes.set(keyOf(route), new Lane());
+    /** By the key of a lane for `*`, the named kinds' lanes that its rules are in as well. */
+    const underWildcard = new Map<string, Lane[]>();
+    for (const { route } of all) {
+      if (this.lanes.has(keyOf(route))) continue;
+      const lane = new Lane();
+      this.lanes.set(keyOf(route), lane);
+      if (route.kind !== '*' && isInWildcard(route.kind)) append(underWildcard, keyOf(route, '*'), lane);
+    }
     for (const reached of all) {
-      const { route } = reached;
-      const lanes =
-        route.kind === '*' ? [route.kind, ...[...kinds.values()].filter(isInWildcard)] : [route.kind];
-      for (const kind of lanes) this.lanes.get(keyOf(route, kind))?.add(reached);
+      const key = keyOf(reached.route);
+      this.lanes.get(key)?.add(reached);
+      for (const lane of underWildcard.get(key) ?? []) lane.add(reached);
+    }
+  }
+
+  private fileExceptions(): void {
+    const byPolicy = new Map<string, Exception[]>();
+    for (const exception of this.exceptions) {
+      for (const name of new Set(exception.spec.policies.map((policy) => policy.name)))
+        append(byPolicy, name, exception);
     }
     for (const rule of this.rules) {
-      const named = exceptions.filter((exception) => exception.names(rule));
+      const named = byPolicy.get(rule.policy)?.filter((exception) => exception.names(rule)) ?? [];
       if (named.length === 0) continue;
       const reaching = filedByNamespace((namespace) => named.filter((one) => one.reaches(namespace)));
       this.exceptionsByRule.set(rule, { all: named, in: reaching });
