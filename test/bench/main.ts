@@ -12,7 +12,7 @@ import { memory } from './sections/memory.js';
 import { policies } from './sections/policies.js';
 import { Workspace } from './workspace.js';
 
-const SECTIONS = { decisions, policies, library, large, memory, ledger, cluster };
+const SECTIONS = { decisions, policies, library, large, memory, ledger, fairness, cluster };
 
 function refuse(message: string): never {
   console.error(message);
