@@ -75,6 +75,10 @@ const ROWS: Record<string, Panel[]> = {
     graph('Staleness', 's', maxBy(of('tallygate_watch_staleness_seconds'), 'kind')),
     graph('Restarts', 'ops', rateBy('tallygate_watch_restarts_total', 'kind')),
     graph('Indexed objects', 'short', maxBy(of('tallygate_index_objects'), 'kind')),
+    graph('Memory of the indexes', 'bytes', maxBy(of('tallygate_index_bytes'), 'kind'), [
+      'limit',
+      `min(${of('tallygate_index_limit_bytes')})`,
+    ]),
   ],
   Ledger: [
     graph('Writes', 'ops', rateBy('tallygate_ledger_writes_total', 'result')),

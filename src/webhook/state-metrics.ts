@@ -1,5 +1,6 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { RegistrationState } from '../control/registration.js';
+import type { SourceState } from '../inventory/inventory.js';
 import { sleep, systemClock } from '../model/clock.js';
 import { truncate } from '../model/text.js';
 import type { Backend } from './backend.js';
@@ -31,11 +32,11 @@ function rankingOf(backend: Backend): () => Promise<Fullness[]> {
   };
 }
 
-function objectsByKind(backend: Backend): Sample[] {
+function sumByKind(backend: Backend, amountOf: (source: SourceState) => number): Sample[] {
   const counts = new Map<string, number>();
-  for (const { name, objects } of backend.inventory().sources()) {
-    const [kind = name] = name.split(' ');
-    counts.set(kind, (counts.get(kind) ?? 0) + objects);
+  for (const source of backend.inventory().sources()) {
+    const [kind = source.name] = source.name.split(' ');
+    counts.set(kind, (counts.get(kind) ?? 0) + amountOf(source));
   }
   return [...counts].map(([kind, count]) => [{ kind }, count]);
 }
@@ -70,7 +71,19 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
   gauge('limit_max', 'The maximums of those groups.', groupLabels, async () =>
     (await groups()).filter(({ max }) => !Number.isNaN(max)).map(({ labels, max }) => [labels, max]),
   );
-  gauge('index_objects', 'Objects in the inventory.', ['kind'], () => objectsByKind(backend));
+  gauge('index_objects', 'Objects in the inventory.', ['kind'], () =>
+    sumByKind(backend, ({ objects }) => objects),
+  );
+  gauge('index_bytes', 'The estimated heap that those objects and their indexes take.', ['kind'], () =>
+    sumByKind(backend, ({ bytes }) => bytes),
+  );
+  gauge('index_limit_bytes', 'The most that they may take together; NaN without a limit.', [], () => {
+    const { totalBytes } = backend.inventory().memory;
+    return [[{}, Number.isFinite(totalBytes) ? totalBytes : NaN]];
+  });
+  gauge('index_incomplete_namespaces', 'Namespaces with objects that there is no room for.', ['kind'], () =>
+    sumByKind(backend, ({ incompleteNamespaces }) => incompleteNamespaces.length),
+  );
   gauge(
     'watch_staleness_seconds',
     'Time since a watch was last known to be sound; 0 while it is.',

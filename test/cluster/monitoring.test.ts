@@ -164,6 +164,8 @@ describeCluster('monitoring', () => {
     ['TallygateCertificateExpiring', /< 7 \*/, '< 366 *'],
     ['TallygateAuditStale', /> 3600$/, '> 0'],
     ['TallygateNoLeader', /== 0$/, '== 1'],
+    ['TallygateIndexIncomplete', /> 0$/, '== 0'],
+    ['TallygateIndexNearlyFull', /> 0\.8$/m, '> 0'],
     ['TallygateContested', /== 1$/, '== 0'],
   ])('%s is quiet only because of its threshold', holdsWith);
 

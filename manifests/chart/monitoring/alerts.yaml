@@ -126,6 +126,23 @@ groups:
           summary: '{{ $labels.instance }} has lost its watch on {{ $labels.kind }}.'
           description: Rules that need this kind follow their failurePolicy. Check RBAC and the API server.
 
+      - alert: TallygateIndexIncomplete
+        expr: max by (kind) (tallygate_index_incomplete_namespaces{job="tallygate"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Some namespaces have more of {{ $labels.kind }} than Tallygate has room for.
+          description: Requests that need those objects follow their failurePolicy. The log and /configz name the namespaces.
+
+      - alert: TallygateIndexNearlyFull
+        expr: |
+          max(sum without (kind) (tallygate_index_bytes{job="tallygate"}) / tallygate_index_limit_bytes{job="tallygate"}) > 0.8
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Tallygate's indexes take {{ $value | humanizePercentage }} of the memory that they may.
+          description: Raise resources.limits.memory, or a policy that does not fit will not be put in force.
+
       - alert: TallygateLedgerFailing
         expr: |
           sum (
