@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_EXEMPT_NAMESPACES } from '../engine/exempt-namespaces.js';
 
 /** For a flag that repeats. */
 export const collect = (value: string, previous: readonly string[] = []): string[] => [...previous, value];
@@ -8,6 +9,8 @@ export const clusterOptions = (purpose: string): [kubeconfig: Option, context: O
   new Option('--kubeconfig <files>', `${purpose}; a file, or a list as in KUBECONFIG`),
   new Option('--context <name>', "the kubeconfig's context to use (default: its current one)"),
 ];
+
+export const EXEMPT_NAMESPACES_HELP = `names or globs, comma-separated (default: ${DEFAULT_EXEMPT_NAMESPACES.join(',')})`;
 
 const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { printable } from '../../model/text.js';
+import { DEFAULT_EXEMPT_NAMESPACES } from '../../engine/exempt-namespaces.js';
 import { EXIT } from '../exit-status.js';
-import { collectNames } from '../options.js';
+import { collectNames, EXEMPT_NAMESPACES_HELP } from '../options.js';
 
 interface Flags {
   readonly exemptNamespaces?: readonly string[];
@@ -17,7 +18,7 @@ async function exportPolicies(paths: string[], flags: Flags): Promise<void> {
 
   const { set, problems, catalog } = await readInput(paths);
   const exemptNamespaces = [
-    ...new Set([...(flags.exemptNamespaces ?? ['kube-system']), flags.namespace]),
+    ...new Set([...(flags.exemptNamespaces ?? DEFAULT_EXEMPT_NAMESPACES), flags.namespace]),
   ].filter(Boolean);
   const { objects, remarks } = exportVap(set, { catalog, exemptNamespaces, now: Date.now() });
   process.stdout.write(toYaml(objects));
@@ -33,11 +34,7 @@ export function addExportCommand(program: Command): void {
     .command('vap')
     .description('print ValidatingAdmissionPolicies and bindings for the rules that need no cluster state')
     .argument('<path...>', 'GatePolicies, GateExceptions and CRDs: files or directories; - is standard input')
-    .option(
-      '--exempt-namespaces <names>',
-      'never judged; comma-separated (default: kube-system)',
-      collectNames,
-    )
+    .option('--exempt-namespaces <names>', `never judged; ${EXEMPT_NAMESPACES_HELP}`, collectNames)
     .option('--namespace <name>', "Tallygate's own namespace, which is exempt too", 'tallygate-system')
     .option('--strict', 'fail unless every rule is exported whole, with no caveat')
     .action(exportPolicies);

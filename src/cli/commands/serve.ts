@@ -1,5 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { clusterOptions, collect, collectNames, parseDuration, parsePort } from '../options.js';
+import {
+  clusterOptions,
+  collect,
+  collectNames,
+  EXEMPT_NAMESPACES_HELP,
+  parseDuration,
+  parsePort,
+} from '../options.js';
 import type { ServeFlags } from '../serve/settings.js';
 
 function parseUrl(text: string): string {
@@ -44,7 +51,7 @@ export function addServeCommand(program: Command): void {
     new Option('--url <url>', 'base URL to register instead of the Service').argParser(parseUrl),
     new Option(
       '--exempt-namespaces <names>',
-      'never sent to the webhook, like its own; comma-separated (default: kube-system)',
+      `never sent to the webhook, like its own; ${EXEMPT_NAMESPACES_HELP}`,
     ).argParser(collectNames),
     new Option('--webhook-timeout <duration>', 'how long the API server waits for an answer')
       .argParser(durationWithin('1s', '30s'))

@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import type { ClusterSource } from '../../cluster/connect.js';
 import { namedCluster } from '../../cluster/named-cluster.js';
 import type { Role } from '../../control/replica-report.js';
+import { DEFAULT_EXEMPT_NAMESPACES } from '../../engine/exempt-namespaces.js';
 import { InputError } from '../../model/errors.js';
 
 /** Durations are in milliseconds. */
@@ -69,7 +70,9 @@ export function settingsFrom(flags: ServeFlags): Settings {
     inventory,
     certDir: flags.certDir ?? (cluster ? undefined : LOCAL_CERT_DIR),
     host: flags.host ?? (isOwnPod ? undefined : '127.0.0.1'),
-    exemptNamespaces: [...new Set([flags.namespace, ...(flags.exemptNamespaces ?? ['kube-system'])])].sort(),
+    exemptNamespaces: [
+      ...new Set([flags.namespace, ...(flags.exemptNamespaces ?? DEFAULT_EXEMPT_NAMESPACES)]),
+    ].sort(),
     replicaName:
       flags.replicaName ?? process.env.POD_NAME ?? (isOwnPod ? hostname() : `${hostname()}-${process.pid}`),
     shutdownDelay: flags.shutdownDelay ?? (isOwnPod ? 5000 : cluster ? 1000 : 0),
