@@ -9,7 +9,7 @@ import { collectionPath } from './resource-path.js';
 import { acceptFor, withKind, type Selection } from './selection.js';
 
 export interface ListOptions extends Selection {
-  /** Objects asked for in one request. By default it follows the size of the objects. */
+  /** The most objects to ask for in one request. The number follows their size. */
   readonly pageSize?: number;
   /**
    * When the snapshot is compacted away mid-list: throw the 410 (the default), or go on from the same key in a
@@ -31,7 +31,11 @@ export interface ListPage {
 // A page costs the API server about as much as 300 pods do, so small objects come in larger pages. Large ones come
 // in smaller pages, which bounds memory on both sides.
 const PAGE_BYTES = 4 * 2 ** 20;
-const PAGE_SIZE = { first: 500, least: 50, most: 2000 };
+const PAGE_SIZE = { first: 500, most: 2000 };
+// The API server counts a page in objects, and the next ones may be a thousand times larger than the last.
+const MAX_PAGE_BYTES = 24 * 2 ** 20;
+// Pages shrink faster than they grow, so that few are given up on the way to a run of large objects.
+const PAGE_FACTOR = { shrink: 8, grow: 4 };
 // Parses in about a millisecond, and stays out of V8's large-object space.
 const BATCH_BYTES = 64 * 1024;
 // Left alone, a fast socket delivers 2 MB in one turn of the event loop.
@@ -40,8 +44,8 @@ const READ_BYTES_PER_TURN = 128 * 1024;
 const PAGE_TIMEOUT_MS = 65_000;
 const MAX_RESUMES = 5;
 
-const pageSizeFor = (bytesEach: number): number =>
-  Math.min(Math.max(Math.floor(PAGE_BYTES / bytesEach), PAGE_SIZE.least), PAGE_SIZE.most);
+const pageSizeAfter = (limit: number, bytesEach: number): number =>
+  Math.min(Math.ceil(PAGE_BYTES / bytesEach), limit * PAGE_FACTOR.grow, PAGE_SIZE.most);
 
 /**
  * Lists a kind in small batches, at least one, and lets the event loop turn before each. The next page is fetched
@@ -56,26 +60,21 @@ export async function* listPages(
   const abort = (): void => stop.abort();
   if (options.signal?.aborted) abort();
   options.signal?.addEventListener('abort', abort);
-  const prefetch = (suggestedSize: number, token?: string) => {
-    const page = fetchPage(
-      client,
-      resource,
-      { ...options, signal: stop.signal },
-      options.pageSize ?? suggestedSize,
-      token,
-    );
+  const prefetch = (size: number, token?: string) => {
+    const page = fetchPage(client, resource, { ...options, signal: stop.signal }, size, token);
     // A failure is reported when the page is awaited, which a consumer that leaves early never does.
     page.catch(() => undefined);
     return page;
   };
 
   try {
-    let next: ReturnType<typeof prefetch> | undefined = prefetch(PAGE_SIZE.first);
+    let next: ReturnType<typeof prefetch> | undefined = prefetch(options.pageSize ?? PAGE_SIZE.first);
     while (next) {
-      const { envelope, batches, bytes }: Awaited<ReturnType<typeof prefetch>> = await next;
+      const { envelope, batches, bytes, limit }: Awaited<ReturnType<typeof prefetch>> = await next;
       const token = textAt(envelope, 'metadata', 'continue');
       let onPage = batches.reduce((sum, { count }) => sum + count, 0);
-      next = token ? prefetch(pageSizeFor(bytes / onPage), token) : undefined;
+      const size = Math.min(pageSizeAfter(limit, bytes / onPage), options.pageSize ?? Infinity);
+      next = token ? prefetch(size, token) : undefined;
 
       const resourceVersion = textAt(envelope, 'metadata', 'resourceVersion') ?? '';
       const onServer = token ? dig(envelope, 'metadata', 'remainingItemCount') : 0;
@@ -101,31 +100,45 @@ async function fetchPage(
   client: ApiClient,
   resource: ApiResource,
   options: ListOptions,
-  limit: number,
+  size: number,
   from?: string,
 ) {
-  const { labelSelector, fieldSelector, signal, timeoutMs = PAGE_TIMEOUT_MS } = options;
-  const path = collectionPath(resource, options.namespace);
-  const accept = acceptFor(options, 'list');
+  let limit = size;
   let token = from;
-  for (let resumes = 0; ; resumes++) {
+  for (let resumes = 0; ;) {
     try {
-      const query = { labelSelector, fieldSelector, limit, continue: token };
-      const splitter = new ListSplitter(BATCH_BYTES, options.fields);
-      let bytes = 0;
-      let turnedAt = 0;
-      for await (const chunk of client.stream(path, { query, accept, signal, timeoutMs })) {
-        splitter.push(chunk);
-        bytes += chunk.length;
-        if (bytes - turnedAt < READ_BYTES_PER_TURN) continue;
-        turnedAt = bytes;
-        await nextTurn();
-      }
-      return { ...splitter.end(), bytes };
+      const page = await readPage(client, resource, options, limit, token);
+      if (page) return { ...page, limit };
+      limit = Math.ceil(limit / PAGE_FACTOR.shrink);
     } catch (error) {
-      if (resumes === MAX_RESUMES || options.onExpired !== 'resume' || !hasStatus(error, 410)) throw error;
+      if (resumes++ === MAX_RESUMES || options.onExpired !== 'resume' || !hasStatus(error, 410)) throw error;
       token = textAt(error.body, 'metadata', 'continue');
       if (!token) throw error;
     }
   }
+}
+
+/** Gives up, and returns nothing, if the page is too large and a smaller one can be asked for. */
+async function readPage(
+  client: ApiClient,
+  resource: ApiResource,
+  options: ListOptions,
+  limit: number,
+  token?: string,
+) {
+  const { labelSelector, fieldSelector, signal, timeoutMs = PAGE_TIMEOUT_MS } = options;
+  const query = { labelSelector, fieldSelector, limit, continue: token };
+  const request = { query, accept: acceptFor(options, 'list'), signal, timeoutMs };
+  const splitter = new ListSplitter(BATCH_BYTES, options.fields);
+  let bytes = 0;
+  let turnedAt = 0;
+  for await (const chunk of client.stream(collectionPath(resource, options.namespace), request)) {
+    bytes += chunk.length;
+    if (bytes > MAX_PAGE_BYTES && limit > 1) return undefined;
+    splitter.push(chunk);
+    if (bytes - turnedAt < READ_BYTES_PER_TURN) continue;
+    turnedAt = bytes;
+    await nextTurn();
+  }
+  return { ...splitter.end(), bytes };
 }

@@ -140,6 +140,46 @@ describe('a call that is told to come back', () => {
   });
 });
 
+describe('a page of a list', () => {
+  const large = 'x'.repeat(1_500_000);
+  const nodes = (count, from, to) =>
+    Array.from({ length: count }, (_, at) => ({
+      ...node(`n${at}`, 1),
+      spec: at >= from && at < to ? large : '',
+    }));
+
+  /** Gives the names listed, and the size of each page that was read to its end. */
+  async function listed(all, { heedsLimit = true } = {}) {
+    const { client, calls } = await serve(({ query, json }) => {
+      const from = Number(query.continue ?? 0);
+      const to = heedsLimit ? from + Number(query.limit) : all.length;
+      json(200, { metadata: { continue: to < all.length ? String(to) : '' }, items: all.slice(from, to) });
+    });
+    const names = [];
+    for await (const { items } of listPages(client, NODES))
+      names.push(...items.map(({ metadata }) => metadata.name));
+    expect(names).toEqual(all.map(({ metadata }) => metadata.name));
+    return calls.map(({ query }) => ({ from: Number(query.continue ?? 0), limit: Number(query.limit) }));
+  }
+
+  test('is given up past 24 MiB and asked for in smaller parts, which grow again afterwards', async () => {
+    const all = nodes(4000, 600, 630);
+    const asked = await listed(all);
+    const taken = asked.filter(({ from }, at) => from !== asked[at + 1]?.from);
+    const largest = Math.max(
+      ...taken.map(({ from, limit }) => JSON.stringify(all.slice(from, from + limit)).length),
+    );
+    expect(largest).toBeLessThan(24 * 2 ** 20);
+    expect(asked.length - taken.length).toBeLessThan(6);
+    expect(asked.at(-1).limit).toBe(2000);
+  });
+
+  test('is taken whole from an aggregated API that ignores the limit', async () => {
+    const asked = await listed(nodes(20, 0, 20), { heedsLimit: false });
+    expect(asked.map(({ limit }) => limit)).toEqual([500, 63, 8, 1]);
+  });
+});
+
 describe('Reflector', () => {
   async function reflect(onWatch, sink = recordingSink(), more = {}) {
     const server = await serve((call) =>
