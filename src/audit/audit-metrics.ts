@@ -1,12 +1,14 @@
 import { Gauge, type Registry } from 'prom-client';
 import type { Coverage } from './results.js';
 import type { Summary } from './summary.js';
+import type { Writes } from './writes.js';
 
 export interface AuditMetrics {
   scanned(summary: Summary, coverage: Coverage, seconds: number): void;
+  published(unwritten: Writes['unwritten']): void;
   succeeded(now: number): void;
   /** Another replica speaks for the policies from now on. */
-  forgetPolicies(): void;
+  forget(): void;
 }
 
 export function registerAuditMetrics(registry: Registry): AuditMetrics {
@@ -17,6 +19,10 @@ export function registerAuditMetrics(registry: Registry): AuditMetrics {
   const incomplete = gauge('incomplete', '1 if the last audit could not read all that the policy needs.', [
     'policy',
   ]);
+  const unwritten = gauge('unwritten', 'Reports and statuses that the last audit was kept from writing.', [
+    'object',
+    'reason',
+  ]);
   const duration = gauge('duration_seconds', 'How long the last audit took to scan the cluster.');
   const lastSuccess = gauge(
     'last_success_timestamp_seconds',
@@ -25,7 +31,14 @@ export function registerAuditMetrics(registry: Registry): AuditMetrics {
   const forgetPolicies = (): void => [violations, errors, incomplete].forEach((metric) => metric.reset());
 
   return {
-    forgetPolicies,
+    forget() {
+      forgetPolicies();
+      unwritten.reset();
+    },
+    published(counts) {
+      for (const [object, byReason] of Object.entries(counts))
+        for (const [reason, count] of Object.entries(byReason)) unwritten.set({ object, reason }, count);
+    },
     succeeded: (now) => lastSuccess.set(now / 1000),
     scanned(summary, { gaps }, seconds) {
       forgetPolicies();

@@ -1,20 +1,23 @@
+import { createHash } from 'node:crypto';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { Rule } from '../engine/policy.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { auditObject, type Backdrop } from '../engine/stored-objects.js';
+import type { Verdict } from '../engine/verdict.js';
 import type { ClusterView, Demand, Source } from '../expression/cluster-view.js';
 import type { FieldSet } from '../expression/field-set.js';
 import type { Location } from '../files/documents.js';
 import { Inventory } from '../inventory/inventory.js';
 import type { Clock } from '../model/clock.js';
 import type { Place } from '../model/errors.js';
-import type { KindRef } from '../model/kinds.js';
-import { refOf, uidOf, type KubeObject } from '../model/kube-object.js';
+import { groupKind, kindOf, type KindRef } from '../model/kinds.js';
+import { namespaceOf, refOf, uidOf, type KubeObject } from '../model/kube-object.js';
 import type { ObjectSink } from '../model/object-sink.js';
 import { jobsOn, whySkipped, type Job } from './jobs.js';
 import { Pacer } from '../cluster/pacer.js';
-import { isOwnReport } from './report-formats.js';
+import { isNamedAsOurs } from './report-formats.js';
 import type { Coverage, Progress, Result } from './results.js';
+import { OBJECT_DEADLINE_MS, TimeShares } from './time-shares.js';
 
 export interface AuditSettings {
   readonly policies: PolicySet;
@@ -23,6 +26,11 @@ export interface AuditSettings {
   readonly rules?: readonly Rule[];
   /** To be read as well, for the caller to look at through `view` afterwards. */
   readonly demands?: readonly Demand[];
+  /**
+   * For an audit in `serve`, which shares memory and time with admission: what it may take for the objects that rules
+   * look at. Without it they are all kept.
+   */
+  readonly memoryBytes?: () => number;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -36,9 +44,6 @@ export interface Intake {
   failure?: string;
 }
 
-// Rules have a budget of steps; this is for an object that exhausts it in rule after rule.
-const OBJECT_DEADLINE_MS = 2000;
-
 /** The state of one audit, whatever its objects come from: a temporary inventory, and what has been covered. */
 export class Auditor {
   readonly coverage: Coverage;
@@ -49,26 +54,38 @@ export class Auditor {
   private readonly inventory: Inventory;
   private readonly backdrop: Backdrop;
   private readonly reportedGroups = new Set<string>();
+  private readonly interrupted = new Set<Job>();
+  private readonly timeShares?: TimeShares;
   private overdueAt = Infinity;
 
   constructor(readonly settings: AuditSettings) {
-    const { policies, clock, rules = policies.rules, signal } = settings;
+    const { policies, clock, rules = policies.rules, signal, memoryBytes } = settings;
     this.rules = new Set(rules.filter(({ audits }) => audits.length > 0));
     this.pacer = new Pacer(signal);
-    this.inventory = new Inventory((source, fields, sink) => {
-      const intake: Intake = { source, fields, sink };
-      this.intakes.push(intake);
-      return {
-        isStale: () => false,
-        obstacle: () => (intake.failure ? { reason: 'Stale', message: intake.failure } : undefined),
-        stop: () => undefined,
-      };
-    });
+    if (memoryBytes) this.timeShares = new TimeShares(clock);
+    this.inventory = new Inventory(
+      (source, fields, sink) => {
+        const intake: Intake = { source, fields, sink };
+        this.intakes.push(intake);
+        return {
+          isStale: () => false,
+          obstacle: () => (intake.failure ? { reason: 'Stale', message: intake.failure } : undefined),
+          stop: () => undefined,
+        };
+      },
+      {},
+      memoryBytes && { bytes: memoryBytes, clock },
+    );
     this.view = new InventoryView(this.inventory);
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
     this.backdrop = { policies, view: this.view, now: clock.now(), isOverdue };
     this.coverage = { objects: 0, skipped: [], gaps: [] };
     for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, whySkipped(rule));
+  }
+
+  get freeBytes(): number {
+    const { totalBytes, bytes } = this.inventory.memory;
+    return totalBytes - bytes;
   }
 
   jobsOn(kind: Required<KindRef>): Job[] {
@@ -77,7 +94,8 @@ export class Auditor {
 
   /** Opens the intakes. Called once, before any object is read. */
   require(demands: readonly Demand[]): void {
-    this.inventory.require([...demands, ...(this.settings.demands ?? [])]);
+    // As pending, so that the costliest is the first to go if memory runs short.
+    this.inventory.require([], [...demands, ...(this.settings.demands ?? [])]);
   }
 
   /** Why these can't be read yet, or can't be read at all. */
@@ -109,9 +127,8 @@ export class Auditor {
     locate?: (place: Place) => Location | undefined,
   ): void {
     // A report that broke a rule would keep itself alive.
-    if (jobs.length === 0 || isOwnReport(object)) return;
-    this.overdueAt = this.settings.clock.monotonic() + OBJECT_DEADLINE_MS;
-    const { violations, errors } = auditObject(object, jobs, this.backdrop);
+    if (jobs.length === 0 || isNamedAsOurs(object)) return;
+    const { violations, errors } = this.verdictOn(object, jobs);
     if (violations.length + errors.length === 0) return;
 
     const resource = refOf(object);
@@ -133,9 +150,15 @@ export class Auditor {
         location,
       });
     }
-    for (const { policy, rule, message } of errors) {
-      const { action = 'Deny', severity } =
-        jobs.find((job) => job.rule.id === `${policy}/${rule}`)?.rule ?? {};
+    for (const { policy, rule, message, reason } of errors) {
+      const job = jobs.find((one) => one.rule.id === `${policy}/${rule}`);
+      // What the rule looks at was let go for lack of memory, which says nothing about this object.
+      if (job && reason === 'unavailable' && this.obstacleTo(job.demands) !== undefined) {
+        if (!this.interrupted.has(job)) this.miss(job.rule, groupKind(kindOf(object)), message);
+        this.interrupted.add(job);
+        continue;
+      }
+      const { action = 'Deny', severity } = job?.rule ?? {};
       results.push({
         isError: true,
         policy,
@@ -150,7 +173,25 @@ export class Auditor {
     }
   }
 
+  /** Lets the event loop turn. */
+  async pause(): Promise<void> {
+    await this.timeShares?.rest(this.settings.signal);
+    await this.pacer.turn();
+  }
+
+  private verdictOn(object: KubeObject, jobs: readonly Job[]): Verdict {
+    const { clock } = this.settings;
+    const namespace = namespaceOf(object);
+    const startedAt = clock.monotonic();
+    this.overdueAt = startedAt + (this.timeShares?.deadlineIn(namespace) ?? OBJECT_DEADLINE_MS);
+    const verdict = auditObject(object, jobs, this.backdrop);
+    this.timeShares?.charge(namespace, clock.monotonic() - startedAt);
+    return verdict;
+  }
+
   private isNewGroup(key: string): boolean {
-    return this.reportedGroups.size < this.reportedGroups.add(key).size;
+    // A group may be named by a tenant's text of any length.
+    const digest = createHash('sha256').update(key).digest('base64');
+    return this.reportedGroups.size < this.reportedGroups.add(digest).size;
   }
 }

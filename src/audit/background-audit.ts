@@ -1,5 +1,6 @@
 import type { Registry } from 'prom-client';
 import type { ApiClient } from '../cluster/api-client.js';
+import { INVENTORIES_BYTES } from '../control/memory-shares.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { sleep, type Clock } from '../model/clock.js';
 import { messageOf } from '../model/errors.js';
@@ -18,6 +19,8 @@ import { Writes } from './writes.js';
 
 export interface BackgroundAuditOptions {
   readonly client: ApiClient;
+  /** Tallygate's own. */
+  readonly namespace: string;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly catalog: () => KindCatalog;
@@ -26,11 +29,13 @@ export interface BackgroundAuditOptions {
   /** From the end of one run to the start of the next; 0 means never to run. */
   readonly intervalMs: number;
   readonly registry: Registry;
+  /** The memory that the webhook's inventory leaves for the policies and an audit. Asked for every object. */
+  readonly spareBytes?: () => number;
 }
 
 // One `kubectl apply` of many policies makes one run.
 const SETTLE_MS = 1000;
-const LOGGED_REASONS = 10;
+const LEAST_BYTES = 8 * 2 ** 20;
 
 /** Audits the cluster again and again while this replica is elected, one run at a time. */
 export class BackgroundAudit {
@@ -55,7 +60,7 @@ export class BackgroundAudit {
     this.term?.abort();
     this.term = undefined;
     this.alarm?.abort();
-    this.metrics.forgetPolicies();
+    this.metrics.forget();
   }
 
   policiesChanged(): void {
@@ -75,12 +80,14 @@ export class BackgroundAudit {
   }
 
   private async run(signal: AbortSignal): Promise<void> {
-    const { client, clock, logger } = this.options;
+    const { client, namespace, clock, logger, spareBytes = () => INVENTORIES_BYTES } = this.options;
     const policies = this.options.policies();
     const catalog = this.options.catalog();
     const startedAt = clock.monotonic();
-    const auditor = new Auditor({ policies, clock, signal });
-    const summary = new Summary(policies.rules);
+    const compiledBytes = policies.policies.reduce((sum, { bytes }) => sum + bytes, 0);
+    const memoryBytes = (): number => Math.max(spareBytes() - compiledBytes, LEAST_BYTES);
+    const auditor = new Auditor({ policies, clock, signal, memoryBytes });
+    const summary = new Summary(policies.rules, 'brief');
     const entries = new ReportEntries();
     const hasReports = servedReportKinds(catalog).length > 0;
     for await (const results of scanCluster(auditor, { client, catalog })) {
@@ -94,9 +101,18 @@ export class BackgroundAudit {
     const seconds = Math.round(clock.monotonic() - startedAt) / 1000;
     this.metrics.scanned(summary, coverage, seconds);
 
-    const writes = new Writes(client, clock, signal);
-    await publishStatus(writes, policies.policies, summary, coverage);
-    await publishReports(writes, catalog, entries, coverage.gaps);
+    const writes = new Writes(client, signal);
+    const { failures, hindrances } = writes;
+    for (const reason of reasonsOf(coverage.gaps)) failures.add(reason);
+    await publishStatus(writes, policies.policies, summary, coverage, clock.now());
+    await publishReports(writes, { catalog, ownNamespace: namespace }, entries, coverage.gaps);
+    signal.throwIfAborted();
+    this.metrics.published(writes.unwritten);
+    if (hindrances.count > 0)
+      logger.warn(
+        { problems: hindrances.count, reasons: hindrances.reasons },
+        'some results of the audit were not written',
+      );
 
     const facts = {
       objects: coverage.objects,
@@ -104,10 +120,11 @@ export class BackgroundAudit {
       errors: summary.errors,
       seconds,
     };
-    const problems = [...reasonsOf(coverage.gaps), ...writes.failures];
-    if (problems.length > 0) {
-      const reasons = problems.slice(0, LOGGED_REASONS);
-      logger.warn({ ...facts, problems: problems.length, reasons }, 'the audit is incomplete');
+    if (failures.count > 0) {
+      logger.warn(
+        { ...facts, problems: failures.count, reasons: failures.reasons },
+        'the audit is incomplete',
+      );
     } else {
       this.metrics.succeeded(clock.now());
       logger.info(facts, 'audited the cluster');

@@ -5,6 +5,7 @@ import { groupKind } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
 import type { Auditor } from './auditor.js';
 import { fieldsRead, type Job } from './jobs.js';
+import { KeptFields } from './kept-fields.js';
 import { planListings, type Listing, type ServedKinds } from './listings.js';
 import type { Result, Scan } from './results.js';
 
@@ -17,34 +18,39 @@ export interface ScannedCluster extends ServedKinds {
 interface Backlog {
   readonly listing: Listing;
   readonly jobs: readonly Job[];
-  /** The fields that they read of each object. Absent if that is all of it: the kind is then listed again. */
-  readonly kept?: readonly KubeObject[];
 }
 
 /** Audits a cluster from lists alone. It keeps no whole object, and lists most kinds once. */
 export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): Scan {
   const backlogs: Backlog[] = [];
+  const kept = new KeptFields(() => auditor.freeBytes);
   for (const listing of await planListings(auditor, cluster)) {
     const [ready, waiting] = auditor.split(listing.jobs);
     const fields = fieldsRead(waiting);
-    const project = waiting.length > 0 && fields.keep !== 'all' ? projectionOf(fields) : undefined;
-    const kept: KubeObject[] = [];
+    if (waiting.length > 0 && fields.keep !== 'all') kept.begin(listing, projectionOf(fields));
     try {
       yield* judgeAll(auditor, list(auditor, cluster, listing), ready, (object) => {
         if (listing.jobs.length > 0) auditor.coverage.objects++;
         for (const { sink } of listing.intakes) sink.upsert(object);
-        if (project) kept.push(project(object) as KubeObject);
+        kept.offer(listing, object);
       });
       for (const { sink } of listing.intakes) await auditor.pacer.finish(sink.endList());
-      if (waiting.length > 0) backlogs.push({ listing, jobs: waiting, kept: project && kept });
+      if (waiting.length > 0) backlogs.push({ listing, jobs: waiting });
     } catch (error) {
+      kept.take(listing);
       giveUp(auditor, listing, error);
     }
   }
-  for (const backlog of backlogs) yield* catchUp(auditor, cluster, backlog);
+  for (const backlog of backlogs) yield* catchUp(auditor, cluster, backlog, kept.take(backlog.listing));
 }
 
-async function* catchUp(auditor: Auditor, cluster: ScannedCluster, { listing, jobs, kept }: Backlog): Scan {
+/** Without `kept`, it lists the kind again. */
+async function* catchUp(
+  auditor: Auditor,
+  cluster: ScannedCluster,
+  { listing, jobs }: Backlog,
+  kept?: readonly KubeObject[],
+): Scan {
   const [ready, blocked] = auditor.split(jobs);
   for (const { rule, demands } of blocked)
     auditor.miss(rule, groupKind(listing.resource), auditor.obstacleTo(demands) ?? '');
@@ -87,7 +93,7 @@ async function* judgeAll(
       if (!auditor.pacer.isDue) continue;
       yield results;
       results = [];
-      await auditor.pacer.turn();
+      await auditor.pause();
     }
     yield results;
   }

@@ -1,10 +1,11 @@
 import { listPages } from '../cluster/list-pages.js';
-import { deepEqual, listAt, objectAt, own, textAt } from '../model/json.js';
+import { deepEqual, objectAt, textAt, type JsonObject } from '../model/json.js';
 import { apiVersionOf, type ApiResource, type KindCatalog } from '../model/kinds.js';
-import { namespaceOf, objectKey, uidOf, type KubeObject } from '../model/kube-object.js';
+import { labelsOf, namespaceOf, objectKey, uidOf, type KubeObject } from '../model/kube-object.js';
 import { bytesPerReport, reportBody } from './report-body.js';
 import { seriesOfReport, type ReportEntries, type SeriesSet } from './report-entries.js';
-import { isOwnReport, OWNER, OWNER_LABEL, REPORT_NAME, servedReportKinds } from './report-formats.js';
+import { OWNER, OWNER_LABEL, REPORT_NAME, servedReportKinds } from './report-formats.js';
+import { bodyOf, ReportSeal } from './report-seal.js';
 import type { Gap } from './results.js';
 import type { Writes } from './writes.js';
 
@@ -13,20 +14,36 @@ const PAGE_SIZE = 50;
 
 interface Publication {
   readonly writes: Writes;
+  readonly seal: ReportSeal;
   readonly resource: ApiResource;
   readonly found: ReportEntries['byNamespace'];
-  readonly gaps: readonly Gap[];
+  /** The gaps, by `gapKey`. */
+  readonly unread: ReadonlySet<string>;
 }
+
+const gapKey = ({ policy, rule }: Pick<Gap, 'policy' | 'rule'>, kind = '*'): string =>
+  `${policy}/${rule} ${kind}`;
+
+const subjectOf = ({ kind }: ApiResource, namespace: string): string =>
+  `${kind} ${objectKey(namespace, REPORT_NAME)}`;
 
 /** Brings the stored reports into line with a scan, in each format that the cluster serves. */
 export async function publishReports(
   writes: Writes,
-  catalog: KindCatalog,
+  { catalog, ownNamespace }: { catalog: KindCatalog; ownNamespace: string },
   { byNamespace: found }: ReportEntries,
   gaps: readonly Gap[],
 ): Promise<void> {
-  for (const resource of servedReportKinds(catalog))
-    await writes.attempt(`listing ${resource.plural}`, () => publish({ writes, resource, found, gaps }));
+  const resources = servedReportKinds(catalog);
+  if (resources.length === 0) return;
+  const unread = new Set(gaps.map((gap) => gapKey(gap, gap.kind)));
+  await writes.step('the key that seals reports', async () => {
+    const seal = await ReportSeal.open(writes.client, ownNamespace, writes.signal);
+    for (const resource of resources)
+      await writes.step(`listing ${resource.plural}`, () =>
+        publish({ writes, seal, resource, found, unread }),
+      );
+  });
 }
 
 /** Compares with what is stored rather than with a memory, so a restart rewrites nothing and an edit is undone. */
@@ -36,52 +53,65 @@ async function publish(publication: Publication): Promise<void> {
   const missing = new Set(
     [...found.keys()].filter((namespace) => resource.namespaced === (namespace !== '')),
   );
-  const subject = (namespace: string): string => `${resource.kind} ${objectKey(namespace, REPORT_NAME)}`;
 
-  const labelSelector = `${OWNER_LABEL}=${OWNER}`;
-  const options = { labelSelector, pageSize: PAGE_SIZE, onExpired: 'resume', signal } as const;
+  const fieldSelector = `metadata.name=${REPORT_NAME}`;
+  const options = { fieldSelector, pageSize: PAGE_SIZE, onExpired: 'resume', signal } as const;
   for await (const { items } of listPages(client, resource, options)) {
-    for (const stored of items.filter(isOwnReport)) {
+    for (const stored of items) {
       missing.delete(namespaceOf(stored));
-      await writes.attempt(subject(namespaceOf(stored)), () => revise(publication, stored));
+      await writes.write('report', subjectOf(resource, namespaceOf(stored)), () =>
+        revise(publication, stored),
+      );
     }
   }
-  for (const namespace of missing) {
-    const report = {
-      apiVersion: apiVersionOf(resource),
-      kind: resource.kind,
-      metadata: { name: REPORT_NAME, namespace: namespace || undefined, labels: { [OWNER_LABEL]: OWNER } },
-      ...reportBody(new Map(found.get(namespace)), bytesPerReport(found.size)),
-    };
-    // A report of this name that someone else made is a conflict, and stays as it is.
-    await writes.attempt(subject(namespace), () => client.create(resource, report, { signal }));
-  }
+  for (const namespace of missing)
+    await writes.write('report', subjectOf(resource, namespace), () => create(publication, namespace));
 }
 
-async function revise({ writes, resource, found, gaps }: Publication, stored: KubeObject): Promise<void> {
-  const { client, signal } = writes;
+const bodyWith = ({ found }: Publication, namespace: string, earlier: SeriesSet = new Map()): JsonObject =>
+  reportBody(new Map([...(found.get(namespace) ?? []), ...earlier]), bytesPerReport(found.size));
+
+async function create(publication: Publication, namespace: string): Promise<void> {
+  const { writes, seal, resource } = publication;
+  const report = seal.sealed({
+    apiVersion: apiVersionOf(resource),
+    kind: resource.kind,
+    metadata: { name: REPORT_NAME, namespace: namespace || undefined, labels: { [OWNER_LABEL]: OWNER } },
+    ...bodyWith(publication, namespace),
+  });
+  await replace(publication, await writes.client.create(resource, report, writes.call));
+}
+
+function replace({ writes, seal, resource }: Publication, report: KubeObject): Promise<unknown> {
+  const labels = { ...labelsOf(report), [OWNER_LABEL]: OWNER };
+  const metadata = { ...objectAt(report, 'metadata'), labels, managedFields: undefined };
+  return writes.client.replace(resource, seal.sealed({ ...report, metadata }), writes.call);
+}
+
+async function revise(publication: Publication, stored: KubeObject): Promise<void> {
+  const { writes, seal, resource, found, unread } = publication;
   const namespace = namespaceOf(stored);
-  const series: SeriesSet = new Map([...(found.get(namespace) ?? []), ...unverified(stored, gaps)]);
-  if (series.size === 0 && gaps.length === 0) {
+  if (!seal.isOurs(stored, bodyWith(publication, namespace))) {
+    const reason = `${subjectOf(resource, namespace)}: someone else made it; delete it to get Tallygate's`;
+    if (found.has(namespace)) writes.hindered('report', 'taken', reason);
+    return;
+  }
+  if (!found.has(namespace) && unread.size === 0) {
     const preconditions = {
       uid: uidOf(stored),
       resourceVersion: textAt(stored, 'metadata', 'resourceVersion'),
     };
-    await client.delete(resource, namespace, REPORT_NAME, { preconditions, signal });
+    await writes.client.delete(resource, namespace, REPORT_NAME, { preconditions, ...writes.call });
     return;
   }
-  const body = reportBody(series, bytesPerReport(found.size));
-  if (deepEqual(body, { summary: own(stored, 'summary'), results: listAt(stored, 'results') })) return;
-  const metadata = { ...objectAt(stored, 'metadata'), managedFields: undefined };
-  await client.replace(resource, { ...stored, metadata, ...body }, { signal });
+  const body = bodyWith(publication, namespace, unverified(stored, unread));
+  const isCurrent =
+    seal.isSealed(stored) && labelsOf(stored)[OWNER_LABEL] === OWNER && deepEqual(body, bodyOf(stored));
+  if (!isCurrent) await replace(publication, { ...stored, ...body });
 }
 
 /** What an earlier run found where this one could not look. It stands until a run can. */
-function unverified(stored: KubeObject, gaps: readonly Gap[]): SeriesSet {
-  const earlier = gaps.length > 0 ? [...seriesOfReport(stored)] : [];
-  return new Map(
-    earlier.filter(([, { policy, rule, kind }]) =>
-      gaps.some((gap) => gap.policy === policy && gap.rule === rule && (gap.kind ?? kind) === kind),
-    ),
-  );
+function unverified(stored: KubeObject, unread: Publication['unread']): SeriesSet {
+  const earlier = unread.size > 0 ? [...seriesOfReport(stored)] : [];
+  return new Map(earlier.filter(([, one]) => unread.has(gapKey(one)) || unread.has(gapKey(one, one.kind))));
 }

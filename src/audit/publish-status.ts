@@ -3,8 +3,7 @@ import { GATE_POLICIES } from '../cluster/resources.js';
 import type { Policy } from '../engine/policy.js';
 import { deepEqual, objectAt, own, type Json, type JsonObject } from '../model/json.js';
 import { nameOf } from '../model/kube-object.js';
-import { storable } from './report-entries.js';
-import { reasonsOf, type Coverage, type Result } from './results.js';
+import { reasonsOf, storable, type Coverage, type Result } from './results.js';
 import { inTurns, type PolicySummary, type Summary } from './summary.js';
 import type { Writes } from './writes.js';
 
@@ -18,8 +17,8 @@ const listOrNull = (items: readonly Json[], most: number): Json =>
 const sampled = ({ rule, resource, field, message }: Result): JsonObject => ({
   rule,
   resource: { ...resource },
-  field: field && storable(field),
-  message: storable(message),
+  field,
+  message,
 });
 
 /** A policy's `status.audit`, without the time. */
@@ -35,27 +34,28 @@ function auditStatus(policy: Policy, summary: PolicySummary, { gaps, skipped }: 
     errorSample: sampleOf(rules.map(({ errorSample }) => errorSample)),
     incomplete: listOrNull(reasonsOf(gaps.filter(isOwn)).map(storable), MAX_NOTES),
     skipped: listOrNull(
-      skipped.filter(isOwn).map(({ rule, reason }) => `${rule}: ${reason}`),
+      skipped.filter(isOwn).map(({ rule, reason }) => storable(`${rule}: ${reason}`)),
       MAX_NOTES,
     ),
   };
 }
 
-/** Writes `status.audit`, and nothing else, on each GatePolicy whose stored result differs. */
+/** Writes `status.audit`, and nothing else, on each GatePolicy whose stored result differs. `summary` is brief. */
 export async function publishStatus(
   writes: Writes,
   policies: readonly Policy[],
   summary: Summary,
   coverage: Coverage,
+  now: number,
 ): Promise<void> {
-  const { client, clock, signal } = writes;
+  const { client, signal } = writes;
   const installed = new Map(
     policies.filter(({ generation }) => generation > 0).map((one) => [one.name, one]),
   );
   if (installed.size === 0) return;
-  const lastRun = new Date(clock.now()).toISOString().replace(/\.\d+Z$/, 'Z');
+  const lastRun = new Date(now).toISOString().replace(/\.\d+Z$/, 'Z');
 
-  await writes.attempt(`listing ${GATE_POLICIES.plural}`, async () => {
+  await writes.step(`listing ${GATE_POLICIES.plural}`, async () => {
     for await (const { items } of listPages(client, GATE_POLICIES, { onExpired: 'resume', signal })) {
       for (const stored of items) {
         const name = nameOf(stored);
@@ -66,8 +66,12 @@ export async function publishStatus(
         const before = objectAt(stored, 'status', 'audit');
         if (Object.keys(audit).every((key) => deepEqual(audit[key], own(before, key)))) continue;
         const patch = { status: { audit: { ...audit, lastRun } } };
-        await writes.attempt(`the status of GatePolicy ${name}`, () =>
-          client.patch(GATE_POLICIES, '', name, patch, { type: 'merge', subresource: 'status', signal }),
+        await writes.write('status', `the status of GatePolicy ${name}`, () =>
+          client.patch(GATE_POLICIES, '', name, patch, {
+            type: 'merge',
+            subresource: 'status',
+            ...writes.call,
+          }),
         );
       }
     }

@@ -1,8 +1,7 @@
 import { listAt, objectAt, textAt, type JsonObject, type Value } from '../model/json.js';
 import { groupKind, kindOf } from '../model/kinds.js';
-import { truncate } from '../model/text.js';
 import { OWNER } from './report-formats.js';
-import type { Result } from './results.js';
+import { abridged, type Result } from './results.js';
 
 export type Outcome = 'fail' | 'warn' | 'error';
 
@@ -20,17 +19,14 @@ export interface Series {
 export type SeriesSet = Map<string, Series>;
 
 export const MAX_ENTRIES = 100;
-const MAX_ENTRIES_HELD = 20_000;
-const LONGEST_TEXT = 512;
+// As JSON: some 20,000 usual entries.
+const MAX_CHARACTERS_HELD = 8 * 2 ** 20;
 
 const outcomeOf = ({ isError, action }: Result): Outcome =>
   isError ? 'error' : action === 'Warn' ? 'warn' : 'fail';
 
-/** A lone surrogate would come back from the API server changed, and the report would never look the same. */
-export const storable = (text: string): string => truncate(text, LONGEST_TEXT).replace(/\p{Cs}/gu, '\uFFFD');
-
 function entryOf(result: Result): JsonObject {
-  const { policy, rule, severity, action, field, group, resource, uid } = result;
+  const { policy, rule, severity, action, message, field, group, resource, uid } = abridged(result);
   return {
     source: OWNER,
     policy,
@@ -38,17 +34,24 @@ function entryOf(result: Result): JsonObject {
     severity,
     result: outcomeOf(result),
     scored: true,
-    message: storable(result.message),
+    message,
     resources: [{ ...resource, uid }],
-    properties: { action, field: field && storable(field), group: group && storable(group) },
+    properties: { action, field, group },
   };
 }
 
-function seriesIn(set: SeriesSet, policy: string, rule: string, resource: Value, outcome: string): Series {
-  const kind = groupKind(kindOf(resource));
-  const key = `${policy}/${rule} ${kind} ${outcome}`;
+type SeriesName = Pick<Series, 'policy' | 'rule' | 'kind' | 'outcome'>;
+
+const seriesKey = ({ policy, rule, kind, outcome }: SeriesName): string =>
+  `${policy}/${rule} ${kind} ${outcome}`;
+
+/** For what a report has no room even to name. It has no entries, and counts in the summary. */
+const unlisted = (outcome: string): SeriesName => ({ policy: '', rule: '', kind: '', outcome });
+
+function seriesIn(set: SeriesSet, name: SeriesName): Series {
+  const key = seriesKey(name);
   let series = set.get(key);
-  if (!series) set.set(key, (series = { policy, rule, kind, outcome, entries: [], total: 0 }));
+  if (!series) set.set(key, (series = { ...name, entries: [], total: 0 }));
   return series;
 }
 
@@ -57,13 +60,13 @@ export function seriesOfReport(report: Value): SeriesSet {
   const set: SeriesSet = new Map();
   for (const stored of listAt(report, 'results')) {
     const text = (key: string): string => textAt(stored, key) ?? '';
-    const series = seriesIn(
-      set,
-      text('policy'),
-      text('rule'),
-      listAt(stored, 'resources')[0],
-      text('result'),
-    );
+    const kind = groupKind(kindOf(listAt(stored, 'resources')[0]));
+    const series = seriesIn(set, {
+      policy: text('policy'),
+      rule: text('rule'),
+      kind,
+      outcome: text('result'),
+    });
     const { omitted, ...properties } = objectAt(stored, 'properties');
     series.entries.push({ ...objectAt(stored), properties });
     series.total += 1 + (Number(omitted) || 0);
@@ -71,26 +74,65 @@ export function seriesOfReport(report: Value): SeriesSet {
   return set;
 }
 
-/** Gathers what reports will say, in bounded memory. The same results always leave the same entries. */
+const charactersOf = (entry: JsonObject | undefined): number => (entry ? JSON.stringify(entry).length : 0);
+
+/** How many entries a report holds, and the series that has the most. */
+function surveyed(set: SeriesSet): { count: number; longest?: Series } {
+  let count = 0;
+  let longest: Series | undefined;
+  for (const series of set.values()) {
+    count += series.entries.length;
+    if (series.entries.length >= (longest?.entries.length ?? 1)) longest = series;
+  }
+  return { count, longest };
+}
+
+/**
+ * Gathers what reports will say, in bounded memory. Every namespace may hold as many entries as any other, however
+ * many rules it breaks. The same results always leave the same entries.
+ */
 export class ReportEntries {
   /** Cluster-scoped objects are under `''`. */
   readonly byNamespace = new Map<string, SeriesSet>();
-  private readonly all: Series[] = [];
-  private perSeries = MAX_ENTRIES;
-  private held = 0;
+  private perReport = MAX_ENTRIES;
+  private characters = 0;
 
   add(result: Result): void {
-    const { namespace = '', apiVersion, kind } = result.resource;
+    const { policy, rule, resource } = result;
+    const { namespace = '', apiVersion, kind } = resource;
     let set = this.byNamespace.get(namespace);
     if (!set) this.byNamespace.set(namespace, (set = new Map<string, Series>()));
-    const series = seriesIn(set, result.policy, result.rule, { apiVersion, kind }, outcomeOf(result));
-    if (series.total++ === 0) this.all.push(series);
-    if (series.entries.length >= this.perSeries) return;
-    series.entries.push(entryOf(result));
-    this.held++;
-    while (this.held > MAX_ENTRIES_HELD && this.perSeries > 1) {
-      this.perSeries >>= 1;
-      for (const { entries } of this.all) this.held -= entries.splice(this.perSeries).length;
+    const name = { policy, rule, kind: groupKind(kindOf({ apiVersion, kind })), outcome: outcomeOf(result) };
+    const known = set.get(seriesKey(name));
+    const { count, longest } = surveyed(set);
+    if (count >= this.perReport) {
+      if (!longest || longest.entries.length <= (known?.entries.length ?? 0) + 1) {
+        (known ?? seriesIn(set, unlisted(name.outcome))).total++;
+        return;
+      }
+      this.shorten(set, longest);
     }
+
+    const series = seriesIn(set, name);
+    const entry = entryOf(result);
+    series.total++;
+    series.entries.push(entry);
+    this.characters += charactersOf(entry);
+    while (this.characters > MAX_CHARACTERS_HELD) this.halve();
+  }
+
+  private halve(): void {
+    this.perReport >>= 1;
+    for (const set of this.byNamespace.values()) {
+      for (let state = surveyed(set); state.longest && state.count > this.perReport; state = surveyed(set))
+        this.shorten(set, state.longest);
+    }
+  }
+
+  private shorten(set: SeriesSet, series: Series): void {
+    this.characters -= charactersOf(series.entries.pop());
+    if (series.entries.length > 0) return;
+    set.delete(seriesKey(series));
+    seriesIn(set, unlisted(series.outcome)).total += series.total;
   }
 }

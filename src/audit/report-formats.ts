@@ -17,7 +17,8 @@ const REPORT_KINDS = [
 export const servedReportKinds = (catalog: KindCatalog): ApiResource[] =>
   REPORT_KINDS.flatMap((kind) => catalog.find(kind) ?? []);
 
-export const isOwnReport = (object: KubeObject): boolean =>
+/** Anyone can name a report so. `ReportSeal` tells who made it. */
+export const isNamedAsOurs = (object: KubeObject): boolean =>
   textAt(object, 'metadata', 'name') === REPORT_NAME &&
   textAt(object, 'metadata', 'labels', OWNER_LABEL) === OWNER &&
   REPORT_KINDS.some(({ group }) => textAt(object, 'apiVersion')?.startsWith(`${group}/`));

@@ -1,6 +1,7 @@
 import type { Action, Severity } from '../engine/schema.js';
 import type { Location } from '../files/documents.js';
 import type { ResourceRef } from '../model/kube-object.js';
+import { truncate } from '../model/text.js';
 
 /** What one rule says against one stored object: a violation, or that it can't be decided. */
 export interface Result {
@@ -48,6 +49,23 @@ export interface Progress {
 
 /** Yields results in small batches, and holds none of them. It waits while its reader does. */
 export type Scan = AsyncGenerator<readonly Result[], void>;
+
+const LONGEST_TEXT = 512;
+
+/**
+ * A short copy: a mere slice would keep the whole text alive. It has no lone surrogate, which would come back from
+ * the API server changed, so that what was stored would never look the same.
+ */
+export const storable = (text: string): string => Buffer.from(truncate(text, LONGEST_TEXT)).toString();
+
+/** With every text that an object's author chooses cut short. The name of a Role, for one, may be of any length. */
+export const abridged = ({ message, field, group, resource, ...rest }: Result): Result => ({
+  ...rest,
+  message: storable(message),
+  field: field && storable(field),
+  group: group && storable(group),
+  resource: { ...resource, name: storable(resource.name) },
+});
 
 export const reasonsOf = (notes: readonly RuleNote[]): string[] => [
   ...new Set(notes.map(({ reason }) => reason)),

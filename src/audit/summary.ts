@@ -1,5 +1,5 @@
 import type { Rule } from '../engine/policy.js';
-import type { Result } from './results.js';
+import { abridged, type Result } from './results.js';
 
 export interface Counts {
   violations: number;
@@ -15,7 +15,7 @@ export interface RuleSummary extends Counts {
 
 export interface PolicySummary extends Counts {
   readonly rules: Map<string, RuleSummary>;
-  /** Violations by namespace; cluster-scoped objects are under `''`. */
+  /** Violations by namespace; cluster-scoped objects are under `''`. Empty in a brief summary. */
   readonly namespaces: Map<string, number>;
 }
 
@@ -27,7 +27,11 @@ export class Summary implements Counts {
   errors = 0;
   readonly policies = new Map<string, PolicySummary>();
 
-  constructor(rules: readonly Rule[]) {
+  /** A brief one leaves out namespaces and abridges its samples, so that only the number of rules sets its size. */
+  constructor(
+    rules: readonly Rule[],
+    private readonly detail: 'full' | 'brief' = 'full',
+  ) {
     for (const rule of rules) {
       const policy: PolicySummary = this.policies.get(rule.policy) ?? {
         violations: 0,
@@ -46,7 +50,8 @@ export class Summary implements Counts {
     if (!policy || !rule) throw new Error(`${result.policy}/${result.rule} is not a part of this audit`);
     for (const counts of [this, policy, rule]) counts[result.isError ? 'errors' : 'violations']++;
     const sample = result.isError ? rule.errorSample : rule.violationSample;
-    if (sample.length < SAMPLE_SIZE) sample.push(result);
+    if (sample.length < SAMPLE_SIZE) sample.push(this.detail === 'brief' ? abridged(result) : result);
+    if (this.detail === 'brief') return;
     const { namespace = '' } = result.resource;
     if (!result.isError) policy.namespaces.set(namespace, (policy.namespaces.get(namespace) ?? 0) + 1);
   }

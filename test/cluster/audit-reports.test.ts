@@ -16,11 +16,12 @@ import { ok } from '../support/raw-api.js';
 import { parseMetrics, sumOf } from '../support/replica.js';
 import { minimalReportCrds, publishedReportCrds } from '../support/report-crds.js';
 
+const MANAGED_BY = 'app.kubernetes.io/managed-by';
 const OWNED = { metadata: { labels: { owner: 'me' } } };
 const require = [{ path: 'object.metadata.labels.owner', exists: true }];
 const policy = gatePolicy('owners', {
   severity: 'high',
-  match: { namespaces: ['a', 'b', 'c', 'taken'] },
+  match: { namespaces: ['a', 'b', 'c', 'taken*'] },
   rules: [
     { name: 'pods', match: { kinds: ['Pod'] }, require },
     { name: 'maps', match: { kinds: ['ConfigMap'] }, action: 'Warn', require },
@@ -52,9 +53,10 @@ describeCluster('the results of a background audit', () => {
     const { set } = await readInstalledPolicies(admin, catalog);
     const { client, writes } = observed(connection);
     const registry = new Registry();
-    const { promise, log } = firstLog();
+    const { promise, log, warnings } = firstLog();
     const audit = new BackgroundAudit({
       client,
+      namespace: 'default',
       registry,
       clock: systemClock,
       intervalMs: 3_600_000,
@@ -66,13 +68,19 @@ describeCluster('the results of a background audit', () => {
     const logged = await promise;
     const samples = parseMetrics(await registry.metrics());
     audit.stop();
-    return { writes, logged, metric: (name) => sumOf(samples, `tallygate_audit_${name}`) };
+    const metric = (name) => sumOf(samples, `tallygate_audit_${name}`);
+    const unwritten = (object, reason) => sumOf(samples, 'tallygate_audit_unwritten', { object, reason });
+    return { writes, logged, warnings, metric, unwritten };
   }
 
   function firstLog() {
     let log;
-    const promise = new Promise((resolve) => (log = (fields, message) => resolve({ ...fields, message })));
-    return { promise, log };
+    const warnings = [];
+    const promise = new Promise((resolve) => {
+      log = (fields, message) =>
+        message.includes('not written') ? warnings.push(...fields.reasons) : resolve({ ...fields, message });
+    });
+    return { promise, log, warnings };
   }
 
   beforeAll(async () => {
@@ -140,7 +148,12 @@ describeCluster('the results of a background audit', () => {
   });
 
   test('are put right after an edit, and removed when clean', async () => {
-    await ok(plane.api.patch(report('b'), { metadata: { labels: { theirs: 'kept' } }, results: [] }));
+    await ok(
+      plane.api.patch(report('b'), {
+        metadata: { labels: { theirs: 'kept' } },
+        results: [],
+      }),
+    );
     await ok(plane.api.patch(configMap('c', 'map'), OWNED));
     expect((await run()).writes).toEqual([
       'PATCH /apis/tallygate.dev/v1alpha1/gatepolicies/owners/status',
@@ -155,7 +168,7 @@ describeCluster('the results of a background audit', () => {
 
   test('stand for a kind that could not be read, while the rest moves on', async () => {
     const user = plane.user('no-maps');
-    const resources = 'pods,namespaces,gatepolicies,gatepolicies/status,reports,clusterreports';
+    const resources = 'pods,namespaces,gatepolicies,gatepolicies/status,reports,clusterreports,leases';
     await plane.kubectl(['create', 'clusterrole', 'no-maps', '--verb=*', `--resource=${resources}`]);
     await plane.kubectl([
       'create',
@@ -186,13 +199,134 @@ describeCluster('the results of a background audit', () => {
     expect((await stored(policy)).status.audit).not.toHaveProperty('incomplete');
   });
 
-  test("never touch another's report, even of the same name", async () => {
-    const theirs = [report('taken'), report('b', 'scanner')];
-    const before = await Promise.all(theirs.map((object) => ok(plane.api.create(object))));
-    const { logged } = await run();
-    expect(logged.reasons).toEqual([expect.stringContaining('already exists')]);
+  const PATH = '/apis/openreports.io/v1alpha1/namespaces';
+  const createAs = (manager, object) =>
+    ok(
+      plane.api.request(
+        'POST',
+        `${PATH}/${object.metadata.namespace}/reports?fieldManager=${manager}`,
+        object,
+      ),
+    );
+  /** As version 0.1.0 writes one, and as a tenant can. */
+  const unsealed = (namespace, annotations = {}) => ({
+    ...report(namespace),
+    metadata: { ...report(namespace).metadata, labels: { [MANAGED_BY]: 'tallygate' }, annotations },
+    summary: { fail: 1 },
+    results: [{ source: 'tallygate', message: 'mine' }],
+  });
+  const expectSuccess = ({ logged, metric }) => {
+    expect(logged.message).toBe('audited the cluster');
+    expect(metric('last_success_timestamp_seconds')).toBeGreaterThan(0);
+  };
+
+  test("never touch another's report, however like ours, and succeed all the same", async () => {
+    await createAll(plane.api, [namespace('taken-too')]);
+    await createAll(plane.api, [configMap('taken', 'map'), configMap('taken-too', 'map')]);
+    const { annotations } = (await stored(report('a'))).metadata;
+    await ok(plane.api.delete(report('a')));
+    const key = await ok(
+      plane.api.get('/apis/coordination.k8s.io/v1/namespaces/default/leases/tallygate-reports'),
+    );
+    await eventually(() => Date.now() > Date.parse(key.metadata.creationTimestamp) + 1000);
+    // With violations: a forgery with our seal, and a plain one. With none: a forgery, and another name.
+    const theirs = [unsealed('a', annotations), report('taken'), unsealed('b'), report('b', 'scanner')];
+    const before = await Promise.all(theirs.map((object) => createAs('tallygate', object)));
+
+    const outcome = await run();
+    expectSuccess(outcome);
+    expect(outcome.unwritten('report', 'taken')).toBe(2);
+    expect(outcome.warnings[1]).toContain('Report taken/tallygate: someone else made it');
     expect(await Promise.all(theirs.map(stored))).toEqual(before);
+    expect((await stored(report('taken-too'))).summary.warn).toBe(1);
+
+    for (const object of theirs) await ok(plane.api.delete(object));
+    expect((await run()).unwritten('report', 'taken')).toBe(0);
+  });
+
+  test('stay ours without their label, and get it back', async () => {
+    await ok(plane.api.patch(report('taken-too'), { metadata: { labels: null } }));
+    await run();
+    expect((await stored(report('taken-too'))).metadata.labels).toEqual({ [MANAGED_BY]: 'tallygate' });
+  });
+
+  test('take over what version 0.1.0 wrote, before an upgrade or in a rollback', async () => {
+    const { summary, results } = await stored(report('a'));
+    for (const name of ['a', 'taken']) await ok(plane.api.delete(report(name)));
+    await createAs('tallygate', { ...unsealed('a'), summary, results });
+    expect((await run()).writes).toContain(`PUT ${PATH}/a/reports/tallygate`);
+
     await ok(plane.api.delete(report('taken')));
+    await createAs('tallygate', unsealed('taken'));
+    await createAs('tallygate', unsealed('b'));
+    const labelled = await createAs('kubectl-create', unsealed('c'));
+    await ok(plane.api.delete('/apis/coordination.k8s.io/v1/namespaces/default/leases/tallygate-reports'));
+    expect((await run()).metric('unwritten')).toBe(0);
+    expect((await stored(report('taken'))).results).toMatchObject([{ rule: 'maps' }]);
+    expect((await plane.api.get(report('b'))).status).toBe(404);
+    expect(await stored(report('c'))).toEqual(labelled);
+    expect((await run()).writes).toEqual([]);
+  });
+
+  test('that admission refuses are counted, and the rest succeed', async () => {
+    const rule = (apiGroups, resources, operations) => ({
+      apiGroups,
+      apiVersions: ['*'],
+      resources,
+      operations,
+    });
+    const name = 'refuse';
+    const admission = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name } };
+    const binding = {
+      ...admission,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      spec: { policyName: name, validationActions: ['Deny'] },
+    };
+    const resourceRules = [
+      rule(['openreports.io'], ['reports'], ['UPDATE']),
+      rule(['tallygate.dev'], ['gatepolicies/status'], ['UPDATE']),
+    ];
+    const validations = [{ expression: "has(request.namespace) && request.namespace != 'taken'" }];
+    await createAll(plane.api, [
+      {
+        ...admission,
+        kind: 'ValidatingAdmissionPolicy',
+        spec: { matchConstraints: { resourceRules }, validations },
+      },
+      binding,
+    ]);
+    const isRefused = async () =>
+      (await plane.api.patch(report('taken'), { metadata: { labels: { at: `${Date.now()}` } } })).status ===
+      422;
+    await eventually(isRefused);
+    // It is made anew, and is left with the seal of a report that has no uid yet.
+    await ok(plane.api.delete(report('taken')));
+    await createAll(plane.api, [configMap('taken-too', 'more')]);
+
+    const outcome = await run();
+    expectSuccess(outcome);
+    expect([outcome.unwritten('report', 'refused'), outcome.unwritten('status', 'refused')]).toEqual([1, 1]);
+    expect((await stored(report('taken-too'))).summary.warn).toBe(2);
+
+    await ok(plane.api.delete(binding));
+    await eventually(async () => !(await isRefused()));
+    await createAll(plane.api, [configMap('taken', 'more')]);
+    expect((await run()).metric('unwritten')).toBe(0);
+    expect((await stored(report('taken'))).summary.warn).toBe(2);
+  });
+
+  test('are no success if Tallygate lacks the permission to write them', async () => {
+    const user = plane.user('reader');
+    const resources = 'pods,configmaps,namespaces,gatepolicies,reports,clusterreports,leases';
+    await plane.kubectl(['create', 'clusterrole', 'reader', '--verb=get,list', `--resource=${resources}`]);
+    await plane.kubectl(['create', 'clusterrolebinding', 'reader', '--clusterrole=reader', '--user=reader']);
+    await eventually(() => ok(user.api.get('/api/v1/pods')));
+    await ok(plane.api.delete(report('taken')));
+    const client = await connect({ kubeconfig: user.kubeconfig });
+    const { logged, metric } = await run(client);
+    client.close();
+    expect(logged.reasons).toEqual([expect.stringContaining('cannot create resource "reports"')]);
+    expect(metric('last_success_timestamp_seconds')).toBe(0);
   });
 
   (publishedReportCrds.length > 0 ? test : test.skip)(

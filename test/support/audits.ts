@@ -28,8 +28,8 @@ export function auditObjects(policies, objects, clock = systemClock) {
   return collect(auditor, scanFiles(auditor, { documents: documents(), catalog: builtinCatalog }));
 }
 
-export function auditCluster(policies, cluster, afterBatch?) {
-  const auditor = new Auditor({ policies: policySet(policies), clock: systemClock });
+export function auditCluster(policies, cluster, afterBatch?, settings = {}) {
+  const auditor = new Auditor({ policies: policySet(policies), clock: systemClock, ...settings });
   return collect(auditor, scanCluster(auditor, { catalog: builtinCatalog, ...cluster }), afterBatch);
 }
 

@@ -48,6 +48,41 @@ describe('a report', () => {
     expect(results[0].message).toBe(`\ufffd${'語'.repeat(510)}…`);
     expect(summary.fail).toBe(200);
   });
+
+  test('has room for an object with a name of any length', () => {
+    const resource = {
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'Role',
+      namespace: 'a',
+      name: 'x'.repeat(100_000),
+    };
+    const { byNamespace } = gathered(3, (index) => result('a', index, index === 0 && { resource }));
+    const { results } = reportBody(byNamespace.get('a'), bytesPerReport(1));
+    expect(results.map(({ resources }) => resources[0].name.length)).toEqual([5, 5, 512]);
+  });
+});
+
+const heldIn = (set) => [...set.values()].flatMap((series) => series.entries).length;
+
+test("a namespace that breaks every rule takes nothing from another's report", () => {
+  const entries = gathered(60_000, (index) => result('careless', index, { rule: `r${index % 300}` }));
+  for (let index = 0; index < 100; index++) entries.add(result('a', index));
+  const [careless, other] = [...entries.byNamespace.values()];
+  expect([heldIn(careless), heldIn(other), careless.size]).toEqual([100, 100, 101]);
+  expect(reportBody(careless, bytesPerReport(2)).summary.fail).toBe(60_000);
+});
+
+test('what is held does not grow with namespaces times rules, and the totals stay true', () => {
+  const { byNamespace } = gathered(2000 * 50, (index) =>
+    result(`n${index % 2000}`, index, { rule: `r${Math.floor(index / 2000)}` }),
+  );
+  const sets = [...byNamespace.values()];
+  expect(bytesOf(sets.map((set) => [...set.values()].map(({ entries }) => entries)))).toBeLessThan(
+    9 * 2 ** 20,
+  );
+  expect(new Set(sets.map((set) => reportBody(set, bytesPerReport(2000)).summary.fail))).toEqual(
+    new Set([50]),
+  );
 });
 
 test('thousands of namespaces share one budget, in memory and in etcd', () => {
