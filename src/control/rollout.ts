@@ -72,7 +72,7 @@ export class Rollout<Loaded extends Versioned> {
   update(object: KubeObject, catalog: KindCatalog, room?: PolicyRoom): boolean {
     const { object: before, bytes } = this;
     // The generation that it replaces is about to go, so an edit that doesn't grow always fits.
-    const fits = (needed: number): boolean => !room || needed <= bytes + Math.max(room.left, 0);
+    const fits = (needed: number): boolean => !room || needed <= bytes + room.leftFor(object);
     const hasRoomNow = this.refusedBytes !== undefined && fits(this.refusedBytes);
     if (object === before && catalog === this.catalog && !hasRoomNow) return false;
     const compile: Compile<Loaded> = (document, kinds) => {
@@ -80,7 +80,7 @@ export class Rollout<Loaded extends Versioned> {
       const needed = compiled.value?.bytes ?? 0;
       if (!room || fits(needed)) return compiled;
       this.refusedBytes ??= needed;
-      return { ...compiled, value: undefined, ...room.refusal<Loaded>(needed) };
+      return { kindNames: compiled.kindNames, diagnostics: [room.refusal(object, needed)] };
     };
     this.object = object;
     this.catalog = catalog;
@@ -96,7 +96,7 @@ export class Rollout<Loaded extends Versioned> {
       this.premises = this.premisesIn(catalog);
     }
     if (!this.isFromFile) this.followStatus(catalog, compile);
-    if (room) room.left -= this.bytes - bytes;
+    room?.take(object, this.bytes - bytes);
     return isNew;
   }
 

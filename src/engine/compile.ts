@@ -50,7 +50,7 @@ export function compileDocument<Valid, Parts>(
   const valid = validateShape(schema, document, found);
   if (!valid) return { diagnostics: worthReporting(found) };
 
-  const context = Context.start(objectAt(valid as Value, 'spec', 'params'), found);
+  const context = Context.start(objectAt(valid, 'spec', 'params'), found);
   let value: (Parts & Measures) | undefined;
   try {
     context.spend(BYTES_PER_CHARACTER * JSON.stringify(own(document, 'spec')).length);
