@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { admissionsOn, conditionOf, labelPolicy, PATIENT, times } from '../support/admissions.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { runTallygate, useDirectories } from '../support/command.js';
@@ -64,6 +64,10 @@ describeCluster('policies that stay in force', () => {
   beforeAll(async () => {
     tallygate = await startTallygate(plane, { values: { ...PATIENT, audit: { interval: '0' } } });
     await tallygate.grant({ apiGroups: ['old.example'], resources: ['*'], verbs: ['get', 'list', 'watch'] });
+  });
+  // A test that fails in a restart must not fail the next.
+  beforeEach(async () => {
+    if (tallygate.replicas.length === 0) await tallygate.startReplica();
   });
   afterEach(() => ok(plane.api.delete('/apis/tallygate.dev/v1alpha1/gatepolicies')));
   afterAll(() => tallygate?.stop());

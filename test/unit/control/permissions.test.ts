@@ -8,15 +8,12 @@ import { eventually } from '../../support/eventually.js';
 import { startFakeApiServer } from '../../support/fake-api-server.js';
 
 test('however many permissions policies need, all are checked, a few at a time', async () => {
-  let open = 0;
-  let most = 0;
+  let isAnswering = false;
+  const allow = (call) => call.json(201, { status: { allowed: true } });
   const server = await startFakeApiServer((call) => {
-    most = Math.max(most, ++open);
-    setTimeout(() => {
-      open--;
-      call.json(201, { status: { allowed: true } });
-    }, 20);
+    if (isAnswering || call.path === '/marker') allow(call);
   });
+  const reviews = () => server.calls.filter(({ path }) => path !== '/marker');
   const installation = { client: server.client, clock: systemClock, logger: silentLogger };
   const permissions = new Permissions(
     installation,
@@ -25,8 +22,14 @@ test('however many permissions policies need, all are checked, a few at a time',
   );
   const needs = Array.from({ length: 100 }, (_, at) => ({ kind: POD, namespace: `n${at}`, verbs: ['get'] }));
   try {
-    await eventually(() => needs.filter((need) => permissions.obstacle(need)).length === 0);
-    expect(most).toBeLessThanOrEqual(8);
+    for (const need of needs) permissions.obstacle(need);
+    await eventually(() => reviews().length >= 8);
+    // Whatever was sent along with those arrives before this does.
+    await server.client.request('GET', '/marker');
+    expect(reviews().length).toBe(8);
+    isAnswering = true;
+    reviews().forEach(allow);
+    await eventually(() => needs.every((need) => !permissions.obstacle(need)));
   } finally {
     permissions.stop();
     await server.stop();
