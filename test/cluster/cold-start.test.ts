@@ -178,7 +178,7 @@ describeCluster('under fail-closed rules on every kind', () => {
       [DOWN, 'system:serviceaccount:kube-system:replicaset-controller', configMap('team', 'for-a-tenant')],
       [DOWN, 'system:apiserver', configMap('team', 'only-the-name')],
       [DOWN, 'tenant', { ...clusterRole(''), metadata: { generateName: 'tallygate' } }],
-    ])('row %#: %s for %s', async (outcome, user, object) => {
+    ])('write %# is admitted only if the cluster needs it to start', async (outcome, user, object) => {
       expect(await dryRunAs(user, object)).toEqual(outcome);
     });
 
