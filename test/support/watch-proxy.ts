@@ -20,8 +20,9 @@ export async function startWatchProxy(plane: ControlPlane, { kubeconfig }: { kub
     const upstream = request(url, { method, headers, agent }, (from) => {
       to.writeHead(from.statusCode ?? 502, from.headers).flushHeaders();
       from.on('error', () => to.destroy());
-      if (!url.searchParams.has('watch')) return void from.pipe(to);
       const watch = { plural: url.pathname.replace(/.*\//, ''), from, to };
+      const isRelist = silenced.has(watch.plural) && !headers.accept?.includes('PartialObjectMetadata');
+      if (!url.searchParams.has('watch') && !(isRelist && method === 'GET')) return void from.pipe(to);
       watches.add(watch);
       to.on('close', () => watches.delete(watch));
       if (!silenced.has(watch.plural)) from.pipe(to);
@@ -43,7 +44,7 @@ export async function startWatchProxy(plane: ControlPlane, { kubeconfig }: { kub
   return {
     server: url,
     kubeconfig: path,
-    /** Its watches stay open, and deliver nothing until the function that this returns is called. */
+    /** Its watches and its lists of whole objects deliver nothing until the function that this returns is called. */
     silence(plural: string) {
       silenced.add(plural);
       for (const { from, to } of watchesOf(plural)) from.unpipe(to);
