@@ -19,11 +19,19 @@ export interface Entry {
   readonly fields: Value;
 }
 
+function decoded(bytes: Buffer, path: string): string {
+  try {
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error(`${path} is not UTF-8 or UTF-16 text; save it as UTF-8`);
+  }
+}
+
 /** As in kubectl, only the first document counts, and of two equal keys the last. */
 export async function readDocuments(path: string): Promise<Document[]> {
   const bytes = await readFile(path);
   const lineCounter = new LineCounter();
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  const text = decoded(bytes, path).replace(/\r\n?/g, '\n');
   const documents = parseAllDocuments(text, { merge: true, uniqueKeys: false, lineCounter });
   const [error] = documents[0]?.errors ?? [];
   // The parser's own message quotes the line, which may hold a token.

@@ -29,6 +29,7 @@ const accessTo = (text, name?) => kubeconfigAccess({ kubeconfig: written(text, n
 test.each([
   ['an empty file', '', /no current-context; name a context with --context/],
   ['a file of something else', 'hunter2', /should be a mapping/],
+  ['Latin-1', Buffer.from(config({}, { as: 'José' }), 'latin1'), /save it as UTF-8/],
   ['bad YAML', 'a: 1\ntoken: "hunter2', /not valid YAML at line \d$/],
   ['an unknown context', config({}, {}, { 'current-context': 'y' }), /"y" is not among its contexts/],
   ['an unknown cluster', config({}, {}, { clusters: [] }), /"c" is not among its clusters/],
