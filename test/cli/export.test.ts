@@ -34,7 +34,7 @@ test('--strict fails unless everything is exported', async () => {
 });
 
 test.each([
-  [[], ['kube-system', 'tallygate-system']],
+  [[], ['kube-system', 'kube-node-lease', 'tallygate-system']],
   [
     ['--exempt-namespaces', 'a,b', '--exempt-namespaces=c', '--namespace', 'gate'],
     ['a', 'b', 'c', 'gate'],

@@ -76,6 +76,7 @@ describeCluster('an audit of a cluster', () => {
       'Deployment',
       'Ingress',
       'Pod',
+      'ServiceAccount',
     ]);
   });
 

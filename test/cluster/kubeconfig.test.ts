@@ -225,7 +225,7 @@ describeCluster('a kubeconfig, beside kubectl', () => {
 
     test("the machine's authorities, if it names none", async () => {
       const kubeconfig = written(named({}));
-      const env = { SSL_CERT_FILE: `${common}/root.crt` };
+      const env = { SSL_CERT_FILE: `${common}/root.crt`, SSL_CERT_DIR: directoryWith({}) };
       expect(await kubectls(kubeconfig, { env })).toMatchObject({ username: 'admin' });
       expect(await tallygate(audit(kubeconfig), env)).toMatchObject({ code: 0, stderr: '' });
       await expectBothToFail(kubeconfig, 'certificate');
