@@ -69,7 +69,7 @@ const noting = onPods('few', {
   rules: [
     {
       name: 'count',
-      when: [{ path: 'object.spec.note', exists: true }],
+      when: [{ cel: 'object.spec.note != ""' }],
       limit: { per: ['namespace'], max: 1 },
     },
   ],
