@@ -31,6 +31,11 @@ type Skip = [outcome: Explanation['outcome'], why: string];
 const notMatched = (field: string | undefined): Skip | undefined =>
   field === undefined ? undefined : ['not matched', `match.${field} leaves it out`];
 
+const whyNotMatched = ({ match, reads }: Rule, scope: Scope, before?: Scope): Skip | undefined =>
+  notMatched(
+    before ? match.mismatchOfEither(scope, before, readsAny(reads, 'oldObject')) : match.mismatch(scope),
+  );
+
 /** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
 const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? false;
 
@@ -226,14 +231,8 @@ export class Evaluation {
 
   private whySkipped(rule: Rule, scope: Scope, sight: Sight, { before }: Occasion): Skip | undefined {
     const exceptions = this.policies.exceptionsIn(sight.subject.namespace, rule);
-    const reasons: (() => Skip | undefined)[] = [
-      () =>
-        notMatched(
-          before
-            ? rule.match.mismatchOfEither(scope, before, readsAny(rule.reads, 'oldObject'))
-            : rule.match.mismatch(scope),
-        ),
-    ];
+    if (exceptions.length === 0 && !rule.when) return whyNotMatched(rule, scope, before);
+    const reasons = [() => whyNotMatched(rule, scope, before)];
     for (const exception of exceptions) {
       reasons.push(() => {
         const isCovered =

@@ -29,6 +29,7 @@ const needsObject = ({ field }: Check): boolean => field === 'objectSelector' ||
 
 /** One that lacks data, such as a selector while the Namespace watch is stale, matters only if all the others pass. */
 function failedField(checks: readonly Check[], scope: Scope, before?: Scope): string | undefined {
+  if (checks.length === 0) return undefined;
   let field: string | undefined;
   const fails = (check: Check): boolean => {
     ({ field } = check);

@@ -41,6 +41,7 @@ const expectations = (tests: readonly Test[], scope: Scope): string =>
   tests.map((test) => test.expectation(scope)).join(' and ');
 
 function passesAll(tests: readonly Test[], value: Located['value'], scope: Scope): boolean {
+  if (tests.length === 1 && tests[0]) return tests[0].passes(value, scope);
   return !anyPasses(tests, scope, (test) => !test.passes(value, scope));
 }
 

@@ -55,7 +55,7 @@ export class AdmissionServer {
       requestCert: options.clientCa !== undefined,
       handshakeTimeout: handshakeMs,
       headersTimeout: stalledMs,
-      // For a body that is discarded. One that is read has a timer of its own.
+      // For a body that is discarded. One that is read has a deadline of its own.
       requestTimeout: LONGEST_TIMEOUT_MS + stalledMs,
       connectionsCheckingInterval: stalledMs / 10,
       keepAliveTimeout: idleMs,
@@ -133,9 +133,10 @@ export class AdmissionServer {
     const { reviewer } = this.options;
     const receivedAt = clock.monotonic();
     const deadline = receivedAt + workingTimeMs(target);
-    const caller = await reviewer.identify(target);
-    const bodyTimeoutMs = Math.max(this.limits.stalledMs, target.timeoutMs);
-    const terms = { receivedAt, deadline, bodyTimeoutMs, payer: caller.payer };
+    const identified = reviewer.identify(target);
+    const caller = identified instanceof Promise ? await identified : identified;
+    const readBy = receivedAt + Math.max(this.limits.stalledMs, target.timeoutMs);
+    const terms = { receivedAt, deadline, readBy, payer: caller.payer };
     await this.intake.take(call, terms, async ({ apiVersion, request }, pacer) => {
       const answer = await reviewer.answer(target, request, { caller, receivedAt, deadline, pacer });
       const body = {

@@ -11,6 +11,8 @@ const BUFFERED_BYTES = { open: 48 * MIB, reserved: MAX_BODY_BYTES, most: 72 * MI
 /** Ordinary reviews are smaller. They are parsed in a fraction of a millisecond, and never shed for their size. */
 export const LARGE_BODY_BYTES = 64 * 1024;
 
+const SWEEP_MS = 500;
+
 const tooLarge = (): Rejection => new Rejection(413, `a review may have at most ${MAX_BODY_BYTES / MIB} MiB`);
 
 export interface Body {
@@ -25,11 +27,14 @@ export interface Body {
 /** Reads bodies, within a limit for each and a shared one for all. What is refused is discarded as it arrives. */
 export class BodyReader {
   private readonly buffered = new Shares(BUFFERED_BYTES);
+  /** What ends each unfinished read, and when. A timer for each would cost a small request more than reading it. */
+  private readonly deadlines = new Map<() => void, number>();
+  private isSweepDue = false;
 
   constructor(private readonly clock: Clock) {}
 
   /** With a `payer`, the body is counted against that tenant, however small it is and whatever it says. */
-  read(request: IncomingMessage, timeoutMs: number, payer?: string): Promise<Body> {
+  read(request: IncomingMessage, deadline: number, payer?: string): Promise<Body> {
     if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return Promise.reject(tooLarge());
     return new Promise((resolve, reject) => {
       let chunks: Buffer[] | undefined = [];
@@ -42,14 +47,15 @@ export class BodyReader {
       const refuse = (rejection: Rejection): void => {
         if (!chunks) return;
         chunks = undefined;
+        this.deadlines.delete(expire);
         release();
         reject(rejection);
       };
-      const cancelTimer = this.clock.after(timeoutMs, () => {
+      const expire = (): void =>
         refuse(new Rejection(408, 'the body did not arrive in time', { connection: 'close' }));
-      });
+      this.deadlines.set(expire, deadline);
+      this.sweepLater();
       const closed = (): void => {
-        cancelTimer();
         if (chunks) refuse(new Rejection(400, 'the body is incomplete'));
       };
 
@@ -66,9 +72,20 @@ export class BodyReader {
       request.on('end', () => {
         if (chunks) resolve({ chunks, size, tenant, release });
         chunks = undefined;
+        this.deadlines.delete(expire);
       });
       if (request.destroyed) closed();
       else request.on('close', closed);
+    });
+  }
+
+  private sweepLater(): void {
+    if (this.isSweepDue) return;
+    this.isSweepDue = true;
+    this.clock.after(SWEEP_MS, () => {
+      this.isSweepDue = false;
+      for (const [expire, deadline] of this.deadlines) if (this.clock.monotonic() >= deadline) expire();
+      if (this.deadlines.size > 0) this.sweepLater();
     });
   }
 }

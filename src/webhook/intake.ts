@@ -28,7 +28,7 @@ export interface Terms {
   /** On the monotonic clock. */
   readonly receivedAt: number;
   readonly deadline: number;
-  readonly bodyTimeoutMs: number;
+  readonly readBy: number;
   /** Whose share it is counted against, if the review is not to be taken at its word. */
   readonly payer?: string;
 }
@@ -70,10 +70,10 @@ export class Intake {
   /** Throws a `Rejection` for a review that is malformed, or past its tenant's share. */
   async take(
     call: IncomingMessage,
-    { receivedAt, deadline, bodyTimeoutMs, payer }: Terms,
+    { receivedAt, deadline, readBy, payer }: Terms,
     answer: (review: Review, pacer: Pacer) => Promise<void>,
   ): Promise<void> {
-    const body = await this.bodies.read(call, bodyTimeoutMs, payer);
+    const body = await this.bodies.read(call, readBy, payer);
     const isLarge = body.size > LARGE_BODY_BYTES;
     let review: Review | undefined;
     const tenant = body.tenant ?? tenantOf((review = parseReview(body)).request);

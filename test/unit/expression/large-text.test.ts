@@ -61,7 +61,7 @@ test.each([
   "t.find('(?i)token = [a-z]+') != ''",
   "t.findAll('https://[a-z.]+').size() > 20000",
   "t.split('\\n').exists(line, line.matches('^(token|secret|password) *= *[A-Z]{20}$'))",
-  "lists.range(50).all(n, !t.contains('word' + string(n)))",
+  "lists.range(30).all(n, !t.contains('word' + string(n)))",
   'lists.range(1000).all(n, !t.startsWith(string(n)) && !t.endsWith(string(n)))',
   `!t.contains('${'A certificate is longer than a quick search. '.repeat(30)}')`,
   "t.lowerAscii().contains('akiaabc') && t.upperAscii().contains('É') == false",

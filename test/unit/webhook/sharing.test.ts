@@ -179,7 +179,7 @@ test("a namespace's large bodies wait unparsed and are then shed, while another'
     );
     const body = Buffer.from(JSON.stringify({ request: { namespace, ...request } }));
     const call = Object.assign(Readable.from([body]), { headers: {}, socket: {} });
-    const terms = { receivedAt: 0, deadline: 1000, bodyTimeoutMs: 1000 };
+    const terms = { receivedAt: 0, deadline: 1000, readBy: 1000 };
     const answer = (_, pacer) => {
       parsed.push(namespace);
       pacer.stop();

@@ -6,7 +6,7 @@ import { define, type Overload } from './overload.js';
 
 const STEPS_PER_PART = 3;
 /** For the engine's own searches and comparisons. */
-const COMPARISONS_PER_STEP = 64;
+const COMPARISONS_PER_STEP = 32;
 const NOT_ASCII = /[\u0080-\uffff]/;
 const LETTERS = 26;
 const CASE_BIT = 0x20;
