@@ -1,6 +1,5 @@
 import type { Registry } from 'prom-client';
 import type { ApiClient } from '../cluster/api-client.js';
-import { INVENTORIES_BYTES } from '../control/memory-shares.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { sleep, type Clock } from '../model/clock.js';
 import { messageOf } from '../model/errors.js';
@@ -29,13 +28,12 @@ export interface BackgroundAuditOptions {
   /** From the end of one run to the start of the next; 0 means never to run. */
   readonly intervalMs: number;
   readonly registry: Registry;
-  /** The memory that the webhook's inventory leaves for the policies and an audit. Asked for every object. */
-  readonly spareBytes?: () => number;
+  /** For what its rules count and look up. Unbounded by default. */
+  readonly memoryBytes?: () => number;
 }
 
 // One `kubectl apply` of many policies makes one run.
 const SETTLE_MS = 1000;
-const LEAST_BYTES = 8 * 2 ** 20;
 
 /** Audits the cluster again and again while this replica is elected, one run at a time. */
 export class BackgroundAudit {
@@ -80,12 +78,10 @@ export class BackgroundAudit {
   }
 
   private async run(signal: AbortSignal): Promise<void> {
-    const { client, namespace, clock, logger, spareBytes = () => INVENTORIES_BYTES } = this.options;
+    const { client, namespace, clock, logger, memoryBytes } = this.options;
     const policies = this.options.policies();
     const catalog = this.options.catalog();
     const startedAt = clock.monotonic();
-    const compiledBytes = policies.policies.reduce((sum, { bytes }) => sum + bytes, 0);
-    const memoryBytes = (): number => Math.max(spareBytes() - compiledBytes, LEAST_BYTES);
     const auditor = new Auditor({ policies, clock, signal, memoryBytes });
     const summary = new Summary(policies.rules, 'brief');
     const entries = new ReportEntries();

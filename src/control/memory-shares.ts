@@ -1,9 +1,17 @@
 import { getHeapStatistics } from 'node:v8';
 
-const HEAP_BYTES = getHeapStatistics().heap_size_limit;
+/** The program itself, and V8's young generation, which counts towards the limit but keeps nothing. */
+const RESERVED_BYTES = 64 * 2 ** 20;
+const LEAST_BYTES = 16 * 2 ** 20;
+const FREE_BYTES = Math.max(getHeapStatistics().heap_size_limit - RESERVED_BYTES, LEAST_BYTES);
 
-/** For what policies read of the cluster. The rest is for the code, the policies, requests, an audit and garbage. */
-export const INVENTORY_BYTES = 0.45 * HEAP_BYTES;
-
-/** An audit keeps an inventory of its own, in what the webhook's and the compiled policies leave of this. */
-export const INVENTORIES_BYTES = 0.65 * HEAP_BYTES;
+/**
+ * What each part may keep on the heap. The shares are fixed: a part lets go only when it grows, so one that had
+ * borrowed would still hold the memory when its owner came for it. The rest is for requests and garbage.
+ */
+export const MEMORY_SHARES = {
+  inventory: 0.45 * FREE_BYTES,
+  audit: 0.2 * FREE_BYTES,
+  policies: 0.2 * FREE_BYTES,
+  exceptions: 0.05 * FREE_BYTES,
+};

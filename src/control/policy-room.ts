@@ -1,18 +1,15 @@
-import { getHeapStatistics } from 'node:v8';
 import { GATE_POLICIES } from '../cluster/resources.js';
 import type { Diagnostic } from '../expression/context.js';
 import { kindOf } from '../model/kinds.js';
 import type { KubeObject } from '../model/kube-object.js';
-import { numeral } from '../model/text.js';
+import { mebibytes } from '../model/text.js';
+import { MEMORY_SHARES } from './memory-shares.js';
 
-// The rest is for indexes, requests, and the objects as the API server sent them. Policies are loaded first, so on
-// a replica that starts they would take the place of exceptions if the two had one share.
-const SHARES_OF_HEAP = { policies: 1 / 4, exceptions: 1 / 12 };
+// Policies are loaded first, so on a replica that starts they would take the place of exceptions if the two had one share.
+type Shares = Pick<typeof MEMORY_SHARES, 'policies' | 'exceptions'>;
 
-const shareOf = (object: KubeObject): keyof typeof SHARES_OF_HEAP =>
+const shareOf = (object: KubeObject): keyof Shares =>
   kindOf(object).kind === GATE_POLICIES.kind ? 'policies' : 'exceptions';
-
-const mebibytes = (bytes: number): string => `${numeral(Math.ceil(bytes / 2 ** 20))} MiB`;
 
 /** The memory that compiled policies and exceptions may take. What is loaded keeps its place. */
 export class PolicyRoom {
@@ -20,7 +17,7 @@ export class PolicyRoom {
 
   constructor(
     loaded: readonly { readonly object: KubeObject; readonly bytes: number }[],
-    private readonly heapBytes = getHeapStatistics().heap_size_limit,
+    private readonly shares: Shares = MEMORY_SHARES,
   ) {
     for (const { object, bytes } of loaded) this.take(object, bytes);
   }
@@ -43,6 +40,6 @@ export class PolicyRoom {
   }
 
   private capacityFor(object: KubeObject): number {
-    return this.heapBytes * SHARES_OF_HEAP[shareOf(object)];
+    return this.shares[shareOf(object)];
   }
 }

@@ -8,7 +8,7 @@ import type { Installation } from './installation.js';
 import { Leadership } from './leadership.js';
 import { LedgerResource, type WriteResult } from './ledger-resource.js';
 import { Membership } from './membership.js';
-import { INVENTORY_BYTES } from './memory-shares.js';
+import { MEMORY_SHARES } from './memory-shares.js';
 import { Permissions } from './permissions.js';
 import { PolicyLoader } from './policy-loader.js';
 import { PolicySources } from './policy-sources.js';
@@ -82,7 +82,7 @@ export class Replica {
             "there is no room for a namespace's objects",
           ),
       },
-      { clock, bytes: () => INVENTORY_BYTES },
+      { clock, bytes: () => MEMORY_SHARES.inventory },
     );
     this.reclaimer = new Reconciler('take in objects that were left out', () => this.reclaim(), installation);
     this.permissions = new Permissions(installation, catalog, reload);

@@ -1,7 +1,7 @@
 /** Room for a 1 MiB ConfigMap in any script, or an Ingress with 5,000 hosts. */
 export const MAX_OBJECT_BYTES = 8 * 2 ** 20;
 
-// Shares of the inventory's memory. The least still holds the counts of some 5,000 pods at the chart's default.
+// Shares of the inventory's memory. The least still holds the counts of some 4,000 pods at the chart's default.
 const USUAL = { whole: 1 / 5, counted: 1 / 3 };
 const LEAST = 1 / 64;
 /** Cluster-scoped objects are no one tenant's, and most requests read some. */

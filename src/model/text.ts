@@ -53,4 +53,4 @@ export const numeral = (count: number): string => String(count).replace(/\B(?=(\
 export const counted = (count: number, one: string, many = `${one}s`): string =>
   `${numeral(count)} ${count === 1 ? one : many}`;
 
-export const mebibytes = (bytes: number): string => `${numeral(Math.round(bytes / 2 ** 20))} MiB`;
+export const mebibytes = (bytes: number): string => `${numeral(Math.ceil(bytes / 2 ** 20))} MiB`;

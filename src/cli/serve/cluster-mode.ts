@@ -4,7 +4,7 @@ import { discover } from '../../cluster/discovery.js';
 import { errorsOf } from '../../cluster/installed-policies.js';
 import { withOldestKinds } from '../../cluster/oldest-kinds.js';
 import { Restores } from '../../cluster/restores.js';
-import { INVENTORIES_BYTES } from '../../control/memory-shares.js';
+import { MEMORY_SHARES } from '../../control/memory-shares.js';
 import type { Registrations } from '../../control/registrations.js';
 import { Replica } from '../../control/replica.js';
 import type { Rollout } from '../../control/rollout.js';
@@ -68,7 +68,7 @@ export async function clusterMode(
     policies: () => replica.loader.accepted,
     intervalMs: settings.auditInterval,
     registry: metrics.registry,
-    spareBytes: () => INVENTORIES_BYTES - replica.inventory.memory.bytes,
+    memoryBytes: () => MEMORY_SHARES.audit + (role === 'audit' ? MEMORY_SHARES.inventory : 0),
   });
   let audited = replica.loader.accepted;
   function steerAudit(): void {

@@ -138,20 +138,19 @@ test('a failure of the compiler, or a damaged copy, is an error of that policy a
 });
 
 test('a policy that there is no room for is refused, displaces none, and is taken once there is', () => {
-  // A quarter of it holds one and a half.
-  const heap = after([policy(1, 'Pod')]).bytes * 6;
+  const shares = { policies: after([policy(1, 'Pod')]).bytes * 1.5, exceptions: 1000 };
   const [first, second] = [1, 2].map(() => new Rollout(policy(1, 'Pod'), false, compilePolicy));
   const load = (...rollouts) => {
-    const room = new PolicyRoom(rollouts, heap);
+    const room = new PolicyRoom(rollouts, shares);
     for (const rollout of rollouts) rollout.update(rollout.object, builtinCatalog, room);
     return rollouts.map(({ accepted }) => accepted?.generation);
   };
   expect(load(first, second)).toEqual([1, undefined]);
   expect(statusBy(second).conditions[0].message).toContain('raise resources.limits.memory');
   expect(load(second, first)).toEqual([undefined, 1]);
-  first.update(policy(2, 'Pod'), builtinCatalog, new PolicyRoom([first, second], heap));
+  first.update(policy(2, 'Pod'), builtinCatalog, new PolicyRoom([first, second], shares));
   expect(first.accepted.generation).toBe(2);
-  expect(new PolicyRoom([first], heap).leftFor({ kind: 'GateException' })).toBeCloseTo(heap / 12);
+  expect(new PolicyRoom([first], shares).leftFor({ kind: 'GateException' })).toBe(1000);
   expect(load(second)).toEqual([1]);
 });
 
