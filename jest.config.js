@@ -28,7 +28,7 @@ export default {
     {
       ...shared,
       displayName: 'cluster',
-      globalSetup: '<rootDir>/test/support/global-setup.ts',
+      globalSetup: '<rootDir>/test/support/plane/global-setup.ts',
       testMatch: ['<rootDir>/test/cluster/**/*.test.ts'],
     },
   ],

@@ -1,10 +1,10 @@
-export type { Action, Severity } from './engine/schema.js';
+export type { Action, Severity } from './policy/schema.js';
 export type { Explanation, RuleError, Violation } from './engine/verdict.js';
 export type { Location } from './files/documents.js';
 export type { Problem } from './files/policy-files.js';
-export { InputError } from './model/errors.js';
-export type { KubeObject } from './model/kube-object.js';
-export type { Operation } from './model/review.js';
+export { InputError } from './util/errors.js';
+export type { KubeObject } from './k8s/kube-object.js';
+export type { Operation } from './k8s/review.js';
 export type { Outcome } from './offline/admission.js';
 export { loadGate, type Gate, type GateOptions, type Input, type RequestOptions } from './offline/gate.js';
 export { lintFiles, type LintReport } from './offline/lint.js';

@@ -1,4 +1,4 @@
-import { apiVersionOf, kindName, type ApiResource } from '../../src/model/kinds.js';
+import { apiVersionOf, kindName, type ApiResource } from '../../src/k8s/kinds.js';
 
 /** Fetches a path of the API server as JSON. */
 export type Get = (path: string) => Promise<unknown>;
@@ -83,7 +83,7 @@ function connectOptions({ paths }: OpenApi): [string, Schema][] {
   });
 }
 
-/** Writes schemas in the notation that src/model/builtins.ts reads, collecting the named types they reach. */
+/** Writes schemas in the notation that src/k8s/builtins.ts reads, collecting the named types they reach. */
 class Notation {
   readonly types = new Map<string, string>();
 
@@ -127,7 +127,7 @@ class Notation {
 const referenceOf = (schema: Schema): string | undefined =>
   (schema.allOf?.[0] ?? schema).$ref?.split('/').pop();
 
-/** The source of src/model/builtins.generated.ts for the server behind `get`. */
+/** The source of src/k8s/builtins.generated.ts for the server behind `get`. */
 export async function renderBuiltins(get: Get): Promise<string> {
   const resources: ApiResource[] = [];
   const bodies = new Set<string>();

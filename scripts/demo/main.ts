@@ -1,7 +1,7 @@
 // `npm run demo`: a real control plane on loopback with Tallygate in front of it, three stories, and then yours to try.
-import { startControlPlane } from '../../test/support/control-plane.js';
+import { startControlPlane } from '../../test/support/plane/control-plane.js';
+import { controlPlaneTools } from '../../test/support/plane/tools.js';
 import { startTallygate } from '../../test/support/tallygate.js';
-import { controlPlaneTools } from '../../test/support/tools.js';
 import { STORIES } from './stories.js';
 
 const interrupted = new Promise((resolve) => {

@@ -1,8 +1,8 @@
-import { bundled } from '../../test/support/bundled.js';
-import type { ControlPlane } from '../../test/support/control-plane.js';
 import { eventually } from '../../test/support/eventually.js';
-import { ingress, namespace, node, pod } from '../../test/support/objects.js';
-import { ok, type Reply } from '../../test/support/raw-api.js';
+import { bundled } from '../../test/support/fixtures/bundled.js';
+import { ingress, namespace, node, pod } from '../../test/support/fixtures/objects.js';
+import type { ControlPlane } from '../../test/support/plane/control-plane.js';
+import { ok, type Reply } from '../../test/support/plane/raw-api.js';
 import type { Tallygate } from '../../test/support/tallygate.js';
 
 const say = (line: string) => console.log(`   ${line}`);

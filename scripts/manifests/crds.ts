@@ -1,6 +1,6 @@
-import { API_GROUP, API_VERSION, exceptionSpecSchema, policySpecSchema } from '../../src/engine/schema.js';
-import { toYaml } from '../../src/files/yaml-output.js';
-import type { JsonObject } from '../../src/model/json.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
+import { API_GROUP, API_VERSION, exceptionSpecSchema, policySpecSchema } from '../../src/policy/schema.js';
+import type { JsonObject } from '../../src/util/json.js';
 import { KEEP_UNKNOWN, structuralSchema } from './structural.js';
 
 const string = (description: string): JsonObject => ({ type: 'string', description });

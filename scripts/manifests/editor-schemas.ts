@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { exceptionSchema, policySchema } from '../../src/engine/schema.js';
 import { suiteSchema } from '../../src/offline/suite-schema.js';
+import { exceptionSchema, policySchema } from '../../src/policy/schema.js';
 
 const KINDS = { GatePolicy: policySchema, GateException: exceptionSchema, GateTest: suiteSchema };
 

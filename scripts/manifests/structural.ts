@@ -1,13 +1,5 @@
 import { z } from 'zod';
-import {
-  isObject,
-  listAt,
-  objectAt,
-  own,
-  textAt,
-  type JsonObject,
-  type Value,
-} from '../../src/model/json.js';
+import { isObject, listAt, objectAt, own, textAt, type JsonObject, type Value } from '../../src/util/json.js';
 
 export const KEEP_UNKNOWN = { 'x-kubernetes-preserve-unknown-fields': true };
 

@@ -1,8 +1,8 @@
-import { ApiError, type ApiClient } from '../cluster/api-client.js';
-import { listPages } from '../cluster/list-pages.js';
-import { projectionOf } from '../expression/field-set.js';
-import { groupKind } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
+import { projectionOf } from '../k8s/field-set.js';
+import { groupKind } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import { ApiError, type ApiClient } from '../kube/client/api-client.js';
+import { listPages } from '../kube/watch/list-pages.js';
 import type { Auditor } from './auditor.js';
 import { fieldsRead, type Job } from './jobs.js';
 import { KeptFields } from './kept-fields.js';

@@ -1,10 +1,10 @@
-import { withDefaults } from '../engine/sandbox.js';
-import { projectionOf, type Projection } from '../expression/field-set.js';
+import { withDefaults } from '../engine/static-engine.js';
 import type { Location } from '../files/documents.js';
 import { asStoredObject, type ObjectDocument } from '../files/object-files.js';
-import { InputError, type Place } from '../model/errors.js';
-import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../model/kinds.js';
-import { namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { projectionOf, type Projection } from '../k8s/field-set.js';
+import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { InputError, type Place } from '../util/errors.js';
 import type { Auditor, Intake } from './auditor.js';
 import { demandsOfRule, fieldsRead, type Job } from './jobs.js';
 import type { Result, Scan } from './results.js';

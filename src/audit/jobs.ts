@@ -1,10 +1,11 @@
-import { demandsWithoutRequests, type Rule } from '../engine/policy.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { rulesAuditing, type AuditedRule } from '../engine/stored-objects.js';
-import type { Demand } from '../expression/cluster-view.js';
-import { ALL_FIELDS, fieldsAt, fieldsOf, unionOf, type FieldSet } from '../expression/field-set.js';
+import { fieldsOf } from '../expression/reads.js';
+import type { Demand } from '../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../inventory/store.js';
-import { NAMESPACE, POD, sameKind, type KindRef } from '../model/kinds.js';
+import { ALL_FIELDS, fieldsAt, unionOf, type FieldSet } from '../k8s/field-set.js';
+import { NAMESPACE, POD, sameKind, type KindRef } from '../k8s/kinds.js';
+import { demandsWithoutRequests, type Rule } from '../policy/policy.js';
 import { OWNER_LABEL } from './report-formats.js';
 
 /** One rule's work on one kind. */

@@ -1,6 +1,6 @@
-import type { Projection } from '../expression/field-set.js';
 import { HeapSizer } from '../inventory/heap-size.js';
-import type { KubeObject } from '../model/kube-object.js';
+import type { Projection } from '../k8s/field-set.js';
+import type { KubeObject } from '../k8s/kube-object.js';
 import type { Listing } from './listings.js';
 
 /**

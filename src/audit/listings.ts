@@ -1,5 +1,3 @@
-import type { Rule } from '../engine/policy.js';
-import { isInWildcard } from '../engine/routes.js';
 import { sourceName } from '../inventory/feed.js';
 import {
   isOnlyInFiles,
@@ -8,7 +6,9 @@ import {
   sameKind,
   type ApiResource,
   type KindCatalog,
-} from '../model/kinds.js';
+} from '../k8s/kinds.js';
+import type { Rule } from '../policy/policy.js';
+import { isInWildcard } from '../policy/routes.js';
 import type { Auditor, Intake } from './auditor.js';
 import type { Job } from './jobs.js';
 

@@ -1,6 +1,6 @@
-import { textAt } from '../model/json.js';
-import type { ApiResource, KindCatalog } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
+import type { ApiResource, KindCatalog } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import { textAt } from '../util/json.js';
 
 export const REPORT_NAME = 'tallygate';
 export const OWNER_LABEL = 'app.kubernetes.io/managed-by';

@@ -1,7 +1,7 @@
-import type { Action, Severity } from '../engine/schema.js';
 import type { Location } from '../files/documents.js';
-import type { ResourceRef } from '../model/kube-object.js';
-import { truncate } from '../model/text.js';
+import type { ResourceRef } from '../k8s/kube-object.js';
+import type { Action, Severity } from '../policy/schema.js';
+import { truncate } from '../util/text.js';
 
 /** What one rule says against one stored object: a violation, or that it can't be decided. */
 export interface Result {

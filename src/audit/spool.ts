@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { InputError, messageOf } from '../model/errors.js';
+import { InputError, messageOf } from '../util/errors.js';
 
 // Small enough that a block is garbage before it can be promoted.
 const BLOCK_CHARACTERS = 48 * 1024;

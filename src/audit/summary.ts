@@ -1,4 +1,4 @@
-import type { Rule } from '../engine/policy.js';
+import type { Rule } from '../policy/policy.js';
 import { abridged, type Result } from './results.js';
 
 export interface Counts {

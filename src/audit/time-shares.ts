@@ -1,4 +1,4 @@
-import { sleep, type Clock } from '../model/clock.js';
+import { sleep, type Clock } from '../util/clock.js';
 
 // Rules have a budget of steps; this is for an object that exhausts it in rule after rule.
 export const OBJECT_DEADLINE_MS = 2000;

@@ -1,5 +1,5 @@
-import { demandsWithoutRequests, type Rule } from '../engine/policy.js';
-import type { GroupUsage } from '../rules/rule-type.js';
+import { demandsWithoutRequests, type Rule } from '../policy/policy.js';
+import type { GroupUsage } from '../policy/rule-type.js';
 import { Auditor, type AuditSettings } from './auditor.js';
 import type { Scan } from './results.js';
 

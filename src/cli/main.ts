@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { InputError } from '../model/errors.js';
+import { tuneGarbageCollector } from '../server/garbage-collector.js';
+import { InputError } from '../util/errors.js';
 import { EXIT } from './exit-status.js';
-import { tuneGarbageCollector } from './garbage-collector.js';
 import { buildProgram } from './program.js';
 
 tuneGarbageCollector();

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_EXEMPT_NAMESPACES } from '../engine/exempt-namespaces.js';
+import { DEFAULT_EXEMPT_NAMESPACES } from '../k8s/exempt-namespaces.js';
 
 /** For a flag that repeats. */
 export const collect = (value: string, previous: readonly string[] = []): string[] => [...previous, value];

@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addAuditCommand } from './commands/audit.js';
 import { addCheckCommand } from './commands/check.js';
 import { addExportCommand } from './commands/export.js';
-import { addLintCommand } from './commands/lint.js';
-import { addTestCommand } from './commands/test.js';
-import { addAuditCommand } from './commands/audit.js';
-import { addServeCommand } from './commands/serve.js';
 import { addImportCommand } from './commands/import.js';
+import { addLintCommand } from './commands/lint.js';
+import { addServeCommand } from './commands/serve.js';
+import { addTestCommand } from './commands/test.js';
 import { addUsageCommand } from './commands/usage.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };

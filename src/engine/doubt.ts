@@ -1,6 +1,6 @@
 import type { Scope } from '../expression/scope.js';
 import { isUnobtainable } from '../expression/unavailable.js';
-import { EvaluationError, type UnavailableError } from '../model/errors.js';
+import { EvaluationError, type UnavailableError } from '../util/errors.js';
 
 export function unlessUnreadable<Result>(evaluate: () => Result): Result | undefined {
   try {

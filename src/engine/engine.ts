@@ -1,17 +1,17 @@
 import { Subject } from '../expression/scope.js';
 import type { Inventory } from '../inventory/inventory.js';
+import { POD, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import type { AdmissionRequest } from '../k8s/review.js';
 import type { Ledger } from '../ledger/ledger.js';
-import type { Clock } from '../model/clock.js';
-import type { UnavailableError } from '../model/errors.js';
-import { POD, type KindCatalog, type KindRef } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
-import type { AdmissionRequest } from '../model/review.js';
-import { Slots } from '../model/slots.js';
-import { decideContests, NO_HOLDS, settleContests } from './contests.js';
+import type { Route, Webhook } from '../policy/policy.js';
+import type { Clock } from '../util/clock.js';
+import type { UnavailableError } from '../util/errors.js';
+import { Slots } from '../util/slots.js';
 import { Evaluation } from './evaluation.js';
 import { InventoryView, withDeadline, type LiveReader } from './inventory-view.js';
-import type { Route, Webhook } from './policy.js';
 import type { PolicySet } from './policy-set.js';
+import { decideContests, NO_HOLDS, settleContests } from './reservations.js';
 import type { Verdict } from './verdict.js';
 
 export interface EngineParts {

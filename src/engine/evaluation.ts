@@ -1,18 +1,18 @@
 import { readsAny } from '../expression/reads.js';
 import { Scope, type Subject } from '../expression/scope.js';
 import { anyPasses } from '../expression/unavailable.js';
-import { formatPlace, messageOf, UnavailableError } from '../model/errors.js';
-import { deepEqual } from '../model/json.js';
-import { POD, sameKind } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
-import type { Contest, Finding, Occasion, Tally } from '../rules/rule-type.js';
+import { POD, sameKind } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import { inWorkloadTerms } from '../k8s/workloads.js';
+import type { Circumstances } from '../policy/exception.js';
+import type { Lens, Route, Rule } from '../policy/policy.js';
+import type { Contest, Finding, Occasion, Tally } from '../policy/rule-type.js';
+import { formatPlace, messageOf, UnavailableError } from '../util/errors.js';
+import { deepEqual } from '../util/json.js';
 import { skipOrDoubt, unlessDoubted, unlessUnreadable } from './doubt.js';
-import type { Circumstances } from './exception.js';
-import { bindingSight, nodeOfBinding, scaleSight, templateSight, type Sight } from './lenses.js';
-import type { Lens, Route, Rule } from './policy.js';
+import { bindingSight, nodeOfBinding, scaleSight, templateSight, type Sight } from './object-views.js';
 import type { PolicySet } from './policy-set.js';
 import { Verdict, type Explanation } from './verdict.js';
-import { inWorkloadTerms } from './workloads.js';
 
 /** A rule that has a stake in the ledger, and can be decided only against holds. */
 export interface Entrant {

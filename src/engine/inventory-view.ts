@@ -5,12 +5,12 @@ import {
   type Index,
   type IndexPlan,
   type LiveQuery,
-} from '../expression/cluster-view.js';
+} from '../inventory/cluster-view.js';
 import { sourceName } from '../inventory/feed.js';
 import type { Inventory } from '../inventory/inventory.js';
-import type { Clock } from '../model/clock.js';
-import { EvaluationError, messageOf, UnavailableError } from '../model/errors.js';
-import { bareNamespace, type KubeObject } from '../model/kube-object.js';
+import { bareNamespace, type KubeObject } from '../k8s/kube-object.js';
+import type { Clock } from '../util/clock.js';
+import { EvaluationError, messageOf, UnavailableError } from '../util/errors.js';
 
 /** Asks the API server, and gives up by itself after `timeoutMs`. A name that doesn't exist gives an empty list. */
 export type LiveReader = (query: LiveQuery, timeoutMs: number) => Promise<readonly KubeObject[]>;

@@ -1,13 +1,13 @@
-import type { Demand } from '../expression/cluster-view.js';
 import type { RecordedRead } from '../expression/reads.js';
 import type { Subject } from '../expression/scope.js';
-import { groupKind, type KindRef } from '../model/kinds.js';
-import type { Operation } from '../model/review.js';
-import type { Exception } from './exception.js';
-import { Lane, type Reached } from './lane.js';
+import type { Demand } from '../inventory/cluster-view.js';
+import { groupKind, type KindRef } from '../k8s/kinds.js';
+import type { Operation } from '../k8s/review.js';
+import type { Exception } from '../policy/exception.js';
+import { demandsOf, type Duty, type Policy, type Route, type Rule, type Webhook } from '../policy/policy.js';
+import { isInWildcard } from '../policy/routes.js';
 import { filedByNamespace } from './namespace-filing.js';
-import { demandsOf, type Duty, type Policy, type Route, type Rule, type Webhook } from './policy.js';
-import { isInWildcard } from './routes.js';
+import { Lane, type Reached } from './rule-index.js';
 
 const laneKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
   `${webhook} ${operation} ${kind === '*' ? kind : groupKind(kind)} ${subresource}`;

@@ -1,12 +1,12 @@
 import { Scope, Subject, type Surroundings } from '../expression/scope.js';
-import { textAt } from '../model/json.js';
-import { kindOf, sameKind, type KindRef } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
-import { GENERATED_BY } from '../rules/generate.js';
+import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import type { Route, Rule } from '../policy/policy.js';
+import { isInWildcard } from '../policy/routes.js';
+import { GENERATED_BY } from '../policy/rules/generate.js';
+import { textAt } from '../util/json.js';
 import { Evaluation } from './evaluation.js';
-import type { Route, Rule } from './policy.js';
 import type { PolicySet } from './policy-set.js';
-import { isInWildcard } from './routes.js';
 import type { Verdict } from './verdict.js';
 
 /** What objects that are stored already are judged against. */

@@ -1,8 +1,8 @@
-import { formatPlace, messageOf, UnavailableError, type Place } from '../model/errors.js';
-import { truncate } from '../model/text.js';
-import type { Finding } from '../rules/rule-type.js';
-import type { Rule } from './policy.js';
-import type { Action, Severity } from './schema.js';
+import type { Rule } from '../policy/policy.js';
+import type { Finding } from '../policy/rule-type.js';
+import type { Action, Severity } from '../policy/schema.js';
+import { formatPlace, messageOf, UnavailableError, type Place } from '../util/errors.js';
+import { truncate } from '../util/text.js';
 
 export interface Violation {
   readonly policy: string;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Json } from '../model/json.js';
-import { SELECTOR_OPERATORS } from '../model/selector.js';
+import { SELECTOR_OPERATORS } from '../k8s/selector.js';
+import type { Json } from '../util/json.js';
 import type { OperatorName } from './operators.js';
 
 /** Free-form. What reaches a schema was parsed from JSON or YAML, so there is nothing to check. */

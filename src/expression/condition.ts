@@ -1,4 +1,4 @@
-import { quote, truncate } from '../model/text.js';
+import { quote, truncate } from '../util/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
 import type { Context } from './context.js';

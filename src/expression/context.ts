@@ -1,8 +1,9 @@
-import { SyntaxProblem, type Place } from '../model/errors.js';
-import type { Json } from '../model/json.js';
-import type { KindRef } from '../model/kinds.js';
+import { EACH } from '../k8s/field-set.js';
+import type { KindRef } from '../k8s/kinds.js';
+import { SyntaxProblem, type Place } from '../util/errors.js';
+import type { Json } from '../util/json.js';
 import { BYTES, MAX_POLICY_BYTES, TooCostlyError } from './compile-cost.js';
-import { EACH, type Read, type RecordedRead } from './reads.js';
+import type { Read, RecordedRead } from './reads.js';
 import { CONTAINER_ROOTS, type Variable } from './scope.js';
 
 export interface Diagnostic {

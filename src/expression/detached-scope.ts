@@ -1,5 +1,5 @@
-import type { KubeObject } from '../model/kube-object.js';
-import type { ClusterView } from './cluster-view.js';
+import type { ClusterView } from '../inventory/cluster-view.js';
+import type { KubeObject } from '../k8s/kube-object.js';
 import { Scope, Subject, type Surroundings } from './scope.js';
 
 function unreachable(): never {

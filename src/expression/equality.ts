@@ -1,4 +1,4 @@
-import { isList, isObject, own, type Value } from '../model/json.js';
+import { isList, isObject, own, type Value } from '../util/json.js';
 
 function isSpelling(text: string, value: Value): boolean {
   if (typeof value === 'number') return text === String(value);

@@ -1,6 +1,6 @@
-import { EvaluationError, formatPlace } from '../model/errors.js';
-import type { Json } from '../model/json.js';
-import { quote } from '../model/text.js';
+import { EvaluationError, formatPlace } from '../util/errors.js';
+import type { Json } from '../util/json.js';
+import { quote } from '../util/text.js';
 import type { Context } from './context.js';
 import type { Path } from './path.js';
 import type { Located, Scope } from './scope.js';

@@ -1,13 +1,13 @@
 import { RE2JS, RE2JSException } from 're2js';
-import { EvaluationError } from '../model/errors.js';
-import { compileGlob } from '../model/glob.js';
-import { isList, type Json, type Value } from '../model/json.js';
-import { parseQuantity, type Quantity } from '../model/quantity.js';
-import { quote, toText } from '../model/text.js';
+import { parseQuantity, type Quantity } from '../k8s/quantity.js';
+import { EvaluationError } from '../util/errors.js';
+import { compileGlob } from '../util/glob.js';
+import { isList, type Json, type Value } from '../util/json.js';
+import { quote, toText } from '../util/text.js';
 import { BYTES, bytesOfGlob, bytesOfRegex } from './compile-cost.js';
 import type { Context } from './context.js';
-import { looselyEqual } from './equality.js';
 import { constantScope } from './detached-scope.js';
+import { looselyEqual } from './equality.js';
 import { computedRegex, LARGEST_CACHED, Regex } from './regex.js';
 import type { Scope } from './scope.js';
 import {

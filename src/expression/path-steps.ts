@@ -1,6 +1,6 @@
 import { JSONPath } from 'jsonpath-plus';
-import type { Place } from '../model/errors.js';
-import { dig, isList, isObject, own, type Value } from '../model/json.js';
+import type { Place } from '../util/errors.js';
+import { dig, isList, isObject, own, type Value } from '../util/json.js';
 import { looselyEqual } from './equality.js';
 import type { Step } from './path-syntax.js';
 

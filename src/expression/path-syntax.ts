@@ -1,5 +1,5 @@
-import { SyntaxProblem } from '../model/errors.js';
-import { setOwn, type Json, type Value } from '../model/json.js';
+import { SyntaxProblem } from '../util/errors.js';
+import { setOwn, type Json, type Value } from '../util/json.js';
 
 export type Step =
   | { readonly type: 'key'; readonly key: string }

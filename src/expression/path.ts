@@ -1,9 +1,9 @@
-import type { Value } from '../model/json.js';
-import { suggestion } from '../model/suggest.js';
+import { EACH, type ReadStep } from '../k8s/field-set.js';
+import type { Value } from '../util/json.js';
+import { suggestion } from '../util/suggest.js';
 import type { Context, Origin } from './context.js';
 import { compileAccessor, compileWalk, type Visit } from './path-steps.js';
 import { isPlural, parsePath, type PathSyntax, type Step } from './path-syntax.js';
-import { EACH, type ReadStep } from './reads.js';
 import { rootGetter, rootPlacer, variableGetter, type Getter } from './roots.js';
 import { CONTAINER_ROOTS, type Located, type Scope } from './scope.js';
 

@@ -1,9 +1,13 @@
-import type { Place } from '../model/errors.js';
-
-/** In a read's steps: every item of a list, or every value of a map. */
-export const EACH = Symbol('each');
-
-export type ReadStep = string | typeof EACH;
+import {
+  ALL_FIELDS,
+  fieldsAt,
+  KEYS_ONLY,
+  NO_FIELDS,
+  unionOfAll,
+  type FieldSet,
+  type ReadStep,
+} from '../k8s/field-set.js';
+import type { Place } from '../util/errors.js';
 
 /** A place that an expression may look at. The set of an expression's reads is never too small. */
 export interface Read {
@@ -33,3 +37,14 @@ export const readsAny = (reads: readonly Read[], ...roots: readonly string[]): b
 /** Whether the value is the policy author's own: it depends on `params` alone, directly or through variables. */
 export const readsOnlyParams = (reads: readonly Read[]): boolean =>
   reads.every(({ root }) => root === 'params' || root === 'variables');
+
+/** What `reads` look at under one root. */
+export function fieldsOf(reads: readonly (Read & { presence?: boolean })[], root: string): FieldSet {
+  return unionOfAll(
+    reads
+      .filter((read) => read.root === root)
+      .map(({ steps, shallow, presence }) =>
+        fieldsAt(steps, presence ? NO_FIELDS : shallow ? KEYS_ONLY : ALL_FIELDS),
+      ),
+  );
+}

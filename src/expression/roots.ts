@@ -1,5 +1,5 @@
-import type { Place } from '../model/errors.js';
-import { listAt, type Value } from '../model/json.js';
+import type { Place } from '../util/errors.js';
+import { listAt, type Value } from '../util/json.js';
 import { CelValue } from './cel/index.js';
 import type { Context } from './context.js';
 import { CONTAINER_ROOTS, type Scope, type Variable } from './scope.js';

@@ -1,9 +1,9 @@
-import { EvaluationError, type Place } from '../model/errors.js';
-import { listAt, textAt, type Json, type JsonObject, type Value } from '../model/json.js';
-import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
-import { quote } from '../model/text.js';
+import type { ClusterView } from '../inventory/cluster-view.js';
+import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { EvaluationError, type Place } from '../util/errors.js';
+import { listAt, textAt, type Json, type JsonObject, type Value } from '../util/json.js';
+import { quote } from '../util/text.js';
 import { CelValue } from './cel/index.js';
-import type { ClusterView } from './cluster-view.js';
 import type { RecordedRead } from './reads.js';
 import type { Searches } from './regex.js';
 

@@ -1,7 +1,7 @@
-import { EvaluationError, UnavailableError } from '../model/errors.js';
-import type { PatternPart } from '../model/glob.js';
-import { isList, isObject, setOwn, type Json, type Value } from '../model/json.js';
-import { startOfJson, toText, truncate } from '../model/text.js';
+import { EvaluationError, UnavailableError } from '../util/errors.js';
+import type { PatternPart } from '../util/glob.js';
+import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js';
+import { startOfJson, toText, truncate } from '../util/text.js';
 import type { Context } from './context.js';
 import { compileSyntax, type Path } from './path.js';
 import { parseTemplate } from './path-syntax.js';

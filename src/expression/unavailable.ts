@@ -1,4 +1,4 @@
-import { UnavailableError } from '../model/errors.js';
+import { UnavailableError } from '../util/errors.js';
 import type { Scope } from './scope.js';
 
 const STEPS_PER_ERROR = 60;

@@ -1,5 +1,5 @@
 import { TextDecoder } from 'node:util';
-import { encodingOf } from '../model/encoding.js';
+import { encodingOf } from '../util/encoding.js';
 import { advance, errorAt, type Location } from './source.js';
 
 // eslint-disable-next-line no-control-regex

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { InputError } from '../model/errors.js';
+import { InputError } from '../util/errors.js';
 import { FileReader } from './file-reader.js';
 import { findFiles, STANDARD_INPUT, unreadable, type FoundFile } from './find-files.js';
 import type { Parsed, SourceDocument } from './source.js';

@@ -1,6 +1,6 @@
 import { readdirSync, statSync, type BigIntStats } from 'node:fs';
 import { join } from 'node:path';
-import { InputError, messageOf } from '../model/errors.js';
+import { InputError, messageOf } from '../util/errors.js';
 
 export const STANDARD_INPUT = '-';
 

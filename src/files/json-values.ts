@@ -1,5 +1,5 @@
-import { messageOf } from '../model/errors.js';
-import { isList, type Json, type Value } from '../model/json.js';
+import { messageOf } from '../util/errors.js';
+import { isList, type Json, type Value } from '../util/json.js';
 import { errorAt, type Excerpt, type Parsed } from './source.js';
 import { locator } from './yaml-locator.js';
 import { YamlValues } from './yaml-values.js';

@@ -1,5 +1,5 @@
-import { isList, isObject, own, textAt, type Value } from '../model/json.js';
-import { isKubeObject } from '../model/kube-object.js';
+import { isKubeObject } from '../k8s/kube-object.js';
+import { isList, isObject, own, textAt, type Value } from '../util/json.js';
 import type { Parsed } from './source.js';
 
 export const itemOf = (parent: Parsed, value: Parsed['value'], ...place: (string | number)[]): Parsed => ({

@@ -1,11 +1,11 @@
 import { createReadStream } from 'node:fs';
-import { API_GROUP } from '../engine/schema.js';
-import { CRD, isCrd } from '../model/custom-kinds.js';
-import { isObject, own, textAt } from '../model/json.js';
-import { kindOf } from '../model/kinds.js';
-import { displayNameOf, type KubeObject } from '../model/kube-object.js';
-import { isReview } from '../model/review.js';
-import { printable, quote } from '../model/text.js';
+import { CRD, isCrd } from '../k8s/custom-kinds.js';
+import { kindOf } from '../k8s/kinds.js';
+import { displayNameOf, type KubeObject } from '../k8s/kube-object.js';
+import { isReview } from '../k8s/review.js';
+import { API_GROUP } from '../policy/schema.js';
+import { isObject, own, textAt } from '../util/json.js';
+import { printable, quote } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';
 import { findFiles, unreadable, type FoundFile } from './find-files.js';
 import { errorAt } from './source.js';

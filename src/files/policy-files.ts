@@ -1,14 +1,14 @@
-import { compilePolicy } from '../engine/compile.js';
-import { compileException, type Exception } from '../engine/exception.js';
-import type { Compiled, Policy } from '../engine/policy.js';
 import { PolicySet } from '../engine/policy-set.js';
-import { API_GROUP } from '../engine/schema.js';
 import type { Diagnostic } from '../expression/context.js';
-import { formatPlace, InputError } from '../model/errors.js';
-import { kindOf, type KindCatalog } from '../model/kinds.js';
-import { nameOf } from '../model/kube-object.js';
-import { suggestion } from '../model/suggest.js';
-import { printable } from '../model/text.js';
+import { kindOf, type KindCatalog } from '../k8s/kinds.js';
+import { nameOf } from '../k8s/kube-object.js';
+import { compilePolicy } from '../policy/compile.js';
+import { compileException, type Exception } from '../policy/exception.js';
+import type { Compiled, Policy } from '../policy/policy.js';
+import { API_GROUP } from '../policy/schema.js';
+import { formatPlace, InputError } from '../util/errors.js';
+import { suggestion } from '../util/suggest.js';
+import { printable } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';
 
 /** A diagnostic with its position in a file. */

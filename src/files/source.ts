@@ -1,5 +1,5 @@
-import { InputError, type Place } from '../model/errors.js';
-import type { Json } from '../model/json.js';
+import { InputError, type Place } from '../util/errors.js';
+import type { Json } from '../util/json.js';
 
 /** Lines and columns count from 1. */
 export interface Location {

@@ -1,4 +1,4 @@
-import { systemClock, type Clock } from '../model/clock.js';
+import { systemClock, type Clock } from '../util/clock.js';
 import { findFiles } from './find-files.js';
 
 export interface WatchOptions {

@@ -1,4 +1,4 @@
-import { isList } from '../model/json.js';
+import { isList } from '../util/json.js';
 import { flatten, itemOf, StreamedList } from './lists.js';
 import { advance, errorAt, excerpt, joined } from './source.js';
 import type { ChunkReader, Excerpt, Location, Parsed } from './source.js';

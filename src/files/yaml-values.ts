@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type YAMLMap } from 'yaml';
-import type { InputError } from '../model/errors.js';
-import { isList, isObject, setOwn, type Json, type Value } from '../model/json.js';
-import { suggestion } from '../model/suggest.js';
+import type { InputError } from '../util/errors.js';
+import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js';
+import { suggestion } from '../util/suggest.js';
 import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt, type Parsed } from './source.js';
 import { locator } from './yaml-locator.js';
 import { isMergeKey, keyOf, parseTree, refusePasted, requireWellFormed, scalarValue } from './yaml-syntax.js';

@@ -1,5 +1,5 @@
-import type { Index, Meter } from '../expression/cluster-view.js';
-import { keyOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { keyOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import type { Index, Meter } from './cluster-view.js';
 import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 interface Bucket {

@@ -1,6 +1,6 @@
-import { NAMESPACES, type Demand, type IndexPlan } from '../expression/cluster-view.js';
-import { unionOfAll, type FieldSet } from '../expression/field-set.js';
-import { fingerprint, type Json } from '../model/json.js';
+import { unionOfAll, type FieldSet } from '../k8s/field-set.js';
+import { fingerprint, type Json } from '../util/json.js';
+import { NAMESPACES, type Demand, type IndexPlan } from './cluster-view.js';
 import { sourceName } from './feed.js';
 import { IDENTITY_FIELDS } from './store.js';
 

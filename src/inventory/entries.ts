@@ -1,8 +1,8 @@
-import type { Meter } from '../expression/cluster-view.js';
-import { covers, projectionOf, type FieldSet, type Projection } from '../expression/field-set.js';
-import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
-import type { ResourceVersion } from '../model/resource-version.js';
+import { covers, projectionOf, type FieldSet, type Projection } from '../k8s/field-set.js';
+import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import type { ResourceVersion } from '../k8s/resource-version.js';
 import { MAX_OBJECT_BYTES, NamespaceAllowance, type Extent } from './allowance.js';
+import type { Meter } from './cluster-view.js';
 import { Gaps, type Gap } from './gaps.js';
 import { HeapSizer } from './heap-size.js';
 import { IndexSet } from './index-set.js';

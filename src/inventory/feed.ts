@@ -1,8 +1,8 @@
-import type { Source } from '../expression/cluster-view.js';
-import type { FieldSet } from '../expression/field-set.js';
-import { kindName, NAMESPACE, sameKind } from '../model/kinds.js';
-import type { KubeObject } from '../model/kube-object.js';
-import type { ObjectSink } from '../model/object-sink.js';
+import type { FieldSet } from '../k8s/field-set.js';
+import { kindName, NAMESPACE, sameKind } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import type { ObjectSink } from '../k8s/object-sink.js';
+import type { Source } from './cluster-view.js';
 
 /** Why something that a policy needs is not to be had. */
 export interface Obstacle {

@@ -1,6 +1,6 @@
-import type { KindRef } from '../model/kinds.js';
-import { objectKey } from '../model/kube-object.js';
-import { mebibytes } from '../model/text.js';
+import type { KindRef } from '../k8s/kinds.js';
+import { objectKey } from '../k8s/kube-object.js';
+import { mebibytes } from '../util/text.js';
 import { MAX_OBJECT_BYTES } from './allowance.js';
 
 /** Why a store's objects of one namespace are incomplete. */

@@ -1,4 +1,4 @@
-import { isList, type Value } from '../model/json.js';
+import { isList, type Value } from '../util/json.js';
 
 // V8's layout on 64 bits, rounded up. `npm run bench -- memory` holds the estimates against the real heap.
 const STRING = 24;

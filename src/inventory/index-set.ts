@@ -1,8 +1,8 @@
-import type { Index, IndexPlan } from '../expression/cluster-view.js';
-import { projectionOf, type Projection } from '../expression/field-set.js';
-import { isIdentical } from '../model/json.js';
-import { namespaceOf, type KubeObject } from '../model/kube-object.js';
+import { projectionOf, type Projection } from '../k8s/field-set.js';
+import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { isIdentical } from '../util/json.js';
 import type { Extent } from './allowance.js';
+import type { Index, IndexPlan } from './cluster-view.js';
 import { Usage } from './usage.js';
 
 export interface Indexed {

@@ -1,9 +1,9 @@
-import type { Demand, Index, IndexPlan, Source } from '../expression/cluster-view.js';
-import { covers, type FieldSet } from '../expression/field-set.js';
-import { EvaluationError, UnavailableError } from '../model/errors.js';
-import { groupKind } from '../model/kinds.js';
-import { bareNamespace, nameOf, type KubeObject } from '../model/kube-object.js';
-import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
+import { covers, type FieldSet } from '../k8s/field-set.js';
+import { groupKind } from '../k8s/kinds.js';
+import { bareNamespace, nameOf, type KubeObject } from '../k8s/kube-object.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
+import { EvaluationError, UnavailableError } from '../util/errors.js';
+import type { Demand, Index, IndexPlan, Source } from './cluster-view.js';
 import { fieldsFor, isPlan, NAMESPACE_SOURCE, withImplied } from './demands.js';
 import { sourceName, type Feed, type Obstacle, type OpenFeed } from './feed.js';
 import { describeGap, type Gap } from './gaps.js';

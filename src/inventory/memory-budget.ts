@@ -1,8 +1,8 @@
-import type { Demand, Meter } from '../expression/cluster-view.js';
-import { covers, projectionOf, type FieldSet } from '../expression/field-set.js';
-import type { Clock } from '../model/clock.js';
-import { mebibytes } from '../model/text.js';
+import { covers, projectionOf, type FieldSet } from '../k8s/field-set.js';
+import type { Clock } from '../util/clock.js';
+import { mebibytes } from '../util/text.js';
 import type { Extent } from './allowance.js';
+import type { Demand, Meter } from './cluster-view.js';
 import { demandKey, isPlan, NAMESPACE_SOURCE } from './demands.js';
 import { sourceName, type Obstacle } from './feed.js';
 import { HeapSizer } from './heap-size.js';

@@ -1,4 +1,4 @@
-import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
+import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 
 // Holds are confirmed within a second. At 10,000 deletions a second this still remembers that long.
 const GENERATION_SIZE = 10_000;

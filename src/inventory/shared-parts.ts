@@ -1,6 +1,6 @@
-import type { FieldSet } from '../expression/field-set.js';
-import { own, type Json } from '../model/json.js';
-import type { KubeObject } from '../model/kube-object.js';
+import type { FieldSet } from '../k8s/field-set.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import { own, type Json } from '../util/json.js';
 
 // Longer parts are rarely equal.
 const MAX_LENGTH = 512;

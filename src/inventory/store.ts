@@ -1,17 +1,10 @@
-import type { Demand, IndexPlan } from '../expression/cluster-view.js';
-import {
-  covers,
-  fieldsAt,
-  projectionOf,
-  unionOf,
-  type FieldSet,
-  type Projection,
-} from '../expression/field-set.js';
-import { cutBelow, isIdentical } from '../model/json.js';
-import { nameOf, namespaceOf, uidOf, versionOf, type KubeObject } from '../model/kube-object.js';
-import type { ObjectSink } from '../model/object-sink.js';
-import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
-import { isDeeperThan, MAX_DEPTH } from '../model/review.js';
+import { covers, fieldsAt, projectionOf, unionOf, type FieldSet, type Projection } from '../k8s/field-set.js';
+import { nameOf, namespaceOf, uidOf, versionOf, type KubeObject } from '../k8s/kube-object.js';
+import type { ObjectSink } from '../k8s/object-sink.js';
+import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
+import { isDeeperThan, MAX_DEPTH } from '../k8s/review.js';
+import { cutBelow, isIdentical } from '../util/json.js';
+import type { Demand, IndexPlan } from './cluster-view.js';
 import { Entries, type EntryHooks } from './entries.js';
 import { RecentDeletions } from './recent-deletions.js';
 

@@ -1,6 +1,6 @@
-import type { Index, Meter } from '../expression/cluster-view.js';
-import { namespaceOf, type KubeObject } from '../model/kube-object.js';
-import type { Quantity } from '../model/quantity.js';
+import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import type { Quantity } from '../k8s/quantity.js';
+import type { Index, Meter } from './cluster-view.js';
 import { MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 /** What one object adds to one group. */

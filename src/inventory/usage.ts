@@ -1,4 +1,4 @@
-import type { Meter } from '../expression/cluster-view.js';
+import type { Meter } from './cluster-view.js';
 
 /** Bytes by namespace; cluster-scoped objects are under `''`. What is charged here is charged to `parent` too. */
 export class Usage implements Meter {

@@ -1,8 +1,8 @@
-import type { Clock } from '../model/clock.js';
-import { NAMESPACE } from '../model/kinds.js';
-import { laterOf, NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
-import type { Book } from './book.js';
-import type { Watches } from './outcomes.js';
+import { NAMESPACE } from '../k8s/kinds.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
+import type { Clock } from '../util/clock.js';
+import type { Book } from './hold-set.js';
+import type { Watches } from './hold-tracker.js';
 
 /** What the API server says of a kind now. */
 export interface KindVersions {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { isVersion, parseVersion, type ResourceVersion } from '../model/resource-version.js';
+import { isVersion, parseVersion, type ResourceVersion } from '../k8s/resource-version.js';
 
 /** Something that a write will count for: an amount in a group, or an owner's place on a key. */
 export interface Claim {

@@ -1,11 +1,11 @@
-import { sleep, type Clock } from '../model/clock.js';
-import { messageOf, UnavailableError } from '../model/errors.js';
-import { NO_VERSION, type ResourceVersion } from '../model/resource-version.js';
-import { CONSISTENCIES, type Bid, type Consistency, type HeldOn } from './bid.js';
-import { Book, DEFAULT_CAPS, type Caps, type Contents } from './book.js';
+import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
+import { sleep, type Clock } from '../util/clock.js';
+import { messageOf, UnavailableError } from '../util/errors.js';
 import { FloorRepair, type KindVersions } from './floor-repair.js';
 import { makeHold, type Hold } from './hold.js';
-import { Outcomes, type ReadVersion, type Watches } from './outcomes.js';
+import { Book, DEFAULT_CAPS, type Caps, type Contents } from './hold-set.js';
+import { Outcomes, type ReadVersion, type Watches } from './hold-tracker.js';
+import { CONSISTENCIES, type Bid, type Consistency, type HeldOn } from './reserve-request.js';
 
 export interface Snapshot extends Contents {
   /** 0 while no ledger has been stored. */

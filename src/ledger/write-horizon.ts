@@ -1,4 +1,4 @@
-import type { Clock } from '../model/clock.js';
+import type { Clock } from '../util/clock.js';
 
 // A Lease is renewed every 2 s, so a longer gap between two renewals means that etcd may have stalled.
 const LONGEST_USUAL_GAP_MS = 4000;

@@ -1,8 +1,8 @@
-import type { Sandbox } from '../engine/sandbox.js';
+import type { Sandbox } from '../engine/static-engine.js';
 import { Verdict, type Explanation, type RuleError, type Violation } from '../engine/verdict.js';
-import { deepEqual } from '../model/json.js';
-import type { KubeObject } from '../model/kube-object.js';
-import type { AdmissionRequest } from '../model/review.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import { deepEqual } from '../util/json.js';
 import { explainAll } from './explain.js';
 import { withObject } from './requests.js';
 

@@ -1,13 +1,4 @@
-import type { ApiClient } from '../cluster/api-client.js';
-import { connect } from '../cluster/connect.js';
-import { discover, ONE_OFF_DISCOVERY } from '../cluster/discovery.js';
-import { fillFromCluster } from '../cluster/fill-sandbox.js';
-import { readInstalledPolicies } from '../cluster/installed-policies.js';
-import { namedCluster, type NamedCluster } from '../cluster/named-cluster.js';
-import { liveReader } from '../cluster/live-reader.js';
-import { ApiError } from '../cluster/api-error.js';
 import { addressedKind } from '../engine/engine.js';
-import type { Policy } from '../engine/policy.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { formatLocation } from '../files/documents.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
@@ -18,20 +9,29 @@ import {
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
-import { builtinCatalog, shapeOf } from '../model/builtins.js';
-import { withCustomKinds } from '../model/custom-kinds.js';
-import { InputError } from '../model/errors.js';
-import type { JsonObject } from '../model/json.js';
-import { apiVersionOf, type KindCatalog } from '../model/kinds.js';
-import { displayNameOf } from '../model/kube-object.js';
-import type { AdmissionRequest } from '../model/review.js';
-import { nearest } from '../model/suggest.js';
-import { printable } from '../model/text.js';
+import { builtinCatalog, shapeOf } from '../k8s/builtins.js';
+import { withCustomKinds } from '../k8s/custom-kinds.js';
+import { apiVersionOf, type KindCatalog } from '../k8s/kinds.js';
+import { displayNameOf } from '../k8s/kube-object.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import type { ApiClient } from '../kube/client/api-client.js';
+import { ApiError } from '../kube/client/api-error.js';
+import { connect } from '../kube/connect.js';
+import { discover, ONE_OFF_DISCOVERY } from '../kube/discovery.js';
+import { namedCluster, type NamedCluster } from '../kube/named-cluster.js';
+import type { Policy } from '../policy/policy.js';
+import { liveReader } from '../replica/feeds/live-reader.js';
+import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
+import { InputError } from '../util/errors.js';
+import type { JsonObject } from '../util/json.js';
+import { nearest } from '../util/suggest.js';
+import { printable } from '../util/text.js';
 import type { Outcome } from './admission.js';
 import { exceptionProblems } from './exception-problems.js';
+import { fillFromCluster } from './fill-from-cluster.js';
 import { located } from './problems.js';
-import { Rehearsal } from './rehearsal.js';
 import { requestOf } from './requests.js';
+import { Rehearsal } from './simulated-cluster.js';
 
 export interface CheckOptions extends Partial<NamedCluster> {
   readonly policies?: readonly string[];

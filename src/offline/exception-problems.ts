@@ -1,12 +1,12 @@
 import type { PolicySet } from '../engine/policy-set.js';
-import type { ExceptionSpec } from '../engine/schema.js';
 import type { Diagnostic } from '../expression/context.js';
 import type { SourceDocument } from '../files/documents.js';
 import { locateDiagnostic, type Problem } from '../files/policy-files.js';
-import type { Place } from '../model/errors.js';
-import { kindOf } from '../model/kinds.js';
-import { nameOf } from '../model/kube-object.js';
-import { suggestion } from '../model/suggest.js';
+import { kindOf } from '../k8s/kinds.js';
+import { nameOf } from '../k8s/kube-object.js';
+import type { ExceptionSpec } from '../policy/schema.js';
+import type { Place } from '../util/errors.js';
+import { suggestion } from '../util/suggest.js';
 
 const warning = (place: Place, message: string): Diagnostic => ({ severity: 'warning', place, message });
 

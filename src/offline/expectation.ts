@@ -1,9 +1,9 @@
 import type { RuleError, Violation } from '../engine/verdict.js';
-import { deepEqual, isList, isObject, own, type Json, type Value } from '../model/json.js';
-import { suggestion } from '../model/suggest.js';
-import { counted, printable, quote } from '../model/text.js';
+import { deepEqual, isList, isObject, own, type Json, type Value } from '../util/json.js';
+import { suggestion } from '../util/suggest.js';
+import { counted, printable, quote } from '../util/text.js';
 import type { Outcome } from './admission.js';
-import type { Companion } from './rehearsal.js';
+import type { Companion } from './simulated-cluster.js';
 import type { ExpectationSpec } from './suite-schema.js';
 import { diffLines } from './wording.js';
 

@@ -1,11 +1,11 @@
 import { addressedKind } from '../engine/engine.js';
-import type { Route, Rule } from '../engine/policy.js';
-import { isInWildcard } from '../engine/routes.js';
-import type { Sandbox } from '../engine/sandbox.js';
+import type { Sandbox } from '../engine/static-engine.js';
 import type { Explanation } from '../engine/verdict.js';
-import { groupKind, kindName, sameKind, type KindRef } from '../model/kinds.js';
-import type { AdmissionRequest } from '../model/review.js';
-import { printable } from '../model/text.js';
+import { groupKind, kindName, sameKind, type KindRef } from '../k8s/kinds.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import type { Route, Rule } from '../policy/policy.js';
+import { isInWildcard } from '../policy/routes.js';
+import { printable } from '../util/text.js';
 
 const listed = (names: readonly string[]): string => [...new Set(names)].join(', ');
 const partName = (subresource: string): string => (subresource ? `/${subresource}` : 'the object itself');

@@ -1,15 +1,15 @@
 import { parseDocuments, type SourceDocument } from '../files/documents.js';
 import { asObjectDocument, asStoredObject, ObjectFiles } from '../files/object-files.js';
 import { compileDocuments, readPolicyDocuments, refuseErrors, type Problem } from '../files/policy-files.js';
-import { builtinCatalog } from '../model/builtins.js';
-import { withCustomKinds } from '../model/custom-kinds.js';
-import { InputError } from '../model/errors.js';
-import type { KubeObject } from '../model/kube-object.js';
-import type { AdmissionRequest, Operation } from '../model/review.js';
+import { builtinCatalog } from '../k8s/builtins.js';
+import { withCustomKinds } from '../k8s/custom-kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import type { AdmissionRequest, Operation } from '../k8s/review.js';
+import { InputError } from '../util/errors.js';
 import { admit, type Outcome } from './admission.js';
 import { exceptionProblems } from './exception-problems.js';
-import { Rehearsal } from './rehearsal.js';
 import { parentNamed, requestOf } from './requests.js';
+import { Rehearsal } from './simulated-cluster.js';
 
 /** The path of a file or directory, or the object itself. */
 export type Input = string | object;

@@ -1,11 +1,11 @@
 import { readDocuments, type SourceDocument } from '../files/documents.js';
 import { compileDocuments, describeProblem, isPolicyDocument, type Problem } from '../files/policy-files.js';
 import { LocatedError } from '../files/source.js';
-import { builtinCatalog } from '../model/builtins.js';
-import { isCrd, withCustomKinds } from '../model/custom-kinds.js';
-import { InputError } from '../model/errors.js';
-import { kindOf } from '../model/kinds.js';
-import { counted } from '../model/text.js';
+import { builtinCatalog } from '../k8s/builtins.js';
+import { isCrd, withCustomKinds } from '../k8s/custom-kinds.js';
+import { kindOf } from '../k8s/kinds.js';
+import { InputError } from '../util/errors.js';
+import { counted } from '../util/text.js';
 import { exceptionProblems } from './exception-problems.js';
 import { expectsNothing } from './expectation.js';
 import { distinct, isError, problemsOf } from './problems.js';

@@ -1,7 +1,7 @@
 import { describeProblem, type Problem } from '../files/policy-files.js';
 import { errorAt, LocatedError, type Location } from '../files/source.js';
-import { InputError } from '../model/errors.js';
-import { printable } from '../model/text.js';
+import { InputError } from '../util/errors.js';
+import { printable } from '../util/text.js';
 
 /** Bad input that is known problem by problem. */
 export class ProblemsError extends InputError {

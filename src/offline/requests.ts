@@ -1,6 +1,4 @@
-import { withDefaults } from '../engine/sandbox.js';
-import { InputError } from '../model/errors.js';
-import { isObject, own, textAt, withValueAt, type JsonObject, type Value } from '../model/json.js';
+import { withDefaults } from '../engine/static-engine.js';
 import {
   apiVersionOf,
   groupKind,
@@ -9,10 +7,12 @@ import {
   type ApiResource,
   type KindCatalog,
   type KindRef,
-} from '../model/kinds.js';
-import { namespaceOf, type KubeObject } from '../model/kube-object.js';
-import { isReview, parseRequest, type AdmissionRequest, type Operation } from '../model/review.js';
-import { suggestion } from '../model/suggest.js';
+} from '../k8s/kinds.js';
+import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { isReview, parseRequest, type AdmissionRequest, type Operation } from '../k8s/review.js';
+import { InputError } from '../util/errors.js';
+import { isObject, own, textAt, withValueAt, type JsonObject, type Value } from '../util/json.js';
+import { suggestion } from '../util/suggest.js';
 
 /** What a manifest can't say of its request. In an AdmissionReview these override what it says. */
 export interface RequestDetails {

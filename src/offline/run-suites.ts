@@ -1,13 +1,13 @@
-import type { Rule } from '../engine/policy.js';
 import { formatLocation, type Location } from '../files/documents.js';
 import type { Problem } from '../files/policy-files.js';
-import { kindOf } from '../model/kinds.js';
-import { nameOf } from '../model/kube-object.js';
-import { printable } from '../model/text.js';
+import { kindOf } from '../k8s/kinds.js';
+import { nameOf } from '../k8s/kube-object.js';
+import type { Rule } from '../policy/policy.js';
+import { printable } from '../util/text.js';
 import { failuresOf, type Observed } from './expectation.js';
 import { explanationLines } from './explain.js';
 import { distinct } from './problems.js';
-import { Rehearsal } from './rehearsal.js';
+import { Rehearsal } from './simulated-cluster.js';
 import { loadSuites, type Suite, type TestCase } from './suite.js';
 import { indented } from './wording.js';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { API_VERSION } from '../engine/schema.js';
 import { anyObject } from '../expression/condition-schema.js';
-import { OPERATIONS } from '../model/review.js';
+import { OPERATIONS } from '../k8s/review.js';
+import { API_VERSION } from '../policy/schema.js';
 
 const given = z.union([z.string().min(1), anyObject], 'must be a path, or the object itself');
 export type Given = z.infer<typeof given>;

@@ -1,7 +1,6 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import type { PolicySet } from '../engine/policy-set.js';
-import { withDefaults } from '../engine/sandbox.js';
-import { validateShape } from '../engine/validate-shape.js';
+import { withDefaults } from '../engine/static-engine.js';
 import type { Diagnostic } from '../expression/context.js';
 import { readDocuments, type Location, type SourceDocument } from '../files/documents.js';
 import { flatten, itemOf } from '../files/lists.js';
@@ -13,15 +12,16 @@ import {
   type Problem,
 } from '../files/policy-files.js';
 import { errorAt } from '../files/source.js';
-import { builtinCatalog } from '../model/builtins.js';
-import { isCrd, withCustomKinds } from '../model/custom-kinds.js';
-import type { Place } from '../model/errors.js';
-import { own, withValueAt, type Json, type JsonObject } from '../model/json.js';
-import { kindOf, type KindCatalog, type KindRef } from '../model/kinds.js';
-import { nameOf, namespaceOf, type KubeObject } from '../model/kube-object.js';
-import { isReview, type AdmissionRequest } from '../model/review.js';
-import type { Expectation } from './expectation.js';
+import { builtinCatalog } from '../k8s/builtins.js';
+import { isCrd, withCustomKinds } from '../k8s/custom-kinds.js';
+import { kindOf, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { isReview, type AdmissionRequest } from '../k8s/review.js';
+import { validateShape } from '../policy/validate-shape.js';
+import type { Place } from '../util/errors.js';
+import { own, withValueAt, type Json, type JsonObject } from '../util/json.js';
 import { exceptionProblems } from './exception-problems.js';
+import type { Expectation } from './expectation.js';
 import { distinct, isError, located, problemsOf, ProblemsError } from './problems.js';
 import { parentNamed, requestOf } from './requests.js';
 import { suiteSchema, type CaseSpec, type Given, type SuiteSpec } from './suite-schema.js';

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
-import { toYaml } from '../files/yaml-output.js';
-import type { Json } from '../model/json.js';
-import { printable } from '../model/text.js';
+import { toYaml } from '../convert/yaml-output.js';
+import type { Json } from '../util/json.js';
+import { printable } from '../util/text.js';
 
 export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
 

@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { Server as NetServer } from 'node:net';
-import type { ServingCertificates } from '../control/certificates/certificate-source.js';
-import { sleep, systemClock as clock } from '../model/clock.js';
-import { messageOf } from '../model/errors.js';
-import type { Logger } from '../model/logger.js';
+import type { ServingCertificates } from '../certs/certificate-source.js';
+import { sleep, systemClock as clock } from '../util/clock.js';
+import { messageOf } from '../util/errors.js';
+import type { Logger } from '../util/logger.js';
 import { Connections } from './connections.js';
 import { Intake } from './intake.js';
 import type { Metrics } from './metrics.js';

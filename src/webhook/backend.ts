@@ -1,9 +1,9 @@
-import type { RegistrationState } from '../control/registration.js';
+import type { RegistrationState } from '../controllers/registration/registration.js';
 import type { Engine } from '../engine/engine.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import type { Obstacle } from '../inventory/feed.js';
 import type { Inventory } from '../inventory/inventory.js';
-import type { KindCatalog } from '../model/kinds.js';
+import type { KindCatalog } from '../k8s/kinds.js';
 
 /** How one policy stands on this replica. */
 export interface PolicyState {

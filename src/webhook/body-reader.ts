@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { Clock } from '../model/clock.js';
+import type { Clock } from '../util/clock.js';
 import { Rejection } from './rejection.js';
 import { Shares } from './shares.js';
 import { tenantInHead } from './tenant.js';

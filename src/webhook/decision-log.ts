@@ -1,9 +1,9 @@
-import type { Webhook } from '../engine/policy.js';
 import type { Verdict } from '../engine/verdict.js';
-import type { Clock } from '../model/clock.js';
-import type { Logger } from '../model/logger.js';
-import type { AdmissionRequest } from '../model/review.js';
-import { truncate } from '../model/text.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import type { Webhook } from '../policy/policy.js';
+import type { Clock } from '../util/clock.js';
+import type { Logger } from '../util/logger.js';
+import { truncate } from '../util/text.js';
 import type { Decision } from './metrics.js';
 import type { AdmissionResponse } from './response.js';
 import { Shares } from './shares.js';

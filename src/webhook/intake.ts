@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import type { Pacer } from '../engine/engine.js';
-import type { Clock } from '../model/clock.js';
-import { InputError } from '../model/errors.js';
-import { own, textAt, type Value } from '../model/json.js';
-import { isDeeperThan, MAX_DEPTH, parseRequest, type AdmissionRequest } from '../model/review.js';
-import { Slots } from '../model/slots.js';
+import { isDeeperThan, MAX_DEPTH, parseRequest, type AdmissionRequest } from '../k8s/review.js';
+import type { Clock } from '../util/clock.js';
+import { InputError } from '../util/errors.js';
+import { own, textAt, type Value } from '../util/json.js';
+import { Slots } from '../util/slots.js';
 import { BodyReader, LARGE_BODY_BYTES, type Body } from './body-reader.js';
 import { Rejection } from './rejection.js';
 import { Shares } from './shares.js';

@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client';
-import type { Webhook } from '../engine/policy.js';
 import type { Verdict } from '../engine/verdict.js';
-import type { KindRef } from '../model/kinds.js';
-import type { AdmissionRequest } from '../model/review.js';
+import type { KindRef } from '../k8s/kinds.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import type { Webhook } from '../policy/policy.js';
 import { RecentSeries } from './recent-series.js';
 
 export type Decision = 'allowed' | 'denied' | 'unavailable' | 'error' | 'rejected';

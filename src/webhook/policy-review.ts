@@ -1,8 +1,8 @@
-import { compilePolicy, describeDiagnostic } from '../engine/compile.js';
-import { compileException } from '../engine/exception.js';
-import { deepEqual, own } from '../model/json.js';
-import type { KindCatalog } from '../model/kinds.js';
-import type { AdmissionRequest } from '../model/review.js';
+import type { KindCatalog } from '../k8s/kinds.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import { compilePolicy, describeDiagnostic } from '../policy/compile.js';
+import { compileException } from '../policy/exception.js';
+import { deepEqual, own } from '../util/json.js';
 import { asMessage, asWarnings, type AdmissionResponse } from './response.js';
 
 /** Refuses a GatePolicy or GateException that doesn't compile, when it is written. */

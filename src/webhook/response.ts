@@ -1,7 +1,7 @@
 import type { Verdict } from '../engine/verdict.js';
-import type { KubeObject } from '../model/kube-object.js';
-import { printable, truncate } from '../model/text.js';
-import { diffPatch } from '../rules/mutate/diff.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import { diffPatch } from '../policy/rules/mutate/diff.js';
+import { printable, truncate } from '../util/text.js';
 
 export interface Refusal {
   readonly code: number;

@@ -1,9 +1,9 @@
 import type { CallOptions, Pacer } from '../engine/engine.js';
 import type { Verdict } from '../engine/verdict.js';
-import { systemClock as clock } from '../model/clock.js';
-import { messageOf, UnavailableError } from '../model/errors.js';
-import type { Logger } from '../model/logger.js';
-import type { AdmissionRequest } from '../model/review.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import { systemClock as clock } from '../util/clock.js';
+import { messageOf, UnavailableError } from '../util/errors.js';
+import type { Logger } from '../util/logger.js';
 import type { Backend } from './backend.js';
 import { DecisionLog } from './decision-log.js';
 import type { Decision, Metrics } from './metrics.js';

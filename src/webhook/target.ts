@@ -1,4 +1,4 @@
-import type { Webhook } from '../engine/policy.js';
+import type { Webhook } from '../policy/policy.js';
 
 /** What a call's URL asks for. The paths are those that `control/webhook-entries.ts` registers. */
 export type Target = {

@@ -1,4 +1,4 @@
-import type { AdmissionRequest } from '../model/review.js';
+import type { AdmissionRequest } from '../k8s/review.js';
 
 /** Whose share a request is counted against: its namespace's, or for a cluster-scoped object its user's. */
 export const tenantOf = ({ namespace, username }: Pick<AdmissionRequest, 'namespace' | 'username'>): string =>

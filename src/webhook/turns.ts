@@ -1,5 +1,5 @@
 import type { Pacer } from '../engine/engine.js';
-import type { Clock } from '../model/clock.js';
+import type { Clock } from '../util/clock.js';
 import { Rejection } from './rejection.js';
 
 /** Ordinary requests are done well within this, and nothing is counted against their tenants. */

@@ -1,6 +1,6 @@
 // Objects of the size and shape that real clusters hold, and a quick way to store many of them.
 import { createHash } from 'node:crypto';
-import { ok, type RawApi } from '../support/raw-api.js';
+import { ok, type RawApi } from '../support/plane/raw-api.js';
 
 export interface Population {
   namespaces: number;

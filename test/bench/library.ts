@@ -1,9 +1,9 @@
 // How long the whole policy library takes to judge one pod, in process.
 // Run with: npm run build && npx tsx test/bench/library.ts. It times dist, since tsx slows closures down.
-import { Sandbox } from '../../dist/engine/sandbox.js';
+import { StaticEngine } from '../../dist/engine/static-engine.js';
 import { compileDocuments, readPolicyDocuments } from '../../dist/files/policy-files.js';
-import { builtinCatalog } from '../../dist/model/builtins.js';
-import { systemClock } from '../../dist/model/clock.js';
+import { builtinCatalog } from '../../dist/k8s/builtins.js';
+import { systemClock } from '../../dist/util/clock.js';
 import { fields } from '../support/gatekeeper.js';
 import { requestFor } from '../support/policies.js';
 
@@ -29,7 +29,7 @@ const pods = {
 };
 
 const { set } = compileDocuments(await readPolicyDocuments(['policies/library']), builtinCatalog);
-const { engine } = Sandbox.empty(set, builtinCatalog, systemClock);
+const { engine } = StaticEngine.empty(set, builtinCatalog, systemClock);
 
 async function medianOfBatch(request) {
   const times: number[] = [];

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { format, resolveConfig } from 'prettier';
 import { projectPath } from '../support/chart.js';
-import { controlPlaneTools, tool } from '../support/tools.js';
+import { controlPlaneTools, tool } from '../support/plane/tools.js';
 import { chartOf } from './chart.js';
 import type { Findings, Row } from './measure.js';
 

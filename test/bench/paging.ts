@@ -1,4 +1,4 @@
-import { ok, type RawApi } from '../support/raw-api.js';
+import { ok, type RawApi } from '../support/plane/raw-api.js';
 import { timed } from './measure.js';
 
 /** How long it takes to fetch and parse these collections, 500 objects at a time, keeping nothing. */

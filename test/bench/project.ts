@@ -1,7 +1,7 @@
 // The workload of most sections: one project of any size, the six pod limits, and reviews of a new pod.
 import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
-import { PROJECT_LABEL } from '../support/bundled.js';
 import { parseObjects, projectPath } from '../support/chart.js';
+import { PROJECT_LABEL } from '../support/fixtures/bundled.js';
 import { realisticPod } from './fixtures.js';
 
 export type PodState = 'Pending' | 'Running' | 'CrashLoopBackOff' | 'Succeeded';

@@ -1,9 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { DirectoryCertificates } from '../../src/control/certificates/directory-certificates.js';
-import { systemClock } from '../../src/model/clock.js';
-import { silentLogger } from '../../src/model/logger.js';
+import { DirectoryCertificates } from '../../src/certs/directory-certificates.js';
+import { systemClock } from '../../src/util/clock.js';
+import { silentLogger } from '../../src/util/logger.js';
 
 /** What one section needs and leaves behind: a directory, a certificate for loopback, and processes to stop. */
 export class Workspace {

@@ -1,8 +1,8 @@
-import { describe, expect, test } from '@jest/globals';
 import { createHash } from 'node:crypto';
-import { sceneObjects, scenePolicies, sceneViolations } from '../support/audit-scene.js';
+import { describe, expect, test } from '@jest/globals';
 import { runTallygate, useDirectories } from '../support/command.js';
-import { namespace, pod } from '../support/objects.js';
+import { sceneObjects, scenePolicies, sceneViolations } from '../support/fixtures/audit-scene.js';
+import { namespace, pod } from '../support/fixtures/objects.js';
 import { gatePolicy } from '../support/policies.js';
 
 const notes = `

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { toYaml } from '../../src/files/yaml-output.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
-import { configMap, ingress, pod } from '../support/objects.js';
+import { configMap, ingress, pod } from '../support/fixtures/objects.js';
 import { gatePolicy } from '../support/policies.js';
 
 const directoryWith = useDirectories();

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
-import { toYaml } from '../../src/files/yaml-output.js';
 import { runTallygate } from '../support/command.js';
+import { SAMPLE_DEFINITION } from '../support/fixtures/vap-table.js';
 import { gatePolicy } from '../support/policies.js';
-import { SAMPLE_DEFINITION } from '../support/vap-table.js';
 
 const run = (documents, ...flags) =>
   runTallygate(['export', 'vap', '-', ...flags], { input: toYaml(documents) });

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { toYaml } from '../../src/files/yaml-output.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
-import { pod } from '../support/objects.js';
+import { pod } from '../support/fixtures/objects.js';
 import { gateException, gatePolicy } from '../support/policies.js';
 
 const directoryWith = useDirectories();

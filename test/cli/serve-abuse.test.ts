@@ -1,11 +1,11 @@
-import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { once } from 'node:events';
 import { Agent } from 'node:https';
 import { connect as connectTcp } from 'node:net';
 import { connect as connectTls } from 'node:tls';
+import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { eventually } from '../support/eventually.js';
 import { reviewOf, serveFiles } from '../support/file-mode.js';
-import { configMap, ingress, pod } from '../support/objects.js';
+import { configMap, ingress, pod } from '../support/fixtures/objects.js';
 import { gatePolicy } from '../support/policies.js';
 import { Random } from '../support/random.js';
 

@@ -1,14 +1,14 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import jsonPatch from 'fast-json-patch';
 import { execFile, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import jsonPatch from 'fast-json-patch';
 import { projectPath } from '../support/chart.js';
 import { eventually } from '../support/eventually.js';
 import { reviewOf, serveFiles } from '../support/file-mode.js';
-import { configMap, pod } from '../support/objects.js';
+import { configMap, pod } from '../support/fixtures/objects.js';
 import { gatePolicy } from '../support/policies.js';
 import { spawnReplica } from '../support/replica.js';
 

@@ -1,16 +1,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { connect } from '../../src/cluster/connect.js';
-import { discover } from '../../src/cluster/discovery.js';
-import { listPages } from '../../src/cluster/list-pages.js';
-import * as resources from '../../src/cluster/resources.js';
-import { METADATA } from '../../src/cluster/selection.js';
+import { connect } from '../../src/kube/connect.js';
+import { discover } from '../../src/kube/discovery.js';
+import * as resources from '../../src/kube/resources.js';
+import { listPages } from '../../src/kube/watch/list-pages.js';
+import { METADATA } from '../../src/kube/watch/selection.js';
 import { observed } from '../support/audits.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { namespace, node } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { namespace, node } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 
 const { API_SERVICES, CRDS, NODES, SECRETS } = resources;
 const secret = (namespace, name, rest = {}) => ({ metadata: { namespace, name }, ...rest });

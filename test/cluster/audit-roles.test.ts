@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { ingress, namespace } from '../support/fixtures/objects.js';
+import { minimalReportCrds } from '../support/fixtures/report-crds.js';
 import { crdsServed } from '../support/installation.js';
-import { ingress, namespace } from '../support/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { parseMetrics, sumOf } from '../support/replica.js';
-import { minimalReportCrds } from '../support/report-crds.js';
 import { startTallygate } from '../support/tallygate.js';
 
 const hosts = (except = []) =>

@@ -1,17 +1,17 @@
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { connect } from '../../src/cluster/connect.js';
-import { discover } from '../../src/cluster/discovery.js';
-import { sceneObjects, scenePolicies, sceneViolations } from '../support/audit-scene.js';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { connect } from '../../src/kube/connect.js';
+import { discover } from '../../src/kube/discovery.js';
 import { auditCluster, observed } from '../support/audits.js';
 import { runTallygate } from '../support/command.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { sceneObjects, scenePolicies, sceneViolations } from '../support/fixtures/audit-scene.js';
+import { pod } from '../support/fixtures/objects.js';
 import { installCrds } from '../support/installation.js';
-import { pod } from '../support/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 
 const requiring = (name, match, path) =>
   gatePolicy(name, { match, rules: [{ name: 'r', require: [{ path, exists: true }] }] });

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { deployment, ingress, namespace, pod } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { deployment, ingress, namespace, pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const withContainer = (object, more) => ({

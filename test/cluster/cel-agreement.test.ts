@@ -1,9 +1,9 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { CEL_DIFFERENCES, CEL_TABLE, outcomeOf, SUBJECT } from '../support/cel-table.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { ok } from '../support/raw-api.js';
-import { kubernetesVersion } from '../support/tools.js';
+import { CEL_DIFFERENCES, CEL_TABLE, outcomeOf, SUBJECT } from '../support/fixtures/cel-table.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
+import { kubernetesVersion } from '../support/plane/tools.js';
 
 const minor = Number(kubernetesVersion().split('.')[1]);
 const ROWS = [

@@ -10,11 +10,11 @@ import {
   projectPath,
   renderChart,
 } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { namespace, node } from '../support/fixtures/objects.js';
 import { applyChart, isAllowed } from '../support/installation.js';
-import { namespace, node } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 
 const read = (path: string) => readFileSync(projectPath(path), 'utf8');
 const podSpecOf = (objects, name?: string) => findObject(objects, 'Deployment', name).spec.template.spec;

@@ -1,13 +1,13 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { toYaml } from '../../src/files/yaml-output.js';
-import { loadSuites } from '../../src/offline/suite.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { loadGate } from '../../src/index.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { loadSuites } from '../../src/offline/suite.js';
 import { runTallygate, useDirectories } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { ingress, namespace, node, pod } from '../support/objects.js';
+import { ingress, namespace, node, pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 
 const directoryWith = useDirectories();
 const RBAC = 'rbac.authorization.k8s.io';

@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { admissionsOn, outcomeOf, PATIENT } from '../support/admissions.js';
 import { NAMESPACE } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { configMap, namespace, node } from '../support/fixtures/objects.js';
 import { crdsServed } from '../support/installation.js';
-import { configMap, namespace, node } from '../support/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const RBAC = 'rbac.authorization.k8s.io';

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, deployment, node, pod } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { configMap, deployment, node, pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 
 describeCluster('the test control plane', () => {
   const plane = useControlPlane({ scheduler: true, controllerManager: true });

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
 import { gateException, gatePolicy } from '../support/policies.js';
 
 describeCluster('the CRDs', () => {

@@ -1,10 +1,10 @@
-import { expect, test } from '@jest/globals';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
 import { projectPath } from '../support/chart.js';
-import { describeCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { describeCluster } from '../support/plane/cluster.js';
 
 describeCluster('the demo', () => {
   test('plays its three stories, stays up, and cleans up when it is stopped', async () => {

@@ -14,12 +14,12 @@ import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { findObject, projectPath } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { replayDockerfile } from '../support/dockerfile.js';
-import { ingress } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { ingress } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
+import { tool } from '../support/plane/tools.js';
 import { startTallygate } from '../support/tallygate.js';
-import { tool } from '../support/tools.js';
 
 const BUILD_TIMEOUT_MS = 600_000;
 const HOST_POLICY = 'policies/unique-ingress-hosts.yaml';

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import { deepEqual } from '../../src/model/json.js';
-import { apiVersionOf } from '../../src/model/kinds.js';
+import { apiVersionOf } from '../../src/k8s/kinds.js';
 import { loadSuites } from '../../src/offline/suite.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
-import { completed } from '../support/complete.js';
-import { pod } from '../support/objects.js';
+import { deepEqual } from '../../src/util/json.js';
+import { completed } from '../support/fixtures/complete.js';
+import { pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
 import { VapBench } from '../support/vap-bench.js';
 
 // The API server compiles every policy twice.

@@ -1,19 +1,20 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import { compilePolicy, describeDiagnostic } from '../../src/engine/compile.js';
-import { compileException } from '../../src/engine/exception.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { PolicySet } from '../../src/engine/policy-set.js';
-import { toYaml } from '../../src/files/yaml-output.js';
-import { builtinCatalog } from '../../src/model/builtins.js';
-import { withCustomKinds } from '../../src/model/custom-kinds.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { builtinCatalog } from '../../src/k8s/builtins.js';
+import { withCustomKinds } from '../../src/k8s/custom-kinds.js';
+import { compilePolicy, describeDiagnostic } from '../../src/policy/compile.js';
+import { compileException } from '../../src/policy/exception.js';
 import { runTallygate } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, deployment, namespace, node, pod } from '../support/objects.js';
-import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
-import { kubernetesVersion } from '../support/tools.js';
-import { VapBench } from '../support/vap-bench.js';
-import { EXCEPTIONS, MATCHING, MESSAGES, ORDER, TEMPLATE_EXCEPTIONS } from '../support/vap-policies.js';
+import { configMap, deployment, namespace, node, pod } from '../support/fixtures/objects.js';
+import {
+  EXCEPTIONS,
+  MATCHING,
+  MESSAGES,
+  ORDER,
+  TEMPLATE_EXCEPTIONS,
+} from '../support/fixtures/vap-policies.js';
 import {
   generated,
   labels,
@@ -25,7 +26,12 @@ import {
   SAMPLE_RULES,
   sampleFields,
   SAMPLES,
-} from '../support/vap-table.js';
+} from '../support/fixtures/vap-table.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
+import { kubernetesVersion } from '../support/plane/tools.js';
+import { gatePolicy } from '../support/policies.js';
+import { VapBench } from '../support/vap-bench.js';
 
 // Each test makes hundreds of requests, and the API server compiles every policy twice.
 jest.setTimeout(600_000);

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { bundled, disruptionBudget } from '../support/bundled.js';
 import { parseObjects } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { deployment } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { bundled, disruptionBudget } from '../support/fixtures/bundled.js';
+import { deployment } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate } from '../support/tallygate.js';
 
 // The tests are the steps of one policy's life, in order.

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { toYaml } from '../../src/files/yaml-output.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { runTallygate } from '../support/command.js';
+import { deployment, ingress, namespace, pod } from '../support/fixtures/objects.js';
 import { constraint, fields, imported } from '../support/gatekeeper.js';
-import { deployment, ingress, namespace, pod } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate } from '../support/tallygate.js';
 
 const hosts = constraint(

@@ -2,11 +2,11 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { CHART, helm, NAMESPACE, parseObjects, projectPath } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { configMap } from '../support/fixtures/objects.js';
 import { AGGREGATED, crdsServed, rulesInEffect } from '../support/installation.js';
-import { configMap } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const INSTALL_YAML = projectPath('manifests/install.yaml');

@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { admissionsOn, conditionOf, PATIENT, times } from '../support/admissions.js';
-import { bundled, disruptionBudget } from '../support/bundled.js';
-import { budgetWithLongSelector } from '../support/careless.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, deployment } from '../support/objects.js';
+import { bundled, disruptionBudget } from '../support/fixtures/bundled.js';
+import { budgetWithLongSelector } from '../support/fixtures/careless.js';
+import { configMap, deployment } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const PINNED = 'denied by drainable-budgets/replicas';

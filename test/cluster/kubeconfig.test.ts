@@ -7,17 +7,17 @@ import { delimiter, join, resolve } from 'node:path';
 import * as tls from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
-import { ApiClient } from '../../src/cluster/api-client.js';
-import { inClusterAccess } from '../../src/cluster/connect.js';
-import { kubeconfigAccess } from '../../src/cluster/kubeconfig/access.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { ApiClient } from '../../src/kube/client/api-client.js';
+import { inClusterAccess } from '../../src/kube/connect.js';
+import { kubeconfigAccess } from '../../src/kube/auth/access.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
 import { useDirectories } from '../support/command.js';
-import { companyCa } from '../support/company-ca.js';
+import { companyCa } from '../support/network/company-ca.js';
 import { eventually } from '../support/eventually.js';
 import { installCrds } from '../support/installation.js';
-import { EXEC_V1, kubeconfigOf, shellPlugin } from '../support/kubeconfigs.js';
-import { configMap } from '../support/objects.js';
-import { startOidcIssuer } from '../support/oidc-issuer.js';
+import { EXEC_V1, kubeconfigOf, shellPlugin } from '../support/network/kubeconfigs.js';
+import { configMap } from '../support/fixtures/objects.js';
+import { startOidcIssuer } from '../support/network/oidc-issuer.js';
 import { gatePolicy } from '../support/policies.js';
 import {
   BEHIND_PROXY,
@@ -25,7 +25,7 @@ import {
   plainEnvironment,
   startHttpProxy,
   startSocksProxy,
-} from '../support/proxies.js';
+} from '../support/network/proxies.js';
 import { spawnReplica } from '../support/replica.js';
 
 const REVIEWS = '/apis/authentication.k8s.io/v1/selfsubjectreviews';

@@ -1,12 +1,12 @@
-import { expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { devNull } from 'node:os';
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
-import { toYaml } from '../../src/files/yaml-output.js';
-import { describeCluster } from '../support/cluster.js';
-import { controlPlaneTools } from '../support/tools.js';
-import { KUBECTL_READINGS, trickyJson } from '../support/yaml-samples.js';
+import { KUBECTL_READINGS, trickyJson } from '../support/fixtures/yaml-samples.js';
+import { describeCluster } from '../support/plane/cluster.js';
+import { controlPlaneTools } from '../support/plane/tools.js';
 
 const HEADER = 'apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: sample}\n';
 

@@ -9,12 +9,12 @@ import {
   VALIDATING,
 } from '../support/admissions.js';
 import { findObject } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, pod } from '../support/objects.js';
+import { configMap, pod } from '../support/fixtures/objects.js';
+import { startRefusingProxy } from '../support/network/refusing-proxy.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
-import { startRefusingProxy } from '../support/refusing-proxy.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const ENFORCER_OFF = 'admissions.enforcer/disabled';

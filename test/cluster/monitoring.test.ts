@@ -4,12 +4,12 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { admissionsOn, VALIDATING } from '../support/admissions.js';
 import { NAMESPACE, projectPath } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { configMap } from '../support/fixtures/objects.js';
 import { isAllowed } from '../support/installation.js';
-import { configMap } from '../support/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startPrometheus, type Prometheus } from '../support/prometheus.js';
-import { ok } from '../support/raw-api.js';
 import { startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
 
 const ALERTS = projectPath('manifests/chart/monitoring/alerts.yaml');

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { parseDocuments } from '../../src/files/documents.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
-import { generatePod } from '../support/generated-pods.js';
-import { namespace } from '../support/objects.js';
+import { generatePod } from '../support/fixtures/generated-pods.js';
+import { namespace } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
+import { kubernetesVersion } from '../support/plane/tools.js';
 import { requestFor, sandboxOf } from '../support/policies.js';
 import { Random } from '../support/random.js';
-import { ok } from '../support/raw-api.js';
-import { kubernetesVersion } from '../support/tools.js';
 
 const PODS = 500;
 /** The version of the standards that the policies follow, or the newest that this API server knows. */

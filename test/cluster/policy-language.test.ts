@@ -1,10 +1,10 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { bundled, disruptionBudget, PROJECT_LABEL } from '../support/bundled.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, deployment, ingress, namespace, pod } from '../support/objects.js';
+import { bundled, disruptionBudget, PROJECT_LABEL } from '../support/fixtures/bundled.js';
+import { configMap, deployment, ingress, namespace, pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gateException, gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { startTallygate } from '../support/tallygate.js';
 
 describeCluster('the policy language on a real control plane', () => {

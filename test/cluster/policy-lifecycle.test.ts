@@ -2,14 +2,14 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { admissionsOn, conditionOf, labelPolicy, PATIENT, times } from '../support/admissions.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { runTallygate, useDirectories } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
+import { configMap } from '../support/fixtures/objects.js';
+import { anyCrd } from '../support/fixtures/report-crds.js';
 import { crdsServed } from '../support/installation.js';
-import { configMap } from '../support/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
-import { anyCrd } from '../support/report-crds.js';
 import { NAMESPACE, startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const LEASES = `/apis/coordination.k8s.io/v1/namespaces/${NAMESPACE}/leases`;

@@ -1,17 +1,17 @@
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
-import { connect } from '../../src/cluster/connect.js';
-import { ObjectCache } from '../../src/cluster/object-cache.js';
-import { Reflector } from '../../src/cluster/reflector.js';
-import { SECRETS } from '../../src/cluster/resources.js';
-import { METADATA } from '../../src/cluster/selection.js';
-import { systemClock } from '../../src/model/clock.js';
-import { silentLogger } from '../../src/model/logger.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { connect } from '../../src/kube/connect.js';
+import { SECRETS } from '../../src/kube/resources.js';
+import { ObjectCache } from '../../src/kube/watch/object-cache.js';
+import { Reflector } from '../../src/kube/watch/reflector.js';
+import { METADATA } from '../../src/kube/watch/selection.js';
+import { systemClock } from '../../src/util/clock.js';
+import { silentLogger } from '../../src/util/logger.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, namespace } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { configMap, namespace } from '../support/fixtures/objects.js';
+import { startTcpProxy } from '../support/network/tcp-proxy.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { recordingSink } from '../support/recording-sink.js';
-import { startTcpProxy } from '../support/tcp-proxy.js';
 
 const CONFIG_MAPS = { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' };
 

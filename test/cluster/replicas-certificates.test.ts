@@ -6,13 +6,13 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { issueAuthority, issueLeaf } from '../../src/control/certificates/issue.js';
+import { issueAuthority, issueLeaf } from '../../src/certs/issue.js';
 import { admissionsOn, labelPolicy, MUTATING, PATIENT, SECRET, VALIDATING } from '../support/admissions.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
-import { clientAuthority } from '../support/credentials.js';
 import { eventually } from '../support/eventually.js';
-import { configMap } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { configMap } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { clientAuthority } from '../support/plane/credentials.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const DENIED = 'denied by guarded/label';

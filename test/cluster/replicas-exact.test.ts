@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { admissionsOn, leaderOf, LEDGER, PATIENT, tally, times } from '../support/admissions.js';
-import { gatePolicy } from '../support/policies.js';
-import { bundled } from '../support/bundled.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { deployment, ingress, pod } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { bundled } from '../support/fixtures/bundled.js';
+import { deployment, ingress, pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
+import { gatePolicy } from '../support/policies.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 
 const PENDING = 'denied by pod-maximums/pending';

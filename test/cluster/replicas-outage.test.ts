@@ -1,14 +1,14 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { admissionsOn, conditionOf, countPolicy, labelPolicy, PATIENT } from '../support/admissions.js';
 import { findObject } from '../support/chart.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, node, pod } from '../support/objects.js';
+import { configMap, node, pod } from '../support/fixtures/objects.js';
+import { startTcpProxy, type TcpProxy } from '../support/network/tcp-proxy.js';
+import { startWatchProxy } from '../support/network/watch-proxy.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { NAMESPACE, startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
-import { startTcpProxy, type TcpProxy } from '../support/tcp-proxy.js';
-import { startWatchProxy } from '../support/watch-proxy.js';
 
 type WatchProxy = Awaited<ReturnType<typeof startWatchProxy>>;
 

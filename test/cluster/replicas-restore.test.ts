@@ -1,15 +1,15 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { connect } from '../../src/cluster/connect.js';
-import { Reflector } from '../../src/cluster/reflector.js';
-import { SECRETS } from '../../src/cluster/resources.js';
-import { systemClock } from '../../src/model/clock.js';
-import { silentLogger } from '../../src/model/logger.js';
+import { connect } from '../../src/kube/connect.js';
+import { SECRETS } from '../../src/kube/resources.js';
+import { Reflector } from '../../src/kube/watch/reflector.js';
+import { systemClock } from '../../src/util/clock.js';
+import { silentLogger } from '../../src/util/logger.js';
 import { admissionsOn, labelPolicy, LEDGER, PATIENT, times } from '../support/admissions.js';
-import { bundled } from '../support/bundled.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, ingress } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { bundled } from '../support/fixtures/bundled.js';
+import { configMap, ingress } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { recordingSink } from '../support/recording-sink.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 

@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { admissionsOn, PATIENT, SECRET, tally, times } from '../support/admissions.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, pod } from '../support/objects.js';
+import { configMap, pod } from '../support/fixtures/objects.js';
+import { startWatchProxy } from '../support/network/watch-proxy.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { startTallygate } from '../support/tallygate.js';
-import { startWatchProxy } from '../support/watch-proxy.js';
 
 const policy = gatePolicy(
   'p',

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { loadGate } from '../../src/index.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { deployment, namespace } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { deployment, namespace } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 
 const TERMS = [
   {},

@@ -1,17 +1,17 @@
 import { X509Certificate } from 'node:crypto';
 import { createServer } from 'node:https';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
-import { connect } from '../../src/cluster/connect.js';
-import { SecretCertificates } from '../../src/control/certificates/secret-certificates.js';
-import { SecretToken } from '../../src/control/certificates/secret-token.js';
-import { hostsOf, readCertificates } from '../../src/control/certificates/x509.js';
-import { systemClock } from '../../src/model/clock.js';
-import { InputError } from '../../src/model/errors.js';
-import { silentLogger } from '../../src/model/logger.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
+import { SecretCertificates } from '../../src/certs/secret-certificates.js';
+import { SecretToken } from '../../src/certs/secret-token.js';
+import { hostsOf, readCertificates } from '../../src/certs/x509.js';
+import { connect } from '../../src/kube/connect.js';
+import { systemClock } from '../../src/util/clock.js';
+import { InputError } from '../../src/util/errors.js';
+import { silentLogger } from '../../src/util/logger.js';
 import { eventually } from '../support/eventually.js';
-import { configMap } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { configMap } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 
 const DAY = 86_400_000;
 const FORMAT = 'tallygate.dev/format';

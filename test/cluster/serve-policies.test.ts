@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { admissionsOn, outcomeOf, PATIENT, times } from '../support/admissions.js';
-import { bundled } from '../support/bundled.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { crashLooping, ingress, namespace, node, pod, running } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { bundled } from '../support/fixtures/bundled.js';
+import { crashLooping, ingress, namespace, node, pod, running } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
 
 const PENDING = 'denied by pod-maximums/pending';

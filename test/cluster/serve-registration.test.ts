@@ -10,12 +10,12 @@ import {
   PATIENT,
   VALIDATING,
 } from '../support/admissions.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { configMap, pod } from '../support/fixtures/objects.js';
 import { crdsServed } from '../support/installation.js';
-import { configMap, pod } from '../support/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { gatePolicy } from '../support/policies.js';
-import { ok } from '../support/raw-api.js';
 import { startTallygate, type Replica, type Tallygate } from '../support/tallygate.js';
 
 const GROUP = 'example.com';

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { bundled } from '../support/bundled.js';
-import { describeCluster, useControlPlane } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { node, pod } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { bundled } from '../support/fixtures/bundled.js';
+import { node, pod } from '../support/fixtures/objects.js';
+import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate } from '../support/tallygate.js';
 
 describeCluster('steering', () => {

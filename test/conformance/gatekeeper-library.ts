@@ -1,7 +1,7 @@
 // Runs cases from the Gatekeeper library through import and check.
 // Usage: tsx test/conformance/gatekeeper-library.ts CASES.json, a list of {id, constraint, object, inventory, denied}.
 import { readFileSync } from 'node:fs';
-import { messageOf } from '../../src/model/errors.js';
+import { messageOf } from '../../src/util/errors.js';
 import { importAndCheck } from '../support/gatekeeper.js';
 
 async function disagreement({ constraint, object, inventory, denied }) {

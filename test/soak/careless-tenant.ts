@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { times } from '../support/admissions.js';
-import { budgetWithLongSelector } from '../support/careless.js';
-import { deployment, pod } from '../support/objects.js';
-import type { RawApi, Reply } from '../support/raw-api.js';
+import { budgetWithLongSelector } from '../support/fixtures/careless.js';
+import { deployment, pod } from '../support/fixtures/objects.js';
+import type { RawApi, Reply } from '../support/plane/raw-api.js';
 import type { Model } from './model.js';
 
 export const CARELESS = 'careless';

@@ -1,10 +1,10 @@
 // npm run soak [-- MINUTES]: pod churn, policy edits, API server restarts and a careless tenant, against two real replicas.
 import { setTimeout as delay } from 'node:timers/promises';
-import { bundled } from '../support/bundled.js';
-import { startControlPlane, type ControlPlane } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
-import { namespace } from '../support/objects.js';
-import { ok } from '../support/raw-api.js';
+import { bundled } from '../support/fixtures/bundled.js';
+import { namespace } from '../support/fixtures/objects.js';
+import { startControlPlane, type ControlPlane } from '../support/plane/control-plane.js';
+import { ok } from '../support/plane/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 import { CARELESS, CROWDED_OUT, runCarelessTenant, runNeighbour } from './careless-tenant.js';
 import { MemoryLog } from './memory-log.js';

@@ -1,5 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
-import { ok, type RawApi } from '../support/raw-api.js';
+import { ok, type RawApi } from '../support/plane/raw-api.js';
 import { sumOf, type ReplicaProcess } from '../support/replica.js';
 import { NAMESPACES, projectOf, SEATS } from './model.js';
 import { objectOf, rulesCited } from './tenant.js';

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { eventually } from '../support/eventually.js';
-import { pod as podNamed, running } from '../support/objects.js';
+import { pod as podNamed, running } from '../support/fixtures/objects.js';
+import type { RawApi, Reply } from '../support/plane/raw-api.js';
 import { Random } from '../support/random.js';
-import type { RawApi, Reply } from '../support/raw-api.js';
 import { SEATS, type Model, type Pod } from './model.js';
 
 const PAUSE_MS = 40;

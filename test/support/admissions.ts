@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { NAMESPACE } from './chart.js';
-import type { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
-import { namespace, pod } from './objects.js';
+import { namespace, pod } from './fixtures/objects.js';
+import type { ControlPlane } from './plane/control-plane.js';
+import { ok, RawApi, type Credentials, type Reply } from './plane/raw-api.js';
 import { gatePolicy } from './policies.js';
-import { ok, RawApi, type Credentials, type Reply } from './raw-api.js';
 import { parseMetrics, sumOf } from './replica.js';
 
 /** The longest that the API server will wait, so that a loaded machine causes no time-outs. */

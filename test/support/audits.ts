@@ -1,8 +1,8 @@
 import { Auditor } from '../../src/audit/auditor.js';
 import { scanCluster } from '../../src/audit/cluster-scan.js';
 import { scanFiles } from '../../src/audit/file-scan.js';
-import { builtinCatalog } from '../../src/model/builtins.js';
-import { systemClock } from '../../src/model/clock.js';
+import { builtinCatalog } from '../../src/k8s/builtins.js';
+import { systemClock } from '../../src/util/clock.js';
 import { policySet } from './policies.js';
 
 async function collect(auditor, scan, afterBatch = async () => undefined) {

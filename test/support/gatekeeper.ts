@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { importGatekeeper } from '../../src/convert/gatekeeper/import.js';
+import { importGatekeeper } from '../../src/convert/import/gatekeeper/import.js';
+import { toYaml } from '../../src/convert/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
-import { toYaml } from '../../src/files/yaml-output.js';
 import { checkFiles } from '../../src/offline/check.js';
 
 /** The fields of a YAML flow mapping, written without its braces. */

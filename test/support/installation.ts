@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { NAMESPACE, parseObjects, projectPath, renderChart } from './chart.js';
-import type { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
-import { namespace } from './objects.js';
-import { ok } from './raw-api.js';
+import { namespace } from './fixtures/objects.js';
+import type { ControlPlane } from './plane/control-plane.js';
+import { ok } from './plane/raw-api.js';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 export const AGGREGATED = { 'tallygate.dev/aggregate-to-reader': 'true' };

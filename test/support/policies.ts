@@ -1,11 +1,11 @@
-import { describeDiagnostic, compilePolicy } from '../../src/engine/compile.js';
 import { PolicySet } from '../../src/engine/policy-set.js';
-import { Sandbox, withDefaults } from '../../src/engine/sandbox.js';
-import { compileException } from '../../src/engine/exception.js';
+import { Sandbox, withDefaults } from '../../src/engine/static-engine.js';
 import { parseDocuments } from '../../src/files/documents.js';
-import { builtinCatalog } from '../../src/model/builtins.js';
-import { systemClock } from '../../src/model/clock.js';
-import { parseRequest } from '../../src/model/review.js';
+import { builtinCatalog } from '../../src/k8s/builtins.js';
+import { parseRequest } from '../../src/k8s/review.js';
+import { describeDiagnostic, compilePolicy } from '../../src/policy/compile.js';
+import { compileException } from '../../src/policy/exception.js';
+import { systemClock } from '../../src/util/clock.js';
 
 /** A value, or the YAML for one. */
 const parsed = (value) => (typeof value === 'string' ? parseDocuments(value, 'inline.yaml')[0].value : value);

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startDaemon } from './daemon.js';
 import { eventually } from './eventually.js';
-import { reservePort } from './ports.js';
-import { tool } from './tools.js';
+import { startDaemon } from './plane/daemon.js';
+import { reservePort } from './plane/ports.js';
+import { tool } from './plane/tools.js';
 
 /** A real Prometheus on loopback, with its configuration, log and data in `directory`. */
 export async function startPrometheus(directory: string, configuration: object) {

@@ -1,4 +1,4 @@
-import { keyOf } from '../../src/model/kube-object.js';
+import { keyOf } from '../../src/k8s/kube-object.js';
 
 /** An ObjectSink that keeps whole objects, and counts the lists that it was given. */
 export function recordingSink() {

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { projectPath } from './chart.js';
-import { tieToThisProcess } from './daemon.js';
 import { eventually } from './eventually.js';
+import { tieToThisProcess } from './plane/daemon.js';
 
 export interface Sample {
   name: string;

@@ -1,11 +1,11 @@
 import { findObject, NAMESPACE, parseObjects } from './chart.js';
-import type { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { applyChart, grant, type PolicyRule } from './installation.js';
-import { startLoadBalancer } from './load-balancer.js';
-import { ok } from './raw-api.js';
+import { startLoadBalancer } from './network/load-balancer.js';
+import { startTcpProxy, type TcpProxy } from './network/tcp-proxy.js';
+import type { ControlPlane } from './plane/control-plane.js';
+import { ok } from './plane/raw-api.js';
 import { spawnReplica, sumOf, type ProcessOptions, type ReplicaProcess } from './replica.js';
-import { startTcpProxy, type TcpProxy } from './tcp-proxy.js';
 
 export { NAMESPACE };
 

@@ -1,6 +1,6 @@
-import { expect, test } from '@jest/globals';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { expect, test } from '@jest/globals';
 import { buildProgram } from '../../src/cli/program.js';
 
 const PAGES = [

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
-import type { AuditOptions } from '../audit/run-audit.js';
-import { withSourceOptions } from '../audit/source-options.js';
+import { withSourceOptions } from '../source-options.js';
+import type { AuditOptions } from './run-audit.js';
 
 export function addAuditCommand(program: Command): void {
   withSourceOptions(program.command('audit'))
@@ -12,7 +12,7 @@ export function addAuditCommand(program: Command): void {
     )
     .addHelpText('after', '\nExit status: 0 clean, 1 violations or rule errors, 2 incomplete or bad input.')
     .action(async (options: AuditOptions) => {
-      const { runAudit } = await import('../audit/run-audit.js');
+      const { runAudit } = await import('./run-audit.js');
       process.exitCode = await runAudit(options);
     });
 }

@@ -20,7 +20,7 @@ async function check(
   { as: username, asGroup: groups, output, ...flags }: Flags,
 ): Promise<void> {
   const { checkFiles } = await import('../../offline/check.js');
-  const { CHECK_FORMATS } = await import('../../offline/check-output.js');
+  const { CHECK_FORMATS } = await import('../../report/check-output.js');
   const userInfo =
     (username ?? groups) === undefined ? undefined : { username: username ?? '', groups: groups ?? [] };
   const results = await checkFiles(files, { ...flags, userInfo, warn: console.error });

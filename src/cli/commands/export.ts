@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { printable } from '../../model/text.js';
-import { DEFAULT_EXEMPT_NAMESPACES } from '../../engine/exempt-namespaces.js';
+import { DEFAULT_EXEMPT_NAMESPACES } from '../../k8s/exempt-namespaces.js';
+import { printable } from '../../util/text.js';
 import { EXIT } from '../exit-status.js';
 import { collectNames, EXEMPT_NAMESPACES_HELP } from '../options.js';
 
@@ -11,10 +11,10 @@ interface Flags {
 }
 
 async function exportPolicies(paths: string[], flags: Flags): Promise<void> {
-  const { readInput } = await import('../../convert/vap/read-input.js');
-  const { describeRemark, exportVap } = await import('../../convert/vap/export-vap.js');
+  const { readInput } = await import('../../convert/export/read-input.js');
+  const { describeRemark, exportVap } = await import('../../convert/export/export-vap.js');
   const { describeProblem } = await import('../../files/policy-files.js');
-  const { toYaml } = await import('../../files/yaml-output.js');
+  const { toYaml } = await import('../../convert/yaml-output.js');
 
   const { set, problems, catalog } = await readInput(paths);
   const exemptNamespaces = [

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { InputError } from '../../model/errors.js';
-import { printable } from '../../model/text.js';
+import { InputError } from '../../util/errors.js';
+import { printable } from '../../util/text.js';
 import { EXIT } from '../exit-status.js';
 
 async function importFromGatekeeper(paths: string[]): Promise<void> {
   const [{ importGatekeeper }, { readDocuments }, { toYaml }] = await Promise.all([
-    import('../../convert/gatekeeper/import.js'),
+    import('../../convert/import/gatekeeper/import.js'),
     import('../../files/documents.js'),
-    import('../../files/yaml-output.js'),
+    import('../../convert/yaml-output.js'),
   ]);
   const documents = [];
   for await (const document of readDocuments(paths)) documents.push(document);

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { ServeFlags } from '../../server/settings.js';
 import {
   clusterOptions,
   collect,
@@ -7,7 +8,6 @@ import {
   parseDuration,
   parsePort,
 } from '../options.js';
-import type { ServeFlags } from '../serve/settings.js';
 
 function parseUrl(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -73,7 +73,7 @@ export function addServeCommand(program: Command): void {
     .command('serve')
     .description('run the webhook: in cluster mode with --kubeconfig or inside a pod, otherwise in file mode')
     .action(async (flags: ServeFlags) => {
-      const { serve } = await import('../serve/serve.js');
+      const { serve } = await import('../../server/serve.js');
       await serve(flags);
     });
   for (const option of options) {

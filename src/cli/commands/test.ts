@@ -10,7 +10,7 @@ interface Flags {
 async function test(paths: string[], { strict, verbose = false, output }: Flags): Promise<void> {
   const { describeProblem } = await import('../../files/policy-files.js');
   const { runSuites } = await import('../../offline/run-suites.js');
-  const { asJunit, asText, unfiredLines } = await import('../../offline/test-output.js');
+  const { asJunit, asText, unfiredLines } = await import('../../report/test-output.js');
   const report = await runSuites(paths);
   if (!report.passed || (strict && report.unfired.length > 0)) process.exitCode = EXIT.denied;
   const asides = [

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { UsageOptions } from '../audit/run-usage.js';
-import { withSourceOptions } from '../audit/source-options.js';
+import { withSourceOptions } from '../source-options.js';
+import type { UsageOptions } from './run-usage.js';
 
 function parseCount(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Write a whole number, or 0 for all.');
@@ -17,7 +17,7 @@ export function addUsageCommand(program: Command): void {
     )
     .addOption(new Option('-o, --output <format>', 'what to print').choices(['text', 'json']).default('text'))
     .action(async (options: UsageOptions) => {
-      const { runUsage } = await import('../audit/run-usage.js');
+      const { runUsage } = await import('./run-usage.js');
       process.exitCode = await runUsage(options);
     });
 }

@@ -1,5 +1,5 @@
-import { SyntaxProblem } from '../../model/errors.js';
-import { suggestion } from '../../model/suggest.js';
+import { SyntaxProblem } from '../../util/errors.js';
+import { suggestion } from '../../util/suggest.js';
 import { compileAs, constant, excerpt, type Code, type Run, type Scope } from './code.js';
 import { keyNamedBy, type Access } from './forms.js';
 import { fail, quote } from './meter.js';

@@ -1,5 +1,5 @@
-import { SyntaxProblem } from '../../model/errors.js';
-import { suggestion } from '../../model/suggest.js';
+import { SyntaxProblem } from '../../util/errors.js';
+import { suggestion } from '../../util/suggest.js';
 import { constant, Frame, type Code, type Run, type Scope, type Source } from './code.js';
 import { MACRO_METHODS, type Call } from './forms.js';
 import { LIBRARY } from './library/index.js';

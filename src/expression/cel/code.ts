@@ -1,4 +1,4 @@
-import { SyntaxProblem } from '../../model/errors.js';
+import { SyntaxProblem } from '../../util/errors.js';
 import { fail, Failure, Meter, type OuterBudget } from './meter.js';
 import type { Node } from './parse.js';
 import { kindOf, type Kind, type StaticKind, type Val } from './values.js';

@@ -1,5 +1,5 @@
-import { SyntaxProblem } from '../../model/errors.js';
-import { suggestion } from '../../model/suggest.js';
+import { SyntaxProblem } from '../../util/errors.js';
+import { suggestion } from '../../util/suggest.js';
 import { compileAccess, compileHas } from './access.js';
 import { compileCall } from './calls.js';
 import {

@@ -1,4 +1,4 @@
-import { SyntaxProblem } from '../../model/errors.js';
+import { SyntaxProblem } from '../../util/errors.js';
 import { literalText, type Node, type NodeOf } from './parse.js';
 
 /** Each loop macro, with the ways to call it: how many variables it binds, and how many arguments in all. */

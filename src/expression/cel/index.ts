@@ -1,5 +1,5 @@
-import { EvaluationError } from '../../model/errors.js';
-import type { Value } from '../../model/json.js';
+import { EvaluationError } from '../../util/errors.js';
+import type { Value } from '../../util/json.js';
 import type { Read } from '../reads.js';
 import type { Searches } from '../regex.js';
 import { Frame } from './code.js';

@@ -1,4 +1,5 @@
-import { EACH, type Read } from '../reads.js';
+import { EACH } from '../../k8s/field-set.js';
+import type { Read } from '../reads.js';
 import { formOf, keyNamedBy, type Call, type Form, type Loop } from './forms.js';
 import { childrenOf, type Node } from './parse.js';
 import { Built, descend, needKeys, needWhole, Place, union, type Origins } from './places.js';

@@ -1,4 +1,4 @@
-import { EvaluationError } from '../../model/errors.js';
+import { EvaluationError } from '../../util/errors.js';
 import type { Searches } from '../regex.js';
 
 /** Room for a few passes over 10,000 containers. A step is about the work of one operator. */

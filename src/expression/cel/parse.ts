@@ -1,5 +1,5 @@
 import { Environment, EvaluationError, ParseError, type ASTNode } from '@marcbachmann/cel-js';
-import { SyntaxProblem } from '../../model/errors.js';
+import { SyntaxProblem } from '../../util/errors.js';
 
 export type Node = ASTNode;
 export type NodeOf<Op extends Node['op']> = Extract<Node, { op: Op }>;

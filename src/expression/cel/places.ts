@@ -1,4 +1,5 @@
-import { EACH, type Read, type ReadStep } from '../reads.js';
+import { EACH, type ReadStep } from '../../k8s/field-set.js';
+import type { Read } from '../reads.js';
 
 /** A node in the tree of what an expression reaches. To be in the tree at all is to matter by being present. */
 export class Place {

@@ -1,4 +1,4 @@
-import { setOwn, type Json, type Value } from '../../model/json.js';
+import { setOwn, type Json, type Value } from '../../util/json.js';
 import { textOf } from './library/conversions.js';
 import { Meter } from './meter.js';
 import { entryOf, isBox, isCelList, isCelMap, keysOf, Optional, type Item, type Val } from './values.js';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../model/json.js';
+import type { JsonObject } from '../../util/json.js';
 import { fail, type Meter } from './meter.js';
 
 /** What each kind of box holds. Two boxes of one kind are equal when their contents are `===`. */

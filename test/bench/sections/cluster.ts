@@ -1,5 +1,5 @@
-import type { ControlPlane } from '../../support/control-plane.js';
 import { eventually } from '../../support/eventually.js';
+import type { ControlPlane } from '../../support/plane/control-plane.js';
 import { startTallygate } from '../../support/tallygate.js';
 import { benchmarkAudit } from '../audit.js';
 import { median, megabytes, memoryOf, timed, within, type Findings, type Row } from '../measure.js';

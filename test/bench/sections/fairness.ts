@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { bundled } from '../../support/bundled.js';
 import { projectPath } from '../../support/chart.js';
-import { startControlPlane } from '../../support/control-plane.js';
-import { reservePort } from '../../support/ports.js';
-import type { RawApi } from '../../support/raw-api.js';
+import { bundled } from '../../support/fixtures/bundled.js';
+import { startControlPlane } from '../../support/plane/control-plane.js';
+import { reservePort } from '../../support/plane/ports.js';
+import type { RawApi } from '../../support/plane/raw-api.js';
 import { startTallygate } from '../../support/tallygate.js';
 import { createAll, realisticPod } from '../fixtures.js';
 import { duration, median, megabytes, memoryOf, quantile, within, type Findings } from '../measure.js';

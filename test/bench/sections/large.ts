@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import { setTimeout as delay } from 'node:timers/promises';
 import { eventually } from '../../support/eventually.js';
-import { RawApi } from '../../support/raw-api.js';
+import { RawApi } from '../../support/plane/raw-api.js';
 import { brokenLimits, startClusterMode, startFileMode } from '../contenders.js';
 import {
   count,

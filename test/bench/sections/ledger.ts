@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { startControlPlane, type ControlPlane } from '../../support/control-plane.js';
 import { eventually } from '../../support/eventually.js';
+import { startControlPlane, type ControlPlane } from '../../support/plane/control-plane.js';
+import { reservePort } from '../../support/plane/ports.js';
+import { ok, type RawApi } from '../../support/plane/raw-api.js';
 import { gatePolicy } from '../../support/policies.js';
-import { reservePort } from '../../support/ports.js';
-import { ok, type RawApi } from '../../support/raw-api.js';
 import { startTallygate, type Replica, type Tallygate } from '../../support/tallygate.js';
 import { createAll, realisticPod } from '../fixtures.js';
 import { count, cpuOf, duration, median, timed, within, type Findings, type Row } from '../measure.js';

@@ -1,8 +1,8 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { Summary } from '../../../src/audit/summary.js';
 import { auditCluster } from '../../support/audits.js';
-import { startFakeApiServer } from '../../support/fake-api-server.js';
-import { configMap, pod } from '../../support/objects.js';
+import { configMap, pod } from '../../support/fixtures/objects.js';
+import { startFakeApiServer } from '../../support/network/fake-api-server.js';
 import { gatePolicy, policySet } from '../../support/policies.js';
 
 const MIB = 2 ** 20;

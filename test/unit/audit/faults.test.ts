@@ -1,12 +1,12 @@
 import { afterEach, describe, expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
-import { BackgroundAudit } from '../../../src/audit/background-audit.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
-import { silentLogger } from '../../../src/model/logger.js';
+import { BackgroundAudit } from '../../../src/controllers/audit/background-audit.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
+import { silentLogger } from '../../../src/util/logger.js';
 import { auditCluster } from '../../support/audits.js';
 import { eventually } from '../../support/eventually.js';
-import { startFakeApiServer } from '../../support/fake-api-server.js';
-import { pod } from '../../support/objects.js';
+import { pod } from '../../support/fixtures/objects.js';
+import { startFakeApiServer } from '../../support/network/fake-api-server.js';
 import { gatePolicy, policySet } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 

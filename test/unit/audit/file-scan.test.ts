@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Spool } from '../../../src/audit/spool.js';
-import { ALL_FIELDS } from '../../../src/expression/field-set.js';
-import { sceneObjects, scenePolicies, sceneViolations } from '../../support/audit-scene.js';
+import { ALL_FIELDS } from '../../../src/k8s/field-set.js';
 import { auditObjects } from '../../support/audits.js';
-import { configMap, deployment, namespace, pod } from '../../support/objects.js';
+import { sceneObjects, scenePolicies, sceneViolations } from '../../support/fixtures/audit-scene.js';
+import { configMap, deployment, namespace, pod } from '../../support/fixtures/objects.js';
 import { gateException, gatePolicy, policySet } from '../../support/policies.js';
 
 const onPods = (name, rule, match = {}) =>

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { bytesPerReport, reportBody } from '../../../src/audit/report-body.js';
-import { ReportEntries, seriesOfReport } from '../../../src/audit/report-entries.js';
+import { bytesPerReport, reportBody } from '../../../src/controllers/audit/report-body.js';
+import { ReportEntries, seriesOfReport } from '../../../src/controllers/audit/report-entries.js';
 
 const result = (namespace, index, more = {}) => ({
   isError: false,

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { describeRemark, exportVap } from '../../../src/convert/vap/export-vap.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
+import { describeRemark, exportVap } from '../../../src/convert/export/export-vap.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { gateException, gatePolicy, policySet } from '../../support/policies.js';
 
 const NOW = Date.parse('2030-01-01T00:00:00Z');

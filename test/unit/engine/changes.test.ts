@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { InventoryView } from '../../../src/engine/inventory-view.js';
 import { companionOf } from '../../../src/engine/stored-objects.js';
-import { hasDuty } from '../../../src/engine/policy.js';
+import { hasDuty } from '../../../src/policy/policy.js';
 import { policySet, sandboxOf } from '../../support/policies.js';
 import { judge, make, mutated, policyOf, said, yaml } from './helpers.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { compilePolicy, describeDiagnostic } from '../../../src/engine/compile.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
+import { compilePolicy, describeDiagnostic } from '../../../src/policy/compile.js';
 import { gatePolicy } from '../../support/policies.js';
 
 const times = (count: number, make) => Array.from({ length: count }, (_, index) => make(index));

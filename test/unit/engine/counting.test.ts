@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { Ledger } from '../../../src/ledger/ledger.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
 import { gateException, gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 import { engineOf, judge, make, NEVER, policyOf, said, yaml } from './helpers.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { configMap } from '../../support/objects.js';
+import { configMap } from '../../support/fixtures/objects.js';
 import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
 
 const small = [{ cel: 'int(value) < 5' }];

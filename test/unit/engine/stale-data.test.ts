@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { gateException, policySet, requestFor } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 import { make, NEVER, policyOf, said } from './helpers.js';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { compileCel } from '../../../src/expression/cel/index.js';
-import { SyntaxProblem } from '../../../src/model/errors.js';
+import { SyntaxProblem } from '../../../src/util/errors.js';
 
 const NAMES = { roots: new Set(['object']), variables: new Set() };
 

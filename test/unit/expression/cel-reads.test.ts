@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { compileCel } from '../../../src/expression/cel/index.js';
-import { EACH } from '../../../src/expression/reads.js';
-import { EvaluationError, SyntaxProblem } from '../../../src/model/errors.js';
+import { EACH } from '../../../src/k8s/field-set.js';
+import { EvaluationError, SyntaxProblem } from '../../../src/util/errors.js';
 
 const NAMES = { roots: new Set(['object']), variables: new Set(['pods']) };
 

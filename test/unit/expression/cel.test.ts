@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { compileCel, parseCel } from '../../../src/expression/cel/index.js';
-import { EvaluationError, SyntaxProblem, UnavailableError } from '../../../src/model/errors.js';
-import { CEL_TABLE, outcomeOf } from '../../support/cel-table.js';
+import { EvaluationError, SyntaxProblem, UnavailableError } from '../../../src/util/errors.js';
+import { CEL_TABLE, outcomeOf } from '../../support/fixtures/cel-table.js';
 
 const NAMES = { roots: new Set(['object', 'namespace']), variables: new Set(['a', 'replicas']) };
 const inputOf = (values) => ({ root: (name) => values[name], variable: (name) => values[name] });

@@ -2,8 +2,8 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { RE2JS } from 're2js';
 import { computedRegex, Regex } from '../../../src/expression/regex.js';
-import { compileGlob } from '../../../src/model/glob.js';
-import { startOfJson } from '../../../src/model/text.js';
+import { compileGlob } from '../../../src/util/glob.js';
+import { startOfJson } from '../../../src/util/text.js';
 import { Random } from '../../support/random.js';
 import { judge, make, policyOf } from '../engine/helpers.js';
 

@@ -4,10 +4,11 @@ import { JSONPath } from 'jsonpath-plus';
 import { compileConditions } from '../../../src/expression/condition.js';
 import { Context } from '../../../src/expression/context.js';
 import { detachedScope } from '../../../src/expression/detached-scope.js';
-import { fieldsOf, projectionOf } from '../../../src/expression/field-set.js';
 import { compilePath } from '../../../src/expression/path.js';
 import { valueAtPlace } from '../../../src/expression/path-steps.js';
-import { EvaluationError } from '../../../src/model/errors.js';
+import { fieldsOf } from '../../../src/expression/reads.js';
+import { projectionOf } from '../../../src/k8s/field-set.js';
+import { EvaluationError } from '../../../src/util/errors.js';
 
 const RUNS = { seed: 1, numRuns: 3000 };
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { toYaml } from '../../../src/convert/yaml-output.js';
 import { parseDocuments, readDocuments } from '../../../src/files/documents.js';
-import { toYaml } from '../../../src/files/yaml-output.js';
-import { InputError } from '../../../src/model/errors.js';
-import { KUBECTL_READINGS, trickyJson } from '../../support/yaml-samples.js';
+import { InputError } from '../../../src/util/errors.js';
+import { KUBECTL_READINGS, trickyJson } from '../../support/fixtures/yaml-samples.js';
 
 const valuesOf = (content, file = 'f.yaml') => parseDocuments(content, file).map(({ value }) => value);
 const utf16 = (text) => Buffer.from(text, 'utf16le');

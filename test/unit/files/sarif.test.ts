@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { sarifPieces } from '../../../src/files/sarif.js';
+import { sarifPieces } from '../../../src/report/sarif.js';
 
 async function runOf(findings) {
   let text = '';

@@ -3,7 +3,7 @@ import { Buckets } from '../../../src/inventory/buckets.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
 import { Totals } from '../../../src/inventory/totals.js';
 import { Usage } from '../../../src/inventory/usage.js';
-import { bareNamespace, keyOf } from '../../../src/model/kube-object.js';
+import { bareNamespace, keyOf } from '../../../src/k8s/kube-object.js';
 import { policySet } from '../../support/policies.js';
 import { Random } from '../../support/random.js';
 import { make, policyOf } from '../engine/helpers.js';

@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { Ledger } from '../../../src/ledger/ledger.js';
 import { WriteHorizon } from '../../../src/ledger/write-horizon.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
-import { sleep } from '../../../src/model/clock.js';
+import { sleep } from '../../../src/util/clock.js';
 import { policySet, requestFor } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 import { make, policyOf, said } from '../engine/helpers.js';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { InputError, loadGate } from '../../../src/index.js';
-import { deployment, ingress, pod } from '../../support/objects.js';
+import { deployment, ingress, pod } from '../../support/fixtures/objects.js';
 import { gatePolicy } from '../../support/policies.js';
 
 const claim = (namespace: string) => ingress(namespace, 'web', ['new.example.com']);

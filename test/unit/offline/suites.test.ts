@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { runSuites } from '../../../src/index.js';
 import { useDirectories } from '../../support/command.js';
-import { configMap, deployment, pod } from '../../support/objects.js';
+import { configMap, deployment, pod } from '../../support/fixtures/objects.js';
 import { gateException, gatePolicy } from '../../support/policies.js';
 
 const directoryWith = useDirectories();

@@ -1,11 +1,11 @@
-import { afterEach, expect, test } from '@jest/globals';
 import { once } from 'node:events';
 import { connect as connectTcp } from 'node:net';
 import { connect as connectTls } from 'node:tls';
+import { afterEach, expect, test } from '@jest/globals';
 import { startAdmissionServer } from '../../support/admission-server.js';
 import { eventually } from '../../support/eventually.js';
 import { reviewOf } from '../../support/file-mode.js';
-import { pod } from '../../support/objects.js';
+import { pod } from '../../support/fixtures/objects.js';
 import { sandboxOf } from '../../support/policies.js';
 
 const BODY = JSON.stringify(reviewOf(pod('a', 'p')));

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
-import { fullestGroups } from '../../../src/webhook/fullest-groups.js';
+import { fullestGroups } from '../../../src/server/metrics/fullest-groups.js';
+import { Rationed } from '../../../src/server/metrics/rationed.js';
 import { Metrics } from '../../../src/webhook/metrics.js';
-import { Rationed } from '../../../src/webhook/rationed.js';
-import { configMap } from '../../support/objects.js';
+import { configMap } from '../../support/fixtures/objects.js';
 import { gatePolicy, sandboxOf } from '../../support/policies.js';
 import { parseMetrics } from '../../support/replica.js';
 import { steppedClock } from '../../support/stepped-clock.js';

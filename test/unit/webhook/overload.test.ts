@@ -1,12 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { CONCURRENT_READS, Engine } from '../../../src/engine/engine.js';
-import { builtinCatalog } from '../../../src/model/builtins.js';
-import { silentLogger } from '../../../src/model/logger.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
+import { silentLogger } from '../../../src/util/logger.js';
 import { DecisionLog } from '../../../src/webhook/decision-log.js';
 import { MAX_DECIDING } from '../../../src/webhook/intake.js';
 import { startAdmissionServer } from '../../support/admission-server.js';
 import { eventually } from '../../support/eventually.js';
-import { pod } from '../../support/objects.js';
+import { pod } from '../../support/fixtures/objects.js';
 import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 

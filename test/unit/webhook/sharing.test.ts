@@ -1,13 +1,13 @@
-import { describe, expect, test } from '@jest/globals';
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Slots } from '../../../src/model/slots.js';
+import { describe, expect, test } from '@jest/globals';
+import { Slots } from '../../../src/util/slots.js';
 import { Intake } from '../../../src/webhook/intake.js';
 import { Shares } from '../../../src/webhook/shares.js';
 import { tenantInHead } from '../../../src/webhook/tenant.js';
 import { Turns } from '../../../src/webhook/turns.js';
 import { reviewOf } from '../../support/file-mode.js';
-import { configMap, pod } from '../../support/objects.js';
+import { configMap, pod } from '../../support/fixtures/objects.js';
 import { requestFor, sandboxOf } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 import { NEVER, policyOf, said } from '../engine/helpers.js';

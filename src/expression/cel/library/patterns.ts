@@ -1,4 +1,4 @@
-import { messageOf } from '../../../model/errors.js';
+import { messageOf } from '../../../util/errors.js';
 import { computedRegex, Regex, STEPS_PER_COMPILED_INSTRUCTION, type WorstCase } from '../../regex.js';
 import { fail, quote, type Meter } from '../meter.js';
 import type { Val } from '../values.js';

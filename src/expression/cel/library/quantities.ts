@@ -1,4 +1,4 @@
-import { ONE, parseQuantity, quantityToNumber, type Quantity } from '../../../model/quantity.js';
+import { ONE, parseQuantity, quantityToNumber, type Quantity } from '../../../k8s/quantity.js';
 import { order } from '../compare.js';
 import { fail, quote } from '../meter.js';
 import { Box, double, INT_LIMIT } from '../values.js';

@@ -1,4 +1,4 @@
-import { LONGEST_QUICK_SEARCH } from '../../../model/glob.js';
+import { LONGEST_QUICK_SEARCH } from '../../../util/glob.js';
 import { fail, type Meter } from '../meter.js';
 import { kindOf, lift, type List } from '../values.js';
 import { countPoints, offsetOf } from './code-points.js';

@@ -1,4 +1,4 @@
-import { formatQuantity } from '../../../model/quantity.js';
+import { formatQuantity } from '../../../k8s/quantity.js';
 import { fail, quote } from '../meter.js';
 import { Box, int } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';

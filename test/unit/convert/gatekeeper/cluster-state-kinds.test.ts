@@ -1,4 +1,4 @@
-import { pod, resource, unchanged, verdictTables } from '../../../support/gatekeeper-tables.js';
+import { pod, resource, unchanged, verdictTables } from '../../../support/fixtures/gatekeeper-tables.js';
 
 const deployment = resource('apps/v1', 'Deployment');
 const scaler = (spec, metadata = '') =>

@@ -1,5 +1,5 @@
+import { pod, resource, unchanged, verdictTables } from '../../../support/fixtures/gatekeeper-tables.js';
 import { review } from '../../../support/gatekeeper.js';
-import { pod, resource, unchanged, verdictTables } from '../../../support/gatekeeper-tables.js';
 
 const image = (name) => pod(`image: "${name}"`);
 const limits = (text) => pod(`resources: {limits: {${text}}}`);

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { RECIPES } from '../../../../src/convert/gatekeeper/recipes/index.js';
+import { RECIPES } from '../../../../src/convert/import/gatekeeper/recipes/index.js';
+import { pod } from '../../../support/fixtures/gatekeeper-tables.js';
 import { constraint, fields, importAndCheck, imported } from '../../../support/gatekeeper.js';
-import { pod } from '../../../support/gatekeeper-tables.js';
 import { policySet } from '../../../support/policies.js';
 
 const PODS = fields('kinds: [{apiGroups: [""], kinds: [Pod]}]');

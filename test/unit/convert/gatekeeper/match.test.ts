@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import { pod, resource } from '../../../support/fixtures/gatekeeper-tables.js';
 import { constraint, fields, importAndCheck, imported, review } from '../../../support/gatekeeper.js';
-import { pod, resource } from '../../../support/gatekeeper-tables.js';
 import { policySet } from '../../../support/policies.js';
 
 /** It denies whatever it matches. */

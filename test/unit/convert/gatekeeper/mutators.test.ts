@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { pod, resource } from '../../../support/fixtures/gatekeeper-tables.js';
 import { fields, importAndCheck, imported, review } from '../../../support/gatekeeper.js';
-import { pod, resource } from '../../../support/gatekeeper-tables.js';
 
 const PODS = [{ groups: [''], versions: ['v1'], kinds: ['Pod'] }];
 

@@ -1,5 +1,5 @@
+import { pod, secured, unchanged, verdictTables } from '../../../support/fixtures/gatekeeper-tables.js';
 import { review } from '../../../support/gatekeeper.js';
-import { pod, secured, unchanged, verdictTables } from '../../../support/gatekeeper-tables.js';
 
 const EXEMPT = 'exemptImages: ["app:1"]';
 const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });

@@ -1,6 +1,6 @@
+import { groupKind, kindOf } from '../../../../src/k8s/kinds.js';
+import { keyOf } from '../../../../src/k8s/kube-object.js';
 import { parseHold } from '../../../../src/ledger/hold.js';
-import { groupKind, kindOf } from '../../../../src/model/kinds.js';
-import { keyOf } from '../../../../src/model/kube-object.js';
 
 /** etcd, as far as it matters here: objects, their history, and the ledger, under one revision counter. */
 export class Cluster {

@@ -1,11 +1,11 @@
 import { Engine } from '../../../../src/engine/engine.js';
-import { fieldsAt } from '../../../../src/expression/field-set.js';
 import { Inventory } from '../../../../src/inventory/inventory.js';
+import { builtinCatalog } from '../../../../src/k8s/builtins.js';
+import { fieldsAt } from '../../../../src/k8s/field-set.js';
+import { groupKind } from '../../../../src/k8s/kinds.js';
+import { objectKey, versionOf } from '../../../../src/k8s/kube-object.js';
+import { laterOf } from '../../../../src/k8s/resource-version.js';
 import { Ledger } from '../../../../src/ledger/ledger.js';
-import { builtinCatalog } from '../../../../src/model/builtins.js';
-import { groupKind } from '../../../../src/model/kinds.js';
-import { objectKey, versionOf } from '../../../../src/model/kube-object.js';
-import { laterOf } from '../../../../src/model/resource-version.js';
 import { Watch } from './watch.js';
 
 /** The real engine, inventory and ledger in a process that can be paused or killed. */

@@ -1,5 +1,5 @@
-import { keyOf } from '../../../../src/model/kube-object.js';
-import { parseRequest } from '../../../../src/model/review.js';
+import { keyOf } from '../../../../src/k8s/kube-object.js';
+import { parseRequest } from '../../../../src/k8s/review.js';
 import { Random } from '../../../support/random.js';
 import { Timeline } from '../../../support/timeline.js';
 import { Cluster } from './cluster.js';

@@ -1,0 +1,79 @@
+import { reasonsOf, storable, type Coverage, type Result } from '../../audit/results.js';
+import { inTurns, type PolicySummary, type Summary } from '../../audit/summary.js';
+import { nameOf } from '../../k8s/kube-object.js';
+import { GATE_POLICIES } from '../../kube/resources.js';
+import { listPages } from '../../kube/watch/list-pages.js';
+import type { Policy } from '../../policy/policy.js';
+import { deepEqual, objectAt, own, type Json, type JsonObject } from '../../util/json.js';
+import type { Writes } from './writes.js';
+
+const SAMPLE_SIZE = 5;
+const MAX_NOTES = 10;
+
+/** In a merge patch, null removes a field. */
+const listOrNull = (items: readonly Json[], most: number): Json =>
+  items.length > 0 ? items.slice(0, most) : null;
+
+const sampled = ({ rule, resource, field, message }: Result): JsonObject => ({
+  rule,
+  resource: { ...resource },
+  field,
+  message,
+});
+
+/** A policy's `status.audit`, without the time. */
+function auditStatus(policy: Policy, summary: PolicySummary, { gaps, skipped }: Coverage): JsonObject {
+  const rules = [...summary.rules.values()];
+  const isOwn = (note: { policy: string }): boolean => note.policy === policy.name;
+  const sampleOf = (samples: Result[][]): Json => listOrNull([...inTurns(samples)].map(sampled), SAMPLE_SIZE);
+  return {
+    observedGeneration: policy.generation,
+    violations: summary.violations,
+    sample: sampleOf(rules.map(({ violationSample }) => violationSample)),
+    errors: summary.errors || null,
+    errorSample: sampleOf(rules.map(({ errorSample }) => errorSample)),
+    incomplete: listOrNull(reasonsOf(gaps.filter(isOwn)).map(storable), MAX_NOTES),
+    skipped: listOrNull(
+      skipped.filter(isOwn).map(({ rule, reason }) => storable(`${rule}: ${reason}`)),
+      MAX_NOTES,
+    ),
+  };
+}
+
+/** Writes `status.audit`, and nothing else, on each GatePolicy whose stored result differs. `summary` is brief. */
+export async function publishStatus(
+  writes: Writes,
+  policies: readonly Policy[],
+  summary: Summary,
+  coverage: Coverage,
+  now: number,
+): Promise<void> {
+  const { client, signal } = writes;
+  const installed = new Map(
+    policies.filter(({ generation }) => generation > 0).map((one) => [one.name, one]),
+  );
+  if (installed.size === 0) return;
+  const lastRun = new Date(now).toISOString().replace(/\.\d+Z$/, 'Z');
+
+  await writes.step(`listing ${GATE_POLICIES.plural}`, async () => {
+    for await (const { items } of listPages(client, GATE_POLICIES, { onExpired: 'resume', signal })) {
+      for (const stored of items) {
+        const name = nameOf(stored);
+        const policy = installed.get(name);
+        const found = summary.policies.get(name);
+        if (!policy || !found) continue;
+        const audit = auditStatus(policy, found, coverage);
+        const before = objectAt(stored, 'status', 'audit');
+        if (Object.keys(audit).every((key) => deepEqual(audit[key], own(before, key)))) continue;
+        const patch = { status: { audit: { ...audit, lastRun } } };
+        await writes.write('status', `the status of GatePolicy ${name}`, () =>
+          client.patch(GATE_POLICIES, '', name, patch, {
+            type: 'merge',
+            subresource: 'status',
+            ...writes.call,
+          }),
+        );
+      }
+    }
+  });
+}

@@ -1,0 +1,291 @@
+import type { LiveReader } from '../../engine/inventory-view.js';
+import type { Demand, Source } from '../../inventory/cluster-view.js';
+import type { Inventory } from '../../inventory/inventory.js';
+import { groupKind, kindOf, sameKind, type KindCatalog } from '../../k8s/kinds.js';
+import {
+  generationOf,
+  keyOf,
+  labelsOf,
+  nameOf,
+  namespaceOf,
+  uidOf,
+  versionOf,
+  type KubeObject,
+} from '../../k8s/kube-object.js';
+import { hasStatus } from '../../kube/client/api-error.js';
+import { ObjectCache } from '../../kube/watch/object-cache.js';
+import { METADATA } from '../../kube/watch/selection.js';
+import { hasDuty } from '../../policy/policy.js';
+import { GENERATED_BY } from '../../policy/rules/generate.js';
+import type { Installation } from '../../replica/installation.js';
+import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
+import { sleep } from '../../util/clock.js';
+import { messageOf } from '../../util/errors.js';
+import { dig, fingerprint, listAt, objectAt, textAt, withValueAt } from '../../util/json.js';
+import { Reconciler } from '../../util/work-queue.js';
+import {
+  companionKey,
+  GENERATED_LABEL,
+  generatingRules,
+  planCompanions,
+  triggerDemands,
+  type CompanionPlan,
+} from './companion-plan.js';
+import { GeneratedKinds } from './generated-kinds.js';
+
+export interface GeneratorParts {
+  readonly loader: PolicyLoader;
+  readonly inventory: Inventory;
+  readonly reader: LiveReader;
+  readonly catalog: () => KindCatalog;
+  readonly onError: (policy: string, rule: string) => void;
+}
+
+/** No watch shows a team's own object going, or a refusal being lifted. */
+const RETRY_MS = 15_000;
+/** Under constant change, passes take at most a fifth of the time. */
+const REST_PER_PASS = 4;
+/** Of one kind. One that is past it is neither repaired nor removed. */
+const MAX_PER_NAMESPACE = 10_000;
+/** A policy's name and a rule's. */
+const LONGEST_MARK = 512;
+
+const makerOf = (object: KubeObject): [policy: string, rule: string] => {
+  const [policy = '', rule = ''] = (textAt(object, 'metadata', 'annotations', GENERATED_BY) ?? '').split('/');
+  return [policy, rule];
+};
+
+/** Changes when either the wanted object or the stored one does, but not with the stored one's status. */
+const signatureOf = (wanted: KubeObject, stored: KubeObject | undefined): string =>
+  fingerprint([
+    wanted,
+    uidOf(stored),
+    generationOf(stored) || String(versionOf(stored)),
+    textAt(stored, 'marks') ?? null,
+  ]);
+
+/** Any tenant can put the label on its own objects, whose metadata may be a megabyte, so little is kept of each. */
+function summaryOf(object: KubeObject): KubeObject {
+  const { apiVersion, kind } = object;
+  const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, annotations } = objectAt(
+    object,
+    'metadata',
+  );
+  const short = (text: string | undefined): string | undefined =>
+    text && text.length <= LONGEST_MARK ? text : undefined;
+  const ownerReferences = listAt(object, 'metadata', 'ownerReferences')
+    .slice(0, 1)
+    .map((owner) =>
+      Object.fromEntries(['apiVersion', 'kind', 'uid'].map((key) => [key, short(textAt(owner, key))])),
+    );
+  return {
+    apiVersion,
+    kind,
+    metadata: {
+      ...{ name, namespace, uid, resourceVersion, generation, deletionTimestamp, ownerReferences },
+      annotations: { [GENERATED_BY]: short(textAt(annotations, GENERATED_BY)) },
+    },
+    marks: fingerprint([labelsOf(object), annotations ?? null]),
+  };
+}
+
+/** For as long as this replica is elected, keeps the companions of `generate` rules as the rules want them. */
+export class Generator {
+  /** The objects that Tallygate made, by `groupKind`. */
+  private readonly made = new Map<string, ObjectCache>();
+  /** By `companionKey`: what was last tried, and for a failure, when to try again. */
+  private readonly attempts = new Map<string, { signature: string; retryAt: number }>();
+  /** As of the last pass. */
+  private kindsRead: ReadonlySet<string> = new Set();
+  private reported = new Set<string>();
+  private readonly kinds: GeneratedKinds;
+  private readonly reconciler: Reconciler;
+  private readonly stopping = new AbortController();
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly parts: GeneratorParts,
+  ) {
+    this.kinds = new GeneratedKinds(installation);
+    this.reconciler = new Reconciler('keep generated objects', () => this.pass(), installation);
+  }
+
+  demands(): Demand[] {
+    const { active, accepted } = this.parts.loader;
+    return [active, accepted].flatMap((policies) =>
+      generatingRules(policies).flatMap((rule) => triggerDemands(rule, policies)),
+    );
+  }
+
+  reconsider(): void {
+    this.reconciler.trigger();
+  }
+
+  sourceChanged({ kind }: Source): void {
+    if (this.kindsRead.has(groupKind(kind))) this.reconsider();
+  }
+
+  stop(): void {
+    this.stopping.abort();
+    this.reconciler.stop();
+    for (const cache of this.made.values()) cache.stop();
+  }
+
+  private async pass(): Promise<void> {
+    const { clock } = this.installation;
+    const policies = this.parts.loader.active;
+    const rules = generatingRules(policies);
+    const demands = rules.flatMap((rule) => [...rule.demands, ...triggerDemands(rule, policies)]);
+    this.kindsRead = new Set(demands.map(({ source }) => groupKind(source.kind)));
+    const current = rules.flatMap(({ behaviour }) =>
+      behaviour.generation ? [groupKind(behaviour.generation.kind)] : [],
+    );
+    await this.watchMade(current);
+    if (this.made.size === 0) return;
+
+    const started = clock.monotonic();
+    const plan = await planCompanions({ ...this.installation, ...this.parts, policies });
+    const elapsed = clock.monotonic() - started;
+    this.report(plan);
+    for (const key of this.attempts.keys()) if (!plan.wanted.has(key)) this.attempts.delete(key);
+    for (const companion of plan.wanted.values()) await this.apply(companion);
+    for (const object of [...this.made.values()].flatMap((cache) => cache.values())) {
+      if (policies === this.parts.loader.active && this.isUnwanted(object, plan)) await this.remove(object);
+    }
+
+    const expiries = policies.exceptions
+      .map(({ expiresAt }) => expiresAt - clock.now())
+      .filter((left) => left > 0);
+    this.reconciler.triggerAfter(Math.min(RETRY_MS, ...expiries));
+    await sleep(clock, elapsed * REST_PER_PASS, this.stopping.signal);
+  }
+
+  /** Watches the kinds that rules make now, and those of which earlier rules have left something. */
+  private async watchMade(current: readonly string[]): Promise<void> {
+    const isDone = (cache: ObjectCache | undefined): boolean =>
+      cache?.health().synced === true && cache.values().length === 0;
+    const kinds = new Set([
+      ...current,
+      ...(await this.kinds.read()).filter((kind) => !isDone(this.made.get(kind))),
+    ]);
+    await this.kinds.write(kinds);
+    for (const [kind, cache] of this.made) {
+      if (kinds.has(kind)) continue;
+      cache.stop();
+      this.made.delete(kind);
+    }
+    for (const resource of this.parts.catalog().preferred) {
+      if (
+        !kinds.has(groupKind(resource)) ||
+        this.made.has(groupKind(resource)) ||
+        this.stopping.signal.aborted
+      )
+        continue;
+      const selection = { resource, namespace: '', labelSelector: GENERATED_LABEL, fields: METADATA };
+      const cache = new ObjectCache({
+        ...this.installation,
+        ...selection,
+        keep: summaryOf,
+        maxPerNamespace: MAX_PER_NAMESPACE,
+        onChange: this.reconciler.trigger,
+      });
+      this.made.set(groupKind(resource), cache);
+      cache.start();
+    }
+  }
+
+  private async apply(companion: KubeObject): Promise<void> {
+    const { client, clock, logger } = this.installation;
+    const key = companionKey(companion);
+    const kind = kindOf(companion);
+    const resource = this.parts.catalog().find(kind);
+    const cache = this.made.get(groupKind(kind));
+    if (!resource || !cache?.health().synced || this.stopping.signal.aborted) return;
+    const stored = cache.get(keyOf(companion));
+    const signature = signatureOf(companion, stored);
+    const last = this.attempts.get(key);
+    if (last?.signature === signature && clock.monotonic() < last.retryAt) return;
+
+    // The version makes this a compare-and-swap. No object is at version 1, so that one can only create.
+    const isOwn = stored !== undefined && makerOf(stored)[0] === makerOf(companion)[0];
+    const body = withValueAt(
+      companion,
+      ['metadata', 'resourceVersion'],
+      String(isOwn ? versionOf(stored) : 1),
+    );
+    try {
+      const result = await client.patch(resource, namespaceOf(companion), nameOf(companion), body, {
+        type: 'apply',
+        force: true,
+      });
+      this.attempts.set(key, { signature: signatureOf(companion, summaryOf(result)), retryAt: Infinity });
+      cache.remember(result);
+    } catch (error) {
+      if (isOwn && hasStatus(error, 409)) return;
+      this.attempts.set(key, { signature, retryAt: clock.monotonic() + RETRY_MS / 2 });
+      if (last?.signature === signature) return;
+      const [policy, rule] = makerOf(companion);
+      const fields = { policy, rule, object: key };
+      if (hasStatus(error, 409)) {
+        logger.info(fields, 'an object that this policy did not make has that name, and is left alone');
+      } else {
+        this.parts.onError(policy, rule);
+        logger.warn({ ...fields, error: messageOf(error) }, "can't write a generated object");
+      }
+    }
+  }
+
+  /** Only a deleted policy, or a sound evaluation of a sound one, removes anything. */
+  private isUnwanted(object: KubeObject, plan: CompanionPlan): boolean {
+    const [policy, ruleName] = makerOf(object);
+    const [owner] = listAt(object, 'metadata', 'ownerReferences');
+    if (
+      !policy ||
+      plan.wanted.has(companionKey(object)) ||
+      dig(object, 'metadata', 'deletionTimestamp') !== undefined
+    )
+      return false;
+    const rollout = [...this.parts.loader.policies.values()].find(
+      (candidate) => nameOf(candidate.object) === policy,
+    );
+    if (!rollout) return true;
+
+    const { active, latest, obstacle } = rollout;
+    if (!active || active !== latest.value || obstacle) return false;
+    const rules = active.rules.filter(({ behaviour }) => behaviour.generation);
+    // Under Warn or Audit a rule writes nothing, and removing is writing.
+    if (rules.some((rule) => rule.name === ruleName && !hasDuty(rule, 'control'))) return false;
+    const isFollowed = rules.some(
+      ({ kinds }) => kinds !== '*' && kinds.some((kind) => sameKind(kind, kindOf(owner))),
+    );
+    return owner !== undefined && (!isFollowed || plan.isCertain(policy, textAt(owner, 'uid') ?? ''));
+  }
+
+  private async remove(object: KubeObject): Promise<void> {
+    const resource = this.parts.catalog().find(kindOf(object));
+    if (!resource || this.stopping.signal.aborted) return;
+    const preconditions = { uid: uidOf(object), resourceVersion: String(versionOf(object)) };
+    await this.installation.client
+      .delete(resource, namespaceOf(object), nameOf(object), { preconditions })
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 409))
+          this.installation.logger.warn(
+            { object: companionKey(object), error: messageOf(error) },
+            "can't remove a generated object",
+          );
+      });
+  }
+
+  private report({ errors }: CompanionPlan): void {
+    const before = this.reported;
+    this.reported = new Set([...errors].map(([rule, error]) => `${rule.id} ${error}`));
+    for (const [{ id, policy, name }, error] of errors) {
+      if (before.has(`${id} ${error}`)) continue;
+      this.parts.onError(policy, name);
+      this.installation.logger.warn(
+        { policy, rule: name, error },
+        "can't tell what to generate; what exists is left as it is",
+      );
+    }
+  }
+}

@@ -1,0 +1,87 @@
+import { NOT_THE_API_SERVER, USERNAME } from '../../k8s/cluster-start.js';
+import { namespacePattern, outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namespaces.js';
+import type { ApiResource } from '../../k8s/kinds.js';
+import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES } from '../../kube/resources.js';
+import { NAMES } from '../../replica/installation.js';
+
+// The API server evaluates these itself, so they hold while Tallygate is down. Each rests on who is asking, since a
+// name or a label is whatever a tenant writes.
+
+const RBAC = 'rbac.authorization.k8s.io';
+const FLOW_CONTROL = 'flowcontrol.apiserver.k8s.io';
+
+/** The chart's cluster-scoped objects. Its others are in Tallygate's namespace, which is exempt. */
+const CHART_OBJECTS: readonly (readonly [group: string, plural: string, names: readonly string[]])[] = [
+  [RBAC, 'clusterroles', ['tallygate', NAMES.reader, `${NAMES.reader}-defaults`]],
+  [RBAC, 'clusterrolebindings', ['tallygate', NAMES.reader]],
+  [FLOW_CONTROL, 'flowschemas', ['tallygate']],
+  [FLOW_CONTROL, 'prioritylevelconfigurations', ['tallygate']],
+  [
+    'apiextensions.k8s.io',
+    'customresourcedefinitions',
+    [GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES].map(({ plural, group }) => `${plural}.${group}`),
+  ],
+];
+
+const isObject = (group: string, plural: string, names: readonly string[]): string =>
+  `request.resource.resource == '${plural}' && request.resource.group == '${group}' && ` +
+  `request.?name.orValue('') in ${JSON.stringify(names)}`;
+
+/** The controller manager has an account for each controller, or else uses its own for all. */
+const isController = (account: string): string =>
+  `${USERNAME} in ['system:serviceaccount:kube-system:${account}', 'system:kube-controller-manager']`;
+
+/** Whoever may edit the configuration can switch Tallygate off, and so gains nothing by this. */
+function notAnUpgrade(configuration: ApiResource, isSent: (plural: string) => boolean): MatchCondition[] {
+  const objects = CHART_OBJECTS.filter(([, plural]) => isSent(plural)).map((object) => isObject(...object));
+  if (objects.length === 0) return [];
+  const mayEdit =
+    `authorizer.group('${configuration.group}').resource('${configuration.plural}')` +
+    `.name('${NAMES.webhooks}').check('patch').allowed()`;
+  return [{ name: 'not-an-upgrade-of-tallygate', expression: `!((${objects.join(' || ')}) && ${mayEdit})` }];
+}
+
+/** Without it, an upgrade can't give a replica the permission that it lacks. */
+const NOT_THE_READER_ROLE: MatchCondition = {
+  name: 'not-the-aggregation-of-its-role',
+  expression: `!(${isObject(RBAC, 'clusterroles', [NAMES.reader])} && ${isController('clusterrole-aggregation-controller')})`,
+};
+
+/** A node joins with a bootstrap token only once this ConfigMap is signed for that token. */
+const NOT_CLUSTER_INFO: MatchCondition = {
+  name: 'not-the-signing-of-cluster-info',
+  expression:
+    `!(${isObject('', 'configmaps', ['cluster-info'])} && request.?namespace.orValue('') == 'kube-public' && ` +
+    `${isController('bootstrap-signer')})`,
+};
+
+/** What an entry for these resources is never sent. Every request pays for a condition, so it gets only those it needs. */
+export function conditionsFor(
+  configuration: ApiResource,
+  resources: readonly ApiResource[],
+  exemptNamespaces: readonly string[],
+): MatchCondition[] {
+  const isSent = (plural: string): boolean => resources.some((resource) => resource.plural === plural);
+  return [
+    NOT_THE_API_SERVER,
+    ...outsideExemptGlobs(exemptNamespaces),
+    ...notAnUpgrade(configuration, isSent),
+    ...(isSent('clusterroles') ? [NOT_THE_READER_ROLE] : []),
+    ...(isSent('configmaps') ? [NOT_CLUSTER_INFO] : []),
+  ];
+}
+
+/** From a kubelet, the control plane, or a ServiceAccount of an exempt namespace; or else from anyone but those. */
+export function fromComponents(are: boolean, exemptNamespaces: readonly string[]): MatchCondition {
+  const names = [
+    'node:.+',
+    'bootstrap:.+',
+    'kube-(controller-manager|scheduler|proxy)',
+    '(cloud|gcp)-controller-manager',
+    `serviceaccount:${namespacePattern(exemptNamespaces)}:.+`,
+  ];
+  const isComponent = `${USERNAME}.matches(${JSON.stringify(`^system:(${names.join('|')})$`)})`;
+  return are
+    ? { name: 'from-a-system-component', expression: isComponent }
+    : { name: 'not-from-a-system-component', expression: `!${isComponent}` };
+}

@@ -1,0 +1,132 @@
+import type { ApiResource } from '../../k8s/kinds.js';
+import { nameOf } from '../../k8s/kube-object.js';
+import { GATE_EXCEPTIONS, GATE_POLICIES } from '../../kube/resources.js';
+import type { Policy } from '../../policy/policy.js';
+import type { Installation } from '../../replica/installation.js';
+import type { Member, Membership } from '../../replica/membership/membership.js';
+import { completed, progressOf } from '../../replica/membership/replica-report.js';
+import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
+import type { PolicySources } from '../../replica/policies/policy-sources.js';
+import type { Rollout, Versioned } from '../../replica/policies/rollout.js';
+import { deepEqual, objectAt, type JsonObject } from '../../util/json.js';
+import { Pacer } from '../../util/pacer.js';
+import { Reconciler } from '../../util/work-queue.js';
+import type { Registrations } from '../registration/registrations.js';
+import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
+import { StatusQueue, type Update } from './status-queue.js';
+
+export interface StatusParts {
+  readonly loader: PolicyLoader;
+  readonly membership: Membership;
+  readonly registrations: Registrations;
+  readonly sources: PolicySources;
+  readonly isLeading: () => boolean;
+}
+
+/** On the elected replica, writes `Accepted` and `Enforced` from the replicas' reports and the probe, when they change. */
+export class StatusWriter {
+  private readonly reconciler: Reconciler;
+  private readonly sweeper: Reconciler;
+  private readonly queue: StatusQueue;
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly parts: StatusParts,
+  ) {
+    const { membership, isLeading, sources } = parts;
+    this.reconciler = new Reconciler('write status', () => this.plan(), installation);
+    this.sweeper = new Reconciler(
+      'remove the Leases of dead replicas',
+      () => (isLeading() ? membership.removeDead() : undefined),
+      installation,
+    );
+    this.queue = new StatusQueue(installation, {
+      isLeading,
+      cacheOf: sources.cacheOf,
+      onRetry: this.reconciler.trigger,
+    });
+  }
+
+  reconsider(): void {
+    this.reconciler.trigger();
+    this.sweeper.trigger();
+  }
+
+  stop(): void {
+    for (const part of [this.reconciler, this.sweeper, this.queue]) part.stop();
+  }
+
+  private async plan(): Promise<void> {
+    const { loader, membership, isLeading } = this.parts;
+    if (!isLeading()) return;
+    this.wakeAtNextExpiry();
+    const knownBefore = new Set(loader.resources);
+    if ((await this.updates(1)).length === 0) {
+      this.queue.replace([]);
+      return;
+    }
+    // "Every replica" must include one that has just started. One that joins later lists the policies afterwards.
+    await membership.refresh();
+    this.queue.replace((await this.updates()).filter(({ object }) => knownBefore.has(object)));
+  }
+
+  private wakeAtNextExpiry(): void {
+    const now = this.installation.clock.now();
+    const next = this.parts.loader.accepted.exceptions.reduce(
+      (first, { expiresAt }) => (expiresAt > now ? Math.min(first, expiresAt) : first),
+      Infinity,
+    );
+    if (next < Infinity) this.reconciler.triggerAfter(next - now);
+  }
+
+  private async updates(most = Infinity): Promise<Update[]> {
+    const { loader, membership } = this.parts;
+    const own = progressOf(loader.rollouts);
+    const members = membership
+      .serving('webhook')
+      .map(({ name, report }) => ({ name, report: completed(report, own) }));
+    const now = this.installation.clock.now();
+    const pacer = new Pacer();
+    const updates: Update[] = [];
+    const collect = async <Loaded extends Versioned>(
+      resource: ApiResource,
+      rollouts: ReadonlyMap<string, Rollout<Loaded>>,
+      fieldsOf: (rollout: Rollout<Loaded>, shrinkage: number) => JsonObject | undefined,
+    ): Promise<void> => {
+      const cache = this.parts.sources.cacheOf(resource);
+      for (const rollout of rollouts.values()) {
+        if (updates.length >= most) return;
+        if (pacer.isDue) await pacer.turn();
+        const { object, isFromFile } = rollout;
+        // The loader will come to a newer version, and call again.
+        if (isFromFile || cache.get(nameOf(object)) !== object) continue;
+        const stored = objectAt(object, 'status');
+        const status = { ...stored, ...fieldsOf(rollout, this.queue.shrinkageOf(object)) };
+        if (!deepEqual(status, stored)) updates.push({ resource, object, status });
+      }
+    };
+    await collect(GATE_POLICIES, loader.policies, (rollout, shrinkage) =>
+      this.ofPolicy(rollout, members, now, shrinkage),
+    );
+    await collect(GATE_EXCEPTIONS, loader.exceptions, (rollout, shrinkage) =>
+      exceptionStatus(rollout, members, now, shrinkage),
+    );
+    return updates;
+  }
+
+  /** Nothing while a newly elected replica has yet to probe, so that a change of leader shows in no status. */
+  private ofPolicy(
+    rollout: Rollout<Policy>,
+    members: readonly Member[],
+    now: number,
+    shrinkage: number,
+  ): JsonObject | undefined {
+    let cause = whyNotLoaded(rollout, members);
+    if (!cause && rollout.accepted) {
+      const reach = this.parts.registrations.reachOf(rollout.accepted);
+      if (!reach.isProbed) return undefined;
+      cause = reach.cause;
+    }
+    return policyStatus(rollout, members, cause, now, shrinkage);
+  }
+}

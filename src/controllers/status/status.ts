@@ -1,0 +1,208 @@
+import type { KindGroups } from '../../k8s/kinds.js';
+import { generationOf } from '../../k8s/kube-object.js';
+import { describeDiagnostic } from '../../policy/compile.js';
+import type { Exception } from '../../policy/exception.js';
+import { recordedKinds } from '../../policy/kind-names.js';
+import type { Member } from '../../replica/membership/membership.js';
+import { errorsOf } from '../../replica/policies/installed-policies.js';
+import { worstObstacle, type Rollout, type Versioned } from '../../replica/policies/rollout.js';
+import { copyOf, isOmitted, OMITTED, packed, type Earlier } from '../../replica/policies/stored-versions.js';
+import {
+  dig,
+  isObject,
+  listAt,
+  objectAt,
+  own,
+  textAt,
+  type Json,
+  type JsonObject,
+  type Value,
+} from '../../util/json.js';
+import { toText, truncate } from '../../util/text.js';
+
+/** Why a condition is false. */
+export interface Cause {
+  readonly reason: string;
+  readonly message: string;
+}
+
+type Loaded = Versioned;
+
+/** The earlier generations that status holds. */
+type Copies = Partial<Record<Earlier, Value>>;
+
+const MAX_MESSAGE_LENGTH = 4096;
+/** The steps by which a status can be made smaller. After the last it holds no spec. */
+export const MAX_SHRINKAGE = 3;
+
+export const holds = (status: Value, type: 'Accepted' | 'Enforced'): boolean =>
+  listAt(status, 'conditions').some((one) => own(one, 'type') === type && own(one, 'status') === 'True');
+
+const namesOf = (members: readonly Member[]): string =>
+  members
+    .map(({ name }) => name)
+    .sort()
+    .join(', ');
+
+const behindOn = ({ id, accepted }: Rollout<Loaded>, members: readonly Member[]): Member[] =>
+  members.filter(({ report }) => report.generations[id] !== accepted?.generation);
+
+function replicaCause(rollout: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
+  const obstacleOn = ({ report }: Member): Cause | undefined => report.obstacles[rollout.id];
+  const obstacle = worstObstacle(members.map(obstacleOn));
+  if (obstacle) {
+    const obstructed = members.filter((member) => obstacleOn(member)?.message === obstacle.message);
+    return { reason: obstacle.reason, message: `on ${namesOf(obstructed)}: ${obstacle.message}` };
+  }
+  const behind = behindOn(rollout, members);
+  if (behind.length === 0) return undefined;
+  const message = `generation ${generationOf(rollout.object)} is not loaded yet on ${namesOf(behind)}`;
+  return { reason: 'ReplicaBehind', message };
+}
+
+/** Replicas differ if one started after the edit, and could not get the earlier generation from status. */
+function whatStays({ id }: Rollout<Loaded>, members: readonly Member[]): string {
+  const generation = Math.max(0, ...members.map(({ report }) => report.generations[id] ?? 0));
+  if (generation === 0) return 'no generation is in force';
+  const lacking = members.filter(({ report }) => report.generations[id] !== generation);
+  return `generation ${generation} stays in force${lacking.length > 0 ? `, but not on ${namesOf(lacking)}` : ''}`;
+}
+
+/** Why the newest generation is not in force on every replica, if it isn't. */
+export function whyNotLoaded(rollout: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
+  if (rollout.latest.value) return replicaCause(rollout, members);
+  return {
+    reason: 'NotAccepted',
+    message: `this generation does not compile; ${whatStays(rollout, members)}`,
+  };
+}
+
+function condition(
+  rollout: Rollout<Loaded>,
+  type: string,
+  isTrue: boolean,
+  { reason, message }: Cause,
+  now: number,
+): JsonObject {
+  const status = isTrue ? 'True' : 'False';
+  const previous = listAt(rollout.object, 'status', 'conditions').find(
+    (other) => own(other, 'type') === type && own(other, 'status') === status,
+  );
+  return {
+    type,
+    status,
+    reason,
+    message: truncate(message, MAX_MESSAGE_LENGTH),
+    observedGeneration: generationOf(rollout.object),
+    lastTransitionTime:
+      textAt(previous, 'lastTransitionTime') ?? new Date(now).toISOString().replace(/\.\d+/, ''),
+  };
+}
+
+function acceptance({ latest }: Rollout<Loaded>, copies: Copies): Cause {
+  const omitted = [copies.lastAccepted, copies.lastEnforced].filter((copy) => isOmitted(own(copy, 'spec')));
+  const notes = omitted.map(
+    (copy) =>
+      `the object is too large to hold a copy of generation ${toText(own(copy, 'generation'))}, so a replica that ` +
+      "starts after an edit that can't be enforced will not have it; split it into smaller ones",
+  );
+  if (!latest.value) return { reason: 'Invalid', message: [...notes, errorsOf(latest)].join('; ') };
+  const warnings = [...notes, ...latest.diagnostics.map(describeDiagnostic)].join('; ');
+  return warnings
+    ? { reason: 'CompiledWithWarnings', message: warnings }
+    : { reason: 'Compiled', message: 'it compiles' };
+}
+
+const lastAccepted = ({ object, accepted }: Rollout<Loaded>): Value =>
+  accepted
+    ? { generation: accepted.generation, spec: copyOf(accepted.spec as JsonObject) }
+    : dig(object, 'status', 'lastAccepted');
+
+/**
+ * What every replica judges by, and so one that starts must too; also while it is short of `Enforced`. Its spec is
+ * stored only while `lastAccepted` has moved on from it.
+ */
+function lastEnforced(rollout: Rollout<Loaded>, members: readonly Member[]): Value {
+  const { object, accepted } = rollout;
+  if (accepted && behindOn(rollout, members).length === 0) return { generation: accepted.generation };
+  const stored = dig(object, 'status', 'lastEnforced');
+  if (!isObject(stored) || !accepted || stored.generation === accepted.generation) return stored;
+  return { spec: objectAt(object, 'status', 'lastAccepted', 'spec'), ...stored };
+}
+
+/** Compresses the copies, then gives up the one that no replica needs yet, and then the other. */
+function shrunk(copies: Copies, steps: number, { latest }: Rollout<Loaded>): Copies {
+  const order: Earlier[] = latest.value ? ['lastAccepted', 'lastEnforced'] : ['lastEnforced', 'lastAccepted'];
+  const shrink = (which: Earlier): Value => {
+    const copy = copies[which];
+    if (steps === 0 || !isObject(copy) || !isObject(copy.spec)) return copy;
+    return { ...copy, spec: order.indexOf(which) < steps - 1 ? OMITTED : packed(copy.spec) };
+  };
+  return { lastAccepted: shrink('lastAccepted'), lastEnforced: shrink('lastEnforced') };
+}
+
+/** A name is forgotten once no generation that a replica may need has it. */
+function kinds(rollout: Rollout<Loaded>, members: readonly Member[]): KindGroups | undefined {
+  const isSettled = rollout.latest.value && behindOn(rollout, members).length === 0;
+  const groups = { ...(!isSettled && recordedKinds(rollout.object)), ...rollout.accepted?.bareKinds };
+  return Object.keys(groups).length > 0 ? groups : undefined;
+}
+
+/** The fields of status that policies and exceptions share. */
+function commonStatus(
+  rollout: Rollout<Loaded>,
+  members: readonly Member[],
+  notEnforced: Cause | undefined,
+  now: number,
+  copies: Copies,
+): JsonObject {
+  const enforced = notEnforced ?? {
+    reason: 'Enforced',
+    message: 'every replica has this generation in force',
+  };
+  return {
+    conditions: [
+      condition(rollout, 'Accepted', rollout.latest.value !== undefined, acceptance(rollout, copies), now),
+      condition(rollout, 'Enforced', !notEnforced, enforced, now),
+    ],
+    kinds: kinds(rollout, members),
+    ...copies,
+  };
+}
+
+export function exceptionStatus(
+  rollout: Rollout<Exception>,
+  members: readonly Member[],
+  now: number,
+  shrinkage = 0,
+): JsonObject {
+  const { expiresAt = Infinity, spec } = rollout.latest.value ?? {};
+  const expired: Cause | undefined =
+    now >= expiresAt ? { reason: 'Expired', message: `it expired at ${spec?.expires ?? ''}` } : undefined;
+  const copies = shrunk({ lastAccepted: lastAccepted(rollout) }, shrinkage, rollout);
+  return commonStatus(rollout, members, expired ?? whyNotLoaded(rollout, members), now, copies);
+}
+
+export function policyStatus(
+  rollout: Rollout<Loaded>,
+  members: readonly Member[],
+  notEnforced: Cause | undefined,
+  now: number,
+  shrinkage = 0,
+): JsonObject {
+  const { id, object } = rollout;
+  const replicas = members
+    .map(({ name, report }) => {
+      const generation = report.generations[id] ?? 0;
+      return { name, generation, synced: generation === generationOf(object) && !report.obstacles[id] };
+    })
+    .sort((left, right) => (left.name < right.name ? -1 : 1));
+  const copies = { lastAccepted: lastAccepted(rollout), lastEnforced: lastEnforced(rollout, members) };
+  return {
+    ...commonStatus(rollout, members, notEnforced, now, shrunk(copies, shrinkage, rollout)),
+    observedGeneration: generationOf(object),
+    action: textAt(rollout.accepted?.spec as Json | undefined, 'action') ?? 'Deny',
+    replicas,
+    enforcedReplicas: `${replicas.filter(({ synced }) => synced).length}/${replicas.length}`,
+  };
+}

@@ -1,0 +1,98 @@
+import type { PolicySet } from '../../engine/policy-set.js';
+import type { Inventory } from '../../inventory/inventory.js';
+import { labelsOf, nameOf, type KubeObject } from '../../k8s/kube-object.js';
+import { hasStatus } from '../../kube/client/api-error.js';
+import { NODES } from '../../kube/resources.js';
+import { listPages } from '../../kube/watch/list-pages.js';
+import { METADATA } from '../../kube/watch/selection.js';
+import { hasDuty } from '../../policy/policy.js';
+import type { Steering } from '../../policy/rule-type.js';
+import { STEERING_LABEL_PREFIX } from '../../policy/rules/placement.js';
+import type { Installation } from '../../replica/installation.js';
+import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
+import { EvaluationError } from '../../util/errors.js';
+import { own, type JsonObject } from '../../util/json.js';
+import { Reconciler } from '../../util/work-queue.js';
+
+const steeringsOf = ({ rules }: PolicySet): Steering[] =>
+  rules.flatMap((rule) => (hasDuty(rule, 'control') ? (rule.behaviour.steering ?? []) : []));
+
+/** Undefined where the rule can't be evaluated: the label stays as it is. */
+function shouldHave({ avoids }: Steering, node: KubeObject): boolean | undefined {
+  try {
+    return avoids(node);
+  } catch (error) {
+    if (error instanceof EvaluationError) return undefined;
+    throw error;
+  }
+}
+
+/** For as long as this replica is elected, keeps each steering rule's label on the nodes that it avoids, and on no other. */
+export class NodeLabeller {
+  /** The labels that nodes may have. Undefined until leftovers from before the election have been looked for. */
+  private inUse?: ReadonlySet<string>;
+  private readonly reconciler: Reconciler;
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly loader: PolicyLoader,
+    private readonly inventory: Inventory,
+  ) {
+    this.reconciler = new Reconciler('label nodes', () => this.label(), installation);
+  }
+
+  reconsider(): void {
+    this.reconciler.trigger();
+  }
+
+  stop(): void {
+    this.reconciler.stop();
+  }
+
+  private async label(): Promise<void> {
+    const active = steeringsOf(this.loader.active);
+    const labels = new Set([...active, ...steeringsOf(this.loader.accepted)].map(({ label }) => label));
+    if (!this.inUse || [...this.inUse].some((label) => !labels.has(label))) await this.removeAllBut(labels);
+    this.inUse = labels;
+
+    for (const steering of active.filter(({ nodes }) => !this.inventory.obstacle(nodes))) {
+      for (const node of [...this.inventory.storeFor(steering.nodes).objects()]) {
+        const wanted = shouldHave(steering, node);
+        if (wanted === undefined || wanted === (own(labelsOf(node), steering.label) !== undefined)) continue;
+        await this.patch(node, { [steering.label]: wanted ? 'true' : null });
+      }
+    }
+  }
+
+  /** By a list of its own, since with the last steering rule gone nothing watches nodes. */
+  private async removeAllBut(labels: ReadonlySet<string>): Promise<void> {
+    try {
+      for await (const { items } of listPages(this.installation.client, NODES, { fields: METADATA })) {
+        for (const node of items) {
+          const obsolete = Object.keys(labelsOf(node)).filter(
+            (key) => key.startsWith(STEERING_LABEL_PREFIX) && !labels.has(key),
+          );
+          if (obsolete.length > 0)
+            await this.patch(node, Object.fromEntries(obsolete.map((key) => [key, null])));
+        }
+      }
+    } catch (error) {
+      // An installation that may not touch nodes has labelled none.
+      if (!hasStatus(error, 403)) throw error;
+    }
+  }
+
+  private async patch(node: KubeObject, labels: JsonObject): Promise<void> {
+    try {
+      await this.installation.client.patch(
+        NODES,
+        '',
+        nameOf(node),
+        { metadata: { labels } },
+        { type: 'merge' },
+      );
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+  }
+}

@@ -1,0 +1,154 @@
+import type { PolicySet } from '../../engine/policy-set.js';
+import { kindName, type KindCatalog } from '../../k8s/kinds.js';
+import type { Policy, Route, Rule } from '../../policy/policy.js';
+import { API_GROUP } from '../../policy/schema.js';
+import { fingerprint, type JsonObject } from '../../util/json.js';
+import { refuseMutatedReads } from './mutations.js';
+import { policySpecOf } from './policy-spec.js';
+import { needsClusterState } from './reach.js';
+import { targetOf } from './resources.js';
+import { Untranslatable } from './vap-builder.js';
+import type { Target } from './view.js';
+
+export interface ExportOptions {
+  readonly catalog: KindCatalog;
+  readonly exemptNamespaces: readonly string[];
+  /** Milliseconds since 1970: an exception that has expired is passed over. */
+  readonly now: number;
+}
+
+/** What must be said of a rule that is not exported as it stands. */
+export interface Remark {
+  /** `policy/rule`. */
+  readonly rule: string;
+  /** `caveat`: it is exported, but decides otherwise in the case that `reason` gives. */
+  readonly type: 'omission' | 'caveat';
+  /** The requests that an omission concerns, if not all of the rule's. */
+  readonly requests?: string;
+  readonly reason: string;
+}
+
+export interface VapExport {
+  /** Each policy, followed by its binding. */
+  readonly objects: readonly JsonObject[];
+  readonly remarks: readonly Remark[];
+}
+
+export const describeRemark = ({ rule, type, requests, reason }: Remark): string =>
+  `${rule}: ${type === 'caveat' ? 'exported, but' : `not exported${requests ? ` for ${requests}` : ''}:`} ${reason}`;
+
+const API_VERSION = 'admissionregistration.k8s.io/v1';
+const DNS_SUBDOMAIN = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
+const MAX_NAME_LENGTH = 253;
+
+const TYPE_REASONS: Record<Exclude<Rule['type'], 'require'>, string> = {
+  limit: 'a limit rule needs cluster state',
+  unique: 'a unique rule needs cluster state',
+  placement: 'a placement rule needs cluster state',
+  mutate: "a ValidatingAdmissionPolicy can't mutate",
+  generate: "a ValidatingAdmissionPolicy can't generate objects",
+};
+
+const LENS_REQUESTS = { object: undefined, template: 'pod templates', scale: 'scale', binding: 'bindings' };
+
+/** `policy.rule`. Where that is no valid name, or could be another rule's, a hash sets it apart. */
+function nameFor({ policy, name }: Rule, suffixes: readonly string[]): string {
+  const plain = [policy, [name, ...suffixes].join('--')].join('.');
+  if (DNS_SUBDOMAIN.test(plain) && plain.length <= MAX_NAME_LENGTH && !/\.|--/.test(name)) return plain;
+  const stem = plain
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, '-')
+    .slice(0, 200);
+  return `${stem}-${fingerprint([policy, name, ...suffixes], 8)}`;
+}
+
+function objectsFor(rule: Rule, name: string, spec: JsonObject): JsonObject[] {
+  const metadata = {
+    name,
+    labels: { [`${API_GROUP}/exported`]: 'true' },
+    annotations: { [`${API_GROUP}/rule`]: rule.id },
+  };
+  return [
+    { apiVersion: API_VERSION, kind: 'ValidatingAdmissionPolicy', metadata, spec },
+    {
+      apiVersion: API_VERSION,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: name, validationActions: [rule.action] },
+    },
+  ];
+}
+
+function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefined {
+  if (rule.type !== 'require') return TYPE_REASONS[rule.type];
+  if (needsClusterState(rule.reads)) return 'it reads a lookup, which needs cluster state';
+  if (rule.routes.length === 0) return 'its runAt leaves out Admission';
+  const expiring = set.exceptionsTo(rule).find(({ expiresAt }) => expiresAt > now && expiresAt < Infinity);
+  return expiring && `GateException ${expiring.name} expires, and a ValidatingAdmissionPolicy has no clock`;
+}
+
+function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportOptions): VapExport {
+  const objects: JsonObject[] = [];
+  const remarks: Remark[] = [];
+  const attempt = (requests: string | undefined, work: () => void): void => {
+    try {
+      work();
+    } catch (error) {
+      if (!(error instanceof Untranslatable)) throw error;
+      remarks.push({ rule: rule.id, type: 'omission', requests, reason: error.message });
+    }
+  };
+  const reason = whyNotAtAll(rule, set, options.now);
+  if (reason) return { objects, remarks: [{ rule: rule.id, type: 'omission', reason }] };
+
+  const parts = new Map<string, { route: Route; targets: Target[] }>();
+  for (const route of rule.routes) {
+    attempt(route.kind === '*' ? undefined : kindName(route.kind), () => {
+      const key = `${route.lens} ${String(route.failsClosed)}`;
+      const target = targetOf(route, options.catalog);
+      parts.set(key, { route, targets: [...(parts.get(key)?.targets ?? []), target] });
+    });
+  }
+  const exceptions = set.exceptionsTo(rule).filter(({ expiresAt }) => expiresAt === Infinity);
+  for (const { route, targets } of parts.values()) {
+    const { lens, failsClosed } = route;
+    attempt(LENS_REQUESTS[lens], () => {
+      if (lens === 'template')
+        refuseMutatedReads(
+          [rule, ...exceptions].flatMap(({ reads }) => reads),
+          set,
+        );
+      const { spec, caveats } = policySpecOf({
+        ...options,
+        policy,
+        rule,
+        lens,
+        failsClosed,
+        targets,
+        exceptions,
+      });
+      const isOddOneOut = !failsClosed && parts.has(`${lens} true`);
+      const suffixes = [...(lens === 'object' ? [] : [lens]), ...(isOddOneOut ? ['fail-open'] : [])];
+      objects.push(...objectsFor(rule, nameFor(rule, suffixes), spec));
+      remarks.push(...caveats.map((caveat): Remark => ({ rule: rule.id, type: 'caveat', reason: caveat })));
+    });
+  }
+  // Half of a rule whose main part is missing would only confuse.
+  const whole = remarks.find(({ type, requests }) => type === 'omission' && requests === undefined);
+  if (whole) return { objects: [], remarks: [whole] };
+  return {
+    objects,
+    remarks: [...new Map(remarks.map((remark) => [describeRemark(remark), remark])).values()],
+  };
+}
+
+/** ValidatingAdmissionPolicies that decide as these policies' rules do, and a remark for every rule that has none. */
+export function exportVap(set: PolicySet, options: ExportOptions): VapExport {
+  const exports = set.policies.flatMap((policy) =>
+    policy.rules.map((rule) => exportRule(rule, policy, set, options)),
+  );
+  return {
+    objects: exports.flatMap(({ objects }) => objects),
+    remarks: exports.flatMap(({ remarks }) => remarks),
+  };
+}

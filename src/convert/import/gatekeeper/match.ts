@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { selectorSchema, type ConditionSpec } from '../../../expression/condition-schema.js';
+import { builtinCatalog } from '../../../k8s/builtins.js';
+import { groupKind } from '../../../k8s/kinds.js';
+import { parseSelector } from '../../../k8s/selector.js';
+import { isInWildcard } from '../../../policy/routes.js';
+import { API_GROUP, type MatchSpec, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
+import { literalText, pathStep } from './conversion.js';
+import { anyOf, includesKind, isOpen, kindConditions, listedKinds, type KindSet } from './kinds.js';
+
+const glob = z.string().regex(/^\*?[^*?]*\*?$/, 'a star may only start or end the text');
+const globs = z.array(glob.min(1));
+
+/** Strict, since passing over a field would widen the match. */
+export const matchSchema = z
+  .strictObject({
+    kinds: z.array(z.strictObject({ apiGroups: z.array(z.string()), kinds: z.array(z.string()) }).partial()),
+    scope: z.string(),
+    namespaces: globs,
+    excludedNamespaces: globs,
+    labelSelector: selectorSchema,
+    namespaceSelector: selectorSchema,
+    name: glob,
+    source: z.enum(['', 'All', 'Original', 'Generated']),
+  })
+  .partial();
+export type GatekeeperMatch = z.infer<typeof matchSchema>;
+
+const unlessAny = (list: string[] = []): string[] | undefined =>
+  list.length === 0 || list.includes('*') ? undefined : list;
+
+export const kindSetsOf = ({ kinds = [] }: GatekeeperMatch): KindSet[] =>
+  kinds.length === 0
+    ? [{}]
+    : kinds.map((entry) => ({ groups: unlessAny(entry.apiGroups), kinds: unlessAny(entry.kinds) }));
+
+/** A selector on the object's labels that, unlike `objectSelector`, never asks the old object. */
+export const labelConditions = (selector: z.infer<typeof selectorSchema> = {}): ConditionSpec[] =>
+  parseSelector(selector).map(({ key, operator, values }) => {
+    const path = `object.metadata.labels${pathStep(key)}`;
+    if (operator === 'In') return { path, in: values.map(literalText) };
+    return operator === 'NotIn'
+      ? { path, notIn: values.map(literalText) }
+      : { path, exists: operator === 'Exists' };
+  });
+
+/** Not `names`, which would try every form of glob on generateName. */
+function nameConditions(name = ''): ConditionSpec[] {
+  if (name === '' || name === '*') return [];
+  const fields = name.endsWith('*') ? ['name', 'generateName'] : ['name'];
+  return [anyOf(fields.map((field) => ({ path: `object.metadata.${field}`, like: literalText(name) })))];
+}
+
+const unlessEmpty = <Item>(list: Item[] = []): Item[] | undefined => (list.length > 0 ? list : undefined);
+
+function whyIdle({ source }: GatekeeperMatch, kinds: readonly string[]): string | undefined {
+  if (source === 'Generated')
+    return 'source: Generated matches no real object; to judge the pods of workloads, use match.podTemplates';
+  return kinds.length === 0
+    ? 'its match names no kind that it could apply to; check apiGroups and kinds'
+    : undefined;
+}
+
+export interface Target {
+  readonly sets: readonly KindSet[];
+  /** How to write the kinds, if not by their plain names. */
+  readonly names?: readonly string[];
+  readonly where?: readonly ConditionSpec[];
+  readonly operations?: MatchSpec['operations'];
+}
+
+/** The fields of a policy that say who is judged. */
+export function convertMatch(
+  match: GatekeeperMatch,
+  { sets, names, where = [], operations }: Target,
+  notes: string[],
+): Pick<PolicySpec, 'failurePolicy'> & { match: MatchSpec } {
+  const isWildcard = sets.some(isOpen);
+  const kinds = isWildcard ? ['*'] : [...(names ?? listedKinds(sets).map(groupKind))];
+  const idle = whyIdle(match, kinds);
+  if (idle) {
+    notes.push(`it will never fire, as in Gatekeeper: ${idle}`);
+    return {
+      match: { kinds: isWildcard || kinds.length === 0 ? ['Pod'] : kinds, where: [{ cel: 'false' }] },
+    };
+  }
+  if (isWildcard) {
+    notes.push(
+      "its match is open to any group or kind, so every write goes to the webhook, under failurePolicy Ignore like Gatekeeper's; naming the kinds is cheaper, and can fail closed",
+    );
+  }
+  const listed = listedKinds(sets).map(({ kind }) => kind);
+  for (const kind of isWildcard ? [] : sets.flatMap((set) => set.kinds ?? []))
+    if (!listed.includes(kind)) notes.push(`its apiGroups have no kind ${kind}, so that was left out`);
+  const byNamespace = {
+    scope: match.scope === 'Cluster' || match.scope === 'Namespaced' ? match.scope : undefined,
+    namespaces: unlessEmpty(match.namespaces),
+    excludeNamespaces: unlessEmpty(match.excludedNamespaces),
+    namespaceSelector: match.namespaceSelector,
+  } satisfies MatchSpec;
+  return {
+    failurePolicy: isWildcard ? 'Ignore' : undefined,
+    match: {
+      kinds,
+      operations,
+      ...byNamespace,
+      withoutNamespace: Object.values(byNamespace).some(Boolean) ? 'AsClusterScoped' : undefined,
+      objectSelector: match.labelSelector,
+      where: unlessEmpty([
+        ...(isWildcard ? kindConditions(sets) : []),
+        ...nameConditions(match.name),
+        ...where,
+      ]),
+    },
+  };
+}
+
+/** The same rules for other requests. */
+export const copiesFor = (rules: readonly RuleSpec[], suffix: string, match: MatchSpec): RuleSpec[] =>
+  rules.map((rule) => ({ ...rule, name: `${rule.name}-${suffix}`, match: { ...rule.match, ...match } }));
+
+/** Gatekeeper's wildcard includes the kinds that `*` leaves out. Tallygate's own stay out, so that it can be undone. */
+export function systemKindCopies(rules: readonly RuleSpec[], sets: readonly KindSet[]): RuleSpec[] {
+  const kinds = builtinCatalog.preferred.filter(
+    (kind) => !isInWildcard(kind) && kind.group !== API_GROUP && includesKind(sets, kind),
+  );
+  return sets.some(isOpen) && kinds.length > 0
+    ? copiesFor(rules, 'system-kinds', { kinds: kinds.map(groupKind) })
+    : [];
+}

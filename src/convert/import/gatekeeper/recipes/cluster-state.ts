@@ -1,0 +1,145 @@
+import { z } from 'zod';
+import type { ConditionSpec } from '../../../../expression/condition-schema.js';
+import type { RuleSpec } from '../../../../policy/schema.js';
+import { ANYTHING, exactly, isSet } from '../draft.js';
+import { ANY_KIND, INGRESSES, ranges, recipe, SERVICES, strings } from './recipe.js';
+
+const isA = (apiVersion: string, kind: string): ConditionSpec[] => [
+  { path: 'object.kind', equals: kind },
+  { path: 'object.apiVersion', equals: apiVersion },
+];
+
+const SCALE_TARGETS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'ReplicationController'];
+const REFERENCE_FIELDS = ['apiVersion', 'kind', 'name'];
+
+const targetVariables: RuleSpec['variables'] = SCALE_TARGETS.map((kind) => ({
+  name: `target${kind}`,
+  lookup: { kind, name: '{{ object.spec.scaleTargetRef.name }}' },
+}));
+
+const targetExists: ConditionSpec = {
+  any: SCALE_TARGETS.map((kind) => ({
+    all: [
+      { path: 'object.spec.scaleTargetRef.kind', equals: kind },
+      { path: `variables.target${kind}.apiVersion`, equals: '{{ object.spec.scaleTargetRef.apiVersion }}' },
+    ],
+  })),
+};
+
+const blocksEvictions = (budget: string): ConditionSpec => ({
+  cel: `type(${budget}.?spec.?maxUnavailable.orValue('')) != string && ${budget}.spec.maxUnavailable <= 0`,
+});
+
+/** Gatekeeper compares selectors with selectors, and takes any percentage as more than any number. */
+const BUDGET_RULES: RuleSpec[] = [
+  {
+    name: 'budget',
+    when: [{ path: 'object.kind', equals: 'PodDisruptionBudget' }],
+    require: [isSet('object.spec'), { not: blocksEvictions('object') }],
+    message: 'a budget needs a spec, in which maxUnavailable is not 0',
+  },
+  {
+    name: 'covering-budgets',
+    match: { withoutNamespace: 'Skip' },
+    variables: [
+      { name: 'budgets', lookup: { kind: 'PodDisruptionBudget.v1.policy', namespace: '{{ namespace }}' } },
+      { name: 'labels', cel: 'object.?spec.?selector.?matchLabels.orValue({})' },
+    ],
+    forEach: { path: 'variables.budgets[*]', as: 'budget' },
+    when: [
+      {
+        cel: 'budget.?spec.?selector.?matchLabels.orValue({}).all(key, value, key in variables.labels && variables.labels[key] == value)',
+      },
+    ],
+    require: [
+      {
+        not: blocksEvictions('budget'),
+        message: 'budget {{ budget.metadata.name }} covers this object, and its maxUnavailable is 0',
+      },
+      {
+        cel: [
+          '!budget.?spec.?minAvailable.hasValue() || !object.?spec.?replicas.hasValue() ||',
+          'type(budget.spec.minAvailable) != string && object.spec.replicas > budget.spec.minAvailable',
+        ].join('\n'),
+        message:
+          'budget {{ budget.metadata.name }} has minAvailable {{ budget.spec.minAvailable }}, which must be a number below the {{ object.spec.replicas }} replicas',
+      },
+    ],
+  },
+];
+
+export const CLUSTER_STATE_RECIPES = {
+  K8sHorizontalPodAutoscaler: recipe(
+    {
+      ranges: ranges('min_replicas', 'max_replicas').optional(),
+      minimumReplicaSpread: z.number().optional(),
+      enforceScaleTargetRef: z.boolean().optional(),
+    },
+    { only: [{ kinds: ['HorizontalPodAutoscaler'] }] },
+    (draft, { enforceScaleTargetRef }) => {
+      for (const name of ['range', 'spread'])
+        draft.guard(name, isSet('object.spec.minReplicas'), isSet('object.spec.maxReplicas'));
+      draft.idleWithout('ranges', 'range');
+      draft.idleWithout('minimumReplicaSpread', 'spread');
+      // Its lookups would keep four kinds watched for nothing.
+      if (!enforceScaleTargetRef) {
+        draft.params.enforceScaleTargetRef = undefined;
+        draft.drop('target');
+        return;
+      }
+      draft.guard('target', ...REFERENCE_FIELDS.map((field) => isSet(`object.spec.scaleTargetRef.${field}`)));
+      Object.assign(draft.rule('target'), {
+        match: { withoutNamespace: 'Skip' },
+        variables: targetVariables,
+        require: [targetExists],
+      });
+    },
+  ),
+
+  K8sPodDisruptionBudget: recipe({}, ANY_KIND, (draft) => {
+    draft.spec.rules = structuredClone(BUDGET_RULES);
+  }),
+
+  K8sStorageClass: recipe(
+    { allowedStorageClasses: strings.default(['*']), includeStorageClassesInMessage: z.boolean().optional() },
+    ANY_KIND,
+    (draft, { allowedStorageClasses: names, includeStorageClassesInMessage }) => {
+      const kind = 'StorageClass.v1.storage.k8s.io';
+      draft.params.includeStorageClassesInMessage = undefined;
+      if (includeStorageClassesInMessage === false)
+        draft.rewrite(' and fits: {{ params.allowedStorageClasses }}', ' and is allowed');
+      draft.setPatterns('allowedStorageClasses', names.includes('*') ? [ANYTHING] : names.map(exactly));
+      draft.rewrite('"kind":"StorageClass"', `"kind":"${kind}"`);
+      for (const rule of draft.spec.rules) rule.match = undefined;
+      draft.guard('claim', ...isA('v1', 'PersistentVolumeClaim'));
+      draft.guard('claim-templates', ...isA('apps/v1', 'StatefulSet'));
+      draft.spec.rules.push({
+        name: 'any-class',
+        variables: [{ name: 'classes', lookup: { kind } }],
+        require: [{ some: 'variables.classes[*].metadata.name', exists: true }],
+        message: 'the cluster has no StorageClass',
+      });
+    },
+  ),
+
+  K8sUniqueIngressHost: recipe({}, { only: [INGRESSES] }, (draft) => {
+    const rule = draft.rule('host');
+    // The same Ingress under its other group is not a rival.
+    rule.variables = [{ name: 'identity', cel: "[namespace, object.?metadata.?name.orValue('')]" }];
+    rule.unique = {
+      keys: ['object.spec.rules[*].host'],
+      of: { kinds: ['Ingress.networking.k8s.io', 'Ingress.extensions'] },
+      owner: 'variables.identity',
+      onUpdate: 'AllKeys',
+    };
+  }),
+
+  K8sUniqueServiceSelector: recipe({}, { only: [SERVICES] }, (draft) => {
+    draft.spec.description = 'No two Services, in any namespaces, have the same selector or both have none.';
+    draft.rule('selector').unique = {
+      keys: ['object.spec.selector ?? {}'],
+      of: { kinds: ['Service'] },
+      onUpdate: 'AllKeys',
+    };
+  }),
+};

@@ -1,0 +1,84 @@
+import { Subject } from '../expression/scope.js';
+import { ALL_FIELDS } from '../k8s/field-set.js';
+import { groupKind, POD, type KindRef } from '../k8s/kinds.js';
+import { nameOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
+import { podOf, workloadOf, type Workload } from '../k8s/workloads.js';
+import type { Occasion } from '../policy/rule-type.js';
+import { EvaluationError, type UnavailableError } from '../util/errors.js';
+import { deepEqual, dig, textAt, withValueAt } from '../util/json.js';
+
+/** An object as a rule is to see it. */
+export interface Sight {
+  readonly kind: KindRef;
+  readonly operation: Occasion['operation'];
+  readonly subject: Subject;
+  /** For the pod that a template would make. */
+  readonly workload?: Workload;
+  /** A changed template: its new pods would be denied after the old ones were gone, so nothing is forgiven. */
+  readonly isUnforgivable?: boolean;
+  /** Why a mutation that may apply to the pod is missing from it. */
+  readonly doubt?: UnavailableError;
+}
+
+function derived({ subject }: Sight, object: KubeObject, oldObject?: KubeObject): Subject {
+  return new Subject(
+    {
+      object,
+      oldObject,
+      request: subject.request,
+      namespace: subject.namespace,
+      isNamespaceAssumed: subject.isNamespaceAssumed,
+    },
+    subject.surroundings,
+  );
+}
+
+/** The whole object that a subresource belongs to, as the API server has it now. */
+function parentOf({ subject }: Sight, kind: KindRef): KubeObject {
+  const name = nameOf(subject.object) || (subject.name ?? '');
+  const { view } = subject.surroundings;
+  const parent = view.find(
+    { source: { kind, namespace: '' }, fields: ALL_FIELDS, live: true },
+    subject.namespace,
+    name,
+  );
+  if (parent) return parent;
+  throw new EvaluationError(
+    `${groupKind(kind)} ${objectKey(subject.namespace, name)} ${view.canFetch ? 'does not exist' : 'is not in the inventory'}`,
+  );
+}
+
+/** A workload, as the pod that its template would make once `mutate` has had its say. */
+export function templateSight(direct: Sight, mutate: (pod: Sight) => KubeObject): Sight | undefined {
+  const workload = workloadOf(direct.kind);
+  const pod = workload && podOf(direct.subject.object, workload);
+  if (!pod) return undefined;
+  const admitted = (object: KubeObject): KubeObject =>
+    mutate({ kind: POD, operation: 'CREATE', subject: derived(direct, object) });
+  const oldPod = direct.subject.oldObject && podOf(direct.subject.oldObject, workload);
+  const object = admitted(pod);
+  const isUnchanged = deepEqual(pod, oldPod);
+  const subject = derived(direct, object, isUnchanged ? object : oldPod && admitted(oldPod));
+  return { kind: POD, operation: direct.operation, subject, workload, isUnforgivable: !isUnchanged };
+}
+
+/** A Scale, as its workload with the new count. `kind` is as the rule names it, which is how it is kept offline. */
+export function scaleSight(direct: Sight, kind: KindRef): Sight {
+  const workload = parentOf(direct, kind);
+  // A Scale to zero leaves the field out.
+  const scaledBy = (scale: KubeObject): KubeObject =>
+    withValueAt(workload, ['spec', 'replicas'], dig(scale, 'spec', 'replicas') ?? 0) as KubeObject;
+  const { object, oldObject } = direct.subject;
+  return {
+    ...direct,
+    subject: derived(direct, scaledBy(object), oldObject ? scaledBy(oldObject) : workload),
+  };
+}
+
+export const nodeOfBinding = ({ subject }: Sight): string => textAt(subject.object, 'target', 'name') ?? '';
+
+/** A Binding, as its pod being created on that node. */
+export function bindingSight(direct: Sight): Sight {
+  const pod = withValueAt(parentOf(direct, POD), ['spec', 'nodeName'], nodeOfBinding(direct)) as KubeObject;
+  return { kind: POD, operation: 'CREATE', subject: derived(direct, pod) };
+}

@@ -1,0 +1,104 @@
+import { groupKind, NAMESPACE } from '../k8s/kinds.js';
+import { nameOf, uidOf, versionOf } from '../k8s/kube-object.js';
+import { NO_VERSION } from '../k8s/resource-version.js';
+import type { AdmissionRequest } from '../k8s/review.js';
+import type { Write } from '../ledger/hold.js';
+import type { Ledger } from '../ledger/ledger.js';
+import {
+  CONSISTENCIES,
+  NOTHING_HELD,
+  type Bid,
+  type Consistency,
+  type HeldOn,
+} from '../ledger/reserve-request.js';
+import type { Entrant } from './evaluation.js';
+import { Verdict } from './verdict.js';
+
+type Held = Readonly<Record<Consistency, HeldOn>>;
+
+export const NO_HOLDS: Held = { Exact: NOTHING_HELD, Local: NOTHING_HELD };
+
+export function decideContests(entrants: readonly Entrant[], held: Held): Verdict {
+  const verdict = new Verdict();
+  for (const { rule, decide, failsClosed, explanation } of entrants) {
+    try {
+      const findings = decide?.(held[rule.consistency]) ?? [];
+      verdict.addFindings(rule, findings);
+      if (explanation && findings.length > 0) explanation.outcome = 'violated';
+    } catch (error) {
+      verdict.addError(rule, error, failsClosed);
+    }
+  }
+  return verdict;
+}
+
+function writeOf(request: AdmissionRequest, entrants: readonly Entrant[]): Write {
+  const [{ sight }] = entrants as [Entrant];
+  const readsNamespace = entrants.some(
+    ({ rule, claims }) => claims.length > 0 && rule.behaviour.tally?.readsNamespace,
+  );
+  return {
+    kind: groupKind(sight.kind),
+    namespace: request.namespace,
+    name: nameOf(sight.subject.object),
+    uid: uidOf(sight.subject.object),
+    after: versionOf(request.oldObject),
+    namespaceVersion:
+      readsNamespace && request.namespace ? versionOf(sight.subject.namespaceObject) : NO_VERSION,
+  };
+}
+
+function kindsRead({
+  rule: {
+    behaviour: { tally },
+  },
+  decide,
+}: Entrant): string[] {
+  return tally && decide
+    ? [...tally.kinds.map(groupKind), ...(tally.readsNamespace ? [NAMESPACE.kind] : [])]
+    : [];
+}
+
+function byConsistency<Item>(
+  entrants: readonly Entrant[],
+  pick: (entrant: Entrant) => readonly Item[],
+): Record<Consistency, Item[]> {
+  const items: Record<Consistency, Item[]> = { Exact: [], Local: [] };
+  for (const entrant of entrants)
+    for (const item of pick(entrant)) items[entrant.rule.consistency].push(item);
+  return items;
+}
+
+/** Decides the rules that count against index plus holds, and if they admit the write, takes its holds. */
+export async function settleContests(
+  ledger: Ledger,
+  request: AdmissionRequest,
+  all: readonly Entrant[],
+  { deadline, takesHolds }: { deadline: number; takesHolds: boolean },
+): Promise<Verdict> {
+  const failures = new Verdict();
+  let entrants = all;
+  // If the shared ledger fails and the Exact rules are to be ignored then, the Local ones are still decided.
+  for (const consistency of CONSISTENCIES) {
+    if (entrants.length === 0 || !failures.allowed) break;
+    const bidding = entrants;
+    let verdict = new Verdict();
+    try {
+      const bid: Bid = {
+        write: writeOf(request, bidding),
+        claims: byConsistency(bidding, ({ claims }) => (takesHolds ? claims : [])),
+        reads: byConsistency(bidding, kindsRead),
+        deadline,
+        decide: (held) => (verdict = decideContests(bidding, held)).allowed,
+      };
+      await ledger.submit(bid);
+      verdict.merge(failures);
+      return verdict;
+    } catch (error) {
+      const failed = bidding.filter(({ rule }) => rule.consistency === consistency);
+      for (const { rule, failsClosed } of failed) failures.addError(rule, error, failsClosed);
+      entrants = bidding.filter((entrant) => !failed.includes(entrant));
+    }
+  }
+  return failures;
+}

@@ -1,0 +1,106 @@
+import { isNamespace, type Subject } from '../expression/scope.js';
+import { NAMESPACES } from '../inventory/cluster-view.js';
+import { labelsOf, type KubeObject } from '../k8s/kube-object.js';
+import type { RequiredLabel } from '../policy/filter.js';
+import type { Route, Rule } from '../policy/policy.js';
+import { UnavailableError } from '../util/errors.js';
+import { toText } from '../util/text.js';
+import { filedByNamespace } from './namespace-filing.js';
+
+/** A rule, and the way by which a request reached it. */
+export interface Reached {
+  readonly rule: Rule;
+  readonly route: Route;
+}
+
+interface Placed extends Reached {
+  readonly position: number;
+}
+
+/** Rules filed under a label that something must have to concern them. */
+class LabelIndex {
+  readonly all: Placed[] = [];
+  /** By key and value; under `undefined`, those that take any value. */
+  private readonly filed = new Map<string, Map<string | undefined, Placed[]>>();
+
+  add(placed: Placed, { key, values }: RequiredLabel): void {
+    this.all.push(placed);
+    const byValue = this.filed.get(key) ?? new Map<string | undefined, Placed[]>();
+    this.filed.set(key, byValue);
+    for (const value of values ?? [undefined])
+      if (!byValue.get(value)?.push(placed)) byValue.set(value, [placed]);
+  }
+
+  /** Those that one of the objects has the label for, perhaps more than once; all, if the objects are not known. */
+  find(objects: readonly (KubeObject | undefined)[] | undefined): Placed[] {
+    if (!objects || this.all.length === 0) return this.all;
+    let found: Placed[] = [];
+    for (const labels of objects.map(labelsOf)) {
+      for (const key in labels) {
+        const byValue = this.filed.get(key);
+        if (byValue)
+          found = found.concat(byValue.get(toText(labels[key])) ?? [], byValue.get(undefined) ?? []);
+      }
+    }
+    return found;
+  }
+}
+
+/** A label without which the rule neither judges nor counts a request. */
+function labelNeededBy({ rule: { match, behaviour }, route }: Reached): RequiredLabel | undefined {
+  // A lens shows another object than the request's, and an earlier mutation may add the label.
+  const seesOwnLabels = route.lens === 'object' && route.webhook === 'validate';
+  const isNeededToCount = (label: RequiredLabel): boolean =>
+    behaviour.tally?.requiredLabels.some((other) => JSON.stringify(other) === JSON.stringify(label)) ?? true;
+  return match.requiredLabels.find(
+    (label) => (seesOwnLabels || label.on === 'namespace') && isNeededToCount(label),
+  );
+}
+
+/** Undefined where the inventory can't say; each rule then finds out for itself, or fails by its `failurePolicy`. */
+function storedNamespace({ namespace, object, surroundings }: Subject): [KubeObject] | undefined {
+  if (namespace === '' || isNamespace(object)) return undefined;
+  try {
+    const stored = surroundings.view.stored(NAMESPACES, '', namespace);
+    return stored && [stored];
+  } catch (error) {
+    if (error instanceof UnavailableError) return undefined;
+    throw error;
+  }
+}
+
+const concerning = (rules: readonly Placed[], namespace: string): readonly Placed[] =>
+  rules.filter(
+    ({ rule: { match, behaviour } }) =>
+      namespace === '' || match.allowsNamespace(namespace) || behaviour.tally?.countsIn(namespace),
+  );
+
+/** The rules for one kind of request, filed by namespace and label so that other tenants' cost a request nothing. */
+export class Lane {
+  private size = 0;
+  private readonly unlabelled: Placed[] = [];
+  private readonly unlabelledIn = filedByNamespace((namespace) => concerning(this.unlabelled, namespace));
+  private readonly byLabel = { object: new LabelIndex(), namespace: new LabelIndex() };
+
+  add(reached: Reached): void {
+    const placed = { rule: reached.rule, route: reached.route, position: this.size++ };
+    const label = labelNeededBy(reached);
+    if (label) this.byLabel[label.on].add(placed, label);
+    else this.unlabelled.push(placed);
+  }
+
+  /** In the order added. It leaves out only rules that can't apply; those that it gives must still be matched. */
+  select(namespace: string, subject?: Subject): readonly Reached[] {
+    const unlabelled = this.unlabelledIn(namespace);
+    if (this.unlabelled.length === this.size) return unlabelled;
+    const { object: ofObject, namespace: ofNamespace } = this.byLabel;
+    const labelled = [
+      ...ofObject.find(subject && [subject.object, subject.oldObject]),
+      ...ofNamespace.find(subject && ofNamespace.all.length > 0 ? storedNamespace(subject) : undefined),
+    ];
+    if (labelled.length === 0) return unlabelled;
+    return [...unlabelled, ...new Set(concerning(labelled, namespace))].sort(
+      (left, right) => left.position - right.position,
+    );
+  }
+}

@@ -1,0 +1,105 @@
+import type { Source } from '../inventory/cluster-view.js';
+import type { Feed } from '../inventory/feed.js';
+import { Inventory } from '../inventory/inventory.js';
+import { groupKind, kindOf, NAMESPACE, sameKind, type KindCatalog } from '../k8s/kinds.js';
+import {
+  displayNameOf,
+  NAMESPACE_NAME_LABEL,
+  nameOf,
+  namespaceOf,
+  type KubeObject,
+} from '../k8s/kube-object.js';
+import type { ObjectSink } from '../k8s/object-sink.js';
+import type { Duty } from '../policy/policy.js';
+import type { Clock } from '../util/clock.js';
+import { withValueAt } from '../util/json.js';
+import { Engine } from './engine.js';
+import type { LiveReader } from './inventory-view.js';
+import type { PolicySet } from './policy-set.js';
+
+/** What the API server would fill in before anything else saw the object. */
+export function withDefaults(object: KubeObject, catalog: KindCatalog, namespace = 'default'): KubeObject {
+  const { group, kind } = kindOf(object);
+  if (sameKind({ group, kind }, NAMESPACE) && nameOf(object)) {
+    return withValueAt(object, ['metadata', 'labels', NAMESPACE_NAME_LABEL], nameOf(object)) as KubeObject;
+  }
+  const isNamespaced = catalog.find({ group, kind })?.namespaced;
+  if (isNamespaced === undefined || isNamespaced === (namespaceOf(object) !== '')) return object;
+  return withValueAt(object, ['metadata', 'namespace'], isNamespaced ? namespace : null) as KubeObject;
+}
+
+const SETTLED: Feed = { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
+
+/** An engine over a cluster that is whatever it has been given. It keeps only what its policies read. */
+export class Sandbox {
+  readonly engine: Engine;
+  readonly inventory: Inventory;
+  private readonly sinks = new Map<string, { source: Source; sink: ObjectSink }[]>();
+  private generatedNames = 0;
+
+  private constructor(
+    readonly policies: PolicySet,
+    readonly catalog: KindCatalog,
+    clock: Clock,
+    reader?: LiveReader,
+  ) {
+    this.inventory = new Inventory((source, _, sink) => {
+      const kind = groupKind(source.kind);
+      this.sinks.set(kind, [...(this.sinks.get(kind) ?? []), { source, sink }]);
+      return SETTLED;
+    });
+    this.engine = new Engine({
+      policies: () => policies,
+      catalog: () => catalog,
+      inventory: this.inventory,
+      clock,
+      reader,
+    });
+  }
+
+  /** With a `reader`, what policies read live is asked for, and not kept. */
+  static empty(
+    policies: PolicySet,
+    catalog: KindCatalog,
+    clock: Clock,
+    duties: readonly Duty[] = ['admission'],
+    reader?: LiveReader,
+  ): Sandbox {
+    const sandbox = new Sandbox(policies, catalog, clock, reader);
+    sandbox.inventory.require(policies.demands(...duties).filter(({ live }) => !(live && reader)));
+    for (const { sink } of sandbox.feeds) Array.from(sink.endList());
+    return sandbox;
+  }
+
+  /** What its policies read, and where that is to be put. */
+  get feeds(): { source: Source; sink: ObjectSink }[] {
+    return [...this.sinks.values()].flat();
+  }
+
+  /** Like the API server, makes a name of its own for an object that has only `generateName`. */
+  named(object: KubeObject): KubeObject {
+    if (nameOf(object) || !displayNameOf(object)) return object;
+    const name = displayNameOf(object).slice(0, 58) + (++this.generatedNames).toString(36).padStart(5, '0');
+    return withValueAt(object, ['metadata', 'name'], name) as KubeObject;
+  }
+
+  /** Adds an object, or replaces the one that has its name. */
+  store(given: KubeObject): void {
+    const object = withDefaults(this.named(given), this.catalog);
+    for (const sink of this.sinksFor(object)) sink.upsert(object);
+  }
+
+  remove(given: KubeObject): void {
+    const object = withDefaults(given, this.catalog);
+    for (const sink of this.sinksFor(object)) sink.remove(object);
+  }
+
+  private sinksFor(object: KubeObject): ObjectSink[] {
+    const kind = kindOf(object);
+    const wants = ({ kind: { version = kind.version }, namespace }: Source): boolean =>
+      version === kind.version && (namespace === '' || namespace === namespaceOf(object));
+    return (this.sinks.get(groupKind(kind)) ?? [])
+      .filter(({ source }) => wants(source))
+      .map(({ sink }) => sink);
+  }
+}

@@ -1,0 +1,72 @@
+import { ALL_FIELDS, type FieldSet } from '../k8s/field-set.js';
+import { NAMESPACE, type KindRef } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+
+/** What one watch delivers: a kind, in one namespace or, with `''`, everywhere. */
+export interface Source {
+  readonly kind: KindRef;
+  readonly namespace: string;
+}
+
+/** What a rule needs kept of a source. */
+export interface Demand {
+  readonly source: Source;
+  readonly fields: FieldSet;
+  /** Read from the API server on each request. It is kept in the inventory only where there is no such server. */
+  readonly live?: boolean;
+  /** Needed only to judge a subresource's request, such as the pod behind a Binding: never for stored objects. */
+  readonly isForRequests?: boolean;
+  /** Read by `limit` or `unique`. Those fields are still kept of an object that there is no room for otherwise. */
+  readonly isCounted?: boolean;
+  /** These fields are read of the objects that another demand finds, which is therefore met only if this is. */
+  readonly resultOf?: Demand;
+}
+
+/** Namespaces are few and nearly every rule reads them, so they are kept whole and never listed again for a field. */
+export const NAMESPACES: Demand = { source: { kind: NAMESPACE, namespace: '' }, fields: ALL_FIELDS };
+
+/** Counts the bytes that an index takes and frees, on behalf of the namespace whose object caused them. */
+export interface Meter {
+  charge(namespace: string, bytes: number): void;
+}
+
+/** A structure derived from a source's objects. `remove` is given exactly what `add` was given, and undoes it. */
+export interface Index {
+  /** Returns false, and changes nothing, if the object may take more than `room` bytes. */
+  add(object: KubeObject, namespace: KubeObject | undefined, room: number): boolean;
+  remove(object: KubeObject, namespace: KubeObject | undefined): void;
+}
+
+export interface IndexPlan<Kept extends Index = Index> extends Demand {
+  /** Plans with one id and source share an index, across rules and generations. */
+  readonly id: string;
+  /** What it reads of an object's Namespace, if anything: a change there indexes the object again. */
+  readonly namespaceFields?: FieldSet;
+  create(meter: Meter): Kept;
+}
+
+/** A read from the API server: one object by name, or a list. */
+export interface LiveQuery extends Source {
+  readonly name?: string;
+}
+
+/**
+ * The cluster as one evaluation sees it. Any method throws UnavailableError for what is stale or not fetched yet;
+ * the caller of the evaluation fetches what was asked for and evaluates again.
+ */
+export interface ClusterView {
+  /** False offline and in an audit, where the inventory is all that there is. */
+  readonly canFetch: boolean;
+  /**
+   * Throws EvaluationError if there was no room for some of the objects in `namespace`, the one that the answer is
+   * about. Those that are missing from other namespaces count for nothing, so that one can't stop the rest.
+   */
+  index<Kept extends Index>(plan: IndexPlan<Kept>, namespace?: string): Kept;
+  /** The object as the inventory holds it, and no further. */
+  stored(demand: Demand, namespace: string, name: string): KubeObject | undefined;
+  /** One object. A miss in the inventory is confirmed with the API server, since a request can outrun the watch. */
+  find(demand: Demand, namespace: string, name: string): KubeObject | undefined;
+  /** A Namespace; one that doesn't exist has only its name. */
+  namespace(name: string): KubeObject;
+  fetch(query: LiveQuery): readonly KubeObject[];
+}

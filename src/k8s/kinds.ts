@@ -1,0 +1,111 @@
+import { textAt, type Value } from '../util/json.js';
+
+/** A kind in its API group (`''` is the core group), at one version or else at the preferred one. */
+export interface KindRef {
+  readonly group: string;
+  readonly kind: string;
+  readonly version?: string;
+}
+
+/** One served version of a kind: a row of the API server's discovery. */
+export interface ApiResource extends KindRef {
+  readonly version: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** Whether this is the version of the kind that rules see unless they pin one. */
+  readonly preferred: boolean;
+  readonly verbs: readonly string[];
+  readonly subresources: readonly string[];
+}
+
+export const POD: KindRef = { group: '', kind: 'Pod' };
+export const NODE: KindRef = { group: '', kind: 'Node' };
+export const NAMESPACE: KindRef = { group: '', kind: 'Namespace' };
+export const BINDING: KindRef = { group: '', kind: 'Binding' };
+
+/** `Pod`, `Deployment.apps`: a kind's identity across versions. */
+export const groupKind = ({ group, kind }: KindRef): string => (group ? `${kind}.${group}` : kind);
+
+/** The kind as a policy writes it, with its version if that is pinned. */
+export const kindName = (ref: KindRef): string =>
+  ref.version ? [ref.kind, ref.version, ref.group].filter(Boolean).join('.') : groupKind(ref);
+
+export const sameKind = (left: KindRef, right: KindRef): boolean =>
+  left.kind === right.kind && left.group === right.group;
+
+const ONLY_IN_FILES = ['PodSecurityPolicy.policy', 'Scale.autoscaling', 'Eviction.policy'];
+
+/** A kind that Kubernetes has removed, or a subresource's body. Manifests have them; no cluster need be waited for. */
+export const isOnlyInFiles = (kind: KindRef): boolean =>
+  kind.group === 'extensions' || ONLY_IN_FILES.includes(groupKind(kind));
+
+export const apiVersionOf = ({ group, version }: { group: string; version: string }): string =>
+  group ? `${group}/${version}` : version;
+
+export function kindOf(object: Value): Required<KindRef> {
+  const apiVersion = textAt(object, 'apiVersion') ?? '';
+  const slash = apiVersion.indexOf('/');
+  return {
+    group: slash < 0 ? '' : apiVersion.slice(0, slash),
+    version: apiVersion.slice(slash + 1),
+    kind: textAt(object, 'kind') ?? '',
+  };
+}
+
+/** The group that each bare kind name stands for: `{Certificate: 'cert-manager.io'}`. */
+export type KindGroups = Readonly<Record<string, string>>;
+
+function indexOf(resources: readonly ApiResource[]) {
+  const versions = new Map<string, ApiResource[]>();
+  const names = new Map<string, ApiResource[]>();
+  const plurals = new Map<string, ApiResource>();
+  const add = (lists: Map<string, ApiResource[]>, key: string, resource: ApiResource): void => {
+    if (!lists.get(key)?.push(resource)) lists.set(key, [resource]);
+  };
+  for (const resource of resources) {
+    add(versions, groupKind(resource), resource);
+    add(names, resource.kind, resource);
+    if (resource.preferred) plurals.set(`${resource.group}/${resource.plural}`, resource);
+  }
+  return { versions, names, plurals, preferred: [...plurals.values()] };
+}
+
+/** The kinds that a cluster serves. */
+export class KindCatalog {
+  constructor(
+    readonly resources: readonly ApiResource[],
+    /** For each name that several custom kinds share, the group that had it first, where that was looked up. */
+    readonly oldest: KindGroups = {},
+    private readonly assumptions: readonly KindGroups[] = [],
+    private readonly index = indexOf(resources),
+  ) {}
+
+  /** The pinned version of a kind, else its preferred one. */
+  find(ref: KindRef): ApiResource | undefined {
+    const versions = this.index.versions.get(groupKind(ref));
+    return versions?.find(({ version, preferred }) => (ref.version ? version === ref.version : preferred));
+  }
+
+  findByPlural(group: string, plural: string): ApiResource | undefined {
+    return this.index.plurals.get(`${group}/${plural}`);
+  }
+
+  /** Every version of every kind with this name, in whichever group. */
+  named(kind: string): readonly ApiResource[] {
+    return this.index.names.get(kind) ?? [];
+  }
+
+  /** Every kind once, at its preferred version. */
+  get preferred(): readonly ApiResource[] {
+    return this.index.preferred;
+  }
+
+  /** The same kinds, with these bare names settled. They replace what was assumed before. */
+  assuming(groups: KindGroups): KindCatalog {
+    return new KindCatalog(this.resources, this.oldest, [groups, ...this.assumptions], this.index);
+  }
+
+  assumedGroup(kind: string): string | undefined {
+    return this.assumptions.find((groups) => Object.hasOwn(groups, kind))?.[kind];
+  }
+}

@@ -1,0 +1,74 @@
+import type { Place } from '../util/errors.js';
+import { dig, isObject, listAt, objectAt, own, type Json, type JsonObject } from '../util/json.js';
+import { apiVersionOf, sameKind, type KindRef } from './kinds.js';
+import { displayNameOf, namespaceOf, type KubeObject } from './kube-object.js';
+
+export interface Workload extends KindRef {
+  readonly templateAt: readonly string[];
+  /** The kind that owns its pods, if that is not itself. */
+  readonly through?: string;
+}
+
+const TEMPLATE = ['spec', 'template'];
+
+export const WORKLOADS: readonly Workload[] = [
+  { group: 'apps', kind: 'Deployment', templateAt: TEMPLATE, through: 'ReplicaSet' },
+  { group: 'apps', kind: 'ReplicaSet', templateAt: TEMPLATE },
+  { group: 'apps', kind: 'StatefulSet', templateAt: TEMPLATE },
+  { group: 'apps', kind: 'DaemonSet', templateAt: TEMPLATE },
+  { group: 'batch', kind: 'Job', templateAt: TEMPLATE },
+  { group: 'batch', kind: 'CronJob', templateAt: ['spec', 'jobTemplate', ...TEMPLATE], through: 'Job' },
+  { group: '', kind: 'ReplicationController', templateAt: TEMPLATE },
+];
+
+export const workloadOf = (kind: KindRef): Workload | undefined =>
+  WORKLOADS.find((workload) => sameKind(workload, kind));
+
+/** The API server gives a pod, but not a template, requests equal to the limits that have none. */
+function withDefaultRequests(container: Json): Json {
+  const resources = objectAt(container, 'resources');
+  if (!isObject(container) || own(resources, 'limits') === undefined) return container;
+  const requests = { ...objectAt(resources, 'limits'), ...objectAt(resources, 'requests') };
+  return { ...container, resources: { ...resources, requests } };
+}
+
+function podSpec(spec: JsonObject): JsonObject {
+  const lists = ['containers', 'initContainers'].filter((list) => own(spec, list) !== undefined);
+  return {
+    ...spec,
+    ...Object.fromEntries(lists.map((list) => [list, listAt(spec, list).map(withDefaultRequests)])),
+  };
+}
+
+/** The pod that a workload's controller would ask for. */
+export function podOf(object: KubeObject, workload: Workload): KubeObject | undefined {
+  const template = dig(object, ...workload.templateAt);
+  if (!isObject(template)) return undefined;
+  const name = displayNameOf(object);
+  const owner = {
+    apiVersion: apiVersionOf({ ...workload, version: 'v1' }),
+    kind: workload.through ?? workload.kind,
+    name,
+    controller: true,
+  };
+  const { labels, annotations, finalizers } = objectAt(template, 'metadata');
+  const metadata = {
+    generateName: `${name}-`,
+    namespace: namespaceOf(object),
+    labels,
+    annotations,
+    finalizers,
+    ownerReferences: [owner],
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: Object.fromEntries(Object.entries(metadata).filter(([, value]) => value !== undefined)),
+    spec: podSpec(objectAt(template, 'spec')),
+  };
+}
+
+export const inWorkloadTerms = (place: Place, workload: Workload): Place => [
+  ...workload.templateAt,
+  ...place,
+];

@@ -1,0 +1,107 @@
+import { NAMESPACE } from '../k8s/kinds.js';
+import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
+import { EvaluationError, UnavailableError } from '../util/errors.js';
+import { digest, type Hold } from './hold.js';
+
+/** What a ledger stores. */
+export interface Contents {
+  /** For each kind, the version that a watch must have reached to show every write whose hold was dropped. */
+  readonly floors: Readonly<Record<string, ResourceVersion>>;
+  readonly holds: readonly Hold[];
+}
+
+export interface Held {
+  readonly hold: Hold;
+  readonly value: string;
+}
+
+/** In bytes of stored holds. */
+export interface Caps {
+  readonly perNamespace: number;
+  readonly total: number;
+}
+
+// A pod's hold is 120 to 250 bytes, and etcd refuses an object over 1.5 MiB.
+export const DEFAULT_CAPS: Caps = { perNamespace: 128 * 1024, total: 768 * 1024 };
+
+/** A set of holds, filed by what they claim, with the floors that account for the ones that were dropped. */
+export class Book {
+  readonly holds = new Map<string, Hold>();
+  readonly floors: Map<string, ResourceVersion>;
+  private readonly byTally = new Map<string, Map<string, Map<Hold, string>>>();
+  private readonly bytesByNamespace = new Map<string, number>();
+  private bytes = 0;
+
+  constructor({ floors, holds }: Contents = { floors: {}, holds: [] }) {
+    this.floors = new Map(Object.entries(floors));
+    for (const hold of holds) this.add(hold);
+  }
+
+  get contents(): Contents {
+    return { floors: Object.fromEntries(this.floors), holds: [...this.holds.values()] };
+  }
+
+  claimsOn(tally: string, slot: string): Held[] {
+    const claims = this.byTally.get(tally)?.get(digest(slot));
+    return claims ? Array.from(claims, ([hold, value]) => ({ hold, value })) : [];
+  }
+
+  hasRoomFor({ namespace, line: { length } }: Hold, caps: Caps): boolean {
+    const inNamespace = this.bytesByNamespace.get(namespace) ?? 0;
+    return inNamespace + length <= caps.perNamespace && this.bytes + length <= caps.total;
+  }
+
+  checkRoomFor(hold: Hold, caps: Caps): void {
+    if (this.hasRoomFor(hold, caps)) return;
+    if (hold.line.length > caps.perNamespace) {
+      throw new EvaluationError(
+        `the object makes ${hold.claims.length} new claims, too many to hold at once; add them in steps`,
+      );
+    }
+    const where = this.bytes + hold.line.length > caps.total ? '' : ' in this namespace';
+    throw new UnavailableError(`too many writes${where} are still being admitted`);
+  }
+
+  add(hold: Hold): void {
+    this.withdraw(hold.id);
+    this.holds.set(hold.id, hold);
+    this.account(hold, hold.line.length);
+    for (const { tally, slot, value } of hold.claims) {
+      const slots = this.byTally.get(tally) ?? new Map<string, Map<Hold, string>>();
+      this.byTally.set(tally, slots.set(slot, (slots.get(slot) ?? new Map<Hold, string>()).set(hold, value)));
+    }
+  }
+
+  /** Removes a hold whose write was never admitted. */
+  withdraw(id: string): void {
+    const hold = this.holds.get(id);
+    if (!hold) return;
+    this.holds.delete(id);
+    this.account(hold, -hold.line.length);
+    for (const { tally, slot } of hold.claims) {
+      const slots = this.byTally.get(tally);
+      slots?.get(slot)?.delete(hold);
+      if (slots?.get(slot)?.size === 0) slots.delete(slot);
+      if (slots?.size === 0) this.byTally.delete(tally);
+    }
+  }
+
+  /** Removes a hold whose outcome any watch shows once it has reached `version`. */
+  drop(hold: Hold, version: ResourceVersion): void {
+    this.withdraw(hold.id);
+    this.raiseFloor(hold.kind, version);
+    // A replica that has seen the object but not its Namespace would file it in the wrong group.
+    this.raiseFloor(NAMESPACE.kind, hold.namespaceVersion);
+  }
+
+  private raiseFloor(kind: string, version: ResourceVersion): void {
+    if (version > (this.floors.get(kind) ?? NO_VERSION)) this.floors.set(kind, version);
+  }
+
+  private account({ namespace }: Hold, bytes: number): void {
+    const left = (this.bytesByNamespace.get(namespace) ?? 0) + bytes;
+    if (left > 0) this.bytesByNamespace.set(namespace, left);
+    else this.bytesByNamespace.delete(namespace);
+    this.bytes += bytes;
+  }
+}

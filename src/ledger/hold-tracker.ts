@@ -1,0 +1,108 @@
+import { NAMESPACE } from '../k8s/kinds.js';
+import type { ResourceVersion } from '../k8s/resource-version.js';
+import type { Clock } from '../util/clock.js';
+import type { Hold } from './hold.js';
+import type { Book } from './hold-set.js';
+
+/** How far this replica's watches have come. */
+export interface Watches {
+  /** Undefined for a kind that it doesn't watch, or whose watch is stale. */
+  position(kind: string): ResourceVersion | undefined;
+  lastSeen(kind: string, namespace: string, name: string, uid: string): ResourceVersion;
+}
+
+/** Reads the current resourceVersion of whatever has the hold's name from the API server; 0 if nothing has. */
+export type ReadVersion = (hold: Hold) => Promise<ResourceVersion>;
+
+/** The API server gives up on a write after 34 s, so after this it has been sent to etcd or never will be. */
+export const HOLD_LIFETIME_MS = 35_000;
+
+const MAX_READS_AT_ONCE = 16;
+
+interface Knowledge {
+  /** On this replica's own monotonic clock, which is later than the request's start whatever other clocks say. */
+  readonly firstSeen: number;
+  isBeingRead?: boolean;
+  /** The version at which the outcome shows, once that is known. */
+  version?: ResourceVersion;
+  shownSince?: number;
+}
+
+/** Works out what became of each held write. */
+export class Outcomes {
+  private readonly known = new Map<string, Knowledge>();
+  private overdue: Hold[] = [];
+  private readers = 0;
+
+  constructor(
+    private readonly watches: Watches,
+    private readonly readVersion: ReadVersion,
+    private readonly clock: Clock,
+  ) {}
+
+  /** The version from which the write's outcome shows, if this replica's indexes already show it. */
+  shownAt(hold: Hold): ResourceVersion | undefined {
+    const knowledge = this.about(hold);
+    if (knowledge.version === undefined) {
+      const seen = this.watches.lastSeen(hold.kind, hold.namespace, hold.name, hold.uid);
+      if (seen <= hold.after) return undefined;
+      knowledge.version = seen;
+    }
+    const isShown =
+      this.hasReached(hold.kind, knowledge.version) && this.hasReached(NAMESPACE.kind, hold.namespaceVersion);
+    if (isShown) knowledge.shownSince ??= this.clock.monotonic();
+    return isShown ? knowledge.version : undefined;
+  }
+
+  /** A kind that has no position is in no decision made here, so there is nothing to wait for. */
+  hasReached(kind: string, version: ResourceVersion): boolean {
+    return (this.watches.position(kind) ?? version) >= version;
+  }
+
+  /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */
+  settle(book: Book, lingerMs = 0, keep = 0): number {
+    const size = book.holds.size;
+    const shownBefore = this.clock.monotonic() - lingerMs;
+    for (const hold of book.holds.values()) {
+      const version = this.shownAt(hold);
+      if (version === undefined) continue;
+      if (book.holds.size > keep || (this.about(hold).shownSince ?? 0) <= shownBefore)
+        book.drop(hold, version);
+    }
+    return size - book.holds.size;
+  }
+
+  /**
+   * Asks the API server about holds that have outlived their write, and forgets those in none of the books. What was
+   * sent to etcd before `horizon` is settled.
+   */
+  review(books: readonly Book[], horizon: number): void {
+    for (const id of this.known.keys()) if (!books.some((book) => book.holds.has(id))) this.known.delete(id);
+    const seenBefore = horizon - HOLD_LIFETIME_MS;
+    this.overdue = books
+      .flatMap((book) => [...book.holds.values()])
+      .filter((hold) => this.about(hold).firstSeen <= seenBefore);
+    while (this.readers < MAX_READS_AT_ONCE && this.overdue.length > 0) void this.readOverdue();
+  }
+
+  private async readOverdue(): Promise<void> {
+    this.readers++;
+    for (let hold = this.overdue.pop(); hold; hold = this.overdue.pop()) {
+      const knowledge = this.about(hold);
+      if (knowledge.version !== undefined || knowledge.isBeingRead) continue;
+      knowledge.isBeingRead = true;
+      const version = await this.readVersion(hold).catch(() => undefined);
+      knowledge.isBeingRead = false;
+      // A failed read proves nothing: the hold stays, and the next review asks again.
+      if (version === undefined) break;
+      knowledge.version ??= version;
+    }
+    this.readers--;
+  }
+
+  private about({ id }: Hold): Knowledge {
+    let knowledge = this.known.get(id);
+    if (!knowledge) this.known.set(id, (knowledge = { firstSeen: this.clock.monotonic() }));
+    return knowledge;
+  }
+}

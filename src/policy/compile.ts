@@ -1,0 +1,88 @@
+import type { z } from 'zod';
+import { MAX_POLICY_BYTES, TooCostlyError } from '../expression/compile-cost.js';
+import { Context, type Diagnostic } from '../expression/context.js';
+import type { KindCatalog } from '../k8s/kinds.js';
+import { generationOf } from '../k8s/kube-object.js';
+import { formatPlace } from '../util/errors.js';
+import { fingerprint, objectAt, own, type Value } from '../util/json.js';
+import { counted } from '../util/text.js';
+import { compileRule } from './compile-rule.js';
+import { bareKindsIn, recordedKinds } from './kind-names.js';
+import type { Compiled, Policy } from './policy.js';
+import { policySchema } from './schema.js';
+import { validateShape } from './validate-shape.js';
+import { compileVariables } from './variables.js';
+
+/** `spec.rules[0].limit.max: is required`. */
+export const describeDiagnostic = ({ place, message }: Diagnostic): string =>
+  place.length > 0 ? `${formatPlace(place)}: ${message}` : message;
+
+const MAX_DIAGNOSTICS = 200;
+/** A parsed document takes about this many times its JSON. */
+const BYTES_PER_CHARACTER = 2;
+
+/** The first of each severity. What a policy's rules share is reported once. */
+function worthReporting(found: readonly Diagnostic[]): Diagnostic[] {
+  const counts = { error: 0, warning: 0 };
+  const distinct = new Map(found.map((diagnostic) => [describeDiagnostic(diagnostic), diagnostic]));
+  const kept = [...distinct.values()].filter(({ severity }) => ++counts[severity] <= MAX_DIAGNOSTICS);
+  const leftOut = (['error', 'warning'] as const)
+    .filter((severity) => counts[severity] > MAX_DIAGNOSTICS)
+    .map((severity) => ({
+      severity,
+      place: [],
+      message: `and ${counted(counts[severity] - MAX_DIAGNOSTICS, `more ${severity}`)}`,
+    }));
+  return [...kept, ...leftOut];
+}
+
+/** What is known of a policy or exception once its parts are compiled. */
+export type Measures = Pick<Policy, 'generation' | 'bareKinds' | 'bytes'>;
+
+/** Compiles a document of either kind. The value is kept only if nothing is an error. */
+export function compileDocument<Valid, Parts>(
+  schema: z.ZodType<Valid>,
+  document: Value,
+  served: KindCatalog,
+  compileParts: (valid: Valid, catalog: KindCatalog, context: Context) => Parts,
+): Compiled<Parts & Measures> {
+  const found: Diagnostic[] = [];
+  const valid = validateShape(schema, document, found);
+  if (!valid) return { diagnostics: worthReporting(found) };
+
+  const context = Context.start(objectAt(valid, 'spec', 'params'), found);
+  let value: (Parts & Measures) | undefined;
+  try {
+    context.spend(BYTES_PER_CHARACTER * JSON.stringify(own(document, 'spec')).length);
+    const parts = compileParts(valid, served.assuming(recordedKinds(document)), context.at('spec'));
+    const generation = generationOf(document);
+    value = { ...parts, generation, bareKinds: bareKindsIn(context), bytes: context.finish() };
+  } catch (error) {
+    if (!(error instanceof TooCostlyError)) throw error;
+    const message =
+      `would take more than ${MAX_POLICY_BYTES / 2 ** 20} MiB once compiled; split it, or make its patterns and ` +
+      "lists shorter. A policy's match and variables count again for each rule";
+    found.unshift({ severity: 'error', place: ['spec'], message });
+  }
+  return {
+    value: found.some(({ severity }) => severity === 'error') ? undefined : value,
+    diagnostics: worthReporting(found),
+    kindNames: [...context.kinds.keys()],
+  };
+}
+
+/** Compiles a GatePolicy document. Its status, or else `served`, says what bare kind names mean. */
+export const compilePolicy = (document: Value, served: KindCatalog): Compiled<Policy> =>
+  compileDocument(policySchema, document, served, ({ spec, metadata: { name } }, catalog, atSpec) => {
+    const variables = compileVariables(spec.variables ?? [], catalog, atSpec);
+    const names = new Set<string>();
+    const rules = spec.rules.flatMap((rule, index) => {
+      const context = variables.context.at('rules', index);
+      if (names.has(rule.name)) {
+        context.at('name').error(`there is a rule named "${rule.name}" already; rename one`);
+      }
+      names.add(rule.name);
+      return compileRule(rule, { name, spec, catalog, variables }, context) ?? [];
+    });
+    return { name, hash: fingerprint(own(document, 'spec')), spec, rules };
+  });

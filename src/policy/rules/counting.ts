@@ -1,0 +1,188 @@
+import { z } from 'zod';
+import { pathSchema } from '../../expression/condition-schema.js';
+import type { Context } from '../../expression/context.js';
+import { detachedScope } from '../../expression/detached-scope.js';
+import { compileSinglePath } from '../../expression/path.js';
+import { CLUSTER, fieldsOf, readsAny, type RecordedRead } from '../../expression/reads.js';
+import type { Scope } from '../../expression/scope.js';
+import type { Index, IndexPlan, Meter } from '../../inventory/cluster-view.js';
+import { IDENTITY_FIELDS } from '../../inventory/store.js';
+import { covers, fieldsAt, projectionOf, unionOf, type FieldSet } from '../../k8s/field-set.js';
+import { groupKind, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
+import type { KubeObject } from '../../k8s/kube-object.js';
+import { EvaluationError, formatPlace } from '../../util/errors.js';
+import { canonical, fingerprint, isList, type Json } from '../../util/json.js';
+import { toText, truncate } from '../../util/text.js';
+import { compileFilter, failedCheck, filterSchema, type FilterSpec, type PlacedFilter } from '../filter.js';
+import { resolveKinds } from '../kind-names.js';
+import type { RuleSetting, Tally } from '../rule-type.js';
+
+/** What `limit` and `unique` share: which objects count, and how they are grouped. */
+export const countingFields = {
+  of: filterSchema.optional().describe("What is counted, if not what the rule's match selects."),
+  per: z
+    .array(pathSchema)
+    .optional()
+    .describe("Paths that form a group's key. An object with a missing part is in no group."),
+};
+
+const INDEXABLE_ROOTS = ['object', 'namespace', 'namespaceObject', 'params', 'variables'];
+
+/** What no UPDATE of an object changes. */
+const FIXED_FIELDS = [fieldsAt(['status']), fieldsAt(['metadata', 'generateName']), IDENTITY_FIELDS].reduce(
+  unionOf,
+);
+
+/** A group's key as people read it. */
+export function groupLabel(group: string): string {
+  const parts = JSON.parse(group) as Json;
+  return isList(parts) && parts.length > 0 ? truncate(parts.map(toText).join(', '), 253) : 'the cluster';
+}
+
+/** For an index, an object that can't be evaluated counts for nothing. Admission and audit report the error. */
+export function forIndex<Result>(read: (scope: Scope) => Result) {
+  return (object: KubeObject, namespace: KubeObject | undefined): Result | undefined => {
+    try {
+      return read(detachedScope(object, namespace));
+    } catch (error) {
+      if (error instanceof EvaluationError) return undefined;
+      throw error;
+    }
+  };
+}
+
+export interface Counted<Kept extends Index> {
+  /** The same on every replica for as long as the same things are counted in the same way. */
+  readonly id: string;
+  /** By `groupKind`. */
+  readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
+  readonly facts: Pick<Tally, 'kinds' | 'readsNamespace' | 'countsUpdates' | 'countsIn' | 'requiredLabels'>;
+  /** Reads the object that an UPDATE replaces as the index does, so that a bad old value can be corrected. */
+  previously<Result>(before: Scope, read: (scope: Scope) => Result): Result | undefined;
+}
+
+export interface Counting {
+  /** Whatever else feeds the index is compiled here. */
+  readonly context: Context;
+  readonly kinds: readonly KindRef[];
+  includes(scope: Scope): boolean;
+  groupOf(scope: Scope): string | undefined;
+  /** Checks what was read, and demands an index for each kind. `definition` is the rest of what decides its contents. */
+  index<Kept extends Index>(
+    definition: Json,
+    create: (kind: KindRef, meter: Meter) => Kept,
+    alsoKeep?: FieldSet,
+  ): Counted<Kept>;
+}
+
+function countedKinds(
+  of: FilterSpec | undefined,
+  { kinds, catalog, context }: RuleSetting,
+): readonly KindRef[] {
+  if (of?.kinds) return resolveKinds(of.kinds, catalog, context.at('of', 'kinds'));
+  if (kinds !== '*') return kinds;
+  context.error('every kind can\'t be counted; name the kinds in match.kinds or in "of"');
+  return [];
+}
+
+function refuseUnindexable(reads: readonly RecordedRead[], context: Context): void {
+  for (const { root, place } of reads.filter((read) => !INDEXABLE_ROOTS.includes(read.root))) {
+    const what = root === CLUSTER ? 'a lookup' : root;
+    context
+      .movedTo(place)
+      .error(
+        `this feeds the index of ${formatPlace(context.place)}, which can't read ${what}; ask that under "when" instead`,
+      );
+  }
+}
+
+export function compileCounting(
+  spec: { of?: FilterSpec; per?: readonly string[] },
+  setting: RuleSetting,
+  defaultFilters: readonly PlacedFilter[],
+): Counting {
+  const reads: RecordedRead[] = [];
+  const context = setting.context.recordingInto(reads);
+  const filters = spec.of ? [{ spec: spec.of, context: context.at('of') }] : defaultFilters;
+  const filter = compileFilter(
+    filters.map((placed) => ({ ...placed, context: placed.context.recordingInto(reads) })),
+  );
+  const kinds = countedKinds(spec.of, setting);
+
+  const per = (spec.per ?? []).map((source, index) => {
+    const path = compileSinglePath(source, context.at('per', index), 'each part of a key is one value');
+    if (path.text === 'object.spec.nodeName' && kinds.some((kind) => sameKind(kind, POD))) {
+      context
+        .at('per', index)
+        .warn(
+          'the scheduler sets spec.nodeName after admission, so most pods are in no group when they are judged',
+        );
+    }
+    return path;
+  });
+
+  return {
+    context,
+    kinds,
+    includes: (scope) => failedCheck(filter, scope) === undefined,
+    groupOf(scope) {
+      const parts = per.map((path) => path.one(scope) ?? null);
+      return parts.includes(null) ? undefined : canonical(parts);
+    },
+    index(definition, create, alsoKeep) {
+      refuseUnindexable(reads, context);
+      const variables = new Set(
+        reads.flatMap(({ root, steps }) => (root === 'variables' ? steps.slice(0, 1) : [])),
+      );
+      const id = fingerprint({
+        definition,
+        per: spec.per,
+        kinds: kinds.map(groupKind).sort(),
+        filters: filters
+          .map((placed) => selectingPart(placed.spec))
+          .filter((part) => canonical(part) !== '{}'),
+        params: projectionOf(fieldsOf(reads, 'params'))(context.params),
+        variables: [...context.variables.values()]
+          .filter(({ name }) => variables.has(name))
+          .map((variable) => variable.definition),
+      });
+      const fields = fieldsOf(reads, 'object');
+      const namespaceFields = readsAny(reads, 'namespaceObject')
+        ? fieldsOf(reads, 'namespaceObject')
+        : undefined;
+      const plans = kinds.map((kind) => {
+        const plan = {
+          id,
+          source: { kind, namespace: '' },
+          fields: unionOf(fields, alsoKeep),
+          namespaceFields,
+          isCounted: true,
+          create: (meter: Meter) => create(kind, meter),
+        };
+        setting.demand(plan);
+        return [groupKind(kind), plan] as const;
+      });
+      const countsNamespaces = kinds.some((kind) => sameKind(kind, NAMESPACE));
+      const facts = {
+        kinds,
+        readsNamespace: namespaceFields !== undefined,
+        countsUpdates: !covers(FIXED_FIELDS, countsNamespaces ? unionOf(fields, namespaceFields) : fields),
+        countsIn: filter.allowsNamespace,
+        requiredLabels: filter.requiredLabels,
+      };
+      return {
+        id,
+        plans: new Map(plans),
+        facts,
+        previously: ({ subject }, read) =>
+          forIndex(read)(subject.object, namespaceFields && subject.namespaceObject),
+      };
+    },
+  };
+}
+
+/** A `match` also says who is judged, and when; that must not change the index's identity. */
+function selectingPart(spec: FilterSpec): Json {
+  const fields = filterSchema.keyof().options.filter((field) => field !== 'kinds');
+  return Object.fromEntries(fields.map((field) => [field, spec[field]]));
+}

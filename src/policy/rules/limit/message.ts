@@ -1,0 +1,45 @@
+import type { KindRef } from '../../../k8s/kinds.js';
+import type { Quantity } from '../../../k8s/quantity.js';
+import { groupLabel } from '../counting.js';
+import type { Standing } from './group-usage.js';
+
+interface Counting {
+  readonly per?: readonly string[];
+  readonly podStates?: readonly string[];
+  readonly sum?: string;
+}
+
+interface Facts {
+  readonly kinds: readonly KindRef[];
+  readonly group: string;
+  readonly standing: Standing;
+  readonly max: Quantity;
+  readonly format: (amount: Quantity) => string;
+}
+
+/** `namespace` or `projectId`: the last word of a path says best what a group is. */
+const lastWord = (path: string): string => /([\w-]+)\W*$/.exec(path.replace(/\?\?.*/, ''))?.[1] ?? path;
+
+export function limitMessage(
+  { per = [], podStates, sum }: Counting,
+  { kinds, group, standing, max, format }: Facts,
+): string {
+  const { current, admitting, added } = standing;
+  const where = `${per.map(lastWord).join(', ')} ${groupLabel(group)}`.trim();
+  const counted = podStates
+    ? `${podStates.join(' or ')} pods`
+    : `${kinds.map(({ kind }) => kind).join(' and ')} objects`;
+  const total = sum
+    ? `a total of ${format(current)} for ${sum} in its ${counted}`
+    : `${format(current)} ${counted}`;
+  const held = admitting > 0n ? ` (${format(admitting)} still being admitted)` : '';
+  const request = sum && added > 0n ? `, this would add ${format(added)},` : ',';
+  const facts = `${where} has ${total}${held}${request} and the maximum is ${format(max)}`;
+
+  if (current - admitting + added <= max) {
+    return `${facts}; only writes that are still being admitted are in the way, and any that fail give their share back within 40 s`;
+  }
+  return added === 0n && !standing.isAudit
+    ? `${facts}; nothing new is admitted there until you scale down or delete some of them`
+    : facts;
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { anyObject } from '../../../expression/condition-schema.js';
+import { ELEMENT_SLOT, type Context } from '../../../expression/context.js';
+import { checked } from '../../../expression/operators.js';
+import { valueAtPlace } from '../../../expression/path-steps.js';
+import type { Scope } from '../../../expression/scope.js';
+import { compileMessage, compileValue } from '../../../expression/template.js';
+import { objectMetaShape, shapeOf, type Shape } from '../../../k8s/builtins.js';
+import type { KindRef } from '../../../k8s/kinds.js';
+import type { KubeObject } from '../../../k8s/kube-object.js';
+import { EvaluationError, type Place } from '../../../util/errors.js';
+import { isList, isObject, type Json, type JsonObject, type Value } from '../../../util/json.js';
+import { quote, truncate } from '../../../util/text.js';
+import { defineRuleType, type Finding, type ForEach } from '../../rule-type.js';
+import { diffPatch } from './diff.js';
+import { checkLiteral } from './literal-check.js';
+import { applyDefaults, merge } from './merge.js';
+import { compileOperation, operationSchema } from './operation.js';
+import { applyPatch, parsePointer } from './patch.js';
+import { checkShape, shapeAt } from './shape.js';
+
+const schema = z
+  .strictObject({
+    merge: anyObject.describe('Fields to set. List items are matched by their merge key.'),
+    defaults: anyObject.describe('Fields to set only where they are missing.'),
+    patch: z.array(operationSchema).min(1).describe('RFC 6902 operations.'),
+  })
+  .partial()
+  .describe('Changes the object: merge, then defaults, then patch.');
+
+const CUSTOM_RESOURCE: Shape = { type: 'object', fields: new Map([['metadata', objectMetaShape]]) };
+const shapeOfKind = (kind: KindRef): Shape => shapeOf(kind) ?? CUSTOM_RESOURCE;
+
+/** `copies` are lists that this mutation made and nothing else holds: 3,000 edits must not copy a list 3,000 times. */
+function replaceAt(base: Value, [step, ...rest]: Place, value: Json, copies?: WeakSet<object>): Json {
+  if (step === undefined) return value;
+  const inner = replaceAt(valueAtPlace(base, [step]), rest, value, copies);
+  if (typeof step === 'string') return { ...(isObject(base) ? base : {}), [step]: inner };
+  if (!isList(base) || step >= base.length)
+    throw new EvaluationError(`forEach found no list item ${step} to change`);
+  const list = copies?.has(base) ? (base as Json[]) : [...base];
+  copies?.add(list);
+  list[step] = inner;
+  return list;
+}
+
+/** Changes the value at one place of the object. */
+type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: Place) => Value;
+
+function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
+  const setting = (field: 'merge' | 'defaults', fields: JsonObject, set: typeof merge): Edit => {
+    const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => value);
+    return (target, scope, shape, place) => set(target, render(scope), shape, place);
+  };
+  const operations = spec.patch?.map((operation, index) =>
+    compileOperation(operation, context.at('patch', index)),
+  );
+  const patch: Edit = (target, scope, shape, place) => {
+    const patched = applyPatch(target ?? {}, operations?.map((render) => render(scope)) ?? []);
+    checkShape(target, patched, shape, place);
+    return patched;
+  };
+  return [
+    ...(spec.merge ? [setting('merge', spec.merge, merge)] : []),
+    ...(spec.defaults ? [setting('defaults', spec.defaults, applyDefaults)] : []),
+    ...(operations ? [patch] : []),
+  ];
+}
+
+function placesOf({ path }: ForEach, scope: Scope): Place[] {
+  return path.locate(scope).map(({ place }) => {
+    if (!place) throw new EvaluationError(`${path.text} is not a part of the object`);
+    return place;
+  });
+}
+
+function describeChange(before: KubeObject, after: KubeObject): Finding {
+  const operations = diffPatch(before, after);
+  const steps = operations.map(
+    (step) => `${step.op} ${step.path}${'value' in step ? ` = ${quote(step.value)}` : ''}`,
+  );
+  const place = parsePointer(operations[0]?.path ?? '').map((step) =>
+    /^\d+$/.test(step) ? Number(step) : step,
+  );
+  return { message: truncate(`would be changed: ${steps.join('; ')}`, 1024), place };
+}
+
+export const mutate = defineRuleType({
+  schema,
+  takesForEach: true,
+  defaultOperations: ['CREATE'],
+
+  compile(spec, { context, rule, forEach, kinds, message: written }) {
+    const edits = compileEdits(spec, context);
+    if (edits.length === 0) context.error('mutate needs merge, defaults or patch');
+    if (forEach?.path.origins.some(({ root }) => root !== 'object')) {
+      rule
+        .at('forEach', 'path')
+        .error('mutate changes each element, so the path must lead into object or its containers');
+    }
+    if (kinds !== '*') checkLiteral(spec, kinds, forEach?.path.origins, context);
+    const message = written && compileMessage(written, rule.at('message'), []);
+
+    const apply = (start: Scope, kind: KindRef): KubeObject => {
+      let scope = start;
+      const shape = shapeOfKind(kind);
+      // A patch takes values over as they are, so a list that it has read may be held twice.
+      const copies = forEach && !spec.patch ? new WeakSet() : undefined;
+      for (const place of forEach ? placesOf(forEach, start) : [[]]) {
+        const enter = (): void =>
+          scope.enter(ELEMENT_SLOT, { value: valueAtPlace(scope.subject.object, place), place });
+        enter();
+        if (forEach && !forEach.when.holds(scope)) continue;
+        for (const edit of edits) {
+          const target = scope.bound[ELEMENT_SLOT];
+          const edited = edit(target, scope, shapeAt(shape, place), place);
+          if (edited === target || edited === undefined) continue;
+          const object = replaceAt(scope.subject.object, place, edited, copies);
+          if (!isObject(object))
+            throw new EvaluationError('the patch replaces the object with something else');
+          // Replacing an item copies its list.
+          if (!copies) scope.spend((place.findLast((step) => typeof step === 'number') ?? 0) >> 7);
+          scope = scope.about(object);
+          enter();
+        }
+      }
+      return scope.subject.object;
+    };
+    const describe = (scope: Scope, changed: KubeObject): Finding => ({
+      ...describeChange(scope.subject.object, changed),
+      ...(message && { message: message(scope, {}) }),
+    });
+    return { mutation: { apply, describe } };
+  },
+});

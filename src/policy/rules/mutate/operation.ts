@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { anyValue } from '../../../expression/condition-schema.js';
+import type { Context } from '../../../expression/context.js';
+import type { Scope } from '../../../expression/scope.js';
+import { compilePatterns, compileValue } from '../../../expression/template.js';
+import { escapePointer, parsePointer, type PatchOperation } from './patch.js';
+
+export const operationSchema = z.strictObject({
+  op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']).describe('What to do.'),
+  path: z.string().describe('A JSON Pointer; ~1 is a slash within a key.'),
+  from: z.string().optional().describe('For move and copy: a JSON Pointer.'),
+  value: anyValue.optional().describe('For add, replace and test.'),
+});
+
+/** A value from an object is one step of the pointer, whatever slashes it holds. */
+function compilePointer(source: string, context: Context): (scope: Scope) => string {
+  context.attempt(() => parsePointer(source.replace(/\{\{.*?\}\}/g, (hole) => 'x'.repeat(hole.length))));
+  const patterns = compilePatterns(source, context);
+  return (scope) =>
+    patterns
+      .render(scope)
+      .flat()
+      .map(({ text, literal }) => (literal ? escapePointer(text) : text))
+      .join('');
+}
+
+export function compileOperation(
+  spec: z.infer<typeof operationSchema>,
+  context: Context,
+): (scope: Scope) => PatchOperation {
+  const { op } = spec;
+  const needed = op === 'move' || op === 'copy' ? 'from' : op === 'remove' ? undefined : 'value';
+  for (const field of ['from', 'value'] as const) {
+    if (field === needed && spec[field] === undefined) context.error(`${op} needs "${field}"`);
+    if (field !== needed && spec[field] !== undefined) context.at(field).error(`${op} takes no "${field}"`);
+  }
+  const path = compilePointer(spec.path, context.at('path'));
+  if (op === 'remove') return (scope) => ({ op, path: path(scope) });
+  if (op === 'move' || op === 'copy') {
+    const from = compilePointer(spec.from ?? '', context.at('from'));
+    return (scope) => ({ op, path: path(scope), from: from(scope) });
+  }
+  const value = compileValue(spec.value ?? null, context.at('value'));
+  return (scope) => ({ op, path: path(scope), value: value.render(scope) });
+}

@@ -1,0 +1,39 @@
+import { compileConditions } from '../../expression/condition.js';
+import { conditionsSchema } from '../../expression/condition-schema.js';
+import { ELEMENT_SLOT } from '../../expression/context.js';
+import { compileRewording, faultsOfEach } from '../../expression/failure.js';
+import type { Located, Scope } from '../../expression/scope.js';
+import type { Place } from '../../util/errors.js';
+import { defineRuleType, type Finding } from '../rule-type.js';
+
+export const require = defineRuleType({
+  schema: conditionsSchema.min(1).describe('Conditions that must all hold. Each that fails is a violation.'),
+  takesForEach: true,
+  takesPodTemplates: true,
+
+  compile(spec, { context, rule, message, forEach }) {
+    const conditions = compileConditions(spec, context);
+    const reword = compileRewording(message, rule);
+
+    const check = (scope: Scope, elementPlace?: Place): Finding[] => {
+      if (conditions.holds(scope)) return [];
+      scope.allowForExplaining();
+      return conditions.failures(scope).map((failure) => ({
+        message: reword(failure, scope).message,
+        place: failure.place ?? elementPlace,
+      }));
+    };
+    const judge = (scope: Scope): Finding[] => {
+      if (!forEach) return check(scope);
+      return faultsOfEach<Located, Finding>(
+        (visit) => forEach.path.each(scope, visit),
+        scope,
+        (element) => {
+          scope.enter(ELEMENT_SLOT, element);
+          return forEach.when.holds(scope) ? check(scope, element.place) : [];
+        },
+      );
+    };
+    return { judge, forgivesOldViolations: true };
+  },
+});

@@ -1,0 +1,178 @@
+import { z } from 'zod';
+import { anyValue, pathSchema } from '../../../expression/condition-schema.js';
+import { checked } from '../../../expression/operators.js';
+import { compilePath, compileSinglePath } from '../../../expression/path.js';
+import type { Located, Scope } from '../../../expression/scope.js';
+import { compileMessage, compileValue } from '../../../expression/template.js';
+import { Holders, type Occupancy } from '../../../inventory/holders.js';
+import { groupKind, type KindRef } from '../../../k8s/kinds.js';
+import { keyOf, objectKey } from '../../../k8s/kube-object.js';
+import { digest } from '../../../ledger/hold.js';
+import { NOTHING_HELD, type HeldOn } from '../../../ledger/reserve-request.js';
+import { canonical, isList } from '../../../util/json.js';
+import { quote } from '../../../util/text.js';
+import { defineRuleType, type Finding, type Tally } from '../../rule-type.js';
+import { compileCounting, countingFields, forIndex } from '../counting.js';
+import { COMPARISONS, type KeySlots } from './keys.js';
+
+const schema = z
+  .strictObject({
+    ...countingFields,
+    keys: z.array(pathSchema).min(1).describe('Paths; each value that they yield is a claim.'),
+    compare: z
+      .enum(['Exact', 'Hostname'])
+      .optional()
+      .describe('Hostname ignores case and a final dot, and knows wildcards.'),
+    owner: pathSchema.optional().describe('Objects with the same value here may share a key.'),
+    except: z
+      .union([z.array(anyValue), z.string().includes('{{', 'must be a list, as in [a, b]')], 'must be a list')
+      .optional()
+      .describe('Keys that are neither indexed nor checked.'),
+    onUpdate: z
+      .enum(['AddedKeys', 'AllKeys'])
+      .optional()
+      .describe(
+        'AddedKeys (the default) lets an UPDATE keep a conflict that it had; AllKeys denies that too.',
+      ),
+  })
+  .describe('One owner for each key.');
+
+/** Everything that one object claims. Slots are `group` followed by a key's own. */
+interface Stake {
+  readonly group: string;
+  readonly owner: string;
+  /** By identity. */
+  readonly keys: ReadonlyMap<string, KeySlots & Located>;
+}
+
+const occupancyOf = ({ group, owner, keys }: Stake): Occupancy => ({
+  owner,
+  slots: new Set([...keys.values()].flatMap(({ occupies }) => occupies.map((slot) => group + slot))),
+});
+
+/** The part of a stake that an earlier version of the object did not have. */
+function addedTo(stake: Stake, before: Stake | undefined): Stake {
+  if (before?.group !== stake.group || before.owner !== stake.owner) return stake;
+  return { ...stake, keys: new Map([...stake.keys].filter(([identity]) => !before.keys.has(identity))) };
+}
+
+export const unique = defineRuleType({
+  schema,
+
+  compile(spec, setting) {
+    // An excluded namespace is not judged, but its keys are taken.
+    const everywhere = setting.filters.map(({ spec: { objectSelector, where }, context }) => ({
+      spec: { objectSelector, where },
+      context,
+    }));
+    const counting = compileCounting(spec, setting, everywhere);
+    const { context } = counting;
+    const slotsOf = COMPARISONS[spec.compare ?? 'Exact'];
+    const paths = spec.keys.map((source, index) => compilePath(source, context.at('keys', index)));
+    const ownerPath =
+      spec.owner === undefined
+        ? undefined
+        : compileSinglePath(spec.owner, context.at('owner'), 'an object has one owner');
+    const excepted = checked(
+      compileValue(spec.except ?? [], context.at('except')),
+      context.at('except'),
+      (keys) => {
+        return new Set((isList(keys) ? keys : [keys]).map((key) => slotsOf(key)?.identity));
+      },
+    );
+    const message =
+      setting.message && compileMessage(setting.message, setting.rule.at('message'), ['key', 'holder']);
+
+    const stakeOf = (scope: Scope, kind: KindRef): Stake | undefined => {
+      const group = counting.groupOf(scope);
+      if (group === undefined) return undefined;
+      const keys = new Map<string, KeySlots & Located>();
+      for (const found of paths.flatMap((path) => path.locate(scope))) {
+        const slots = found.value === undefined ? undefined : slotsOf(found.value);
+        if (slots && !keys.has(slots.identity) && !excepted(scope).has(slots.identity))
+          keys.set(slots.identity, { ...slots, ...found });
+      }
+      const owner = ownerPath?.one(scope);
+      return {
+        group,
+        keys,
+        owner: digest(
+          owner === undefined ? `${groupKind(kind)} ${keyOf(scope.subject.object)}` : canonical(owner),
+        ),
+      };
+    };
+    const countedStake = (scope: Scope, kind: KindRef): Stake | undefined =>
+      counting.includes(scope) ? stakeOf(scope, kind) : undefined;
+
+    const { keys, compare = 'Exact', owner, except } = spec;
+    const counted = counting.index({ keys, compare, owner, except }, (kind, meter) => {
+      return new Holders(
+        forIndex((scope) => {
+          const stake = countedStake(scope, kind);
+          return stake && occupancyOf(stake);
+        }),
+        meter,
+      );
+    });
+
+    const rivalFor = (slot: string, stake: Stake, scope: Scope, kind: KindRef, held: HeldOn) => {
+      const ownKind = groupKind(kind);
+      const self = keyOf(scope.subject.object);
+      for (const [planKind, plan] of counted.plans) {
+        const key = scope.view
+          .index(plan, scope.subject.namespace)
+          .rival(slot, stake.owner, planKind === ownKind ? self : undefined);
+        if (key !== undefined) return { kind: planKind, key, isHeld: false };
+      }
+      return held(counted.id, slot)
+        .filter(({ value }) => value !== stake.owner)
+        .map(({ hold }) => ({ kind: hold.kind, key: objectKey(hold.namespace, hold.name), isHeld: true }))
+        .find((rival) => rival.kind !== ownKind || rival.key !== self);
+    };
+
+    const conflicts = (stake: Stake, scope: Scope, kind: KindRef, held: HeldOn): Finding[] =>
+      [...stake.keys.values()].flatMap(({ value, place, collidesWith }) => {
+        const rival = collidesWith
+          .map((slot) => rivalFor(stake.group + slot, stake, scope, kind, held))
+          .find(Boolean);
+        scope.notes?.push(`${quote(value)} is ${rival ? `held by ${rival.key}` : 'free'}`);
+        if (!rival) return [];
+        const holder = `${rival.kind.split('.')[0] ?? ''} ${rival.key}${rival.isHeld ? ', which is still being admitted' : ''}`;
+        return {
+          place,
+          message: message
+            ? message(scope, { key: value, holder: rival.key })
+            : `${quote(value)} is already taken by ${holder}`,
+        };
+      });
+
+    const tally: Tally = {
+      ...counted.facts,
+
+      contest(scope, { operation, before }, kind) {
+        const stake = operation === 'CREATE' || operation === 'UPDATE' ? stakeOf(scope, kind) : undefined;
+        if (!stake) return undefined;
+        const counts = counted.plans.has(groupKind(kind)) && counting.includes(scope);
+        // An object that starts to count adds all of its keys, changed or not.
+        const added = addedTo(
+          stake,
+          before && counted.previously(before, (old) => (counts ? countedStake : stakeOf)(old, kind)),
+        );
+        const judged = spec.onUpdate === 'AllKeys' ? stake : added;
+        if (judged.keys.size === 0) return undefined;
+        return {
+          claims: counts
+            ? [...occupancyOf(added).slots].map((slot) => ({ tally: counted.id, slot, value: added.owner }))
+            : [],
+          prepare: () => (held) => conflicts(judged, scope, kind, held),
+        };
+      },
+
+      audit(scope, kind) {
+        const stake = stakeOf(scope, kind);
+        return stake ? conflicts(stake, scope, kind, NOTHING_HELD) : [];
+      },
+    };
+    return { tally };
+  },
+});

@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import type { Diagnostic } from '../expression/context.js';
+import { valueAtPlace } from '../expression/path-steps.js';
+import { isDeeperThan } from '../k8s/review.js';
+import type { Place } from '../util/errors.js';
+import { isList, isObject, type Value } from '../util/json.js';
+import { suggestion } from '../util/suggest.js';
+import { quote, toText } from '../util/text.js';
+
+const MAX_DOCUMENT_DEPTH = 64;
+
+const TYPE_NAMES: Record<string, string> = {
+  array: 'a list',
+  object: 'a map of fields',
+  record: 'a map',
+  string: 'a string',
+  number: 'a number',
+  boolean: 'true or false',
+};
+
+function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
+  const input = issue.input as Value;
+  switch (issue.code) {
+    case 'unrecognized_keys': {
+      const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
+      return issue.keys.map((key) => `unknown field ${quote(key)}${suggestion(key, known)}`).join('\n');
+    }
+    case 'invalid_type': {
+      if (input === undefined) return 'is required';
+      const needsQuotes = issue.expected === 'string' && typeof input !== 'object';
+      const isBareTemplate = isObject(input) && Object.keys(input).some((key) => key.startsWith('{'));
+      const fix =
+        needsQuotes || isBareTemplate
+          ? '; put it in quotes'
+          : issue.expected === 'array'
+            ? '; write [ ] around it'
+            : '';
+      return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}, not ${quote(input)}${fix}`;
+    }
+    case 'invalid_value':
+      return input === undefined
+        ? 'is required'
+        : `can't be ${quote(input)}${suggestion(toText(input), issue.values.map(String))}`;
+    case 'too_small':
+      return 'must not be empty';
+    default:
+      return undefined;
+  }
+}
+
+/** A copy that lacks the fields at `places`. */
+function without(value: Value, places: readonly Place[]): Value {
+  if (places.length === 0) return value;
+  const below = new Map<Place[number] | undefined, Place[]>();
+  for (const [step, ...rest] of places) if (!below.get(step)?.push(rest)) below.set(step, [rest]);
+  if (isList(value)) return value.map((item, index) => without(item, below.get(index) ?? []) ?? null);
+  if (!isObject(value)) return value;
+  const kept = Object.entries(value).filter(([key]) => !below.get(key)?.some((rest) => rest.length === 0));
+  return Object.fromEntries(kept.map(([key, field]) => [key, without(field, below.get(key) ?? [])]));
+}
+
+const placeOf = (issue: z.core.$ZodIssue): Place => issue.path.filter((step) => typeof step !== 'symbol');
+
+function diagnosticsOf(issue: z.core.$ZodIssue, document: Value): Diagnostic[] {
+  const place = placeOf(issue);
+  if (issue.code !== 'unrecognized_keys') {
+    return [
+      {
+        severity: 'error',
+        place,
+        message: valueAtPlace(document, place) === undefined ? 'is required' : issue.message,
+      },
+    ];
+  }
+  const messages = issue.message.split('\n');
+  return issue.keys.map((key, index) => ({
+    severity: 'error',
+    place: [...place, key],
+    atKey: true,
+    message: messages[index] ?? '',
+  }));
+}
+
+/**
+ * Checks a document against a schema, in words for its author. The result is the document itself rather than zod's
+ * copy, which would lose a key named `__proto__`; so schemas must not transform or fill in defaults.
+ */
+export function validateShape<Shape>(
+  schema: z.ZodType<Shape>,
+  document: Value,
+  diagnostics: Diagnostic[],
+): Shape | undefined {
+  if (isDeeperThan(document, MAX_DOCUMENT_DEPTH)) {
+    diagnostics.push({
+      severity: 'error',
+      place: [],
+      message: `is nested more than ${MAX_DOCUMENT_DEPTH} levels deep`,
+    });
+    return undefined;
+  }
+  const issuesIn = (value: Value): z.core.$ZodIssue[] =>
+    schema.safeParse(value, { error: wordIssue }).error?.issues ?? [];
+  // The API server drops a field that was left empty, so a file must read the same.
+  const found = issuesIn(document);
+  const empty = found
+    .map(placeOf)
+    .filter((place) => typeof place.at(-1) === 'string' && valueAtPlace(document, place) === undefined);
+  const pruned = without(document, empty);
+  const issues = empty.length > 0 ? issuesIn(pruned) : found;
+  for (const diagnostic of issues.flatMap((issue) => diagnosticsOf(issue, pruned)))
+    diagnostics.push(diagnostic);
+  return issues.length === 0 ? (pruned as Shape) : undefined;
+}

@@ -1,0 +1,120 @@
+import type { Source } from '../../inventory/cluster-view.js';
+import type { Obstacle } from '../../inventory/feed.js';
+import { kindName, type ApiResource, type KindCatalog, type KindRef } from '../../k8s/kinds.js';
+import { dig } from '../../util/json.js';
+import { Reconciler } from '../../util/work-queue.js';
+import type { Installation } from '../installation.js';
+
+export interface Need extends Source {
+  readonly verbs: readonly string[];
+}
+
+export const unknownKind = (kind: KindRef): Obstacle => ({
+  reason: 'UnknownKind',
+  message: `the cluster does not serve ${kindName(kind)}`,
+});
+
+export function forbidden(
+  { group, plural }: ApiResource,
+  namespace: string,
+  verbs: readonly string[],
+): Obstacle {
+  const rule = `{apiGroups: ["${group}"], resources: [${plural}], verbs: [${verbs.join(', ')}]}`;
+  const role = namespace ? `a Role in ${namespace}` : 'a ClusterRole';
+  return {
+    reason: 'Forbidden',
+    message: `Tallygate's ServiceAccount lacks a permission; add this rule to ${role} that it has: ${rule}`,
+  };
+}
+
+const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+// RBAC can't be watched without the right to read it, so every answer is asked for again.
+const RECHECK_REFUSED_MS = 3000;
+const RECHECK_ALLOWED_MS = 30_000;
+// Policies choose how many questions there are. The API server's share for Tallygate also carries its Lease.
+const QUESTIONS_AT_ONCE = 8;
+const GAP_MS = 100;
+
+interface Question {
+  readonly attributes: { group: string; resource: string; namespace: string; verb: string };
+  isAllowed?: boolean;
+  /** When to ask next, on the monotonic clock. One that was never asked goes first. */
+  dueAt: number;
+  isStillAsked: boolean;
+}
+
+/** Whether Tallygate may do what no watch proves: live reads, labelling nodes, writing companions. */
+export class Permissions {
+  private readonly questions = new Map<string, Question>();
+  private readonly reconciler: Reconciler;
+
+  constructor(
+    private readonly installation: Installation,
+    private readonly catalog: () => KindCatalog,
+    private readonly onChange: () => void,
+  ) {
+    this.reconciler = new Reconciler('check its permissions', () => this.askWhatIsDue(), installation);
+  }
+
+  stop(): void {
+    this.reconciler.stop();
+  }
+
+  obstacle({ kind, namespace, verbs }: Need): Obstacle | undefined {
+    const resource = this.catalog().find(kind);
+    if (!resource) return unknownKind(kind);
+    const answers = verbs.map(
+      (verb) =>
+        this.question({ group: resource.group, resource: resource.plural, namespace, verb }).isAllowed,
+    );
+    if (answers.includes(false)) return forbidden(resource, namespace, verbs);
+    return answers.includes(undefined)
+      ? { reason: 'Syncing', message: `access to ${resource.plural} is being checked` }
+      : undefined;
+  }
+
+  /** Forgets whatever was not asked about since the last call. */
+  sweep(): void {
+    for (const [key, question] of this.questions) {
+      if (!question.isStillAsked) this.questions.delete(key);
+      question.isStillAsked = false;
+    }
+  }
+
+  private question(attributes: Question['attributes']): Question {
+    const key = Object.values(attributes).join(' ');
+    let question = this.questions.get(key);
+    if (!question) {
+      this.questions.set(key, (question = { attributes, dueAt: -Infinity, isStillAsked: true }));
+      this.reconciler.trigger();
+    }
+    question.isStillAsked = true;
+    return question;
+  }
+
+  private async askWhatIsDue(): Promise<void> {
+    const { clock } = this.installation;
+    const due = [...this.questions.values()].filter(({ dueAt }) => dueAt <= clock.monotonic());
+    const batch = due.sort((left, right) => left.dueAt - right.dueAt || 0).slice(0, QUESTIONS_AT_ONCE);
+    await Promise.all(batch.map((question) => this.ask(question)));
+    const next = [...this.questions.values()].reduce((first, { dueAt }) => Math.min(first, dueAt), Infinity);
+    if (next === -Infinity) this.reconciler.trigger();
+    else if (next < Infinity) this.reconciler.triggerAfter(Math.max(next - clock.monotonic(), GAP_MS));
+  }
+
+  private async ask(question: Question): Promise<void> {
+    const { client, clock } = this.installation;
+    const body = {
+      apiVersion: 'authorization.k8s.io/v1',
+      kind: 'SelfSubjectAccessReview',
+      spec: { resourceAttributes: question.attributes },
+    };
+    // If it fails, the others get their turn first.
+    question.dueAt = clock.monotonic();
+    const isAllowed = dig(await client.request('POST', REVIEWS, { body }), 'status', 'allowed') === true;
+    question.dueAt = clock.monotonic() + (isAllowed ? RECHECK_ALLOWED_MS : RECHECK_REFUSED_MS);
+    if (isAllowed === question.isAllowed) return;
+    question.isAllowed = isAllowed;
+    this.onChange();
+  }
+}

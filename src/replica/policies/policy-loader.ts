@@ -1,0 +1,235 @@
+import { PolicySet } from '../../engine/policy-set.js';
+import type { Demand } from '../../inventory/cluster-view.js';
+import type { Obstacle } from '../../inventory/feed.js';
+import type { Inventory } from '../../inventory/inventory.js';
+import { isOnlyInFiles, kindOf, type KindCatalog } from '../../k8s/kinds.js';
+import { generationOf, nameOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
+import { compilePolicy } from '../../policy/compile.js';
+import { compileException, type Exception } from '../../policy/exception.js';
+import { demandsOf, type Compiled, type Duty, type Policy } from '../../policy/policy.js';
+import type { Value } from '../../util/json.js';
+import { Pacer } from '../../util/pacer.js';
+import { Reconciler, type Ambient } from '../../util/work-queue.js';
+import { errorsOf } from './installed-policies.js';
+import { unknownKind, type Permissions } from './permissions.js';
+import { PolicyRoom } from './policy-room.js';
+import { controlNeeds, liveNeed, namedKinds } from './required-permissions.js';
+import { Rollout, worstObstacle, type Versioned } from './rollout.js';
+
+/** GatePolicies and GateExceptions together. */
+export interface Documents {
+  readonly resources: readonly KubeObject[];
+  readonly files: readonly KubeObject[];
+}
+
+export interface LoaderOptions {
+  /** Undefined until they have been listed. */
+  readonly documents: () => Documents | undefined;
+  readonly catalog: () => KindCatalog;
+  readonly inventory: Inventory;
+  readonly permissions: Permissions;
+  readonly duties: readonly Duty[];
+  /** What the elected replica needs on top. */
+  readonly moreDemands: () => readonly Demand[];
+  readonly onChange: () => void;
+}
+
+const sameItems = <Item>(left: readonly Item[], right: readonly Item[]): boolean =>
+  left.length === right.length && new Set([...left, ...right]).size === left.length;
+
+/** Compiles policies as they change, has their indexes built, and swaps each generation in when it is ready. */
+export class PolicyLoader {
+  /** By uid, or for a file by name. */
+  readonly policies = new Map<string, Rollout<Policy>>();
+  readonly exceptions = new Map<string, Rollout<Exception>>();
+  /** What requests are judged by. */
+  active = new PolicySet([]);
+  /** The newest generations that compile, in force or not. */
+  accepted = new PolicySet([]);
+  /** How many requests are under way by each set. */
+  private readonly retained = new Map<PolicySet, number>();
+  private isUpToDate = false;
+  private isStopped = false;
+  private readonly reconciler: Reconciler;
+
+  constructor(
+    private readonly ambient: Ambient,
+    private readonly options: LoaderOptions,
+  ) {
+    this.reconciler = new Reconciler('load the policies', () => this.load(), ambient);
+  }
+
+  /** Whether every policy is in force, or is held up by more than time. */
+  get isSettled(): boolean {
+    return this.isUpToDate && !this.rollouts.some(({ isSyncing }) => isSyncing);
+  }
+
+  get rollouts(): Rollout<Versioned>[] {
+    return [...this.policies.values(), ...this.exceptions.values()];
+  }
+
+  /** The custom resources, as last loaded. */
+  get resources(): KubeObject[] {
+    return this.rollouts.flatMap(({ object, isFromFile }) => (isFromFile ? [] : [object]));
+  }
+
+  /** Whether it is settled on nothing older than a list. What it had before the list, and is not in it, was deleted. */
+  hasCaughtUp(knownBefore: readonly KubeObject[], listed: readonly KubeObject[]): boolean {
+    const loaded = new Map(this.resources.map((object) => [uidOf(object), generationOf(object)]));
+    const existing = new Set(listed.map(uidOf));
+    return (
+      this.isSettled &&
+      listed.every((object) => (loaded.get(uidOf(object)) ?? 0) >= generationOf(object)) &&
+      knownBefore.map(uidOf).every((uid) => existing.has(uid) || !loaded.has(uid))
+    );
+  }
+
+  readonly reload = (): void => this.reconciler.trigger();
+
+  /** Keeps a set's indexes, though an edit replaces it, until the returned function is called. */
+  readonly retain = (set: PolicySet): (() => void) => {
+    this.retained.set(set, (this.retained.get(set) ?? 0) + 1);
+    return () => {
+      const left = (this.retained.get(set) ?? 0) - 1;
+      if (left > 0) this.retained.set(set, left);
+      else this.retained.delete(set);
+      if (left === 0 && set !== this.active) this.reload();
+    };
+  };
+
+  stop(): void {
+    this.isStopped = true;
+    this.reconciler.stop();
+    this.options.inventory.require([]);
+  }
+
+  private async load(): Promise<void> {
+    const pacer = new Pacer();
+    const { inventory, permissions } = this.options;
+    const documents = this.options.documents();
+    if (!documents) return;
+    this.isUpToDate = false;
+    await pacer.finish(this.compile(this.policies, 'GatePolicy', compilePolicy, documents));
+    await pacer.finish(this.compile(this.exceptions, 'GateException', compileException, documents));
+    this.require();
+    await pacer.finish(inventory.build());
+
+    for (const rollout of this.exceptions.values()) {
+      rollout.advance((exception) => this.obstacleTo(this.demandsOf(exception)));
+    }
+    for (const rollout of this.policies.values()) this.advance(rollout);
+    permissions.sweep();
+    this.active = this.setOf('active');
+    this.accepted = this.setOf('accepted');
+    // No request can start under an old generation now, so its indexes go unless one is under way.
+    this.require();
+    this.isUpToDate = true;
+    this.options.onChange();
+  }
+
+  private advance(rollout: Rollout<Policy>): void {
+    const before = rollout.obstacle?.message;
+    rollout.advance(
+      (policy) => this.obstacleTo(this.demandsOf(policy)),
+      (policy) => this.shortfallOf(policy),
+    );
+    const { obstacle, object } = rollout;
+    if (obstacle && obstacle.reason !== 'Syncing' && obstacle.message !== before) {
+      this.ambient.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
+    }
+  }
+
+  private *compile<Loaded extends Versioned>(
+    rollouts: Map<string, Rollout<Loaded>>,
+    kind: string,
+    compile: (document: Value, catalog: KindCatalog) => Compiled<Loaded>,
+    documents: Documents,
+  ): Iterable<void> {
+    const ofKind = (objects: readonly KubeObject[]): KubeObject[] =>
+      objects.filter((object) => kindOf(object).kind === kind);
+    const files = new Map(ofKind(documents.files).map((object) => [nameOf(object), object]));
+    const all = new Map([
+      ...files,
+      ...ofKind(documents.resources).map((object) => [uidOf(object), object] as const),
+    ]);
+    for (const key of rollouts.keys()) if (!all.has(key)) rollouts.delete(key);
+
+    const room = new PolicyRoom(this.rollouts);
+    for (const [key, object] of all) {
+      const rollout = rollouts.get(key) ?? new Rollout(object, files.has(key), compile);
+      rollouts.set(key, rollout);
+      if (rollout.update(object, this.options.catalog(), room) && !rollout.latest.value) {
+        this.ambient.logger.error(
+          { [kind]: nameOf(object), error: errorsOf(rollout.latest) },
+          'not accepted; any earlier version stays in force',
+        );
+      }
+      yield;
+    }
+  }
+
+  private demandsOf(loaded: Policy | Exception): readonly Demand[] {
+    const { duties } = this.options;
+    if (duties.length === 0) return [];
+    return 'rules' in loaded ? demandsOf(loaded, ...duties) : loaded.demands;
+  }
+
+  private require(): void {
+    // A load that was under way would start watches that nothing stops.
+    if (this.isStopped) return;
+    const rollouts = [...this.policies.values(), ...this.exceptions.values()];
+    const { inventory, moreDemands } = this.options;
+    const inForce = new Set([
+      ...[this.active, ...this.retained.keys()].flatMap((set) => [...set.policies, ...set.exceptions]),
+      // A file has no status to say that it was in force before this replica started.
+      ...rollouts.flatMap(
+        ({ active, accepted, isFromFile }) => active ?? (isFromFile ? accepted : undefined) ?? [],
+      ),
+    ]);
+    const kept = (demands: readonly Demand[]): Demand[] => demands.filter(({ live }) => !live);
+    const pending = rollouts.flatMap(({ accepted }) => {
+      const demands = accepted && !inForce.has(accepted) ? kept(this.demandsOf(accepted)) : [];
+      // A generation that lacks one thing has no use for the rest.
+      const refused = demands.filter(
+        (demand) => inventory.memory.isRefused(demand) && inventory.obstacle(demand),
+      );
+      return refused.length > 0 ? refused : demands;
+    });
+    inventory.require(
+      kept([...[...inForce].flatMap((one) => this.demandsOf(one)), ...moreDemands()]),
+      pending,
+    );
+  }
+
+  private obstacleTo(demands: readonly Demand[]): Obstacle | undefined {
+    const { inventory, permissions } = this.options;
+    return worstObstacle(
+      demands.map((demand) =>
+        demand.live ? permissions.obstacle(liveNeed(demand)) : inventory.obstacle(demand),
+      ),
+    );
+  }
+
+  /** What leaves a part of a policy undone, and is no reason to hold back the rest. */
+  private shortfallOf(policy: Policy): Obstacle | undefined {
+    const { catalog, duties, permissions } = this.options;
+    const awaited = namedKinds(policy).filter((kind) => !isOnlyInFiles(kind));
+    const unserved = (awaited.length > 0 ? awaited : namedKinds(policy)).find(
+      (kind) => !catalog().find(kind),
+    );
+    const needs = duties.includes('control') ? controlNeeds(policy) : [];
+    return worstObstacle([
+      unserved && unknownKind(unserved),
+      ...needs.map((need) => permissions.obstacle(need)),
+    ]);
+  }
+
+  private setOf(stage: 'active' | 'accepted'): PolicySet {
+    const policies = [...this.policies.values()].flatMap((rollout) => rollout[stage] ?? []);
+    const exceptions = [...this.exceptions.values()].flatMap((rollout) => rollout[stage] ?? []);
+    const current = this[stage];
+    return sameItems(policies, current.policies) && sameItems(exceptions, current.exceptions)
+      ? current
+      : new PolicySet(policies, exceptions);
+  }
+}

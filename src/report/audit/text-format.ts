@@ -1,0 +1,98 @@
+import { reasonsOf, type Coverage, type Result, type RuleNote } from '../../audit/results.js';
+import type { Counts, PolicySummary, RuleSummary, Summary } from '../../audit/summary.js';
+import { counted, numeral, printable, truncate } from '../../util/text.js';
+import { bar, canvasOf, widest, type Canvas } from './drawing.js';
+import { CLUSTER_SCOPE, subjectOf, type Run } from './format.js';
+
+const EXAMPLES = 3;
+const NAMESPACES = 5;
+const NAMED_RULES = 5;
+const BAR_WIDTH = 24;
+const LONGEST_NAMESPACE = 40;
+const LONGEST_EXAMPLE = 300;
+
+const tallyOf = ({ violations, errors }: Counts): string =>
+  counted(violations, 'violation') + (errors > 0 ? `, ${counted(errors, 'error')}` : '');
+
+function* ruleLines(summary: RuleSummary, { paint }: Canvas): Generator<string> {
+  const { rule, violations, errors, violationSample, errorSample } = summary;
+  if (violations + errors === 0) return;
+  const example = (result: Result): string => {
+    const text = `${result.group === undefined ? `${subjectOf(result)}: ` : ''}${result.message}`;
+    return `    ${result.isError ? paint('red', 'error: ') : ''}${printable(truncate(text, LONGEST_EXAMPLE))}`;
+  };
+  const action = paint(rule.action === 'Deny' ? 'red' : 'yellow', rule.action);
+  yield `  ${printable(rule.name)} (${action}${rule.severity ? `, ${rule.severity}` : ''}): ${tallyOf(summary)}`;
+  const shown = [...violationSample.slice(0, EXAMPLES), ...errorSample.slice(0, EXAMPLES)];
+  yield* shown.map(example);
+  const hidden = violations + errors - shown.length;
+  if (hidden > 0) yield paint('dim', `    and ${numeral(hidden)} more`);
+}
+
+function* namespaceLines({ namespaces }: PolicySummary, { paint }: Canvas): Generator<string> {
+  const all = [...namespaces].sort(([left, few], [right, many]) => many - few || (left < right ? -1 : 1));
+  const top = all
+    .slice(0, NAMESPACES)
+    .map(([name, count]) => ({ name: truncate(printable(name || CLUSTER_SCOPE), LONGEST_NAMESPACE), count }));
+  const most = top[0]?.count;
+  if (most === undefined) return;
+  const width = widest(top.map(({ name }) => name));
+  yield '  by namespace:';
+  for (const { name, count } of top) {
+    const amount = numeral(count).padStart(numeral(most).length);
+    yield `    ${name.padEnd(width)}  ${amount}  ${paint('dim', bar(count / most, BAR_WIDTH))}`;
+  }
+  const rest = all.slice(NAMESPACES);
+  const inRest = rest.reduce((sum, [, count]) => sum + count, 0);
+  if (rest.length > 0) yield paint('dim', `    and ${numeral(inRest)} in ${counted(rest.length, 'other')}`);
+}
+
+/** A line for each reason, with the rules that it is the reason for. */
+export function describeNotes(notes: readonly RuleNote[]): string[] {
+  return reasonsOf(notes).map((reason) => {
+    const ids = [
+      ...new Set(
+        notes.filter((note) => note.reason === reason).map(({ policy, rule }) => `${policy}/${rule}`),
+      ),
+    ];
+    const more = ids.length > NAMED_RULES ? ` and ${numeral(ids.length - NAMED_RULES)} more` : '';
+    return printable(`${ids.slice(0, NAMED_RULES).join(', ')}${more}: ${reason}`);
+  });
+}
+
+/** Those with no finding, of which some rule was applied and nothing was missed. */
+function cleanPolicies({ policies }: Summary, { gaps, skipped }: Coverage): string[] {
+  const isClean = ([name, { violations, errors, rules }]: [string, PolicySummary]): boolean =>
+    violations + errors === 0 &&
+    !gaps.some(({ policy }) => policy === name) &&
+    [...rules.keys()].some((rule) => !skipped.some((note) => note.policy === name && note.rule === rule));
+  return [...policies].filter(isClean).map(([name]) => printable(name));
+}
+
+function* summaryLines(summary: Summary, coverage: Coverage, canvas: Canvas): Generator<string> {
+  const { paint } = canvas;
+  const broken = [...summary.policies].filter(([, { violations, errors }]) => violations + errors > 0);
+  for (const [name, policy] of broken.sort(([, left], [, right]) => right.violations - left.violations)) {
+    yield `${paint('bold', printable(name))}: ${tallyOf(policy)}`;
+    for (const rule of policy.rules.values()) yield* ruleLines(rule, canvas);
+    yield* namespaceLines(policy, canvas);
+    yield '';
+  }
+  const clean = cleanPolicies(summary, coverage);
+  if (clean.length > 0) yield `${paint('green', 'clean:')} ${clean.join(', ')}`;
+  for (const line of describeNotes(coverage.skipped)) yield `${paint('yellow', 'skipped:')} ${line}`;
+  for (const line of describeNotes(coverage.gaps)) yield `${paint('red', 'incomplete:')} ${line}`;
+
+  const scope = `${counted(coverage.objects, 'object')} and ${counted(summary.policies.size, 'policy', 'policies')}`;
+  const caveat = coverage.gaps.length > 0 ? ' The audit is incomplete, so there may be more.' : '';
+  yield paint('bold', `Audited ${scope}: ${tallyOf(summary)}.${caveat}`);
+  const isAbridged = ({ violations, errors }: Counts): boolean => Math.max(violations, errors) > EXAMPLES;
+  if (broken.some(([, { rules }]) => [...rules.values()].some(isAbridged)))
+    yield paint('dim', 'To see them all, add -o html, csv or json.');
+}
+
+export async function* textFormat({ batches, summary, coverage }: Run): AsyncGenerator<string> {
+  const reading = batches[Symbol.asyncIterator]();
+  while (!(await reading.next()).done);
+  yield `${[...summaryLines(summary, coverage, canvasOf(process.stdout))].join('\n')}\n`;
+}

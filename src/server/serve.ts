@@ -1,0 +1,124 @@
+import { once } from 'node:events';
+import type { AddressInfo, Server } from 'node:net';
+import { destination, pino } from 'pino';
+import { sameKind, type KindRef } from '../k8s/kinds.js';
+import { sleep, systemClock } from '../util/clock.js';
+import { InputError, messageOf } from '../util/errors.js';
+import type { Logger } from '../util/logger.js';
+import { AdmissionServer, CONNECTION_LIMITS } from '../webhook/admission-server.js';
+import type { Backend } from '../webhook/backend.js';
+import { Metrics } from '../webhook/metrics.js';
+import { Reviewer } from '../webhook/reviewer.js';
+import { readClientCa } from './client-ca.js';
+import { clusterMode } from './cluster-mode.js';
+import { fileMode } from './file-mode.js';
+import { createOpsServer } from './metrics/ops-server.js';
+import { registerStateMetrics } from './metrics/state-metrics.js';
+import type { Mode } from './mode.js';
+import { settingsFrom, type ServeFlags, type Settings } from './settings.js';
+
+/** If whatever reads the log stalls, lines past this are dropped rather than requests held up. */
+const MAX_BUFFERED_LOG_BYTES = 8 * 1024 * 1024;
+/** A write for each line would cost a denial as much as deciding it. */
+const LOG_BATCH = { bytes: 12 * 1024, ms: 10 };
+
+function createLogger({ logLevel, replicaName }: Settings): Logger {
+  const options = {
+    level: logLevel,
+    base: { replica: replicaName },
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (level: string) => ({ level }) },
+  };
+  const output = destination({ sync: false, minLength: LOG_BATCH.bytes, maxLength: MAX_BUFFERED_LOG_BYTES });
+  let flushing: NodeJS.Timeout | undefined;
+  const flush = (): void => {
+    flushing = undefined;
+    output.flush();
+  };
+  return pino(options, {
+    write(line) {
+      output.write(line);
+      flushing ??= setTimeout(flush, LOG_BATCH.ms);
+    },
+  });
+}
+
+async function listen(server: Server, host: string | undefined, port: number, flag: string): Promise<number> {
+  try {
+    // A connection that finds the backlog full is tried again only after a second, and Node's default is 511.
+    await once(server.listen({ host, port, backlog: CONNECTION_LIMITS.most }), 'listening');
+    return (server.address() as AddressInfo).port;
+  } catch (error) {
+    throw new InputError(`can't listen: ${messageOf(error)}; choose another ${flag} or --host`);
+  }
+}
+
+/** Bodies of subresources, which discovery doesn't list as kinds. */
+const BODY_KINDS = ['Scale', 'Eviction', 'PodExecOptions', 'PodAttachOptions', 'PodPortForwardOptions'];
+
+function isKnownKind(backend: Backend, { group, kind }: KindRef): boolean {
+  if (backend.catalog().find({ group, kind }) ?? BODY_KINDS.includes(kind)) return true;
+  return backend
+    .policies()
+    .rules.some(({ kinds }) => kinds !== '*' && kinds.some((named) => sameKind(named, { group, kind })));
+}
+
+const termination = (): Promise<string> =>
+  new Promise((resolve) => {
+    for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, resolve);
+  });
+
+/** Runs until a signal, then drains: unready first, so that no new caller is sent here by the time it stops listening. */
+export async function serve(flags: ServeFlags): Promise<void> {
+  const settings = settingsFrom(flags);
+  const { cluster, host, role } = settings;
+  const logger = createLogger(settings);
+  const clientCa = settings.clientCa === undefined ? undefined : await readClientCa(settings.clientCa);
+  const metrics: Metrics = new Metrics((kind) => isKnownKind(mode.backend, kind));
+  let webhook: AdmissionServer | undefined;
+  const parts = {
+    settings,
+    logger,
+    metrics,
+    onCertificates: () => webhook?.useCertificates(mode.certificates()),
+  };
+  const mode: Mode = cluster ? await clusterMode(cluster, parts) : fileMode(parts);
+  const { backend } = mode;
+  metrics.collectProcessMetrics();
+  registerStateMetrics(metrics.registry, backend);
+
+  let phase: 'starting' | 'draining' | undefined = 'starting';
+  const identity = { replica: settings.replicaName, mode: cluster ? 'cluster' : 'file', role };
+  const whyNotReady = (): string | undefined => backend.whyNotReady() ?? (phase && `it is ${phase}`);
+  const ops = createOpsServer({ backend, registry: metrics.registry, identity, whyNotReady });
+  const signal = termination();
+  try {
+    const metricsPort = await listen(ops, host, settings.metricsPort, '--metrics-port');
+    if ((await Promise.race([mode.start(), signal])) !== undefined) return;
+    if (role !== 'audit') {
+      webhook = new AdmissionServer({
+        reviewer: new Reviewer(backend, metrics, logger),
+        metrics,
+        logger,
+        clientCa,
+        certificates: mode.certificates(),
+      });
+    }
+    const port = webhook && (await listen(webhook.server, host, settings.port, '--port'));
+    mode.open();
+    phase = undefined;
+    logger.info(
+      { mode: identity.mode, role, host, port, metricsPort, certDir: settings.certDir },
+      'listening',
+    );
+
+    logger.info({ signal: await signal }, 'draining');
+    phase = 'draining';
+    webhook?.beginDrain();
+    await sleep(systemClock, settings.shutdownDelay);
+    await webhook?.close();
+  } finally {
+    await mode.stop();
+    ops.close().closeAllConnections();
+  }
+}
