@@ -25,7 +25,7 @@ import { scanFiles } from './file-scan.js';
 import type { Scan } from './results.js';
 
 /** The policies, and the objects that they are to be tried on. */
-export interface Source {
+export interface AuditSource {
   readonly policies: PolicySet;
   /** The rules that were asked about. */
   readonly rules: readonly Rule[];
@@ -41,7 +41,7 @@ async function policiesIn(paths: readonly string[], catalog: KindCatalog): Promi
   return set;
 }
 
-async function fileSource(inventory: readonly string[], paths: readonly string[] = []): Promise<Source> {
+async function fileSource(inventory: readonly string[], paths: readonly string[] = []): Promise<AuditSource> {
   if (inventory.includes(STANDARD_INPUT) && paths.includes(STANDARD_INPUT))
     throw new InputError('standard input can be read only once; give --policies or --inventory as a file');
   const files = new ObjectFiles(inventory, { readsOnce: true });
@@ -67,7 +67,7 @@ async function installedIn(client: ApiClient, catalog: KindCatalog, isOptional: 
 }
 
 /** Given policies are judged as if they were applied: beside the installed exceptions and mutations. */
-async function clusterSource(client: ApiClient, paths: readonly string[] | undefined): Promise<Source> {
+async function clusterSource(client: ApiClient, paths: readonly string[] | undefined): Promise<AuditSource> {
   const served = await discover(client, ONE_OFF_DISCOVERY);
   const given = paths ? await policiesIn(paths, served.catalog) : new PolicySet([]);
   const installed = await installedIn(client, served.catalog, given.rules.length > 0);
@@ -83,9 +83,9 @@ async function clusterSource(client: ApiClient, paths: readonly string[] | undef
 /** Opens what the flags name, for as long as `use` takes. */
 export async function withSource<Value>(
   { inventory, policies, ...flags }: SourceOptions,
-  use: (source: Source) => Promise<Value>,
+  use: (source: AuditSource) => Promise<Value>,
 ): Promise<Value> {
-  const useChecked = (source: Source): Promise<Value> => {
+  const useChecked = (source: AuditSource): Promise<Value> => {
     if (source.rules.length > 0) return use(source);
     throw new InputError(
       policies

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { PolicySet } from '../engine/policy-set.js';
-import { auditObject, type Backdrop } from '../engine/stored-objects.js';
+import { auditObject, type AuditEnv } from '../engine/stored-objects.js';
 import type { Verdict } from '../engine/verdict.js';
 import type { Location } from '../files/documents.js';
-import type { ClusterView, Demand, Source } from '../inventory/cluster-view.js';
+import type { ClusterView, WatchRequirement, WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
 import type { FieldSet } from '../k8s/field-set.js';
 import { groupKind, kindOf, type KindRef } from '../k8s/kinds.js';
@@ -12,7 +12,7 @@ import { namespaceOf, refOf, uidOf, type KubeObject } from '../k8s/kube-object.j
 import type { ObjectSink } from '../k8s/object-sink.js';
 import type { Rule } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { Pacer } from '../util/pacer.js';
 import { jobsOn, whySkipped, type Job } from './jobs.js';
 import { isNamedAsOurs } from './report-formats.js';
@@ -25,7 +25,7 @@ export interface AuditSettings {
   /** The rules to judge by; all by default. The others still mutate the pods that templates would make. */
   readonly rules?: readonly Rule[];
   /** To be read as well, for the caller to look at through `view` afterwards. */
-  readonly demands?: readonly Demand[];
+  readonly requirements?: readonly WatchRequirement[];
   /**
    * For an audit in `serve`, which shares memory and time with admission: what it may take for the objects that rules
    * look at. Without it they are all kept.
@@ -36,8 +36,8 @@ export interface AuditSettings {
 }
 
 /** A source that rules look at, waiting to be filled. */
-export interface Intake {
-  readonly source: Source;
+export interface ListSink {
+  readonly source: WatchSource;
   readonly fields: FieldSet;
   readonly sink: ObjectSink;
   /** Why it could not be filled. */
@@ -47,12 +47,12 @@ export interface Intake {
 /** The state of one audit, whatever its objects come from: a temporary inventory, and what has been covered. */
 export class Auditor {
   readonly coverage: Coverage;
-  readonly intakes: Intake[] = [];
+  readonly listSinks: ListSink[] = [];
   readonly pacer: Pacer;
   readonly rules: ReadonlySet<Rule>;
   readonly view: ClusterView;
   private readonly inventory: Inventory;
-  private readonly backdrop: Backdrop;
+  private readonly env: AuditEnv;
   private readonly reportedGroups = new Set<string>();
   private readonly interrupted = new Set<Job>();
   private readonly timeShares?: TimeShares;
@@ -65,8 +65,8 @@ export class Auditor {
     if (memoryBytes) this.timeShares = new TimeShares(clock);
     this.inventory = new Inventory(
       (source, fields, sink) => {
-        const intake: Intake = { source, fields, sink };
-        this.intakes.push(intake);
+        const intake: ListSink = { source, fields, sink };
+        this.listSinks.push(intake);
         return {
           isStale: () => false,
           obstacle: () => (intake.failure ? { reason: 'Stale', message: intake.failure } : undefined),
@@ -78,7 +78,7 @@ export class Auditor {
     );
     this.view = new InventoryView(this.inventory);
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
-    this.backdrop = { policies, view: this.view, now: clock.now(), isOverdue };
+    this.env = { policies, view: this.view, now: clock.now(), isOverdue };
     this.coverage = { objects: 0, skipped: [], gaps: [] };
     for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, whySkipped(rule));
   }
@@ -93,21 +93,21 @@ export class Auditor {
   }
 
   /** Opens the intakes. Called once, before any object is read. */
-  require(demands: readonly Demand[]): void {
+  require(requirements: readonly WatchRequirement[]): void {
     // As pending, so that the costliest is the first to go if memory runs short.
-    this.inventory.require([], [...demands, ...(this.settings.demands ?? [])]);
+    this.inventory.require([], [...requirements, ...(this.settings.requirements ?? [])]);
   }
 
   /** Why these can't be read yet, or can't be read at all. */
-  obstacleTo(demands: readonly Demand[]): string | undefined {
-    return demands.map((demand) => this.inventory.obstacle(demand)).find(Boolean)?.message;
+  obstacleTo(requirements: readonly WatchRequirement[]): string | undefined {
+    return requirements.map((requirement) => this.inventory.obstacle(requirement)).find(Boolean)?.message;
   }
 
   /** The jobs that can be done now, and those that wait for something. */
   split(jobs: readonly Job[]): [ready: Job[], waiting: Job[]] {
     const ready: Job[] = [];
     const waiting: Job[] = [];
-    for (const job of jobs) (this.obstacleTo(job.demands) === undefined ? ready : waiting).push(job);
+    for (const job of jobs) (this.obstacleTo(job.requirements) === undefined ? ready : waiting).push(job);
     return [ready, waiting];
   }
 
@@ -124,7 +124,7 @@ export class Auditor {
     object: KubeObject,
     jobs: readonly Job[],
     results: Result[],
-    locate?: (place: Place) => Location | undefined,
+    locate?: (place: FieldPath) => Location | undefined,
   ): void {
     // A report that broke a rule would keep itself alive.
     if (jobs.length === 0 || isNamedAsOurs(object)) return;
@@ -153,7 +153,7 @@ export class Auditor {
     for (const { policy, rule, message, reason } of errors) {
       const job = jobs.find((one) => one.rule.id === `${policy}/${rule}`);
       // What the rule looks at was let go for lack of memory, which says nothing about this object.
-      if (job && reason === 'unavailable' && this.obstacleTo(job.demands) !== undefined) {
+      if (job && reason === 'unavailable' && this.obstacleTo(job.requirements) !== undefined) {
         if (!this.interrupted.has(job)) this.miss(job.rule, groupKind(kindOf(object)), message);
         this.interrupted.add(job);
         continue;
@@ -184,7 +184,7 @@ export class Auditor {
     const namespace = namespaceOf(object);
     const startedAt = clock.monotonic();
     this.overdueAt = startedAt + (this.timeShares?.deadlineIn(namespace) ?? OBJECT_DEADLINE_MS);
-    const verdict = auditObject(object, jobs, this.backdrop);
+    const verdict = auditObject(object, jobs, this.env);
     this.timeShares?.charge(namespace, clock.monotonic() - startedAt);
     return verdict;
   }

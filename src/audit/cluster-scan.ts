@@ -31,10 +31,10 @@ export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): S
     try {
       yield* judgeAll(auditor, list(auditor, cluster, listing), ready, (object) => {
         if (listing.jobs.length > 0) auditor.coverage.objects++;
-        for (const { sink } of listing.intakes) sink.upsert(object);
+        for (const { sink } of listing.listSinks) sink.upsert(object);
         kept.offer(listing, object);
       });
-      for (const { sink } of listing.intakes) await auditor.pacer.finish(sink.endList());
+      for (const { sink } of listing.listSinks) await auditor.pacer.finish(sink.endList());
       if (waiting.length > 0) backlogs.push({ listing, jobs: waiting });
     } catch (error) {
       kept.take(listing);
@@ -52,10 +52,10 @@ async function* catchUp(
   kept?: readonly KubeObject[],
 ): Scan {
   const [ready, blocked] = auditor.split(jobs);
-  for (const { rule, demands } of blocked)
-    auditor.miss(rule, groupKind(listing.resource), auditor.obstacleTo(demands) ?? '');
+  for (const { rule, requirements } of blocked)
+    auditor.miss(rule, groupKind(listing.resource), auditor.obstacleTo(requirements) ?? '');
   if (ready.length === 0) return;
-  const again = { ...listing, jobs: ready, intakes: [] };
+  const again = { ...listing, jobs: ready, listSinks: [] };
   try {
     yield* judgeAll(auditor, kept ? [kept] : list(auditor, cluster, again), ready);
   } catch (error) {
@@ -66,9 +66,9 @@ async function* catchUp(
 async function* list(
   { settings: { signal, onProgress } }: Auditor,
   { client, pageSize }: ScannedCluster,
-  { name, resource, namespace, jobs, intakes }: Listing,
+  { name, resource, namespace, jobs, listSinks }: Listing,
 ): AsyncGenerator<readonly KubeObject[]> {
-  const fields = fieldsRead([...jobs, ...intakes]);
+  const fields = fieldsRead([...jobs, ...listSinks]);
   const options = { namespace, fields, pageSize, signal, onExpired: 'resume' } as const;
   let done = 0;
   onProgress?.({ subject: name, done });
@@ -100,11 +100,11 @@ async function* judgeAll(
 }
 
 /** A kind that can't be read costs only the rules that need it. */
-function giveUp(auditor: Auditor, { name, resource, jobs, intakes }: Listing, error: unknown): void {
+function giveUp(auditor: Auditor, { name, resource, jobs, listSinks }: Listing, error: unknown): void {
   auditor.settings.signal?.throwIfAborted();
   if (!(error instanceof ApiError)) throw error;
   const remedy = `; allow "list" on ${resource.plural} in the API group "${resource.group}"`;
   const reason = `${name} can't be listed: ${error.status === 403 ? `forbidden${remedy}` : error.message}`;
-  for (const intake of intakes) intake.failure = reason;
+  for (const intake of listSinks) intake.failure = reason;
   for (const { rule } of jobs) auditor.miss(rule, groupKind(resource), reason);
 }

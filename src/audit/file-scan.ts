@@ -4,9 +4,9 @@ import { asStoredObject, type ObjectDocument } from '../files/object-files.js';
 import { projectionOf, type Projection } from '../k8s/field-set.js';
 import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
-import { InputError, type Place } from '../util/errors.js';
-import type { Auditor, Intake } from './auditor.js';
-import { demandsOfRule, fieldsRead, type Job } from './jobs.js';
+import { InputError, type FieldPath } from '../util/errors.js';
+import type { Auditor, ListSink } from './auditor.js';
+import { requirementsOfRule, fieldsRead, type Job } from './jobs.js';
 import type { Result, Scan } from './results.js';
 import { Spool } from './spool.js';
 
@@ -19,7 +19,7 @@ export interface ScannedFiles {
 
 /** What becomes of the objects of one kind and version. */
 interface Treatment {
-  readonly intakes: readonly Intake[];
+  readonly listSinks: readonly ListSink[];
   readonly ready: readonly Job[];
   /** Any other object may still come, so whatever looks at others waits for the end. */
   readonly waiting: readonly Job[];
@@ -32,10 +32,10 @@ function treatmentsOf(auditor: Auditor): (object: KubeObject) => Treatment {
   const known = new Map<string, Treatment>();
   const decide = (kind: Required<KindRef>): Treatment => {
     const [ready, waiting] = auditor.split(auditor.jobsOn(kind));
-    const intakes = auditor.intakes.filter(
+    const listSinks = auditor.listSinks.filter(
       ({ source }) => sameKind(source.kind, kind) && (source.kind.version ?? kind.version) === kind.version,
     );
-    return { intakes, ready, waiting, project: projectionOf(fieldsRead(waiting)) };
+    return { listSinks, ready, waiting, project: projectionOf(fieldsRead(waiting)) };
   };
   return (object) => {
     const kind = kindOf(object);
@@ -50,7 +50,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   const { policies, onProgress } = auditor.settings;
   auditor.require(
     [...auditor.rules].flatMap((rule) =>
-      rule.audits.flatMap(({ lens }) => demandsOfRule(policies, rule, lens)),
+      rule.audits.flatMap(({ viewKind }) => requirementsOfRule(policies, rule, viewKind)),
     ),
   );
   const treatmentOf = treatmentsOf(auditor);
@@ -61,9 +61,9 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   try {
     for await (const document of documents) {
       const object = withDefaults(asStoredObject(document), catalog);
-      const { intakes, ready, waiting, project } = treatmentOf(object);
-      const locate = locates ? (place: Place) => document.locate(place) : undefined;
-      for (const { source, sink } of intakes)
+      const { listSinks, ready, waiting, project } = treatmentOf(object);
+      const locate = locates ? (place: FieldPath) => document.locate(place) : undefined;
+      for (const { source, sink } of listSinks)
         if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
       if (ready.length + waiting.length > 0) auditor.coverage.objects++;
       auditor.judge(object, ready, results, locate);
@@ -76,13 +76,13 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     // With a part of the inventory missing, a rule that looks at other objects could accuse the innocent.
-    for (const intake of auditor.intakes) intake.failure = error.message;
+    for (const intake of auditor.listSinks) intake.failure = error.message;
     for (const rule of auditor.rules) auditor.miss(rule, undefined, error.message);
     yield results;
     return;
   }
 
-  for (const { sink } of auditor.intakes) await auditor.pacer.finish(sink.endList());
+  for (const { sink } of auditor.listSinks) await auditor.pacer.finish(sink.endList());
   for (const [object, location] of backlog.drain()) {
     auditor.judge(object, treatmentOf(object).waiting, results, () => location ?? undefined);
     if (results.length < BATCH_SIZE) continue;

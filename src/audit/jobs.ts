@@ -1,17 +1,17 @@
 import type { PolicySet } from '../engine/policy-set.js';
 import { rulesAuditing, type AuditedRule } from '../engine/stored-objects.js';
 import { fieldsOf } from '../expression/reads.js';
-import type { Demand } from '../inventory/cluster-view.js';
+import type { WatchRequirement } from '../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { ALL_FIELDS, fieldsAt, unionOf, type FieldSet } from '../k8s/field-set.js';
 import { NAMESPACE, POD, sameKind, type KindRef } from '../k8s/kinds.js';
-import { demandsWithoutRequests, type Rule } from '../policy/policy.js';
+import { requirementsWithoutRequests, type Rule } from '../policy/policy.js';
 import { OWNER_LABEL } from './report-formats.js';
 
 /** One rule's work on one kind. */
 export interface Job extends AuditedRule {
   /** What must have been read, to the end, before the first object is judged. */
-  readonly demands: readonly Demand[];
+  readonly requirements: readonly WatchRequirement[];
   /** What it reads of a judged object. */
   readonly fields: FieldSet;
 }
@@ -23,19 +23,23 @@ const REPORTED_FIELDS = [['uid'], ['generateName'], ['labels', OWNER_LABEL]]
 
 const mutates = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
 
-/** What a rule and the exceptions to it need of the cluster, when it judges through `lens`. */
-export function demandsOfRule(policies: PolicySet, rule: Rule, lens: AuditedRule['lens']): Demand[] {
+/** What a rule and the exceptions to it need of the cluster, when it judges through `viewKind`. */
+export function requirementsOfRule(
+  policies: PolicySet,
+  rule: Rule,
+  viewKind: AuditedRule['viewKind'],
+): WatchRequirement[] {
   // A template is judged as its pod would be after mutation.
-  const podMutations = lens === 'template' ? policies.reachedBy('mutate', POD, '', 'CREATE', '') : [];
+  const podMutations = viewKind === 'template' ? policies.reachedBy('mutate', POD, '', 'CREATE', '') : [];
   return [rule, ...podMutations.map((reached) => reached.rule).filter(mutates)].flatMap((one) => [
-    ...demandsWithoutRequests(one),
-    ...policies.exceptionsTo(one).flatMap(({ demands }) => demands),
+    ...requirementsWithoutRequests(one),
+    ...policies.exceptionsTo(one).flatMap(({ requirements }) => requirements),
   ]);
 }
 
-function fieldsOfRule(policies: PolicySet, { rule, lens }: AuditedRule, kind: KindRef): FieldSet {
+function fieldsOfRule(policies: PolicySet, { rule, viewKind }: AuditedRule, kind: KindRef): FieldSet {
   // A Namespace is also its own `namespaceObject`.
-  if (lens !== 'object' || mutates(rule) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
+  if (viewKind !== 'object' || mutates(rule) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
   return fieldsOf(policies.readsOf(rule), 'object');
 }
 
@@ -43,12 +47,14 @@ function fieldsOfRule(policies: PolicySet, { rule, lens }: AuditedRule, kind: Ki
 export function jobsOn(kind: Required<KindRef>, policies: PolicySet, rules: ReadonlySet<Rule>): Job[] {
   const audited = rulesAuditing(policies, kind).filter(({ rule }) => rules.has(rule));
   // Each mutation sees the last one's result, so they wait for each other.
-  const mutationDemands = audited
+  const mutationRequirements = audited
     .filter(({ rule }) => mutates(rule))
-    .flatMap(({ rule, lens }) => demandsOfRule(policies, rule, lens));
+    .flatMap(({ rule, viewKind }) => requirementsOfRule(policies, rule, viewKind));
   return audited.map((one) => ({
     ...one,
-    demands: mutates(one.rule) ? mutationDemands : demandsOfRule(policies, one.rule, one.lens),
+    requirements: mutates(one.rule)
+      ? mutationRequirements
+      : requirementsOfRule(policies, one.rule, one.viewKind),
     fields: fieldsOfRule(policies, one, kind),
   }));
 }

@@ -9,7 +9,7 @@ import {
 } from '../k8s/kinds.js';
 import type { Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
-import type { Auditor, Intake } from './auditor.js';
+import type { Auditor, ListSink } from './auditor.js';
 import type { Job } from './jobs.js';
 
 /** The kinds that a cluster serves, and the API groups that did not answer discovery. */
@@ -24,7 +24,7 @@ export interface Listing {
   readonly resource: ApiResource;
   readonly namespace: string;
   readonly jobs: Job[];
-  readonly intakes: Intake[];
+  readonly listSinks: ListSink[];
 }
 
 /** What `*` stands for. Kinds that are only computed, such as metrics, never pass admission. */
@@ -58,7 +58,7 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
   const listingOf = (resource: ApiResource, namespace: string): Listing => {
     const kind = resource.preferred ? { group: resource.group, kind: resource.kind } : resource;
     const name = sourceName({ kind, namespace });
-    const listing = listings.get(name) ?? { name, resource, namespace, jobs: [], intakes: [] };
+    const listing = listings.get(name) ?? { name, resource, namespace, jobs: [], listSinks: [] };
     listings.set(name, listing);
     return listing;
   };
@@ -73,10 +73,12 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
     if (auditor.pacer.isDue) await auditor.pacer.turn();
   }
 
-  auditor.require([...listings.values()].flatMap(({ jobs }) => jobs.flatMap(({ demands }) => demands)));
-  for (const intake of auditor.intakes) {
+  auditor.require(
+    [...listings.values()].flatMap(({ jobs }) => jobs.flatMap(({ requirements }) => requirements)),
+  );
+  for (const intake of auditor.listSinks) {
     const resource = served.catalog.find(intake.source.kind);
-    if (resource) listingOf(resource, intake.source.namespace).intakes.push(intake);
+    if (resource) listingOf(resource, intake.source.namespace).listSinks.push(intake);
     else if (isOnlyInFiles(intake.source.kind)) Array.from(intake.sink.endList());
     else intake.failure = `the cluster does not serve ${kindName(intake.source.kind)}`;
   }
@@ -87,11 +89,11 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
 function inReadingOrder(listings: readonly Listing[]): Listing[] {
   const visited = new Set<Listing>();
   const ordered: Listing[] = [];
-  const looked = listings.filter(({ intakes }) => intakes.length > 0);
+  const looked = listings.filter(({ listSinks }) => listSinks.length > 0);
   const visit = (listing: Listing): void => {
     if (visited.has(listing)) return;
     visited.add(listing);
-    const kinds = listing.jobs.flatMap(({ demands }) => demands.map(({ source }) => source.kind));
+    const kinds = listing.jobs.flatMap(({ requirements }) => requirements.map(({ source }) => source.kind));
     for (const other of looked) if (kinds.some((kind) => sameKind(kind, other.resource))) visit(other);
     ordered.push(listing);
   };

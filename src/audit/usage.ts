@@ -1,9 +1,9 @@
-import { demandsWithoutRequests, type Rule } from '../policy/policy.js';
-import type { GroupUsage } from '../policy/rule-type.js';
+import { requirementsWithoutRequests, type Rule } from '../policy/policy.js';
+import type { GroupTotals } from '../policy/rule-type.js';
 import { Auditor, type AuditSettings } from './auditor.js';
 import type { Scan } from './results.js';
 
-export interface GroupStanding extends Omit<GroupUsage, 'max'> {
+export interface GroupStanding extends Omit<GroupTotals, 'max'> {
   /** Absent if its template can't be evaluated. */
   readonly max?: bigint;
   /** `total` over `max`; Infinity for anything over a maximum of 0. */
@@ -18,7 +18,7 @@ export interface LimitUsage {
   readonly incomplete?: string;
 }
 
-function standingOf(usage: GroupUsage): GroupStanding {
+function standingOf(usage: GroupTotals): GroupStanding {
   const max = usage.max();
   if (max === undefined) return { ...usage, max };
   return { ...usage, max, fraction: usage.total === 0n ? 0 : Number(usage.total) / Number(max) };
@@ -36,12 +36,16 @@ export async function measureUsage(
   const limits = (settings.rules ?? settings.policies.rules).filter(
     ({ behaviour }) => behaviour.tally?.usage !== undefined,
   );
-  const auditor = new Auditor({ ...settings, rules: [], demands: limits.flatMap(demandsWithoutRequests) });
+  const auditor = new Auditor({
+    ...settings,
+    rules: [],
+    requirements: limits.flatMap(requirementsWithoutRequests),
+  });
   const reading = scan(auditor);
   while (!(await reading.next()).done);
 
   const usageOf = (rule: Rule): LimitUsage => {
-    const incomplete = auditor.obstacleTo(demandsWithoutRequests(rule));
+    const incomplete = auditor.obstacleTo(requirementsWithoutRequests(rule));
     if (incomplete) return { rule, groups: [], incomplete };
     const groups = Array.from(rule.behaviour.tally?.usage?.(auditor.view) ?? [], standingOf);
     groups.sort((left, right) => fullness(right) - fullness(left) || (left.group < right.group ? -1 : 1));

@@ -1,4 +1,4 @@
-import type { Endpoint } from '../controllers/registration/webhook-entries.js';
+import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
 import { VALIDATING_WEBHOOKS } from '../kube/resources.js';
 import { NAMES, type Installation } from '../replica/installation.js';
 import { listAt, textAt } from '../util/json.js';
@@ -9,7 +9,7 @@ import { SecretCertificates } from './secret-certificates.js';
 import { SecretToken } from './secret-token.js';
 
 export interface CredentialOptions {
-  readonly address: Endpoint['address'];
+  readonly address: WebhookEndpoint['address'];
   /** Without it, the certificates are in the Secret too. */
   readonly directory?: string;
   readonly validityMs: number;
@@ -19,14 +19,14 @@ export interface CredentialOptions {
 
 const TOKEN_IN_PATH = /\/validate\/(\w+)\/(?:fail|ignore)(?:\/pinned)?$/;
 
-function hostsOf(address: Endpoint['address']): string[] {
+function hostsOf(address: WebhookEndpoint['address']): string[] {
   if ('url' in address) return [new URL(address.url).hostname.replace(/^\[|\]$/g, '')];
   const name = `${address.service}.${address.namespace}`;
   return [`${name}.svc`, `${name}.svc.cluster.local`];
 }
 
 /** How the API server and a webhook replica know each other: its certificates, and the token in its path. */
-export class Credentials {
+export class ServingCredentials {
   isLoaded = false;
   private readonly certificates: CertificateSource & { recheck?(): void };
   private readonly secret: SecretCertificates | SecretToken;

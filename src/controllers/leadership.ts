@@ -1,21 +1,26 @@
-import type { Demand, Source } from '../inventory/cluster-view.js';
+import type { WatchRequirement, WatchSource } from '../inventory/cluster-view.js';
 import { NODE, sameKind } from '../k8s/kinds.js';
 import type { Installation } from '../replica/installation.js';
 import type { Membership } from '../replica/membership/membership.js';
-import type { Standing } from '../replica/membership/readiness-gate.js';
+import type { ReadinessGate } from '../replica/membership/readiness-gate.js';
 import type { PolicySources } from '../replica/policies/policy-sources.js';
-import { Reconciler } from '../util/work-queue.js';
+import { WorkQueue } from '../util/work-queue.js';
 import { Generator, type GeneratorParts } from './generate/generator.js';
 import { Registrations } from './registration/registrations.js';
-import { callsFor, type Calls, type Endpoint, type Wanted } from './registration/webhook-entries.js';
+import {
+  callsFor,
+  type WebhookCalls,
+  type WebhookEndpoint,
+  type Wanted,
+} from './registration/webhook-entries.js';
 import { StatusWriter } from './status/status-writer.js';
 import { NodeLabeller } from './steering/node-labeller.js';
 
 export interface LeadershipParts extends GeneratorParts {
   readonly membership: Membership;
-  readonly standing: Standing;
+  readonly standing: ReadinessGate;
   readonly sources: PolicySources;
-  readonly endpoint: () => Endpoint;
+  readonly endpoint: () => WebhookEndpoint;
   /** A replica came, went or reported something new, or an election had another outcome. */
   readonly onMembersChanged: () => void;
   /** A webhook configuration may have changed. */
@@ -31,10 +36,10 @@ export class Leadership {
   /** These start afresh at each election. */
   private controllers?: { generator: Generator; labeller: NodeLabeller };
   private readonly status: StatusWriter;
-  private readonly election: Reconciler;
+  private readonly election: WorkQueue;
   private lastSeen = '';
   /** The calls that the policies need, and what they were worked out from. */
-  private needed?: { from: readonly object[]; calls: Calls };
+  private needed?: { from: readonly object[]; calls: WebhookCalls };
 
   constructor(
     private readonly installation: Installation,
@@ -54,7 +59,7 @@ export class Leadership {
       registrations: this.registrations,
       isLeading: () => this.isLeading,
     });
-    this.election = new Reconciler('review the election', () => this.review(), installation);
+    this.election = new WorkQueue('review the election', () => this.review(), installation);
   }
 
   /** Every webhook replica watches the configurations, since each must know which CAs are published. */
@@ -71,8 +76,8 @@ export class Leadership {
     return this.registrations.trusts(caBundle);
   }
 
-  demands(): Demand[] {
-    return this.controllers?.generator.demands() ?? [];
+  requirements(): WatchRequirement[] {
+    return this.controllers?.generator.requirements() ?? [];
   }
 
   reviewElection(): void {
@@ -91,7 +96,7 @@ export class Leadership {
     this.reconsider();
   }
 
-  sourceChanged(source: Source): void {
+  sourceChanged(source: WatchSource): void {
     this.controllers?.generator.sourceChanged(source);
     if (sameKind(source.kind, NODE)) this.controllers?.labeller.reconsider();
   }

@@ -11,7 +11,7 @@ import { Slots } from '../util/slots.js';
 import { Evaluation } from './evaluation.js';
 import { InventoryView, withDeadline, type LiveReader } from './inventory-view.js';
 import type { PolicySet } from './policy-set.js';
-import { decideContests, NO_HOLDS, settleContests } from './reservations.js';
+import { decideChecks, NO_HOLDS, reserve } from './reservations.js';
 import type { Verdict } from './verdict.js';
 
 export interface EngineParts {
@@ -114,8 +114,8 @@ export class Engine {
 
   validate(request: AdmissionRequest, options: CallOptions = {}): Promise<Verdict> {
     return this.during(options, async (call) => {
-      const { verdict, entrants } = await this.evaluate('validate', request, call);
-      if (entrants.length === 0) return verdict;
+      const { verdict, pendingChecks } = await this.evaluate('validate', request, call);
+      if (pendingChecks.length === 0) return verdict;
 
       const { ledger } = this.parts;
       const isReal = !request.dryRun && options.isTrusted !== false;
@@ -124,10 +124,10 @@ export class Engine {
       // Holds are taken only once everything else has admitted the request.
       if (ledger && verdict.allowed) {
         options.pacer?.stop();
-        verdict.merge(await settleContests(ledger, request, entrants, terms));
-      } else verdict.merge(decideContests(entrants, ledger?.peek() ?? NO_HOLDS));
+        verdict.merge(await reserve(ledger, request, pendingChecks, terms));
+      } else verdict.merge(decideChecks(pendingChecks, ledger?.peek() ?? NO_HOLDS));
       if (isReal && whyNoHolds && verdict.allowed) {
-        for (const { rule, claims, failsClosed } of entrants)
+        for (const { rule, claims, failsClosed } of pendingChecks)
           if (claims.length > 0) verdict.addError(rule, whyNoHolds, failsClosed);
       }
       return verdict;
@@ -161,22 +161,17 @@ export class Engine {
 
     while (true) {
       let overdueAt = clock.monotonic() + timeLeft;
-      const surroundings = {
+      const env = {
         view,
         isOverdue: () => clock.monotonic() > overdueAt,
         willRepeat: () => view.isIncomplete,
       };
       const subject = new Subject(
         { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed },
-        surroundings,
+        env,
       );
-      const circumstances = { kind, subresource, operation, now: clock.now() };
-      const evaluation = new Evaluation(
-        policies,
-        { kind, operation, subject },
-        circumstances,
-        options.explain,
-      );
+      const attributes = { kind, subresource, operation, now: clock.now() };
+      const evaluation = new Evaluation(policies, { kind, operation, subject }, attributes, options.explain);
       const reached = meetsEveryRule
         ? policies.reachedBy(webhook, kind, subresource, operation, '')
         : policies.reachedBy(webhook, kind, subresource, operation, namespace, subject);

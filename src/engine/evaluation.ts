@@ -4,28 +4,28 @@ import { anyPasses } from '../expression/unavailable.js';
 import { POD, sameKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { inWorkloadTerms } from '../k8s/workloads.js';
-import type { Circumstances } from '../policy/exception.js';
-import type { Lens, Route, Rule } from '../policy/policy.js';
-import type { Contest, Finding, Occasion, Tally } from '../policy/rule-type.js';
-import { formatPlace, messageOf, UnavailableError } from '../util/errors.js';
+import type { RequestAttributes } from '../policy/exception.js';
+import type { ViewKind, Route, Rule } from '../policy/policy.js';
+import type { ReservationCheck, Finding, RequestContext, CountingRule } from '../policy/rule-type.js';
+import { formatFieldPath, messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
 import { skipOrDoubt, unlessDoubted, unlessUnreadable } from './doubt.js';
-import { bindingSight, nodeOfBinding, scaleSight, templateSight, type Sight } from './object-views.js';
+import { bindingView, nodeOfBinding, scaleView, templateView, type ObjectView } from './object-views.js';
 import type { PolicySet } from './policy-set.js';
 import { Verdict, type Explanation } from './verdict.js';
 
 /** A rule that has a stake in the ledger, and can be decided only against holds. */
-export interface Entrant {
+export interface PendingCheck {
   readonly rule: Rule;
-  readonly sight: Sight;
+  readonly sight: ObjectView;
   readonly failsClosed: boolean;
-  readonly claims: Contest['claims'];
+  readonly claims: ReservationCheck['claims'];
   /** Absent for a write that is counted but not judged. */
-  readonly decide?: ReturnType<Contest['prepare']>;
+  readonly decide?: ReturnType<ReservationCheck['prepare']>;
   readonly explanation?: Explanation;
 }
 
-type Way = Pick<Route, 'lens' | 'isJudged' | 'failsClosed'>;
+type Way = Pick<Route, 'viewKind' | 'isJudged' | 'failsClosed'>;
 type Skip = [outcome: Explanation['outcome'], why: string];
 
 const notMatched = (field: string | undefined): Skip | undefined =>
@@ -41,14 +41,14 @@ const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? fals
 
 const isEmpty = (findings: readonly Finding[]): boolean => findings.length === 0;
 
-function restated(findings: Finding[], { workload }: Sight): Finding[] {
+function restated(findings: Finding[], { workload }: ObjectView): Finding[] {
   if (!workload) return findings;
   return findings.map(({ message, place = [] }) => {
-    const inPod = formatPlace(place);
+    const inPod = formatFieldPath(place);
     const inWorkload = inWorkloadTerms(place, workload);
     const isQuoted = inPod !== '' && message.startsWith(inPod);
     return {
-      message: isQuoted ? formatPlace(inWorkload) + message.slice(inPod.length) : message,
+      message: isQuoted ? formatFieldPath(inWorkload) + message.slice(inPod.length) : message,
       place: inWorkload,
     };
   });
@@ -57,14 +57,14 @@ function restated(findings: Finding[], { workload }: Sight): Finding[] {
 /** One synchronous pass of rules over one object. The webhook, audit, `check` and `test` all decide through this. */
 export class Evaluation {
   readonly verdict: Verdict;
-  readonly entrants: Entrant[] = [];
-  private sights: Partial<Record<Lens, Sight | undefined>> = {};
+  readonly pendingChecks: PendingCheck[] = [];
+  private sights: Partial<Record<ViewKind, ObjectView | undefined>> = {};
   private latest?: { policy: string; subject: Subject; scope: Scope; before?: Scope };
 
   constructor(
     private readonly policies: PolicySet,
-    private direct: Sight,
-    private readonly circumstances: Circumstances,
+    private direct: ObjectView,
+    private readonly attributes: RequestAttributes,
     private readonly explain = false,
   ) {
     this.verdict = new Verdict(explain ? [] : undefined);
@@ -79,19 +79,21 @@ export class Evaluation {
     this.guarded(rule, way, (explanation) => {
       const { judge, tally } = rule.behaviour;
       const unread =
-        (way.lens === 'binding' || way.lens === 'scale') && this.whySkippedUnread(rule, way.lens);
+        (way.viewKind === 'binding' || way.viewKind === 'scale') && this.whySkippedUnread(rule, way.viewKind);
       if (unread) return unread;
-      const sight = this.sight(way.lens, rule);
+      const sight = this.sight(way.viewKind, rule);
       if (!sight) return ['not matched', 'it has no pod template'];
       if (tally && sight.operation !== 'AUDIT') return this.contest(rule, tally, way, sight, explanation);
 
-      const { scope, occasion } = this.enter(rule, sight, explanation);
+      const { scope, requestContext } = this.enter(rule, sight, explanation);
       const { skip, doubt = sight.doubt } = skipOrDoubt(
         scope,
-        () => this.whySkipped(rule, scope, sight, occasion) ?? this.whyForgiven(rule, sight, occasion),
+        () =>
+          this.whySkipped(rule, scope, sight, requestContext) ??
+          this.whyForgiven(rule, sight, requestContext),
       );
       if (skip) return skip;
-      const find = (): Finding[] => judge?.(scope, occasion) ?? tally?.audit(scope, sight.kind) ?? [];
+      const find = (): Finding[] => judge?.(scope, requestContext) ?? tally?.audit(scope, sight.kind) ?? [];
       const findings = unlessDoubted(doubt, find, isEmpty);
       this.verdict.addFindings(rule, restated(findings, sight));
       return findings.length > 0 ? ['violated', ''] : undefined;
@@ -102,8 +104,8 @@ export class Evaluation {
     this.guarded(rule, way, (explanation) => {
       const sight = this.direct;
       const { mutation } = rule.behaviour;
-      const { scope, occasion } = this.enter(rule, sight, explanation);
-      const { skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, occasion));
+      const { scope, requestContext } = this.enter(rule, sight, explanation);
+      const { skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, requestContext));
       if (skip || !mutation) return skip;
       const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
       const changed = unlessDoubted(doubt, () => mutation.apply(scope, sight.kind), isSame);
@@ -147,15 +149,15 @@ export class Evaluation {
   /** Enters a write in a rule that counts. It keeps its claims even if it can't be judged, as it may be admitted. */
   private contest(
     rule: Rule,
-    tally: Tally,
+    tally: CountingRule,
     way: Way,
-    sight: Sight,
+    sight: ObjectView,
     explanation?: Explanation,
   ): Skip | undefined {
-    const { scope, occasion } = this.enter(rule, sight, explanation);
-    const stake = (): Contest | undefined => tally.contest(scope, occasion, sight.kind);
-    const enter = (claims: Entrant['claims'], decide?: Entrant['decide']): number =>
-      this.entrants.push({ rule, sight, failsClosed: way.failsClosed, explanation, claims, decide });
+    const { scope, requestContext } = this.enter(rule, sight, explanation);
+    const stake = (): ReservationCheck | undefined => tally.checkFor(scope, requestContext, sight.kind);
+    const enter = (claims: PendingCheck['claims'], decide?: PendingCheck['decide']): number =>
+      this.pendingChecks.push({ rule, sight, failsClosed: way.failsClosed, explanation, claims, decide });
     const countOnly = (): void => {
       scope.resetBudget();
       // What can't be evaluated here is not counted by the index either.
@@ -167,7 +169,7 @@ export class Evaluation {
     try {
       let doubt: UnavailableError | undefined;
       if (way.isJudged)
-        ({ skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, occasion)));
+        ({ skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, requestContext)));
       const contest = skip ? undefined : unlessDoubted(doubt, stake, () => true);
       if (contest) {
         const judge = unlessDoubted(
@@ -175,7 +177,7 @@ export class Evaluation {
           () => contest.prepare(),
           () => true,
         );
-        const decide: Entrant['decide'] = (held) => {
+        const decide: PendingCheck['decide'] = (held) => {
           // The policy's later rules have used the scope since.
           scope.notes = explanation?.notes;
           scope.resetBudget();
@@ -194,9 +196,9 @@ export class Evaluation {
   /** A policy's rules share their scope, and with it the values of its variables. */
   private enter(
     rule: Rule,
-    { subject, operation }: Sight,
+    { subject, operation }: ObjectView,
     explanation?: Explanation,
-  ): { scope: Scope; occasion: Occasion } {
+  ): { scope: Scope; requestContext: RequestContext } {
     if (this.latest?.policy !== rule.policy || this.latest.subject !== subject) {
       const before =
         operation === 'UPDATE' && subject.oldObject ? new Scope(subject.about(subject.oldObject)) : undefined;
@@ -209,17 +211,17 @@ export class Evaluation {
     const appliedBefore = (): boolean =>
       before !== undefined &&
       orFalse(() => rule.match.mismatch(before) === undefined && (rule.when?.holds(before) ?? true));
-    return { scope, occasion: { operation, before, appliedBefore } };
+    return { scope, requestContext: { operation, before, appliedBefore } };
   }
 
   /** What settles a subresource's request without the object that it belongs to, which would have to be read. */
-  private whySkippedUnread(rule: Rule, lens: 'binding' | 'scale'): Skip | undefined {
+  private whySkippedUnread(rule: Rule, viewKind: 'binding' | 'scale'): Skip | undefined {
     const { tally, mayRefuseNode } = rule.behaviour;
     // A write that is not judged may still be counted.
     if (tally) return undefined;
     const scope = new Scope(this.direct.subject);
     const { skip } = skipOrDoubt(scope, () => notMatched(rule.match.mismatchByName(scope)));
-    if (skip || lens === 'scale') return skip;
+    if (skip || viewKind === 'scale') return skip;
     // If the node can't be judged, the pod may yet show that the rule is not for it.
     const node = nodeOfBinding(this.direct);
     return skipOrDoubt<Skip>(scope, () =>
@@ -229,16 +231,20 @@ export class Evaluation {
     ).skip;
   }
 
-  private whySkipped(rule: Rule, scope: Scope, sight: Sight, { before }: Occasion): Skip | undefined {
+  private whySkipped(
+    rule: Rule,
+    scope: Scope,
+    sight: ObjectView,
+    { before }: RequestContext,
+  ): Skip | undefined {
     const exceptions = this.policies.exceptionsIn(sight.subject.namespace, rule);
     if (exceptions.length === 0 && !rule.when) return whyNotMatched(rule, scope, before);
     const reasons = [() => whyNotMatched(rule, scope, before)];
     for (const exception of exceptions) {
       reasons.push(() => {
         const isCovered =
-          exception.covers(scope, { ...this.circumstances, kind: sight.kind }) ||
-          (sight.workload !== undefined &&
-            exception.covers(new Scope(this.direct.subject), this.circumstances));
+          exception.covers(scope, { ...this.attributes, kind: sight.kind }) ||
+          (sight.workload !== undefined && exception.covers(new Scope(this.direct.subject), this.attributes));
         return isCovered ? ['excepted', `GateException ${exception.name} covers it`] : undefined;
       });
     }
@@ -251,8 +257,8 @@ export class Evaluation {
 
   private whyForgiven(
     { unchangedPart, match }: Rule,
-    { subject, isUnforgivable }: Sight,
-    { before }: Occasion,
+    { subject, isUnforgivable }: ObjectView,
+    { before }: RequestContext,
   ): Skip | undefined {
     if (!before || !unchangedPart || isUnforgivable) return undefined;
     const isOldViolation =
@@ -261,8 +267,8 @@ export class Evaluation {
     return isOldViolation ? ['skipped', 'the update changes nothing that the rule reads'] : undefined;
   }
 
-  private sight(lens: Lens, { routes }: Rule): Sight | undefined {
-    switch (lens) {
+  private sight(viewKind: ViewKind, { routes }: Rule): ObjectView | undefined {
+    switch (viewKind) {
       case 'object':
         return this.direct;
       case 'template':
@@ -270,16 +276,16 @@ export class Evaluation {
       case 'scale': {
         const { kind } = this.direct;
         const named = routes.find((route) => route.kind !== '*' && sameKind(route.kind, kind))?.kind;
-        return (this.sights.scale ??= scaleSight(this.direct, typeof named === 'object' ? named : kind));
+        return (this.sights.scale ??= scaleView(this.direct, typeof named === 'object' ? named : kind));
       }
       case 'binding':
-        return (this.sights.binding ??= bindingSight(this.direct));
+        return (this.sights.binding ??= bindingView(this.direct));
     }
   }
 
-  private mutatedTemplate(): Sight | undefined {
+  private mutatedTemplate(): ObjectView | undefined {
     let doubt: UnavailableError | undefined;
-    const sight = templateSight(this.direct, (pod) => {
+    const sight = templateView(this.direct, (pod) => {
       const { object, verdict } = this.mutatedPod(pod);
       const lack = verdict.errors.find(({ reason }) => reason === 'unavailable');
       doubt ??=
@@ -289,9 +295,9 @@ export class Evaluation {
     return sight && doubt ? { ...sight, doubt } : sight;
   }
 
-  private mutatedPod(pod: Sight): Evaluation {
+  private mutatedPod(pod: ObjectView): Evaluation {
     const evaluation = new Evaluation(this.policies, pod, {
-      ...this.circumstances,
+      ...this.attributes,
       kind: POD,
       operation: 'CREATE',
     });

@@ -1,7 +1,7 @@
 import {
   NAMESPACES,
   type ClusterView,
-  type Demand,
+  type WatchRequirement,
   type Index,
   type IndexPlan,
   type LiveQuery,
@@ -50,14 +50,14 @@ export class InventoryView implements ClusterView {
     return this.inventory.index(plan, namespace);
   }
 
-  stored(demand: Demand, namespace: string, name: string): KubeObject | undefined {
-    return this.inventory.storeFor(demand).get(namespace, name, demand);
+  stored(requirement: WatchRequirement, namespace: string, name: string): KubeObject | undefined {
+    return this.inventory.storeFor(requirement).get(namespace, name, requirement);
   }
 
-  find(demand: Demand, namespace: string, name: string): KubeObject | undefined {
-    if (!this.reader) return this.inventory.find(demand, namespace, name);
-    const stored = demand.live ? undefined : this.stored(demand, namespace, name);
-    return stored ?? this.fetch({ kind: demand.source.kind, namespace, name })[0];
+  find(requirement: WatchRequirement, namespace: string, name: string): KubeObject | undefined {
+    if (!this.reader) return this.inventory.find(requirement, namespace, name);
+    const stored = requirement.live ? undefined : this.stored(requirement, namespace, name);
+    return stored ?? this.fetch({ kind: requirement.source.kind, namespace, name })[0];
   }
 
   namespace(name: string): KubeObject {

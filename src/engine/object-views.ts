@@ -3,14 +3,14 @@ import { ALL_FIELDS } from '../k8s/field-set.js';
 import { groupKind, POD, type KindRef } from '../k8s/kinds.js';
 import { nameOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
 import { podOf, workloadOf, type Workload } from '../k8s/workloads.js';
-import type { Occasion } from '../policy/rule-type.js';
+import type { RequestContext } from '../policy/rule-type.js';
 import { EvaluationError, type UnavailableError } from '../util/errors.js';
 import { deepEqual, dig, textAt, withValueAt } from '../util/json.js';
 
 /** An object as a rule is to see it. */
-export interface Sight {
+export interface ObjectView {
   readonly kind: KindRef;
-  readonly operation: Occasion['operation'];
+  readonly operation: RequestContext['operation'];
   readonly subject: Subject;
   /** For the pod that a template would make. */
   readonly workload?: Workload;
@@ -20,7 +20,7 @@ export interface Sight {
   readonly doubt?: UnavailableError;
 }
 
-function derived({ subject }: Sight, object: KubeObject, oldObject?: KubeObject): Subject {
+function derived({ subject }: ObjectView, object: KubeObject, oldObject?: KubeObject): Subject {
   return new Subject(
     {
       object,
@@ -29,14 +29,14 @@ function derived({ subject }: Sight, object: KubeObject, oldObject?: KubeObject)
       namespace: subject.namespace,
       isNamespaceAssumed: subject.isNamespaceAssumed,
     },
-    subject.surroundings,
+    subject.env,
   );
 }
 
 /** The whole object that a subresource belongs to, as the API server has it now. */
-function parentOf({ subject }: Sight, kind: KindRef): KubeObject {
+function parentOf({ subject }: ObjectView, kind: KindRef): KubeObject {
   const name = nameOf(subject.object) || (subject.name ?? '');
-  const { view } = subject.surroundings;
+  const { view } = subject.env;
   const parent = view.find(
     { source: { kind, namespace: '' }, fields: ALL_FIELDS, live: true },
     subject.namespace,
@@ -49,7 +49,10 @@ function parentOf({ subject }: Sight, kind: KindRef): KubeObject {
 }
 
 /** A workload, as the pod that its template would make once `mutate` has had its say. */
-export function templateSight(direct: Sight, mutate: (pod: Sight) => KubeObject): Sight | undefined {
+export function templateView(
+  direct: ObjectView,
+  mutate: (pod: ObjectView) => KubeObject,
+): ObjectView | undefined {
   const workload = workloadOf(direct.kind);
   const pod = workload && podOf(direct.subject.object, workload);
   if (!pod) return undefined;
@@ -63,7 +66,7 @@ export function templateSight(direct: Sight, mutate: (pod: Sight) => KubeObject)
 }
 
 /** A Scale, as its workload with the new count. `kind` is as the rule names it, which is how it is kept offline. */
-export function scaleSight(direct: Sight, kind: KindRef): Sight {
+export function scaleView(direct: ObjectView, kind: KindRef): ObjectView {
   const workload = parentOf(direct, kind);
   // A Scale to zero leaves the field out.
   const scaledBy = (scale: KubeObject): KubeObject =>
@@ -75,10 +78,11 @@ export function scaleSight(direct: Sight, kind: KindRef): Sight {
   };
 }
 
-export const nodeOfBinding = ({ subject }: Sight): string => textAt(subject.object, 'target', 'name') ?? '';
+export const nodeOfBinding = ({ subject }: ObjectView): string =>
+  textAt(subject.object, 'target', 'name') ?? '';
 
 /** A Binding, as its pod being created on that node. */
-export function bindingSight(direct: Sight): Sight {
+export function bindingView(direct: ObjectView): ObjectView {
   const pod = withValueAt(parentOf(direct, POD), ['spec', 'nodeName'], nodeOfBinding(direct)) as KubeObject;
   return { kind: POD, operation: 'CREATE', subject: derived(direct, pod) };
 }

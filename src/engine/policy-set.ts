@@ -1,15 +1,22 @@
 import type { RecordedRead } from '../expression/reads.js';
 import type { Subject } from '../expression/scope.js';
-import type { Demand } from '../inventory/cluster-view.js';
+import type { WatchRequirement } from '../inventory/cluster-view.js';
 import { groupKind, type KindRef } from '../k8s/kinds.js';
 import type { Operation } from '../k8s/review.js';
 import type { Exception } from '../policy/exception.js';
-import { demandsOf, type Duty, type Policy, type Route, type Rule, type Webhook } from '../policy/policy.js';
+import {
+  requirementsOf,
+  type Phase,
+  type Policy,
+  type Route,
+  type Rule,
+  type Webhook,
+} from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
 import { filedByNamespace } from './namespace-filing.js';
-import { Lane, type Reached } from './rule-index.js';
+import { RuleIndex, type MatchedRule } from './rule-index.js';
 
-const laneKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
+const indexKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
   `${webhook} ${operation} ${kind === '*' ? kind : groupKind(kind)} ${subresource}`;
 
 interface RuleExceptions {
@@ -30,7 +37,7 @@ export class PolicySet {
   /** By name, which is the order that mutations run in. */
   readonly policies: readonly Policy[];
   readonly rules: readonly Rule[];
-  private readonly lanes = new Map<string, Lane>();
+  private readonly ruleIndexes = new Map<string, RuleIndex>();
   private readonly exceptionsByRule = new Map<Rule, RuleExceptions>();
 
   constructor(
@@ -46,19 +53,19 @@ export class PolicySet {
   private fillLanes(): void {
     const all = this.rules.flatMap((rule) => rule.routes.map((route) => ({ rule, route })));
     const keyOf = (route: Route, kind = route.kind): string =>
-      laneKey(route.webhook, kind, route.subresource, route.operation);
+      indexKey(route.webhook, kind, route.subresource, route.operation);
     /** By the key of a lane for `*`, the named kinds' lanes that its rules are in as well. */
-    const underWildcard = new Map<string, Lane[]>();
+    const underWildcard = new Map<string, RuleIndex[]>();
     for (const { route } of all) {
-      if (this.lanes.has(keyOf(route))) continue;
-      const lane = new Lane();
-      this.lanes.set(keyOf(route), lane);
-      if (route.kind !== '*' && isInWildcard(route.kind)) append(underWildcard, keyOf(route, '*'), lane);
+      if (this.ruleIndexes.has(keyOf(route))) continue;
+      const ruleIndex = new RuleIndex();
+      this.ruleIndexes.set(keyOf(route), ruleIndex);
+      if (route.kind !== '*' && isInWildcard(route.kind)) append(underWildcard, keyOf(route, '*'), ruleIndex);
     }
     for (const reached of all) {
       const key = keyOf(reached.route);
-      this.lanes.get(key)?.add(reached);
-      for (const lane of underWildcard.get(key) ?? []) lane.add(reached);
+      this.ruleIndexes.get(key)?.add(reached);
+      for (const ruleIndex of underWildcard.get(key) ?? []) ruleIndex.add(reached);
     }
   }
 
@@ -87,11 +94,11 @@ export class PolicySet {
     operation: Operation,
     namespace: string,
     subject?: Subject,
-  ): readonly Reached[] {
-    const lane =
-      this.lanes.get(laneKey(webhook, kind, subresource, operation)) ??
-      (isInWildcard(kind) ? this.lanes.get(laneKey(webhook, '*', subresource, operation)) : undefined);
-    return lane?.select(namespace, subject) ?? [];
+  ): readonly MatchedRule[] {
+    const ruleIndex =
+      this.ruleIndexes.get(indexKey(webhook, kind, subresource, operation)) ??
+      (isInWildcard(kind) ? this.ruleIndexes.get(indexKey(webhook, '*', subresource, operation)) : undefined);
+    return ruleIndex?.select(namespace, subject) ?? [];
   }
 
   /** With another set's policies and exceptions as well, each replacing the one of its name here. */
@@ -117,10 +124,10 @@ export class PolicySet {
   }
 
   /** What must be kept of the cluster for these duties, `live` demands included. */
-  demands(...duties: readonly Duty[]): Demand[] {
+  requirements(...phases: readonly Phase[]): WatchRequirement[] {
     return [
-      ...this.policies.flatMap((policy) => demandsOf(policy, ...duties)),
-      ...this.exceptions.flatMap(({ demands }) => demands),
+      ...this.policies.flatMap((policy) => requirementsOf(policy, ...phases)),
+      ...this.exceptions.flatMap(({ requirements }) => requirements),
     ];
   }
 }

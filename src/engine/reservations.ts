@@ -7,20 +7,20 @@ import type { Ledger } from '../ledger/ledger.js';
 import {
   CONSISTENCIES,
   NOTHING_HELD,
-  type Bid,
+  type ReserveRequest,
   type Consistency,
   type HeldOn,
 } from '../ledger/reserve-request.js';
-import type { Entrant } from './evaluation.js';
+import type { PendingCheck } from './evaluation.js';
 import { Verdict } from './verdict.js';
 
 type Held = Readonly<Record<Consistency, HeldOn>>;
 
 export const NO_HOLDS: Held = { Exact: NOTHING_HELD, Local: NOTHING_HELD };
 
-export function decideContests(entrants: readonly Entrant[], held: Held): Verdict {
+export function decideChecks(pendingChecks: readonly PendingCheck[], held: Held): Verdict {
   const verdict = new Verdict();
-  for (const { rule, decide, failsClosed, explanation } of entrants) {
+  for (const { rule, decide, failsClosed, explanation } of pendingChecks) {
     try {
       const findings = decide?.(held[rule.consistency]) ?? [];
       verdict.addFindings(rule, findings);
@@ -32,9 +32,9 @@ export function decideContests(entrants: readonly Entrant[], held: Held): Verdic
   return verdict;
 }
 
-function writeOf(request: AdmissionRequest, entrants: readonly Entrant[]): Write {
-  const [{ sight }] = entrants as [Entrant];
-  const readsNamespace = entrants.some(
+function writeOf(request: AdmissionRequest, pendingChecks: readonly PendingCheck[]): Write {
+  const [{ sight }] = pendingChecks as [PendingCheck];
+  const readsNamespace = pendingChecks.some(
     ({ rule, claims }) => claims.length > 0 && rule.behaviour.tally?.readsNamespace,
   );
   return {
@@ -53,43 +53,43 @@ function kindsRead({
     behaviour: { tally },
   },
   decide,
-}: Entrant): string[] {
+}: PendingCheck): string[] {
   return tally && decide
     ? [...tally.kinds.map(groupKind), ...(tally.readsNamespace ? [NAMESPACE.kind] : [])]
     : [];
 }
 
 function byConsistency<Item>(
-  entrants: readonly Entrant[],
-  pick: (entrant: Entrant) => readonly Item[],
+  pendingChecks: readonly PendingCheck[],
+  pick: (pendingCheck: PendingCheck) => readonly Item[],
 ): Record<Consistency, Item[]> {
   const items: Record<Consistency, Item[]> = { Exact: [], Local: [] };
-  for (const entrant of entrants)
-    for (const item of pick(entrant)) items[entrant.rule.consistency].push(item);
+  for (const pendingCheck of pendingChecks)
+    for (const item of pick(pendingCheck)) items[pendingCheck.rule.consistency].push(item);
   return items;
 }
 
 /** Decides the rules that count against index plus holds, and if they admit the write, takes its holds. */
-export async function settleContests(
+export async function reserve(
   ledger: Ledger,
   request: AdmissionRequest,
-  all: readonly Entrant[],
+  all: readonly PendingCheck[],
   { deadline, takesHolds }: { deadline: number; takesHolds: boolean },
 ): Promise<Verdict> {
   const failures = new Verdict();
-  let entrants = all;
+  let pendingChecks = all;
   // If the shared ledger fails and the Exact rules are to be ignored then, the Local ones are still decided.
   for (const consistency of CONSISTENCIES) {
-    if (entrants.length === 0 || !failures.allowed) break;
-    const bidding = entrants;
+    if (pendingChecks.length === 0 || !failures.allowed) break;
+    const bidding = pendingChecks;
     let verdict = new Verdict();
     try {
-      const bid: Bid = {
+      const bid: ReserveRequest = {
         write: writeOf(request, bidding),
         claims: byConsistency(bidding, ({ claims }) => (takesHolds ? claims : [])),
         reads: byConsistency(bidding, kindsRead),
         deadline,
-        decide: (held) => (verdict = decideContests(bidding, held)).allowed,
+        decide: (held) => (verdict = decideChecks(bidding, held)).allowed,
       };
       await ledger.submit(bid);
       verdict.merge(failures);
@@ -97,7 +97,7 @@ export async function settleContests(
     } catch (error) {
       const failed = bidding.filter(({ rule }) => rule.consistency === consistency);
       for (const { rule, failsClosed } of failed) failures.addError(rule, error, failsClosed);
-      entrants = bidding.filter((entrant) => !failed.includes(entrant));
+      pendingChecks = bidding.filter((pendingCheck) => !failed.includes(pendingCheck));
     }
   }
   return failures;

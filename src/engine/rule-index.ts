@@ -8,12 +8,12 @@ import { toText } from '../util/text.js';
 import { filedByNamespace } from './namespace-filing.js';
 
 /** A rule, and the way by which a request reached it. */
-export interface Reached {
+export interface MatchedRule {
   readonly rule: Rule;
   readonly route: Route;
 }
 
-interface Placed extends Reached {
+interface Placed extends MatchedRule {
   readonly position: number;
 }
 
@@ -47,9 +47,9 @@ class LabelIndex {
 }
 
 /** A label without which the rule neither judges nor counts a request. */
-function labelNeededBy({ rule: { match, behaviour }, route }: Reached): RequiredLabel | undefined {
-  // A lens shows another object than the request's, and an earlier mutation may add the label.
-  const seesOwnLabels = route.lens === 'object' && route.webhook === 'validate';
+function labelNeededBy({ rule: { match, behaviour }, route }: MatchedRule): RequiredLabel | undefined {
+  // A view shows another object than the request's, and an earlier mutation may add the label.
+  const seesOwnLabels = route.viewKind === 'object' && route.webhook === 'validate';
   const isNeededToCount = (label: RequiredLabel): boolean =>
     behaviour.tally?.requiredLabels.some((other) => JSON.stringify(other) === JSON.stringify(label)) ?? true;
   return match.requiredLabels.find(
@@ -58,10 +58,10 @@ function labelNeededBy({ rule: { match, behaviour }, route }: Reached): Required
 }
 
 /** Undefined where the inventory can't say; each rule then finds out for itself, or fails by its `failurePolicy`. */
-function storedNamespace({ namespace, object, surroundings }: Subject): [KubeObject] | undefined {
+function storedNamespace({ namespace, object, env }: Subject): [KubeObject] | undefined {
   if (namespace === '' || isNamespace(object)) return undefined;
   try {
-    const stored = surroundings.view.stored(NAMESPACES, '', namespace);
+    const stored = env.view.stored(NAMESPACES, '', namespace);
     return stored && [stored];
   } catch (error) {
     if (error instanceof UnavailableError) return undefined;
@@ -76,13 +76,13 @@ const concerning = (rules: readonly Placed[], namespace: string): readonly Place
   );
 
 /** The rules for one kind of request, filed by namespace and label so that other tenants' cost a request nothing. */
-export class Lane {
+export class RuleIndex {
   private size = 0;
   private readonly unlabelled: Placed[] = [];
   private readonly unlabelledIn = filedByNamespace((namespace) => concerning(this.unlabelled, namespace));
   private readonly byLabel = { object: new LabelIndex(), namespace: new LabelIndex() };
 
-  add(reached: Reached): void {
+  add(reached: MatchedRule): void {
     const placed = { rule: reached.rule, route: reached.route, position: this.size++ };
     const label = labelNeededBy(reached);
     if (label) this.byLabel[label.on].add(placed, label);
@@ -90,7 +90,7 @@ export class Lane {
   }
 
   /** In the order added. It leaves out only rules that can't apply; those that it gives must still be matched. */
-  select(namespace: string, subject?: Subject): readonly Reached[] {
+  select(namespace: string, subject?: Subject): readonly MatchedRule[] {
     const unlabelled = this.unlabelledIn(namespace);
     if (this.unlabelled.length === this.size) return unlabelled;
     const { object: ofObject, namespace: ofNamespace } = this.byLabel;

@@ -1,4 +1,4 @@
-import type { Source } from '../inventory/cluster-view.js';
+import type { WatchSource } from '../inventory/cluster-view.js';
 import type { Feed } from '../inventory/feed.js';
 import { Inventory } from '../inventory/inventory.js';
 import { groupKind, kindOf, NAMESPACE, sameKind, type KindCatalog } from '../k8s/kinds.js';
@@ -10,7 +10,7 @@ import {
   type KubeObject,
 } from '../k8s/kube-object.js';
 import type { ObjectSink } from '../k8s/object-sink.js';
-import type { Duty } from '../policy/policy.js';
+import type { Phase } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
 import { withValueAt } from '../util/json.js';
 import { Engine } from './engine.js';
@@ -31,10 +31,10 @@ export function withDefaults(object: KubeObject, catalog: KindCatalog, namespace
 const SETTLED: Feed = { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
 
 /** An engine over a cluster that is whatever it has been given. It keeps only what its policies read. */
-export class Sandbox {
+export class StaticEngine {
   readonly engine: Engine;
   readonly inventory: Inventory;
-  private readonly sinks = new Map<string, { source: Source; sink: ObjectSink }[]>();
+  private readonly sinks = new Map<string, { source: WatchSource; sink: ObjectSink }[]>();
   private generatedNames = 0;
 
   private constructor(
@@ -62,17 +62,17 @@ export class Sandbox {
     policies: PolicySet,
     catalog: KindCatalog,
     clock: Clock,
-    duties: readonly Duty[] = ['admission'],
+    phases: readonly Phase[] = ['admission'],
     reader?: LiveReader,
-  ): Sandbox {
-    const sandbox = new Sandbox(policies, catalog, clock, reader);
-    sandbox.inventory.require(policies.demands(...duties).filter(({ live }) => !(live && reader)));
-    for (const { sink } of sandbox.feeds) Array.from(sink.endList());
-    return sandbox;
+  ): StaticEngine {
+    const staticEngine = new StaticEngine(policies, catalog, clock, reader);
+    staticEngine.inventory.require(policies.requirements(...phases).filter(({ live }) => !(live && reader)));
+    for (const { sink } of staticEngine.feeds) Array.from(sink.endList());
+    return staticEngine;
   }
 
   /** What its policies read, and where that is to be put. */
-  get feeds(): { source: Source; sink: ObjectSink }[] {
+  get feeds(): { source: WatchSource; sink: ObjectSink }[] {
     return [...this.sinks.values()].flat();
   }
 
@@ -96,7 +96,7 @@ export class Sandbox {
 
   private sinksFor(object: KubeObject): ObjectSink[] {
     const kind = kindOf(object);
-    const wants = ({ kind: { version = kind.version }, namespace }: Source): boolean =>
+    const wants = ({ kind: { version = kind.version }, namespace }: WatchSource): boolean =>
       version === kind.version && (namespace === '' || namespace === namespaceOf(object));
     return (this.sinks.get(groupKind(kind)) ?? [])
       .filter(({ source }) => wants(source))

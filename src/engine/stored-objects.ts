@@ -1,4 +1,4 @@
-import { Scope, Subject, type Surroundings } from '../expression/scope.js';
+import { Scope, Subject, type EvalEnv } from '../expression/scope.js';
 import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { Route, Rule } from '../policy/policy.js';
@@ -10,14 +10,14 @@ import type { PolicySet } from './policy-set.js';
 import type { Verdict } from './verdict.js';
 
 /** What objects that are stored already are judged against. */
-export interface Backdrop extends Surroundings {
+export interface AuditEnv extends EvalEnv {
   readonly policies: PolicySet;
   readonly now: number;
 }
 
 export interface AuditedRule {
   readonly rule: Rule;
-  readonly lens: Route['lens'];
+  readonly viewKind: Route['viewKind'];
 }
 
 /** The rules that an audit applies to stored objects of one kind and version. */
@@ -27,11 +27,11 @@ export function rulesAuditing({ rules }: PolicySet, kind: Required<KindRef>): Au
       ? isInWildcard(kind)
       : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
   return rules.flatMap((rule) =>
-    rule.audits.filter((audit) => fits(audit.kind)).map(({ lens }) => ({ rule, lens })),
+    rule.audits.filter((audit) => fits(audit.kind)).map(({ viewKind }) => ({ rule, viewKind })),
   );
 }
 
-function evaluationOf(subject: Subject, { policies, now }: Backdrop): Evaluation {
+function evaluationOf(subject: Subject, { policies, now }: AuditEnv): Evaluation {
   const kind = kindOf(subject.object);
   return new Evaluation(
     policies,
@@ -41,27 +41,27 @@ function evaluationOf(subject: Subject, { policies, now }: Backdrop): Evaluation
 }
 
 /** Judges an object as it stands, and reports what each `mutate` rule would change in it. */
-export function auditObject(object: KubeObject, rules: readonly AuditedRule[], backdrop: Backdrop): Verdict {
-  const evaluation = evaluationOf(new Subject({ object }, backdrop), backdrop);
+export function auditObject(object: KubeObject, rules: readonly AuditedRule[], env: AuditEnv): Verdict {
+  const evaluation = evaluationOf(new Subject({ object }, env), env);
   const isMutation = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
-  const way = (lens: Route['lens']) => ({ lens, isJudged: true, failsClosed: false });
-  for (const { rule, lens } of rules) if (!isMutation(rule)) evaluation.validate(rule, way(lens));
-  for (const { rule, lens } of rules) if (isMutation(rule)) evaluation.mutate(rule, way(lens));
+  const way = (viewKind: Route['viewKind']) => ({ viewKind, isJudged: true, failsClosed: false });
+  for (const { rule, viewKind } of rules) if (!isMutation(rule)) evaluation.validate(rule, way(viewKind));
+  for (const { rule, viewKind } of rules) if (isMutation(rule)) evaluation.mutate(rule, way(viewKind));
   return evaluation.verdict;
 }
 
 /** The companion that a `generate` rule wants beside an object, if any. Throws if that can't be decided. */
-export function companionOf(object: KubeObject, rule: Rule, backdrop: Backdrop): KubeObject | undefined {
+export function companionOf(object: KubeObject, rule: Rule, env: AuditEnv): KubeObject | undefined {
   // What a rule made under an earlier name is its own too.
   const isOwnWork = (other: KubeObject): boolean => {
     const maker = textAt(other, 'metadata', 'annotations', GENERATED_BY);
     if (!maker?.startsWith(`${rule.policy}/`)) return false;
-    return maker === rule.id || !backdrop.policies.rules.some(({ id }) => id === maker);
+    return maker === rule.id || !env.policies.rules.some(({ id }) => id === maker);
   };
   if (isOwnWork(object)) return undefined;
-  const scope = new Scope(new Subject({ object }, backdrop));
+  const scope = new Scope(new Subject({ object }, env));
   scope.hides = isOwnWork;
-  return evaluationOf(scope.subject, backdrop).applies(rule, scope)
+  return evaluationOf(scope.subject, env).applies(rule, scope)
     ? rule.behaviour.generation?.render(scope)
     : undefined;
 }

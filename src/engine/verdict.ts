@@ -1,7 +1,7 @@
 import type { Rule } from '../policy/policy.js';
 import type { Finding } from '../policy/rule-type.js';
 import type { Action, Severity } from '../policy/schema.js';
-import { formatPlace, messageOf, UnavailableError, type Place } from '../util/errors.js';
+import { formatFieldPath, messageOf, UnavailableError, type FieldPath } from '../util/errors.js';
 import { truncate } from '../util/text.js';
 
 export interface Violation {
@@ -12,7 +12,7 @@ export interface Violation {
   readonly message: string;
   /** `place` as text. */
   readonly field?: string;
-  readonly place?: Place;
+  readonly place?: FieldPath;
   /** In an audit, the group of a `limit`: every object of the group finds the same, so report it once. */
   readonly group?: string;
 }
@@ -60,7 +60,7 @@ export class Verdict {
   addFindings({ policy, name: rule, action, severity }: Rule, findings: readonly Finding[]): void {
     const kept = this.violations.length < MANY_VIOLATIONS ? findings : findings.slice(0, FEW_VIOLATIONS);
     for (const { message, place, group } of kept) {
-      const field = place?.length ? formatPlace(place) : undefined;
+      const field = place?.length ? formatFieldPath(place) : undefined;
       this.violations.push({ policy, rule, action, severity, message, field, place, group });
     }
   }

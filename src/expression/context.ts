@@ -1,6 +1,6 @@
 import { EACH } from '../k8s/field-set.js';
 import type { KindRef } from '../k8s/kinds.js';
-import { SyntaxProblem, type Place } from '../util/errors.js';
+import { SyntaxProblem, type FieldPath } from '../util/errors.js';
 import type { Json } from '../util/json.js';
 import { BYTES, MAX_POLICY_BYTES, TooCostlyError } from './compile-cost.js';
 import type { Read, RecordedRead } from './reads.js';
@@ -8,7 +8,7 @@ import { CONTAINER_ROOTS, type Variable } from './scope.js';
 
 export interface Diagnostic {
   readonly severity: 'error' | 'warning';
-  readonly place: Place;
+  readonly place: FieldPath;
   readonly message: string;
   /** Characters into the string at `place`. */
   readonly offset?: number;
@@ -49,7 +49,7 @@ interface Collector {
 const collectorOf = (reads: RecordedRead[]): Collector => ({ reads, seen: new Set(reads) });
 
 interface State {
-  readonly place: Place;
+  readonly place: FieldPath;
   readonly params: Json;
   readonly bindings: ReadonlyMap<string, Binding>;
   readonly nextSlot: number;
@@ -80,7 +80,7 @@ export class Context {
     return new Context({ ...empty, place: [], params, nextSlot: ELEMENT_SLOT + 1, diagnostics });
   }
 
-  get place(): Place {
+  get place(): FieldPath {
     return this.state.place;
   }
 
@@ -116,13 +116,13 @@ export class Context {
     return this.state.cost.bytes;
   }
 
-  at(...steps: Place): Context {
+  at(...steps: FieldPath): Context {
     this.spend(BYTES.place);
     return this.with({ place: [...this.place, ...steps] });
   }
 
   /** The same scope at another place in the policy. */
-  movedTo(place: Place): Context {
+  movedTo(place: FieldPath): Context {
     return this.with({ place });
   }
 

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
 import type { KubeObject } from '../k8s/kube-object.js';
-import { Scope, Subject, type Surroundings } from './scope.js';
+import { Scope, Subject, type EvalEnv } from './scope.js';
 
 function unreachable(): never {
   throw new Error('an expression that was compiled to read no cluster state tried to');
@@ -14,7 +14,7 @@ const NO_CLUSTER: ClusterView = {
   namespace: unreachable,
   fetch: unreachable,
 };
-const DETACHED: Surroundings = { view: NO_CLUSTER };
+const DETACHED: EvalEnv = { view: NO_CLUSTER };
 
 /** For what feeds an index: it sees an object and its Namespace, and nothing else. */
 export const detachedScope = (object: KubeObject, namespaceObject?: KubeObject): Scope =>

@@ -1,4 +1,4 @@
-import { EvaluationError, formatPlace } from '../util/errors.js';
+import { EvaluationError, formatFieldPath } from '../util/errors.js';
 import type { Json } from '../util/json.js';
 import { quote } from '../util/text.js';
 import type { Context } from './context.js';
@@ -35,7 +35,7 @@ export function compileRewording(message: string | undefined, context: Context):
 export const general = (message: string): Failure => ({ value: undefined, message, authored: false });
 
 export function failureAt(found: Located, path: Path, expectation: string): Failure {
-  const field = found.place?.length ? formatPlace(found.place) : path.text;
+  const field = found.place?.length ? formatFieldPath(found.place) : path.text;
   // Spelt out, since a spread with fields added after it was a third of the cost of a violation.
   return {
     value: found.value,
@@ -70,7 +70,7 @@ export function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'f
     ? steps.findLastIndex((step) => typeof step !== 'string')
     : steps.findIndex((step) => typeof step !== 'string');
   const place = steps.slice(0, cut).filter((step) => typeof step !== 'symbol');
-  return place.length > 0 ? { place, field: formatPlace(place), value } : { field: path.text, value };
+  return place.length > 0 ? { place, field: formatFieldPath(place), value } : { field: path.text, value };
 }
 
 /** A list of a million wrong items is a legal object, and a message for each would not fit in memory. */

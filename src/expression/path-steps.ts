@@ -1,23 +1,23 @@
 import { JSONPath } from 'jsonpath-plus';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { dig, isList, isObject, own, type Value } from '../util/json.js';
 import { looselyEqual } from './equality.js';
 import type { Step } from './path-syntax.js';
 
 /** Receives each value that a path yields. `trail` is its place, when the caller asked for places. */
-export type Visit = (value: Value, trail: Place | undefined) => void;
+export type Visit = (value: Value, trail: FieldPath | undefined) => void;
 /** Charged for searches, which may go through a whole object and yield nothing. */
 interface Budget {
   spend(steps: number): void;
 }
-export type Walk = (value: Value, trail: Place | undefined, visit: Visit, budget?: Budget) => void;
+export type Walk = (value: Value, trail: FieldPath | undefined, visit: Visit, budget?: Budget) => void;
 
 const itemAt = (value: Value, index: number): Value =>
   isList(value) ? (value.at(index) ?? undefined) : undefined;
 
 /** For steps that yield one value each. */
 export function compileAccessor(steps: readonly Step[]): (value: Value) => Value {
-  const keys = steps.flatMap((step): Place =>
+  const keys = steps.flatMap((step): FieldPath =>
     step.type === 'key' ? [step.key] : step.type === 'index' ? [step.index] : [],
   );
   return (start) => {
@@ -37,11 +37,11 @@ function eachChild(value: Value, visit: (child: Value, key: string | number) => 
 const DESCENT_MARK = 'found';
 const STEPS_PER_SEARCHED_VALUE = 8;
 
-function descendants(start: Value, key: string, budget?: Budget): Place[] {
-  const places = new Map<object, Place>();
+function descendants(start: Value, key: string, budget?: Budget): FieldPath[] {
+  const places = new Map<object, FieldPath>();
   // jsonpath-plus searches a copy in which the wanted key has a fixed name and every other key is a number.
   // Keys are users' text, and the library would read `*`, `$` or `^` in one as syntax.
-  const searchable = (value: Value, place: Place): object => {
+  const searchable = (value: Value, place: FieldPath): object => {
     budget?.spend(STEPS_PER_SEARCHED_VALUE + place.length);
     const copy: Record<string, object> = {};
     if (own(value, key) !== undefined) places.set((copy[DESCENT_MARK] = {}), [...place, key]);
@@ -56,7 +56,7 @@ function descendants(start: Value, key: string, budget?: Budget): Place[] {
   return marks.map((mark) => places.get(mark) ?? []);
 }
 
-export const valueAtPlace = (value: Value, place: Place): Value =>
+export const valueAtPlace = (value: Value, place: FieldPath): Value =>
   place.reduce<Value>(
     (inner, step) => (typeof step === 'string' ? own(inner, step) : itemAt(inner, step)),
     value,

@@ -7,7 +7,7 @@ import {
   type FieldSet,
   type ReadStep,
 } from '../k8s/field-set.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 
 /** A place that an expression may look at. The set of an expression's reads is never too small. */
 export interface Read {
@@ -21,7 +21,7 @@ export interface Read {
 /** A read as the compiler records it: bound names and `containers` are resolved to the roots that they stand for. */
 export interface RecordedRead extends Read {
   /** Where in the policy it is written. */
-  readonly place: Place;
+  readonly place: FieldPath;
   /** Less than `shallow`: only whether the value is there. */
   readonly presence?: boolean;
   /** Its being missing is an evaluation error. */

@@ -1,4 +1,4 @@
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { listAt, type Value } from '../util/json.js';
 import { CelValue } from './cel/index.js';
 import type { Context } from './context.js';
@@ -39,7 +39,7 @@ export function rootGetter(name: string, context: Context): Getter | undefined {
   }
 }
 
-function placeOfContainer(scope: Scope, [position, ...rest]: Place): Place {
+function placeOfContainer(scope: Scope, [position, ...rest]: FieldPath): FieldPath {
   if (typeof position !== 'number') return ['spec', 'containers'];
   let index = position;
   for (const list of CONTAINER_ROOTS.containers) {
@@ -54,7 +54,7 @@ function placeOfContainer(scope: Scope, [position, ...rest]: Place): Place {
 export function rootPlacer(
   name: string,
   context: Context,
-): (scope: Scope, below: Place) => Place | undefined {
+): (scope: Scope, below: FieldPath) => FieldPath | undefined {
   const slot = context.slotOf(name);
   if (slot !== undefined) return (scope, below) => scope.boundPlaces[slot]?.concat(below);
   if (name === 'object') return (_, below) => below;

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
 import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
-import { EvaluationError, type Place } from '../util/errors.js';
+import { EvaluationError, type FieldPath } from '../util/errors.js';
 import { listAt, textAt, type Json, type JsonObject, type Value } from '../util/json.js';
 import { quote } from '../util/text.js';
 import { CelValue } from './cel/index.js';
@@ -15,7 +15,7 @@ export const CONTAINER_ROOTS = {
 export type ContainerRoot = keyof typeof CONTAINER_ROOTS;
 
 /** Where a policy's expressions get the cluster from, and how long they may take. */
-export interface Surroundings {
+export interface EvalEnv {
   readonly view: ClusterView;
   /** Asked now and then during a long evaluation. Absent for an index, whose result must not depend on time. */
   readonly isOverdue?: () => boolean;
@@ -52,7 +52,7 @@ export class Subject {
 
   constructor(
     parts: SubjectParts,
-    readonly surroundings: Surroundings,
+    readonly env: EvalEnv,
   ) {
     this.object = parts.object;
     this.oldObject = parts.oldObject;
@@ -66,7 +66,7 @@ export class Subject {
   }
 
   get namespaceObject(): KubeObject | undefined {
-    if (this.namespace) this.knownNamespace ??= this.surroundings.view.namespace(this.namespace);
+    if (this.namespace) this.knownNamespace ??= this.env.view.namespace(this.namespace);
     return this.knownNamespace;
   }
 
@@ -83,7 +83,7 @@ export class Subject {
     const { oldObject, request, name, namespace, isNamespaceAssumed, knownNamespace } = this;
     return new Subject(
       { object, oldObject, request, name, namespace, isNamespaceAssumed, namespaceObject: knownNamespace },
-      this.surroundings,
+      this.env,
     );
   }
 }
@@ -101,7 +101,7 @@ export interface Variable {
 /** A value with its place in `object`, if it is from there. */
 export interface Located {
   readonly value: Value;
-  readonly place?: Place;
+  readonly place?: FieldPath;
 }
 
 // Enough for many passes over 10,000 containers, and too little for comparing each with each.
@@ -115,7 +115,7 @@ export class Scope {
   /** Values of the names in scope, by the slot that the compiler gave each. */
   readonly bound: Value[] = [];
   /** Their places; kept only while a failure is described. */
-  readonly boundPlaces: (Place | undefined)[] = [];
+  readonly boundPlaces: (FieldPath | undefined)[] = [];
   /** Set by `--explain`, to collect what the evaluation saw. */
   notes?: string[];
   /** Objects that lookups pass over. */
@@ -129,7 +129,7 @@ export class Scope {
   constructor(readonly subject: Subject) {}
 
   get view(): ClusterView {
-    return this.subject.surroundings.view;
+    return this.subject.env.view;
   }
 
   get searches(): Searches {
@@ -174,7 +174,7 @@ export class Scope {
   spend(steps: number): void {
     this.steps += steps;
     if (this.steps < this.nextClockRead) return;
-    if (this.steps > this.mostSteps || this.subject.surroundings.isOverdue?.()) {
+    if (this.steps > this.mostSteps || this.subject.env.isOverdue?.()) {
       throw new EvaluationError('the object is too large for this rule to finish in time');
     }
     this.nextClockRead = this.steps + STEPS_BETWEEN_CLOCK_READS;

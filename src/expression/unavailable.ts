@@ -5,7 +5,7 @@ const STEPS_PER_ERROR = 60;
 
 /** Whether an error is for data that this request won't get, so that the rest may as well be decided without it. */
 export const isUnobtainable = (error: unknown, { subject }: Scope): error is UnavailableError =>
-  error instanceof UnavailableError && subject.surroundings.willRepeat?.() !== true;
+  error instanceof UnavailableError && subject.env.willRepeat?.() !== true;
 
 /** `items.some(test)`, where an item that lacks data matters only if no other one passes. */
 export function anyPasses<Item>(

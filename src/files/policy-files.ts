@@ -6,7 +6,7 @@ import { compilePolicy } from '../policy/compile.js';
 import { compileException, type Exception } from '../policy/exception.js';
 import type { Compiled, Policy } from '../policy/policy.js';
 import { API_GROUP } from '../policy/schema.js';
-import { formatPlace, InputError } from '../util/errors.js';
+import { formatFieldPath, InputError } from '../util/errors.js';
 import { suggestion } from '../util/suggest.js';
 import { printable } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';
@@ -58,7 +58,12 @@ export async function readPolicyDocuments(paths: readonly string[]): Promise<Sou
 
 export function locateDiagnostic(document: SourceDocument, diagnostic: Diagnostic): Problem {
   const { severity, place, message, atKey, offset } = diagnostic;
-  return { severity, ...document.locate(place, { key: atKey, offset }), field: formatPlace(place), message };
+  return {
+    severity,
+    ...document.locate(place, { key: atKey, offset }),
+    field: formatFieldPath(place),
+    message,
+  };
 }
 
 export function compileDocuments(documents: readonly SourceDocument[], catalog: KindCatalog): LoadedPolicies {

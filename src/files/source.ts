@@ -1,4 +1,4 @@
-import { InputError, type Place } from '../util/errors.js';
+import { InputError, type FieldPath } from '../util/errors.js';
 import type { Json } from '../util/json.js';
 
 /** Lines and columns count from 1. */
@@ -22,7 +22,7 @@ export interface SourceDocument {
   /** True if the user named the file, false if it was found in a directory. */
   readonly named: boolean;
   /** Where `place` is written or, if it is absent, its nearest ancestor. */
-  locate(place: Place, options?: LocateOptions): Location;
+  locate(place: FieldPath, options?: LocateOptions): Location;
 }
 
 /** A value and the way back to its text. */

@@ -1,5 +1,5 @@
 import { keyOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
-import type { Index, Meter } from './cluster-view.js';
+import type { Index, ByteMeter } from './cluster-view.js';
 import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 interface Bucket {
@@ -24,7 +24,7 @@ export class Buckets implements Index {
 
   constructor(
     private readonly keysOf: (object: KubeObject) => readonly string[],
-    private readonly meter: Meter,
+    private readonly meter: ByteMeter,
   ) {}
 
   add(object: KubeObject, _: KubeObject | undefined, room: number): boolean {

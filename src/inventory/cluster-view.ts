@@ -3,14 +3,14 @@ import { NAMESPACE, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 
 /** What one watch delivers: a kind, in one namespace or, with `''`, everywhere. */
-export interface Source {
+export interface WatchSource {
   readonly kind: KindRef;
   readonly namespace: string;
 }
 
 /** What a rule needs kept of a source. */
-export interface Demand {
-  readonly source: Source;
+export interface WatchRequirement {
+  readonly source: WatchSource;
   readonly fields: FieldSet;
   /** Read from the API server on each request. It is kept in the inventory only where there is no such server. */
   readonly live?: boolean;
@@ -19,14 +19,17 @@ export interface Demand {
   /** Read by `limit` or `unique`. Those fields are still kept of an object that there is no room for otherwise. */
   readonly isCounted?: boolean;
   /** These fields are read of the objects that another demand finds, which is therefore met only if this is. */
-  readonly resultOf?: Demand;
+  readonly resultOf?: WatchRequirement;
 }
 
 /** Namespaces are few and nearly every rule reads them, so they are kept whole and never listed again for a field. */
-export const NAMESPACES: Demand = { source: { kind: NAMESPACE, namespace: '' }, fields: ALL_FIELDS };
+export const NAMESPACES: WatchRequirement = {
+  source: { kind: NAMESPACE, namespace: '' },
+  fields: ALL_FIELDS,
+};
 
 /** Counts the bytes that an index takes and frees, on behalf of the namespace whose object caused them. */
-export interface Meter {
+export interface ByteMeter {
   charge(namespace: string, bytes: number): void;
 }
 
@@ -37,16 +40,16 @@ export interface Index {
   remove(object: KubeObject, namespace: KubeObject | undefined): void;
 }
 
-export interface IndexPlan<Kept extends Index = Index> extends Demand {
+export interface IndexPlan<Kept extends Index = Index> extends WatchRequirement {
   /** Plans with one id and source share an index, across rules and generations. */
   readonly id: string;
   /** What it reads of an object's Namespace, if anything: a change there indexes the object again. */
   readonly namespaceFields?: FieldSet;
-  create(meter: Meter): Kept;
+  create(meter: ByteMeter): Kept;
 }
 
 /** A read from the API server: one object by name, or a list. */
-export interface LiveQuery extends Source {
+export interface LiveQuery extends WatchSource {
   readonly name?: string;
 }
 
@@ -63,9 +66,9 @@ export interface ClusterView {
    */
   index<Kept extends Index>(plan: IndexPlan<Kept>, namespace?: string): Kept;
   /** The object as the inventory holds it, and no further. */
-  stored(demand: Demand, namespace: string, name: string): KubeObject | undefined;
+  stored(requirement: WatchRequirement, namespace: string, name: string): KubeObject | undefined;
   /** One object. A miss in the inventory is confirmed with the API server, since a request can outrun the watch. */
-  find(demand: Demand, namespace: string, name: string): KubeObject | undefined;
+  find(requirement: WatchRequirement, namespace: string, name: string): KubeObject | undefined;
   /** A Namespace; one that doesn't exist has only its name. */
   namespace(name: string): KubeObject;
   fetch(query: LiveQuery): readonly KubeObject[];

@@ -2,8 +2,8 @@ import { covers, projectionOf, type FieldSet, type Projection } from '../k8s/fie
 import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import type { ResourceVersion } from '../k8s/resource-version.js';
 import { MAX_OBJECT_BYTES, NamespaceAllowance, type Extent } from './allowance.js';
-import type { Meter } from './cluster-view.js';
-import { Gaps, type Gap } from './gaps.js';
+import type { ByteMeter } from './cluster-view.js';
+import { Gaps, type NamespaceGap } from './gaps.js';
 import { HeapSizer } from './heap-size.js';
 import { IndexSet } from './index-set.js';
 import { SharedParts } from './shared-parts.js';
@@ -16,7 +16,7 @@ interface Delivery {
   list: number;
 }
 
-export interface Entry extends Delivery {
+export interface StoreEntry extends Delivery {
   readonly body: KubeObject;
   readonly extent: Extent;
   /** Without what the indexes take for it. */
@@ -25,14 +25,14 @@ export interface Entry extends Delivery {
 
 export interface EntryHooks {
   /** Is told of every byte. */
-  readonly meter: Meter;
+  readonly meter: ByteMeter;
   /** What the whole inventory may take. */
   totalBytes(): number;
   namespace(name: string): KubeObject;
   /** A projected object was added, changed or removed. */
   changed(before: KubeObject | undefined, after: KubeObject | undefined): void;
   /** A namespace has its first object that there is no room for. */
-  leftOut(namespace: string, gap: Gap): void;
+  leftOut(namespace: string, gap: NamespaceGap): void;
 }
 
 /** The entry, its uid and version, and its place in a Map. */
@@ -46,11 +46,11 @@ export class Entries {
   size = 0;
   readonly usage: Usage;
   private readonly allowance: NamespaceAllowance;
-  readonly indexes: IndexSet<Entry>;
+  readonly indexes: IndexSet<StoreEntry>;
   readonly gaps = new Gaps();
   /** What the objects that found their namespace full would have taken, since the last list began. */
   crowdedOut = { objects: 0, bytes: 0 };
-  private readonly byNamespace = new Map<string, Map<string, Entry>>();
+  private readonly byNamespace = new Map<string, Map<string, StoreEntry>>();
   private readonly sizer = new HeapSizer();
   private parts: SharedParts;
   private counted?: { readonly fields: FieldSet; readonly project: Projection };
@@ -68,11 +68,11 @@ export class Entries {
     this.indexes = new IndexSet(this.usage, (name) => hooks.namespace(name));
   }
 
-  *[Symbol.iterator](): Iterator<Entry> {
+  *[Symbol.iterator](): Iterator<StoreEntry> {
     for (const names of this.byNamespace.values()) yield* names.values();
   }
 
-  get(namespace: string, name: string): Entry | undefined {
+  get(namespace: string, name: string): StoreEntry | undefined {
     return this.byNamespace.get(namespace)?.get(name);
   }
 
@@ -155,7 +155,7 @@ export class Entries {
   }
 
   /** The one path for add and update. `most` is how much of the object `body` has. */
-  private replace(before: Entry | undefined, body: KubeObject, delivery: Delivery, most: Extent): void {
+  private replace(before: StoreEntry | undefined, body: KubeObject, delivery: Delivery, most: Extent): void {
     const namespace = namespaceOf(body);
     if (before) this.release(before);
     let after = most === 'whole' ? this.admit(this.parts.share(body), delivery, 'whole') : undefined;
@@ -166,7 +166,7 @@ export class Entries {
     this.settle(before, after);
   }
 
-  private admit(body: KubeObject, { uid, version, list }: Delivery, extent: Extent): Entry | undefined {
+  private admit(body: KubeObject, { uid, version, list }: Delivery, extent: Extent): StoreEntry | undefined {
     const namespace = namespaceOf(body);
     const ceiling = this.ceilingFor(namespace, extent);
     const entry = { body, uid, version, list, extent, bytes: ENTRY_BYTES + this.sizer.bytesOf(body) };
@@ -177,7 +177,7 @@ export class Entries {
     return undefined;
   }
 
-  private release(entry: Entry): void {
+  private release(entry: StoreEntry): void {
     this.indexes.remove(entry);
     this.usage.charge(namespaceOf(entry.body), -entry.bytes);
   }
@@ -193,11 +193,11 @@ export class Entries {
     if (this.gaps.add(namespace, gap)) this.hooks.leftOut(namespace, gap);
   }
 
-  private settle(before: Entry | undefined, after: Entry | undefined): void {
+  private settle(before: StoreEntry | undefined, after: StoreEntry | undefined): void {
     const either = after ?? before;
     if (!either) return;
     const namespace = namespaceOf(either.body);
-    const names = this.byNamespace.get(namespace) ?? new Map<string, Entry>();
+    const names = this.byNamespace.get(namespace) ?? new Map<string, StoreEntry>();
     if (after) names.set(nameOf(after.body), after);
     else names.delete(nameOf(either.body));
     if (names.size > 0) this.byNamespace.set(namespace, names);

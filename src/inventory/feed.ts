@@ -2,10 +2,10 @@ import type { FieldSet } from '../k8s/field-set.js';
 import { kindName, NAMESPACE, sameKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { ObjectSink } from '../k8s/object-sink.js';
-import type { Source } from './cluster-view.js';
+import type { WatchSource } from './cluster-view.js';
 
 /** Why something that a policy needs is not to be had. */
-export interface Obstacle {
+export interface NotReadyReason {
   readonly reason: 'Syncing' | 'Stale' | 'Forbidden' | 'UnknownKind' | 'OutOfMemory';
   readonly message: string;
 }
@@ -15,16 +15,16 @@ export interface Feed {
   /** Asked on the request path. */
   isStale(): boolean;
   /** What keeps it from delivering, if it knows. */
-  obstacle(): Obstacle | undefined;
+  obstacle(): NotReadyReason | undefined;
   /** One namespace's objects as they are now. Absent where a source is read only once. */
   list?(namespace: string): AsyncIterable<KubeObject>;
   stop(): void;
 }
 
 /** Starts a feed, whose objects need to have only `fields`. It delivers nothing before it has returned. */
-export type OpenFeed = (source: Source, fields: FieldSet, sink: ObjectSink) => Feed;
+export type OpenFeed = (source: WatchSource, fields: FieldSet, sink: ObjectSink) => Feed;
 
-export function sourceName({ kind, namespace }: Source): string {
+export function sourceName({ kind, namespace }: WatchSource): string {
   if (sameKind(kind, NAMESPACE)) return NAMESPACE.kind;
   return namespace ? `${kindName(kind)} in ${namespace}` : kindName(kind);
 }

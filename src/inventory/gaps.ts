@@ -4,7 +4,7 @@ import { mebibytes } from '../util/text.js';
 import { MAX_OBJECT_BYTES } from './allowance.js';
 
 /** Why a store's objects of one namespace are incomplete. */
-export interface Gap {
+export interface NamespaceGap {
   /** The first object that there was no room for. */
   readonly name: string;
   /** Whether that object is too large by itself, rather than its namespace too full. */
@@ -14,13 +14,13 @@ export interface Gap {
 }
 
 interface Tracked {
-  gap: Gap;
+  gap: NamespaceGap;
   /** What has been left out since the namespace was last begun to be listed. */
-  sinceList?: Gap;
+  sinceList?: NamespaceGap;
   mayHaveClosed: boolean;
 }
 
-const worse = (known: Gap | undefined, found: Gap): Gap =>
+const worse = (known: NamespaceGap | undefined, found: NamespaceGap): NamespaceGap =>
   known
     ? {
         name: known.name,
@@ -30,7 +30,11 @@ const worse = (known: Gap | undefined, found: Gap): Gap =>
     : found;
 
 /** For the tenant whose request can't be decided. */
-export function describeGap({ kind }: KindRef, namespace: string, { name, isTooLarge }: Gap): string {
+export function describeGap(
+  { kind }: KindRef,
+  namespace: string,
+  { name, isTooLarge }: NamespaceGap,
+): string {
   const where = namespace ? `namespace ${namespace}` : 'the cluster';
   return isTooLarge
     ? `${kind} ${objectKey(namespace, name)} is too large for Tallygate to index (over ${mebibytes(MAX_OBJECT_BYTES)} in memory); make it smaller, or delete it`
@@ -48,7 +52,7 @@ export class Gaps {
     return this.tracked.size;
   }
 
-  in(namespace: string): Gap | undefined {
+  in(namespace: string): NamespaceGap | undefined {
     return this.tracked.get(namespace)?.gap;
   }
 
@@ -62,7 +66,7 @@ export class Gaps {
   }
 
   /** Returns whether the namespace had no gap before. */
-  add(namespace: string, found: Gap): boolean {
+  add(namespace: string, found: NamespaceGap): boolean {
     const known = this.tracked.get(namespace);
     const gap = worse(known?.gap, found);
     const mayHaveClosed = known?.mayHaveClosed ?? false;

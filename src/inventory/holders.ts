@@ -1,5 +1,5 @@
 import { keyOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
-import type { Index, Meter } from './cluster-view.js';
+import type { Index, ByteMeter } from './cluster-view.js';
 import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 /** The slots that one object occupies, and on whose behalf. */
@@ -25,7 +25,7 @@ export class Holders implements Index {
       object: KubeObject,
       namespace: KubeObject | undefined,
     ) => Occupancy | undefined,
-    private readonly meter: Meter,
+    private readonly meter: ByteMeter,
   ) {}
 
   add(object: KubeObject, namespace: KubeObject | undefined, room: number): boolean {

@@ -3,10 +3,10 @@ import { groupKind } from '../k8s/kinds.js';
 import { bareNamespace, nameOf, type KubeObject } from '../k8s/kube-object.js';
 import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import { EvaluationError, UnavailableError } from '../util/errors.js';
-import type { Demand, Index, IndexPlan, Source } from './cluster-view.js';
-import { fieldsFor, isPlan, NAMESPACE_SOURCE, withImplied } from './demands.js';
-import { sourceName, type Feed, type Obstacle, type OpenFeed } from './feed.js';
-import { describeGap, type Gap } from './gaps.js';
+import type { WatchRequirement, Index, IndexPlan, WatchSource } from './cluster-view.js';
+import { fieldsFor, isPlan, NAMESPACE_SOURCE, withImplied } from './requirements.js';
+import { sourceName, type Feed, type NotReadyReason, type OpenFeed } from './feed.js';
+import { describeGap, type NamespaceGap } from './gaps.js';
 import { MemoryBudget, type Holding, type MemoryLimit } from './memory-budget.js';
 import { Store } from './store.js';
 
@@ -17,8 +17,8 @@ interface Stream {
 
 /** One source. While a policy needs more fields than `current` keeps, `next` is built beside it and then takes over. */
 interface Watched {
-  readonly source: Source;
-  demands: readonly Demand[];
+  readonly source: WatchSource;
+  requirements: readonly WatchRequirement[];
   fields: FieldSet;
   current: Stream;
   next?: Stream;
@@ -30,9 +30,9 @@ export interface InventoryEvents {
   /** A source's position moved. */
   advanced?(): void;
   /** What rules can read of an object changed; with neither version, anything in the source may have. */
-  changed?(source: Source, before?: KubeObject, after?: KubeObject): void;
+  changed?(source: WatchSource, before?: KubeObject, after?: KubeObject): void;
   /** There is no room for some of a namespace's objects. */
-  leftOut?(source: Source, namespace: string, message: string): void;
+  leftOut?(source: WatchSource, namespace: string, message: string): void;
 }
 
 export interface SourceState {
@@ -64,9 +64,9 @@ export class Inventory {
   private readonly watched = new Map<string, Watched>();
   /** The cluster-wide sources by `groupKind`; a kind has several only if versions are pinned. */
   private wholeKinds = new Map<string, Watched[]>();
-  private demands: readonly Demand[] = [];
+  private requirements: readonly WatchRequirement[] = [];
   /** For a lookup's demand, those for what its rules read of the objects found. */
-  private results = new Map<Demand, Demand[]>();
+  private results = new Map<WatchRequirement, WatchRequirement[]>();
 
   /** Without a limit it keeps everything. */
   constructor(
@@ -81,14 +81,17 @@ export class Inventory {
    * Starts and stops feeds and indexes until exactly these demands are being met. `pending` ones are of generations
    * that are not in force yet, and are the first to be refused if memory runs short.
    */
-  require(inForce: readonly Demand[], pending: readonly Demand[] = []): void {
-    const [needed = [], wanted = []] = [inForce, pending].map((demands) => demands.flatMap(withImplied));
-    this.memory.setDemands(needed, wanted);
-    this.demands = [...new Set([...needed, ...wanted])];
+  require(inForce: readonly WatchRequirement[], pending: readonly WatchRequirement[] = []): void {
+    const [needed = [], wanted = []] = [inForce, pending].map((requirements) =>
+      requirements.flatMap(withImplied),
+    );
+    this.memory.setRequirements(needed, wanted);
+    this.requirements = [...new Set([...needed, ...wanted])];
     this.results = new Map();
-    for (const demand of this.demands) {
-      const { resultOf } = demand;
-      if (resultOf && !this.results.get(resultOf)?.push(demand)) this.results.set(resultOf, [demand]);
+    for (const requirement of this.requirements) {
+      const { resultOf } = requirement;
+      if (resultOf && !this.results.get(resultOf)?.push(requirement))
+        this.results.set(resultOf, [requirement]);
     }
     this.meetAll();
   }
@@ -119,12 +122,12 @@ export class Inventory {
   }
 
   /** Why a demand can't be read now, if it can't. */
-  obstacle(wanted: Demand): Obstacle | undefined {
-    for (const demand of [...withImplied(wanted), ...(this.results.get(wanted) ?? [])]) {
-      const name = sourceName(demand.source);
+  obstacle(wanted: WatchRequirement): NotReadyReason | undefined {
+    for (const requirement of [...withImplied(wanted), ...(this.results.get(wanted) ?? [])]) {
+      const name = sourceName(requirement.source);
       const watched = this.watched.get(name);
-      if (!watched || !this.isMetBy(watched.current.store, demand)) {
-        const refused = [demand, ...(this.results.get(demand) ?? [])].find((one) =>
+      if (!watched || !this.isMetBy(watched.current.store, requirement)) {
+        const refused = [requirement, ...(this.results.get(requirement) ?? [])].find((one) =>
           this.memory.isRefused(one),
         );
         if (refused) return this.memory.obstacleTo(refused);
@@ -139,10 +142,10 @@ export class Inventory {
   }
 
   /** The store that meets a demand. Throws UnavailableError if it is incomplete or stale. */
-  storeFor(demand: Demand): Store {
-    const current = this.watched.get(sourceName(demand.source))?.current;
-    if (current && this.isMetBy(current.store, demand) && !current.feed.isStale()) return current.store;
-    throw new UnavailableError(this.obstacle(demand)?.message);
+  storeFor(requirement: WatchRequirement): Store {
+    const current = this.watched.get(sourceName(requirement.source))?.current;
+    if (current && this.isMetBy(current.store, requirement) && !current.feed.isStale()) return current.store;
+    throw new UnavailableError(this.obstacle(requirement)?.message);
   }
 
   /** Throws EvaluationError if it lacks objects of `namespace`, or cluster-scoped ones. */
@@ -163,12 +166,12 @@ export class Inventory {
   }
 
   /** One object. Throws EvaluationError if it may exist, and there was no room for it. */
-  find(demand: Demand, namespace: string, name: string): KubeObject | undefined {
-    const store = this.storeFor(demand);
-    const object = store.get(namespace, name, demand);
+  find(requirement: WatchRequirement, namespace: string, name: string): KubeObject | undefined {
+    const store = this.storeFor(requirement);
+    const object = store.get(namespace, name, requirement);
     const gap = object ? undefined : store.entries.gaps.in(namespace);
     if (gap && (gap.affectsCounts || store.entries.get(namespace, name)))
-      throw this.gapError(demand, namespace, gap);
+      throw this.gapError(requirement, namespace, gap);
     return object;
   }
 
@@ -205,7 +208,7 @@ export class Inventory {
     return Array.from(this.watched.values(), holdingOf);
   }
 
-  private gapError({ source }: Demand, namespace: string, gap: Gap): EvaluationError {
+  private gapError({ source }: WatchRequirement, namespace: string, gap: NamespaceGap): EvaluationError {
     return new EvaluationError(describeGap(source.kind, namespace, gap));
   }
 
@@ -216,20 +219,20 @@ export class Inventory {
       .filter(({ store, feed }) => store.isListed && !feed.isStale());
   }
 
-  private isMetBy(store: Store, demand: Demand): boolean {
+  private isMetBy(store: Store, requirement: WatchRequirement): boolean {
     return (
       store.isListed &&
-      store.serves(demand) &&
-      (!isPlan(demand) || store.entries.indexes.get(demand.id) !== undefined) &&
-      (this.results.get(demand)?.every((result) => store.serves(result)) ?? true)
+      store.serves(requirement) &&
+      (!isPlan(requirement) || store.entries.indexes.get(requirement.id) !== undefined) &&
+      (this.results.get(requirement)?.every((result) => store.serves(result)) ?? true)
     );
   }
 
   private meetAll(): void {
-    const bySource = new Map<string, [Demand, ...Demand[]]>();
-    for (const demand of this.demands.filter((one) => !this.memory.isRefused(one))) {
-      const name = sourceName(demand.source);
-      if (!bySource.get(name)?.push(demand)) bySource.set(name, [demand]);
+    const bySource = new Map<string, [WatchRequirement, ...WatchRequirement[]]>();
+    for (const requirement of this.requirements.filter((one) => !this.memory.isRefused(one))) {
+      const name = sourceName(requirement.source);
+      if (!bySource.get(name)?.push(requirement)) bySource.set(name, [requirement]);
     }
     for (const [name, watched] of this.watched) {
       if (bySource.has(name)) continue;
@@ -247,11 +250,11 @@ export class Inventory {
     }
   }
 
-  private meet(name: string, demands: readonly [Demand, ...Demand[]]): void {
-    const [{ source }] = demands;
-    const { all: fields, counted } = fieldsFor(name, demands);
+  private meet(name: string, requirements: readonly [WatchRequirement, ...WatchRequirement[]]): void {
+    const [{ source }] = requirements;
+    const { all: fields, counted } = fieldsFor(name, requirements);
     const known = this.watched.get(name) ?? { source, current: this.start(source, fields) };
-    const watched: Watched = Object.assign(known, { demands, fields });
+    const watched: Watched = Object.assign(known, { requirements, fields });
     this.watched.set(name, watched);
 
     const suffices = (stream: Stream | undefined): boolean =>
@@ -262,7 +265,7 @@ export class Inventory {
       watched.next = isWideEnough ? undefined : this.start(source, fields);
     }
     if (watched.next && !watched.current.store.isListed) this.swap(watched, watched.next);
-    for (const { store } of streamsOf(watched)) store.attach(demands.filter(isPlan), counted);
+    for (const { store } of streamsOf(watched)) store.attach(requirements.filter(isPlan), counted);
   }
 
   private swap(watched: Watched, next: Stream): void {
@@ -278,7 +281,7 @@ export class Inventory {
     close(old);
   }
 
-  private start(source: Source, fields: FieldSet): Stream {
+  private start(source: WatchSource, fields: FieldSet): Stream {
     const name = sourceName(source);
     const store: Store = new Store(fields, {
       meter: this.memory,

@@ -2,9 +2,9 @@ import { covers, projectionOf, type FieldSet } from '../k8s/field-set.js';
 import type { Clock } from '../util/clock.js';
 import { mebibytes } from '../util/text.js';
 import type { Extent } from './allowance.js';
-import type { Demand, Meter } from './cluster-view.js';
-import { demandKey, isPlan, NAMESPACE_SOURCE } from './demands.js';
-import { sourceName, type Obstacle } from './feed.js';
+import type { WatchRequirement, ByteMeter } from './cluster-view.js';
+import { requirementKey, isPlan, NAMESPACE_SOURCE } from './requirements.js';
+import { sourceName, type NotReadyReason } from './feed.js';
 import { HeapSizer } from './heap-size.js';
 import type { Store } from './store.js';
 
@@ -17,7 +17,7 @@ export interface MemoryLimit {
 /** One source, as far as its memory goes. */
 export interface Holding {
   readonly stores: readonly Store[];
-  readonly demands: readonly Demand[];
+  readonly requirements: readonly WatchRequirement[];
   /** What those read. A store keeps more if a policy that read more has gone. */
   readonly fields: FieldSet;
 }
@@ -31,28 +31,33 @@ const bytesOf = ({ stores }: Holding): number =>
   stores.reduce((sum, { entries }) => sum + entries.usage.total, 0);
 
 /** The demands that ask for different things, with about what each would take on its own, the largest first. */
-function byCost({ stores }: Holding, demands: readonly Demand[]): { demand: Demand; bytes: number }[] {
+function byCost(
+  { stores }: Holding,
+  requirements: readonly WatchRequirement[],
+): { requirement: WatchRequirement; bytes: number }[] {
   const sizer = new HeapSizer();
-  const distinct = [...new Map(demands.map((demand) => [demandKey(demand), demand])).values()];
-  const costs = distinct.map((demand) => ({ demand, bytes: 0 }));
+  const distinct = [
+    ...new Map(requirements.map((requirement) => [requirementKey(requirement), requirement])).values(),
+  ];
+  const costs = distinct.map((requirement) => ({ requirement, bytes: 0 }));
   for (const { entries } of stores) {
     const stride = Math.ceil(entries.size / SAMPLES);
     const samples = [...entries].filter((_, at) => at % stride === 0);
     for (const cost of costs) {
-      const project = projectionOf(cost.demand.fields);
+      const project = projectionOf(cost.requirement.fields);
       for (const { body } of samples) cost.bytes += stride * sizer.bytesOf(project(body));
-      if (isPlan(cost.demand)) cost.bytes += entries.indexes.bytesOf(cost.demand.id);
+      if (isPlan(cost.requirement)) cost.bytes += entries.indexes.bytesOf(cost.requirement.id);
     }
   }
   return costs.sort((left, right) => right.bytes - left.bytes);
 }
 
 /** Namespaces are kept whole whatever is read of them, so to refuse a plain read of them would free nothing. */
-const canBeRefused = (demand: Demand): boolean =>
-  isPlan(demand) || sourceName(demand.source) !== NAMESPACE_SOURCE;
+const canBeRefused = (requirement: WatchRequirement): boolean =>
+  isPlan(requirement) || sourceName(requirement.source) !== NAMESPACE_SOURCE;
 
 /** Counts what an inventory takes, and chooses what gives way when that is too much. */
-export class MemoryBudget implements Meter {
+export class MemoryBudget implements ByteMeter {
   bytes = 0;
   /** By `demandKey`. */
   private readonly refused = new Set<string>();
@@ -75,24 +80,24 @@ export class MemoryBudget implements Meter {
     this.bytes += bytes;
   }
 
-  isRefused(demand: Demand): boolean {
-    return this.refused.size > 0 && this.refused.has(demandKey(demand));
+  isRefused(requirement: WatchRequirement): boolean {
+    return this.refused.size > 0 && this.refused.has(requirementKey(requirement));
   }
 
-  obstacleTo(demand: Demand): Obstacle {
+  obstacleTo(requirement: WatchRequirement): NotReadyReason {
     return {
       reason: 'OutOfMemory',
       message:
-        `what it reads of ${sourceName(demand.source)} does not fit in the ${mebibytes(this.totalBytes)} that ` +
+        `what it reads of ${sourceName(requirement.source)} does not fit in the ${mebibytes(this.totalBytes)} that ` +
         'all policies share; read fewer fields, narrow a lookup with inNamespaces or make it live, ' +
         "or raise Tallygate's memory limit",
     };
   }
 
-  setDemands(inForce: readonly Demand[], pending: readonly Demand[]): void {
+  setRequirements(inForce: readonly WatchRequirement[], pending: readonly WatchRequirement[]): void {
     if (!this.limit) return;
-    const needed = new Set(inForce.map(demandKey));
-    const all = new Set([...needed, ...pending.map(demandKey)]);
+    const needed = new Set(inForce.map(requirementKey));
+    const all = new Set([...needed, ...pending.map(requirementKey)]);
     for (const keys of [this.refused, this.retried])
       for (const key of keys) if (!all.has(key)) keys.delete(key);
     this.optional = new Set([...all].filter((key) => !needed.has(key)));
@@ -121,8 +126,8 @@ export class MemoryBudget implements Meter {
 
     for (const holding of holdings.toSorted((left, right) => bytesOf(right) - bytesOf(left))) {
       if (this.lower(holding, 'whole')) return true;
-      const costliest = byCost(holding, holding.demands.filter(canBeRefused));
-      if ((costliest[0]?.demand.isCounted ?? true) && this.lower(holding, 'counted')) return true;
+      const costliest = byCost(holding, holding.requirements.filter(canBeRefused));
+      if ((costliest[0]?.requirement.isCounted ?? true) && this.lower(holding, 'counted')) return true;
       if (this.refuse(costliest, 1)) return true;
     }
     return false;
@@ -162,16 +167,18 @@ export class MemoryBudget implements Meter {
     return true;
   }
 
-  private optionalIn({ demands, stores: [current] }: Holding): Demand[] {
-    const isOnTrial = (demand: Demand): boolean =>
-      this.retried.has(demandKey(demand)) && !(current?.isBuilt && current.serves(demand));
-    return demands.filter(
-      (demand) => canBeRefused(demand) && (this.optional.has(demandKey(demand)) || isOnTrial(demand)),
+  private optionalIn({ requirements, stores: [current] }: Holding): WatchRequirement[] {
+    const isOnTrial = (requirement: WatchRequirement): boolean =>
+      this.retried.has(requirementKey(requirement)) && !(current?.isBuilt && current.serves(requirement));
+    return requirements.filter(
+      (requirement) =>
+        canBeRefused(requirement) &&
+        (this.optional.has(requirementKey(requirement)) || isOnTrial(requirement)),
     );
   }
 
-  private refuse(costs: readonly { demand: Demand }[], count: number): boolean {
-    for (const { demand } of costs.slice(0, count)) this.refused.add(demandKey(demand));
+  private refuse(costs: readonly { requirement: WatchRequirement }[], count: number): boolean {
+    for (const { requirement } of costs.slice(0, count)) this.refused.add(requirementKey(requirement));
     return costs.length > 0;
   }
 

@@ -4,7 +4,7 @@ import type { ObjectSink } from '../k8s/object-sink.js';
 import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import { isDeeperThan, MAX_DEPTH } from '../k8s/review.js';
 import { cutBelow, isIdentical } from '../util/json.js';
-import type { Demand, IndexPlan } from './cluster-view.js';
+import type { WatchRequirement, IndexPlan } from './cluster-view.js';
 import { Entries, type EntryHooks } from './entries.js';
 import { RecentDeletions } from './recent-deletions.js';
 
@@ -34,7 +34,7 @@ export class Store implements ObjectSink {
   position = NO_VERSION;
   isListed = false;
   readonly entries: Entries;
-  private served = new WeakMap<Demand, boolean>();
+  private served = new WeakMap<WatchRequirement, boolean>();
   private deletions = new RecentDeletions();
   private project: Projection;
   private list = 0;
@@ -130,7 +130,7 @@ export class Store implements ObjectSink {
   get(
     namespace: string,
     name: string,
-    { isCounted }: Pick<Demand, 'isCounted'> = {},
+    { isCounted }: Pick<WatchRequirement, 'isCounted'> = {},
   ): KubeObject | undefined {
     const entry = this.entries.get(namespace, name);
     return isCounted || entry?.extent === 'whole' ? entry?.body : undefined;
@@ -148,12 +148,13 @@ export class Store implements ObjectSink {
   }
 
   /** Whether the projection keeps every field that the demand reads. */
-  serves(demand: Demand): boolean {
-    let served = this.served.get(demand);
+  serves(requirement: WatchRequirement): boolean {
+    let served = this.served.get(requirement);
     if (served === undefined) {
       served =
-        covers(this.fields, demand.fields) && (!demand.isCounted || this.entries.canCount(demand.fields));
-      this.served.set(demand, served);
+        covers(this.fields, requirement.fields) &&
+        (!requirement.isCounted || this.entries.canCount(requirement.fields));
+      this.served.set(requirement, served);
     }
     return served;
   }

@@ -1,6 +1,6 @@
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import type { Quantity } from '../k8s/quantity.js';
-import type { Index, Meter } from './cluster-view.js';
+import type { Index, ByteMeter } from './cluster-view.js';
 import { MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
 
 /** What one object adds to one group. */
@@ -28,7 +28,7 @@ export class Totals implements Index {
     readonly shareOf: (object: KubeObject, namespace: KubeObject | undefined) => Share | undefined,
     /** Cuts an object down to what a maximum reads of it. */
     private readonly asSample: (object: KubeObject) => KubeObject,
-    private readonly meter: Meter,
+    private readonly meter: ByteMeter,
   ) {}
 
   add(object: KubeObject, namespace: KubeObject | undefined, room: number): boolean {

@@ -1,11 +1,11 @@
-import type { Meter } from './cluster-view.js';
+import type { ByteMeter } from './cluster-view.js';
 
 /** Bytes by namespace; cluster-scoped objects are under `''`. What is charged here is charged to `parent` too. */
-export class Usage implements Meter {
+export class Usage implements ByteMeter {
   total = 0;
   readonly byNamespace = new Map<string, number>();
 
-  constructor(private readonly parent?: Meter) {}
+  constructor(private readonly parent?: ByteMeter) {}
 
   of(namespace: string): number {
     return this.byNamespace.get(namespace) ?? 0;

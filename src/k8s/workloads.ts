@@ -1,4 +1,4 @@
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { dig, isObject, listAt, objectAt, own, type Json, type JsonObject } from '../util/json.js';
 import { apiVersionOf, sameKind, type KindRef } from './kinds.js';
 import { displayNameOf, namespaceOf, type KubeObject } from './kube-object.js';
@@ -68,7 +68,7 @@ export function podOf(object: KubeObject, workload: Workload): KubeObject | unde
   };
 }
 
-export const inWorkloadTerms = (place: Place, workload: Workload): Place => [
+export const inWorkloadTerms = (place: FieldPath, workload: Workload): FieldPath => [
   ...workload.templateAt,
   ...place,
 ];

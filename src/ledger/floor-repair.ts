@@ -1,7 +1,7 @@
 import { NAMESPACE } from '../k8s/kinds.js';
 import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import type { Clock } from '../util/clock.js';
-import type { Book } from './hold-set.js';
+import type { HoldSet } from './hold-set.js';
 import type { Watches } from './hold-tracker.js';
 
 /** What the API server says of a kind now. */
@@ -29,7 +29,7 @@ const RECHECK_MS = 30_000;
  */
 export class FloorRepair {
   private readonly waits = new Map<string, Wait>();
-  private readonly repairs = new Map<string, (book: Book) => boolean>();
+  private readonly repairs = new Map<string, (holdSet: HoldSet) => boolean>();
 
   constructor(
     private readonly watches: Watches,
@@ -38,9 +38,9 @@ export class FloorRepair {
   ) {}
 
   /** Asks the API server about any version in the book that a watch has long been short of. */
-  review(book: Book): void {
-    const wantedByKind = new Map(book.floors);
-    for (const { namespaceVersion } of book.holds.values())
+  review(holdSet: HoldSet): void {
+    const wantedByKind = new Map(holdSet.floors);
+    for (const { namespaceVersion } of holdSet.holds.values())
       wantedByKind.set(
         NAMESPACE.kind,
         laterOf(namespaceVersion, wantedByKind.get(NAMESPACE.kind) ?? NO_VERSION),
@@ -59,19 +59,24 @@ export class FloorRepair {
       } else if (now >= wait.dueAt) {
         this.waits.set(kind, { wanted: wait.wanted, position, dueAt: now + RECHECK_MS });
         // A failed read proves nothing, and is made again when the next is due.
-        this.check(book, kind, wanted, position === wait.position).catch(() => undefined);
+        this.check(holdSet, kind, wanted, position === wait.position).catch(() => undefined);
       }
     }
   }
 
   /** Returns whether it changed the book. */
-  applyTo(book: Book): boolean {
-    return [...this.repairs.values()].filter((repair) => repair(book)).length > 0;
+  applyTo(holdSet: HoldSet): boolean {
+    return [...this.repairs.values()].filter((repair) => repair(holdSet)).length > 0;
   }
 
-  private async check(book: Book, kind: string, wanted: ResourceVersion, isIdle: boolean): Promise<void> {
-    const floor = book.floors.get(kind) ?? NO_VERSION;
-    const holds = kind === NAMESPACE.kind ? [...book.holds.values()] : [];
+  private async check(
+    holdSet: HoldSet,
+    kind: string,
+    wanted: ResourceVersion,
+    isIdle: boolean,
+  ): Promise<void> {
+    const floor = holdSet.floors.get(kind) ?? NO_VERSION;
+    const holds = kind === NAMESPACE.kind ? [...holdSet.holds.values()] : [];
     // A watch that is busy and merely behind would only fall further back during a list of its whole kind.
     if (!isIdle && (await this.versions.revision(kind)) >= wanted) return;
     const newest = await this.versions.newest(kind, wanted);

@@ -25,7 +25,7 @@ export interface Caps {
 export const DEFAULT_CAPS: Caps = { perNamespace: 128 * 1024, total: 768 * 1024 };
 
 /** A set of holds, filed by what they claim, with the floors that account for the ones that were dropped. */
-export class Book {
+export class HoldSet {
   readonly holds = new Map<string, Hold>();
   readonly floors: Map<string, ResourceVersion>;
   private readonly byTally = new Map<string, Map<string, Map<Hold, string>>>();
@@ -41,8 +41,8 @@ export class Book {
     return { floors: Object.fromEntries(this.floors), holds: [...this.holds.values()] };
   }
 
-  claimsOn(tally: string, slot: string): Held[] {
-    const claims = this.byTally.get(tally)?.get(digest(slot));
+  claimsOn(counter: string, slot: string): Held[] {
+    const claims = this.byTally.get(counter)?.get(digest(slot));
     return claims ? Array.from(claims, ([hold, value]) => ({ hold, value })) : [];
   }
 
@@ -66,9 +66,12 @@ export class Book {
     this.withdraw(hold.id);
     this.holds.set(hold.id, hold);
     this.account(hold, hold.line.length);
-    for (const { tally, slot, value } of hold.claims) {
-      const slots = this.byTally.get(tally) ?? new Map<string, Map<Hold, string>>();
-      this.byTally.set(tally, slots.set(slot, (slots.get(slot) ?? new Map<Hold, string>()).set(hold, value)));
+    for (const { counter, slot, value } of hold.claims) {
+      const slots = this.byTally.get(counter) ?? new Map<string, Map<Hold, string>>();
+      this.byTally.set(
+        counter,
+        slots.set(slot, (slots.get(slot) ?? new Map<Hold, string>()).set(hold, value)),
+      );
     }
   }
 
@@ -78,11 +81,11 @@ export class Book {
     if (!hold) return;
     this.holds.delete(id);
     this.account(hold, -hold.line.length);
-    for (const { tally, slot } of hold.claims) {
-      const slots = this.byTally.get(tally);
+    for (const { counter, slot } of hold.claims) {
+      const slots = this.byTally.get(counter);
       slots?.get(slot)?.delete(hold);
       if (slots?.get(slot)?.size === 0) slots.delete(slot);
-      if (slots?.size === 0) this.byTally.delete(tally);
+      if (slots?.size === 0) this.byTally.delete(counter);
     }
   }
 

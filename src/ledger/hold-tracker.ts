@@ -2,7 +2,7 @@ import { NAMESPACE } from '../k8s/kinds.js';
 import type { ResourceVersion } from '../k8s/resource-version.js';
 import type { Clock } from '../util/clock.js';
 import type { Hold } from './hold.js';
-import type { Book } from './hold-set.js';
+import type { HoldSet } from './hold-set.js';
 
 /** How far this replica's watches have come. */
 export interface Watches {
@@ -19,7 +19,7 @@ export const HOLD_LIFETIME_MS = 35_000;
 
 const MAX_READS_AT_ONCE = 16;
 
-interface Knowledge {
+interface HoldState {
   /** On this replica's own monotonic clock, which is later than the request's start whatever other clocks say. */
   readonly firstSeen: number;
   isBeingRead?: boolean;
@@ -29,8 +29,8 @@ interface Knowledge {
 }
 
 /** Works out what became of each held write. */
-export class Outcomes {
-  private readonly known = new Map<string, Knowledge>();
+export class HoldTracker {
+  private readonly known = new Map<string, HoldState>();
   private overdue: Hold[] = [];
   private readers = 0;
 
@@ -41,7 +41,7 @@ export class Outcomes {
   ) {}
 
   /** The version from which the write's outcome shows, if this replica's indexes already show it. */
-  shownAt(hold: Hold): ResourceVersion | undefined {
+  observedAt(hold: Hold): ResourceVersion | undefined {
     const knowledge = this.about(hold);
     if (knowledge.version === undefined) {
       const seen = this.watches.lastSeen(hold.kind, hold.namespace, hold.name, hold.uid);
@@ -60,27 +60,28 @@ export class Outcomes {
   }
 
   /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */
-  settle(book: Book, lingerMs = 0, keep = 0): number {
-    const size = book.holds.size;
+  settle(holdSet: HoldSet, lingerMs = 0, keep = 0): number {
+    const size = holdSet.holds.size;
     const shownBefore = this.clock.monotonic() - lingerMs;
-    for (const hold of book.holds.values()) {
-      const version = this.shownAt(hold);
+    for (const hold of holdSet.holds.values()) {
+      const version = this.observedAt(hold);
       if (version === undefined) continue;
-      if (book.holds.size > keep || (this.about(hold).shownSince ?? 0) <= shownBefore)
-        book.drop(hold, version);
+      if (holdSet.holds.size > keep || (this.about(hold).shownSince ?? 0) <= shownBefore)
+        holdSet.drop(hold, version);
     }
-    return size - book.holds.size;
+    return size - holdSet.holds.size;
   }
 
   /**
    * Asks the API server about holds that have outlived their write, and forgets those in none of the books. What was
    * sent to etcd before `horizon` is settled.
    */
-  review(books: readonly Book[], horizon: number): void {
-    for (const id of this.known.keys()) if (!books.some((book) => book.holds.has(id))) this.known.delete(id);
+  review(holdSets: readonly HoldSet[], horizon: number): void {
+    for (const id of this.known.keys())
+      if (!holdSets.some((holdSet) => holdSet.holds.has(id))) this.known.delete(id);
     const seenBefore = horizon - HOLD_LIFETIME_MS;
-    this.overdue = books
-      .flatMap((book) => [...book.holds.values()])
+    this.overdue = holdSets
+      .flatMap((holdSet) => [...holdSet.holds.values()])
       .filter((hold) => this.about(hold).firstSeen <= seenBefore);
     while (this.readers < MAX_READS_AT_ONCE && this.overdue.length > 0) void this.readOverdue();
   }
@@ -100,7 +101,7 @@ export class Outcomes {
     this.readers--;
   }
 
-  private about({ id }: Hold): Knowledge {
+  private about({ id }: Hold): HoldState {
     let knowledge = this.known.get(id);
     if (!knowledge) this.known.set(id, (knowledge = { firstSeen: this.clock.monotonic() }));
     return knowledge;

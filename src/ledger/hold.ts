@@ -4,7 +4,7 @@ import { isVersion, parseVersion, type ResourceVersion } from '../k8s/resource-v
 /** Something that a write will count for: an amount in a group, or an owner's place on a key. */
 export interface Claim {
   /** Identifies what is counted, and nothing else about the rule, so that a claim outlives a change of `max`. */
-  readonly tally: string;
+  readonly counter: string;
   readonly slot: string;
   readonly value: string;
 }
@@ -40,10 +40,10 @@ const unescape = (text: string): string =>
 
 export function makeHold(id: string, write: Write, plainClaims: readonly Claim[]): Hold {
   // Rules that count the same thing, against different maximums, make the same claims.
-  const distinct = new Map(plainClaims.map((claim) => [`${claim.tally} ${claim.slot}`, claim]));
+  const distinct = new Map(plainClaims.map((claim) => [`${claim.counter} ${claim.slot}`, claim]));
   const claims = Array.from(distinct.values(), (claim) => ({ ...claim, slot: digest(claim.slot) }));
   const fields = [id, write.kind, write.namespace, write.name, write.uid].map(escape);
-  const packed = claims.map(({ tally, slot, value }) => [tally, slot, value].map(escape).join(','));
+  const packed = claims.map(({ counter, slot, value }) => [counter, slot, value].map(escape).join(','));
   return {
     ...write,
     id,
@@ -60,8 +60,8 @@ export function parseHold(line: string): Hold | undefined {
   const after = parseVersion(fields[5]);
   const namespaceVersion = parseVersion(fields[6]);
   const claims = fields.slice(7).map((packed) => {
-    const [tally = '', slot = '', value = ''] = packed.split(',').map(unescape);
-    return { tally, slot, value };
+    const [counter = '', slot = '', value = ''] = packed.split(',').map(unescape);
+    return { counter, slot, value };
   });
   return { id, kind, namespace, name, uid, after, namespaceVersion, claims, line };
 }

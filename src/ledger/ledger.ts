@@ -3,9 +3,9 @@ import { sleep, type Clock } from '../util/clock.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import { FloorRepair, type KindVersions } from './floor-repair.js';
 import { makeHold, type Hold } from './hold.js';
-import { Book, DEFAULT_CAPS, type Caps, type Contents } from './hold-set.js';
-import { Outcomes, type ReadVersion, type Watches } from './hold-tracker.js';
-import { CONSISTENCIES, type Bid, type Consistency, type HeldOn } from './reserve-request.js';
+import { HoldSet, DEFAULT_CAPS, type Caps, type Contents } from './hold-set.js';
+import { HoldTracker, type ReadVersion, type Watches } from './hold-tracker.js';
+import { CONSISTENCIES, type ReserveRequest, type Consistency, type HeldOn } from './reserve-request.js';
 
 export interface Snapshot extends Contents {
   /** 0 while no ledger has been stored. */
@@ -34,7 +34,7 @@ export interface LedgerOptions {
 }
 
 interface Waiter {
-  readonly bid: Bid;
+  readonly bid: ReserveRequest;
   readonly holds: Readonly<Partial<Record<Consistency, Hold>>>;
   failedWrites: number;
   finish(error?: unknown): void;
@@ -61,9 +61,9 @@ const LONGEST_REST_MS = 500;
  */
 export class Ledger {
   private version = NO_VERSION;
-  private shared = new Book();
-  private local = new Book();
-  private outcomes: Outcomes;
+  private shared = new HoldSet();
+  private local = new HoldSet();
+  private outcomes: HoldTracker;
   private floorRepair: FloorRepair;
   private resets = 0;
   private readonly caps: Caps;
@@ -72,7 +72,7 @@ export class Ledger {
   private wantsTidying = false;
 
   constructor(private readonly options: LedgerOptions) {
-    this.outcomes = new Outcomes(options.watches, options.readVersion, options.clock);
+    this.outcomes = new HoldTracker(options.watches, options.readVersion, options.clock);
     this.floorRepair = new FloorRepair(options.watches, options.kindVersions, options.clock);
     this.caps = options.caps ?? DEFAULT_CAPS;
   }
@@ -80,7 +80,7 @@ export class Ledger {
   /** The holds that the indexes don't show yet. */
   get outstanding(): number {
     const holds = [...this.shared.holds.values(), ...this.local.holds.values()];
-    return holds.filter((hold) => this.outcomes.shownAt(hold) === undefined).length;
+    return holds.filter((hold) => this.outcomes.observedAt(hold) === undefined).length;
   }
 
   /**
@@ -88,17 +88,17 @@ export class Ledger {
    * and starts the clock on the holds of a replica that died.
    */
   observe(snapshot: Snapshot): void {
-    if (snapshot.version > this.version) this.adopt(snapshot.version, new Book(snapshot));
+    if (snapshot.version > this.version) this.adopt(snapshot.version, new HoldSet(snapshot));
   }
 
   /** Forgets everything, since etcd was restored. The stored ledger was restored with the objects, and so fits them. */
   reset(): void {
     const { watches, readVersion, kindVersions, clock } = this.options;
     this.resets++;
-    this.local = new Book();
-    this.outcomes = new Outcomes(watches, readVersion, clock);
+    this.local = new HoldSet();
+    this.outcomes = new HoldTracker(watches, readVersion, clock);
     this.floorRepair = new FloorRepair(watches, kindVersions, clock);
-    this.adopt(NO_VERSION, new Book());
+    this.adopt(NO_VERSION, new HoldSet());
   }
 
   /** To be called when a watch has moved on. */
@@ -107,11 +107,11 @@ export class Ledger {
   }
 
   /** To be called about once a second: frees what is no longer held when no request does. */
-  tidy(): void {
+  collectGarbage(): void {
     this.outcomes.settle(this.local);
     this.outcomes.review([this.shared, this.local], this.options.horizon());
     this.floorRepair.review(this.shared);
-    const draft = new Book(this.shared.contents);
+    const draft = new HoldSet(this.shared.contents);
     this.wantsTidying =
       this.floorRepair.applyTo(draft) || this.outcomes.settle(draft, LINGER_MS, MAX_LINGERING) > 0;
     this.wake();
@@ -126,7 +126,7 @@ export class Ledger {
    * Resolves once the bid is decided, and if it was admitted, once its holds are safe. Rejects with
    * UnavailableError if that can't be done by the deadline.
    */
-  async submit(bid: Bid): Promise<void> {
+  async submit(bid: ReserveRequest): Promise<void> {
     this.outcomes.settle(this.local);
     const holds: Partial<Record<Consistency, Hold>> = {};
     for (const consistency of CONSISTENCIES) {
@@ -146,7 +146,7 @@ export class Ledger {
     return this.enqueue(bid, holds);
   }
 
-  private enqueue(bid: Bid, holds: Waiter['holds']): Promise<void> {
+  private enqueue(bid: ReserveRequest, holds: Waiter['holds']): Promise<void> {
     const { clock } = this.options;
     return new Promise((resolve, reject) => {
       const finish = (error?: unknown): void => {
@@ -181,7 +181,7 @@ export class Ledger {
   /** Decides everything that is waiting against one version of the ledger, and stores the outcome in one write. */
   private async round(): Promise<void> {
     const { version: basis, resets } = this;
-    const draft = new Book(this.shared.contents);
+    const draft = new HoldSet(this.shared.contents);
     const isRepaired = this.floorRepair.applyTo(draft);
     const isCrowded = [...this.waiting].some(
       ({ holds }) => holds.Exact && !draft.hasRoomFor(holds.Exact, this.caps),
@@ -198,7 +198,7 @@ export class Ledger {
         if (version !== basis && (version > this.version || this.version === basis))
           this.adopt(version, draft);
         for (const waiter of batch) waiter.finish();
-        if (hasGranted && this.waiting.size > 0) await this.giveWay(startedAt);
+        if (hasGranted && this.waiting.size > 0) await this.backOffForPeers(startedAt);
         return;
       }
       this.withdrawLocal(batch);
@@ -209,13 +209,13 @@ export class Ledger {
     }
   }
 
-  private async giveWay(writeStartedAt: number): Promise<void> {
+  private async backOffForPeers(writeStartedAt: number): Promise<void> {
     const { clock } = this.options;
     const restMs = Math.min((clock.monotonic() - writeStartedAt) * REST_IN_WRITES, LONGEST_REST_MS);
     if (restMs > 0) await sleep(clock, restMs);
   }
 
-  private decideWaiting(draft: Book): { batch: Waiter[]; hasGranted: boolean } {
+  private decideWaiting(draft: HoldSet): { batch: Waiter[]; hasGranted: boolean } {
     const held = this.heldIn(draft);
     const batch: Waiter[] = [];
     let hasGranted = false;
@@ -235,7 +235,7 @@ export class Ledger {
     return { batch, hasGranted };
   }
 
-  private take({ Exact, Local }: Waiter['holds'], draft: Book): void {
+  private take({ Exact, Local }: Waiter['holds'], draft: HoldSet): void {
     if (Exact) draft.checkRoomFor(Exact, this.caps);
     if (Local) this.local.checkRoomFor(Local, this.caps);
     if (Exact) draft.add(Exact);
@@ -262,26 +262,26 @@ export class Ledger {
     const snapshot = await this.options.store.read();
     // An older version is the truth only after etcd was restored, and then no newer one has arrived meanwhile.
     if (snapshot && (snapshot.version > this.version || this.version === before))
-      this.adopt(snapshot.version, new Book(snapshot));
+      this.adopt(snapshot.version, new HoldSet(snapshot));
   }
 
-  private adopt(version: ResourceVersion, book: Book): void {
+  private adopt(version: ResourceVersion, holdSet: HoldSet): void {
     this.version = version;
-    this.shared = book;
+    this.shared = holdSet;
     this.wake();
   }
 
-  private laggingKind({ reads }: Bid): string | undefined {
-    const isBehind = (book: Book) => (kind: string) =>
-      !this.outcomes.hasReached(kind, book.floors.get(kind) ?? NO_VERSION);
+  private laggingKind({ reads }: ReserveRequest): string | undefined {
+    const isBehind = (holdSet: HoldSet) => (kind: string) =>
+      !this.outcomes.hasReached(kind, holdSet.floors.get(kind) ?? NO_VERSION);
     return reads.Exact.find(isBehind(this.shared)) ?? reads.Local.find(isBehind(this.local));
   }
 
-  private heldIn(shared: Book): Record<Consistency, HeldOn> {
+  private heldIn(shared: HoldSet): Record<Consistency, HeldOn> {
     const heldOn =
-      (book: Book): HeldOn =>
-      (tally, slot) =>
-        book.claimsOn(tally, slot).filter(({ hold }) => this.outcomes.shownAt(hold) === undefined);
+      (holdSet: HoldSet): HeldOn =>
+      (counter, slot) =>
+        holdSet.claimsOn(counter, slot).filter(({ hold }) => this.outcomes.observedAt(hold) === undefined);
     return { Exact: heldOn(shared), Local: heldOn(this.local) };
   }
 }

@@ -6,12 +6,12 @@ export const CONSISTENCIES = ['Exact', 'Local'] as const;
 export type Consistency = (typeof CONSISTENCIES)[number];
 
 /** The admitted writes that claim a slot and that the indexes don't show yet. */
-export type HeldOn = (tally: string, slot: string) => readonly Held[];
+export type HeldOn = (counter: string, slot: string) => readonly Held[];
 
 export const NOTHING_HELD: HeldOn = () => [];
 
 /** One request, asking to be decided against index plus holds. */
-export interface Bid {
+export interface ReserveRequest {
   readonly write: Write;
   /** Taken together or not at all, and only if `decide` admits. Empty for a dry run. */
   readonly claims: Readonly<Record<Consistency, readonly Claim[]>>;

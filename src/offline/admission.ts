@@ -1,4 +1,4 @@
-import type { Sandbox } from '../engine/static-engine.js';
+import type { StaticEngine } from '../engine/static-engine.js';
 import { Verdict, type Explanation, type RuleError, type Violation } from '../engine/verdict.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
@@ -23,15 +23,19 @@ export interface Outcome {
 }
 
 /** Mutates and then validates, as the API server has the webhook do. Nothing is stored. */
-export async function admit(sandbox: Sandbox, request: AdmissionRequest, explain = false): Promise<Outcome> {
-  const { engine } = sandbox;
+export async function admit(
+  staticEngine: StaticEngine,
+  request: AdmissionRequest,
+  explain = false,
+): Promise<Outcome> {
+  const { engine } = staticEngine;
   const { object, verdict: mutating } = await engine.mutate(request, { explain });
   const isMutated = !deepEqual(object, request.object);
   // The API server calls again when another webhook has changed the object, so a mutation must settle.
   const again = isMutated ? (await engine.mutate(withObject(request, object))).object : object;
 
   // The API server makes a name from generateName between the two phases.
-  const named = request.operation === 'CREATE' ? sandbox.named(object) : object;
+  const named = request.operation === 'CREATE' ? staticEngine.named(object) : object;
   const validating = mutating.allowed
     ? await engine.validate(withObject(request, named), { explain })
     : new Verdict();
@@ -44,6 +48,6 @@ export async function admit(sandbox: Sandbox, request: AdmissionRequest, explain
     object,
     isMutated,
     ...(!deepEqual(again, object) && { mutatedTwice: again }),
-    ...(explain && { explanations: explainAll(sandbox, request, explanations) }),
+    ...(explain && { explanations: explainAll(staticEngine, request, explanations) }),
   };
 }

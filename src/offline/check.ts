@@ -31,7 +31,7 @@ import { exceptionProblems } from './exception-problems.js';
 import { fillFromCluster } from './fill-from-cluster.js';
 import { located } from './problems.js';
 import { requestOf } from './requests.js';
-import { Rehearsal } from './simulated-cluster.js';
+import { SimulatedCluster } from './simulated-cluster.js';
 
 export interface CheckOptions extends Partial<NamedCluster> {
   readonly policies?: readonly string[];
@@ -123,16 +123,16 @@ async function checkAgainst(
   });
 
   const read = client && liveReader(client, () => served);
-  const rehearsal = Rehearsal.start(policies, catalog, {
+  const cluster = SimulatedCluster.start(policies, catalog, {
     // A kind whose CRD comes with this change has no objects in the cluster yet.
     reader: read && (async (query, timeoutMs) => (served.find(query.kind) ? read(query, timeoutMs) : [])),
   });
-  if (client) await fillFromCluster(rehearsal.sandbox, client, served);
-  for await (const object of inventory.storedObjects()) rehearsal.store(object);
+  if (client) await fillFromCluster(cluster.staticEngine, client, served);
+  for await (const object of inventory.storedObjects()) cluster.store(object);
 
   const results: Checked[] = [];
   for (const { document, request } of requests)
-    results.push({ ...(await rehearsal.play(request, explain)), document });
+    results.push({ ...(await cluster.play(request, explain)), document });
   return results;
 }
 

@@ -5,10 +5,10 @@ import { locateDiagnostic, type Problem } from '../files/policy-files.js';
 import { kindOf } from '../k8s/kinds.js';
 import { nameOf } from '../k8s/kube-object.js';
 import type { ExceptionSpec } from '../policy/schema.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { suggestion } from '../util/suggest.js';
 
-const warning = (place: Place, message: string): Diagnostic => ({ severity: 'warning', place, message });
+const warning = (place: FieldPath, message: string): Diagnostic => ({ severity: 'warning', place, message });
 
 function unknownTargets(spec: ExceptionSpec, { policies }: PolicySet): Diagnostic[] {
   return spec.policies.flatMap(({ name, rules = [] }, index) => {

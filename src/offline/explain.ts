@@ -1,5 +1,5 @@
 import { addressedKind } from '../engine/engine.js';
-import type { Sandbox } from '../engine/static-engine.js';
+import type { StaticEngine } from '../engine/static-engine.js';
 import type { Explanation } from '../engine/verdict.js';
 import { groupKind, kindName, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { AdmissionRequest } from '../k8s/review.js';
@@ -45,7 +45,7 @@ function whyUnreached(rule: Rule, kind: Required<KindRef>, request: AdmissionReq
 
 /** The engine explains only the rules that a request reaches. This adds the rest, after them. */
 export function explainAll(
-  { policies, catalog }: Sandbox,
+  { policies, catalog }: StaticEngine,
   request: AdmissionRequest,
   reached: readonly Explanation[],
 ): Explanation[] {

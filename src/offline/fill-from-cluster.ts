@@ -1,4 +1,4 @@
-import type { Sandbox } from '../engine/static-engine.js';
+import type { StaticEngine } from '../engine/static-engine.js';
 import { kindName } from '../k8s/kinds.js';
 import type { ApiClient } from '../kube/client/api-client.js';
 import { listPages } from '../kube/watch/list-pages.js';
@@ -6,11 +6,11 @@ import { InputError, messageOf } from '../util/errors.js';
 
 /** Lists, once and read-only, what the sandbox's policies read. A kind that isn't served has no objects. */
 export async function fillFromCluster(
-  sandbox: Sandbox,
+  staticEngine: StaticEngine,
   client: ApiClient,
-  served = sandbox.catalog,
+  served = staticEngine.catalog,
 ): Promise<void> {
-  for (const { source, sink } of sandbox.feeds) {
+  for (const { source, sink } of staticEngine.feeds) {
     const resource = served.find(source.kind);
     if (!resource) continue;
     try {

@@ -9,7 +9,7 @@ import { InputError } from '../util/errors.js';
 import { admit, type Outcome } from './admission.js';
 import { exceptionProblems } from './exception-problems.js';
 import { parentNamed, requestOf } from './requests.js';
-import { Rehearsal } from './simulated-cluster.js';
+import { SimulatedCluster } from './simulated-cluster.js';
 
 /** The path of a file or directory, or the object itself. */
 export type Input = string | object;
@@ -72,9 +72,9 @@ export async function loadGate({ policies, inventory = [], now }: GateOptions): 
   refuseErrors(problems);
   if (set.policies.length === 0) throw new InputError('no GatePolicy was given');
 
-  const rehearsal = Rehearsal.start(set, catalog, { now: now?.getTime() });
-  for await (const object of files.storedObjects()) rehearsal.store(object);
-  for (const object of objects) rehearsal.store(object);
+  const cluster = SimulatedCluster.start(set, catalog, { now: now?.getTime() });
+  for await (const object of files.storedObjects()) cluster.store(object);
+  for (const object of objects) cluster.store(object);
 
   const requestFor = (object: object, { oldObject, parent, ...details }: RequestOptions): AdmissionRequest =>
     requestOf(oneObject(object, 'object'), catalog, {
@@ -85,10 +85,10 @@ export async function loadGate({ policies, inventory = [], now }: GateOptions): 
   return {
     warnings: [...problems, ...exceptionProblems(documents, set)],
     check: async (object, options = {}) =>
-      admit(rehearsal.sandbox, requestFor(object, options), options.explain),
-    apply: async (object, options = {}) => rehearsal.play(requestFor(object, options), options.explain),
+      admit(cluster.staticEngine, requestFor(object, options), options.explain),
+    apply: async (object, options = {}) => cluster.play(requestFor(object, options), options.explain),
     store(object) {
-      for (const document of documentsOf(object, 'object')) rehearsal.store(asStoredObject(document));
+      for (const document of documentsOf(object, 'object')) cluster.store(asStoredObject(document));
     },
   };
 }

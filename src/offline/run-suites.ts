@@ -7,7 +7,7 @@ import { printable } from '../util/text.js';
 import { failuresOf, type Observed } from './expectation.js';
 import { explanationLines } from './explain.js';
 import { distinct } from './problems.js';
-import { Rehearsal } from './simulated-cluster.js';
+import { SimulatedCluster } from './simulated-cluster.js';
 import { loadSuites, type Suite, type TestCase } from './suite.js';
 import { indented } from './wording.js';
 
@@ -38,11 +38,11 @@ export interface TestReport {
 export const hasFailed = ({ failure }: CaseResult): boolean => failure.length > 0;
 
 async function observe({ policies, catalog, inventory, request, now }: TestCase): Promise<Observed> {
-  const rehearsal = Rehearsal.start(policies, catalog, { now, duties: ['admission', 'control'] });
-  for (const object of inventory) rehearsal.store(object);
-  const outcome = await rehearsal.play(request, true);
+  const cluster = SimulatedCluster.start(policies, catalog, { now, phases: ['admission', 'control'] });
+  for (const object of inventory) cluster.store(object);
+  const outcome = await cluster.play(request, true);
   const isStored = outcome.allowed && request.subresource === '' && request.operation !== 'DELETE';
-  const { companions = [], errors = [] } = isStored ? rehearsal.companionsOf(outcome.object) : {};
+  const { companions = [], errors = [] } = isStored ? cluster.companionsOf(outcome.object) : {};
   const changes = outcome.explanations?.filter((explanation) => explanation.outcome === 'changed') ?? [];
   return {
     ...outcome,

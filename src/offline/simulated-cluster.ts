@@ -1,13 +1,13 @@
 import { InventoryView, type LiveReader } from '../engine/inventory-view.js';
 import type { PolicySet } from '../engine/policy-set.js';
-import { Sandbox, withDefaults } from '../engine/static-engine.js';
+import { StaticEngine, withDefaults } from '../engine/static-engine.js';
 import { companionOf } from '../engine/stored-objects.js';
 import { Verdict } from '../engine/verdict.js';
 import type { LiveQuery } from '../inventory/cluster-view.js';
 import { groupKind, kindOf, POD, sameKind, type KindCatalog } from '../k8s/kinds.js';
 import { keyOf, nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
-import { hasDuty, type Duty, type Rule } from '../policy/policy.js';
+import { runsIn, type Phase, type Rule } from '../policy/policy.js';
 import { asCreated } from '../policy/rules/limit/pod-states.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { admit, type Outcome } from './admission.js';
@@ -17,7 +17,7 @@ export interface RehearsalOptions {
   readonly now?: number;
   /** A cluster behind the inventory, for what policies read live. */
   readonly reader?: LiveReader;
-  readonly duties?: readonly Duty[];
+  readonly phases?: readonly Phase[];
 }
 
 export interface Companion {
@@ -34,40 +34,44 @@ const answers = ({ kind, namespace, name }: LiveQuery, object: KubeObject): bool
   (name === undefined || name === nameOf(object));
 
 /** A cluster in memory, in which requests can be played one after another. */
-export class Rehearsal {
+export class SimulatedCluster {
   private constructor(
-    readonly sandbox: Sandbox,
+    readonly staticEngine: StaticEngine,
     private readonly clock: Clock,
     /** With a real cluster behind it: what was stored here, or with `undefined` removed, and so hides the real one. */
     private readonly changes?: Map<string, KubeObject | undefined>,
   ) {}
 
-  static start(policies: PolicySet, catalog: KindCatalog, options: RehearsalOptions = {}): Rehearsal {
-    const { now, reader, duties } = options;
+  static start(policies: PolicySet, catalog: KindCatalog, options: RehearsalOptions = {}): SimulatedCluster {
+    const { now, reader, phases } = options;
     const clock = now === undefined ? systemClock : { ...systemClock, now: () => now };
-    if (!reader) return new Rehearsal(Sandbox.empty(policies, catalog, clock, duties), clock);
+    if (!reader) return new SimulatedCluster(StaticEngine.empty(policies, catalog, clock, phases), clock);
 
     const changes = new Map<string, KubeObject | undefined>();
     const overlaid: LiveReader = async (query, timeoutMs) => [
       ...(await reader(query, timeoutMs)).filter((object) => !changes.has(identityOf(object))),
       ...[...changes.values()].flatMap((object) => (object && answers(query, object) ? [object] : [])),
     ];
-    return new Rehearsal(Sandbox.empty(policies, catalog, clock, duties, overlaid), clock, changes);
+    return new SimulatedCluster(
+      StaticEngine.empty(policies, catalog, clock, phases, overlaid),
+      clock,
+      changes,
+    );
   }
 
   store(given: KubeObject): void {
-    const object = withDefaults(this.sandbox.named(given), this.sandbox.catalog);
-    this.sandbox.store(object);
+    const object = withDefaults(this.staticEngine.named(given), this.staticEngine.catalog);
+    this.staticEngine.store(object);
     this.changes?.set(identityOf(object), object);
   }
 
   /** Judges a request and, if it is admitted, carries it out. */
   async play(request: AdmissionRequest, explain = false): Promise<Outcome> {
-    const outcome = await admit(this.sandbox, request, explain);
+    const outcome = await admit(this.staticEngine, request, explain);
     const { operation, kind, dryRun, subresource } = request;
     if (!outcome.allowed || dryRun || subresource !== '') return outcome;
     if (operation === 'DELETE') {
-      this.sandbox.remove(outcome.object);
+      this.staticEngine.remove(outcome.object);
       this.changes?.set(identityOf(outcome.object), undefined);
     } else {
       this.store(operation === 'CREATE' && sameKind(kind, POD) ? asCreated(outcome.object) : outcome.object);
@@ -77,16 +81,16 @@ export class Rehearsal {
 
   /** What `generate` rules would keep beside a stored object. Needs the `control` duty. */
   companionsOf(object: KubeObject): { companions: Companion[]; errors: Verdict['errors'] } {
-    const { policies, inventory } = this.sandbox;
-    const backdrop = { policies, view: new InventoryView(inventory), now: this.clock.now() };
+    const { policies, inventory } = this.staticEngine;
+    const env = { policies, view: new InventoryView(inventory), now: this.clock.now() };
     const follows = (rule: Rule): boolean =>
-      hasDuty(rule, 'control') &&
+      runsIn(rule, 'control') &&
       rule.kinds !== '*' &&
       rule.kinds.some((kind) => sameKind(kind, kindOf(object)));
     const failures = new Verdict();
     const companions = policies.rules.filter(follows).flatMap((rule) => {
       try {
-        const companion = companionOf(object, rule, backdrop);
+        const companion = companionOf(object, rule, env);
         return companion ? [{ rule: rule.id, object: companion }] : [];
       } catch (error) {
         failures.addError(rule, error, false);

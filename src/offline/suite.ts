@@ -18,7 +18,7 @@ import { kindOf, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview, type AdmissionRequest } from '../k8s/review.js';
 import { validateShape } from '../policy/validate-shape.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { own, withValueAt, type Json, type JsonObject } from '../util/json.js';
 import { exceptionProblems } from './exception-problems.js';
 import type { Expectation } from './expectation.js';
@@ -64,7 +64,7 @@ const readAnything: Read = (path) => readDocuments([path]);
 /** The documents that a suite gives at `place`, inline or by a path from its own directory. */
 async function documentsAt(
   suite: SourceDocument,
-  place: Place,
+  place: FieldPath,
   given: Given,
   read: Read,
 ): Promise<SourceDocument[]> {
@@ -84,7 +84,12 @@ async function documentsAt(
   return documents;
 }
 
-async function allAt(suite: SourceDocument, place: Place, list: readonly Given[] = [], read = readObjects) {
+async function allAt(
+  suite: SourceDocument,
+  place: FieldPath,
+  list: readonly Given[] = [],
+  read = readObjects,
+) {
   const documents: SourceDocument[][] = [];
   for (const [index, given] of list.entries())
     documents.push(await documentsAt(suite, [...place, index], given, read));
@@ -93,7 +98,7 @@ async function allAt(suite: SourceDocument, place: Place, list: readonly Given[]
 
 async function oneAt(
   suite: SourceDocument,
-  place: Place,
+  place: FieldPath,
   given: Given,
   read = readObjects,
 ): Promise<SourceDocument> {
@@ -143,7 +148,7 @@ function scaledBy(
 
 async function requestAt(
   suite: SourceDocument,
-  place: Place,
+  place: FieldPath,
   spec: CaseSpec,
   inventory: readonly KubeObject[],
   catalog: KindCatalog,
@@ -170,7 +175,7 @@ async function requestAt(
 
 async function expectationAt(
   suite: SourceDocument,
-  place: Place,
+  place: FieldPath,
   spec: CaseSpec['expect'] = {},
 ): Promise<Expectation> {
   const { mutated, generated } = spec;

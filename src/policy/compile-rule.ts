@@ -4,7 +4,7 @@ import { ELEMENT, type Context } from '../expression/context.js';
 import { compilePluralPath } from '../expression/path.js';
 import { fieldsOf, readsAny, type RecordedRead } from '../expression/reads.js';
 import { isNamespace } from '../expression/scope.js';
-import { NAMESPACES, type Demand } from '../inventory/cluster-view.js';
+import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
 import { ALL_FIELDS, childOf, projectionOf, unionOf, type Projection } from '../k8s/field-set.js';
 import { POD, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { isObject } from '../util/json.js';
@@ -13,7 +13,7 @@ import type { Lookup } from './lookup.js';
 import { compileMatch, type Match, type PlacedMatch } from './match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
 import type { Route, Rule } from './policy.js';
-import { admissionRoutes, auditTargets, checkCoverage, type Coverage } from './routes.js';
+import { admissionRoutes, auditTargets, checkCoverage, type RouteSettings } from './routes.js';
 import type { RuleType } from './rule-type.js';
 import { RULE_TYPE_NAMES, RULE_TYPES, type RuleTypeName } from './rules/index.js';
 import type { MatchSpec, PolicySpec, RuleSpec } from './schema.js';
@@ -72,25 +72,29 @@ function enterRule(spec: RuleSpec, parent: Parent, start: Context) {
   return { outside, inside: outside.bindElement(spec.forEach.as, path.origins), lookups, path };
 }
 
-function impliedDemands(
+function impliedRequirements(
   reads: readonly RecordedRead[],
   lookups: ReadonlyMap<string, Lookup>,
   routes: readonly Route[],
-): Demand[] {
+): WatchRequirement[] {
   const variables = fieldsOf(reads, 'variables');
   const lookedUp = [...lookups].flatMap(([name, lookup]) => {
     const result = childOf(variables, name);
-    return result ? lookup.demandsFor(result) : [];
+    return result ? lookup.requirementsFor(result) : [];
   });
-  const scaled = routes.flatMap(({ kind, lens }) =>
-    lens === 'scale' && kind !== '*'
+  const scaled = routes.flatMap(({ kind, viewKind }) =>
+    viewKind === 'scale' && kind !== '*'
       ? [{ source: { kind, namespace: '' }, fields: ALL_FIELDS, live: true, isForRequests: true }]
       : [],
   );
   return [...lookedUp, ...scaled, ...(readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [])];
 }
 
-function whyNotAudited(reads: readonly RecordedRead[], match: Match, coverage: Coverage): string | undefined {
+function whyNotAudited(
+  reads: readonly RecordedRead[],
+  match: Match,
+  coverage: RouteSettings,
+): string | undefined {
   if (readsAny(reads, 'oldObject')) return 'it reads the old object';
   if (readsAny(reads, 'request')) return 'it reads the request';
   if (match.needsRequester) return 'it depends on the requester';
@@ -136,7 +140,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   const when = compileConditions(spec.when ?? [], inside.at('when'));
 
   const id = `${parent.name}/${spec.name}`;
-  const demands: Demand[] = [];
+  const requirements: WatchRequirement[] = [];
   const behaviour = type.compile(spec[typeName], {
     id,
     kinds,
@@ -146,12 +150,12 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     rule: inside,
     context: inside.at(typeName),
     forEach: path && { path, when },
-    demand: (demand) => demands.push(demand),
+    requirement: (requirement) => requirements.push(requirement),
   });
 
   const action = spec.action ?? policy.action ?? 'Deny';
   const podTemplates = innermost(matches, 'podTemplates');
-  const coverage: Coverage = {
+  const coverage: RouteSettings = {
     kinds,
     subresources,
     behaviour,
@@ -196,8 +200,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
       `this rule never runs: runAt leaves out Admission, and an audit skips it because ${auditSkipReason}`,
     );
   }
-  const forgives =
-    behaviour.forgivesOldViolations && (spec.existingViolations ?? policy.existingViolations) !== 'Deny';
+  const forgives = behaviour.ratchets && (spec.existingViolations ?? policy.existingViolations) !== 'Deny';
 
   return {
     policy: parent.name,
@@ -216,7 +219,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     consistency: policy.consistency ?? 'Exact',
     when: path || !spec.when?.length ? undefined : when,
     audits: isAudited && !auditSkipReason ? auditTargets(coverage) : [],
-    demands: [...demands, ...impliedDemands(reads, lookups, routes)],
+    requirements: [...requirements, ...impliedRequirements(reads, lookups, routes)],
     unchangedPart: forgives && !readsAny(reads, 'oldObject', 'request') ? partRead(reads) : undefined,
   };
 }

@@ -3,7 +3,7 @@ import { MAX_POLICY_BYTES, TooCostlyError } from '../expression/compile-cost.js'
 import { Context, type Diagnostic } from '../expression/context.js';
 import type { KindCatalog } from '../k8s/kinds.js';
 import { generationOf } from '../k8s/kube-object.js';
-import { formatPlace } from '../util/errors.js';
+import { formatFieldPath } from '../util/errors.js';
 import { fingerprint, objectAt, own, type Value } from '../util/json.js';
 import { counted } from '../util/text.js';
 import { compileRule } from './compile-rule.js';
@@ -15,7 +15,7 @@ import { compileVariables } from './variables.js';
 
 /** `spec.rules[0].limit.max: is required`. */
 export const describeDiagnostic = ({ place, message }: Diagnostic): string =>
-  place.length > 0 ? `${formatPlace(place)}: ${message}` : message;
+  place.length > 0 ? `${formatFieldPath(place)}: ${message}` : message;
 
 const MAX_DIAGNOSTICS = 200;
 /** A parsed document takes about this many times its JSON. */

@@ -2,7 +2,7 @@ import { BYTES } from '../expression/compile-cost.js';
 import type { Context } from '../expression/context.js';
 import { readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
-import { NAMESPACES, type Demand } from '../inventory/cluster-view.js';
+import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
 import { sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import type { Operation } from '../k8s/review.js';
 import { parseSelector } from '../k8s/selector.js';
@@ -17,7 +17,7 @@ import type { Compiled, Rule } from './policy.js';
 import { exceptionSchema, type ExceptionSpec } from './schema.js';
 
 /** A request, or in an audit a stored object, which stands for its own CREATE. */
-export interface Circumstances {
+export interface RequestAttributes {
   readonly kind: KindRef;
   readonly subresource: string;
   readonly operation: Operation;
@@ -30,11 +30,11 @@ export interface Exception extends Measures {
   /** Milliseconds since 1970; Infinity if it never expires. */
   readonly expiresAt: number;
   readonly reads: readonly RecordedRead[];
-  readonly demands: readonly Demand[];
+  readonly requirements: readonly WatchRequirement[];
   names(rule: Rule): boolean;
   /** False if the namespace's name alone shows that it covers nothing there. */
   reaches(namespace: string): boolean;
-  covers(scope: Scope, circumstances: Circumstances): boolean;
+  covers(scope: Scope, attributes: RequestAttributes): boolean;
 }
 
 /** An exception is never wider than it looks, so a filter that filters nothing is refused. */
@@ -90,7 +90,7 @@ function compileSpec(
     spec,
     expiresAt,
     reads,
-    demands: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
+    requirements: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
     names: (rule) =>
       spec.policies.some(({ name, rules }) => name === rule.policy && (rules?.includes(rule.name) ?? true)),
     reaches: (namespace) => (namespace === '' ? !needsNamespace : match.allowsNamespace(namespace)),

@@ -32,7 +32,7 @@ export interface PlacedFilter {
   readonly context: Context;
 }
 
-export interface Check {
+export interface FilterCheck {
   /** The field of `match` that it stands for. */
   readonly field: keyof FilterSpec | 'withoutNamespace';
   readonly passes: (scope: Scope) => boolean;
@@ -47,7 +47,7 @@ export interface RequiredLabel {
 
 export interface Filter {
   /** Cheapest first. */
-  readonly checks: readonly Check[];
+  readonly checks: readonly FilterCheck[];
   /** What the namespace's name alone decides. */
   readonly allowsNamespace: TextTest;
   /** For filing rules, the most telling first. Empty if it names its namespaces, which tells more. */
@@ -72,7 +72,7 @@ function compileNamespaceTest({ namespaces = [], excludeNamespaces = [] }: Filte
   return [(name) => (namespaces.length === 0 || included(name)) && !excluded(name)];
 }
 
-function* compileChecks({ spec, context }: PlacedFilter): Iterable<Check> {
+function* compileChecks({ spec, context }: PlacedFilter): Iterable<FilterCheck> {
   for (const allows of compileNamespaceTest(spec)) {
     const field = spec.namespaces?.length ? 'namespaces' : 'excludeNamespaces';
     yield { field, passes: ({ subject }) => subject.namespace === '' || allows(subject.namespace) };
@@ -138,7 +138,7 @@ export function compileFilter(filters: readonly PlacedFilter[]): Filter {
   };
 }
 
-export function failedCheck({ checks }: Filter, scope: Scope): Check | undefined {
+export function failedCheck({ checks }: Filter, scope: Scope): FilterCheck | undefined {
   for (const check of checks) if (!check.passes(scope)) return check;
   return undefined;
 }

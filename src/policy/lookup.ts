@@ -5,7 +5,7 @@ import { CLUSTER, fieldsOf, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { compileValue, MissingValueError } from '../expression/template.js';
 import { Buckets, sortedByKey } from '../inventory/buckets.js';
-import type { Demand, IndexPlan } from '../inventory/cluster-view.js';
+import type { WatchRequirement, IndexPlan } from '../inventory/cluster-view.js';
 import { childOf, EACH, fieldsAt, NO_FIELDS, unionOf, type FieldSet } from '../k8s/field-set.js';
 import { groupKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
@@ -44,7 +44,7 @@ export interface Lookup {
   readonly searchReads: readonly RecordedRead[];
   find(scope: Scope): Value;
   /** What must be kept for a rule that reads `result` of what is found. */
-  demandsFor(result: FieldSet | undefined): Demand[];
+  requirementsFor(result: FieldSet | undefined): WatchRequirement[];
 }
 
 /** A rule's work is in proportion to what it looks up, so that must not be the whole of a large cluster. */
@@ -107,20 +107,20 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
     live: spec.live,
     create: (meter) => new Buckets(keysOf, meter),
   }));
-  const byName = plans.map(({ source, fields, live }): Demand => ({ source, fields, live }));
-  const reaches = ({ source }: Demand, namespace: string | undefined): boolean =>
+  const byName = plans.map(({ source, fields, live }): WatchRequirement => ({ source, fields, live }));
+  const reaches = ({ source }: WatchRequirement, namespace: string | undefined): boolean =>
     namespace === undefined || source.namespace === '' || source.namespace === namespace;
 
   const findOne = (scope: Scope, name: string): KubeObject | undefined => {
     const only = spec.inNamespaces?.length === 1 ? spec.inNamespaces[0] : undefined;
     const namespace = isNamespaced === false ? '' : (namespaceIn?.(scope) ?? only ?? scope.subject.namespace);
-    const demand = byName.find((candidate) => reaches(candidate, namespace));
+    const requirement = byName.find((candidate) => reaches(candidate, namespace));
     // An empty name or namespace would turn the read of one object into a list of them all.
-    if (!demand || name === '' || (isNamespaced && namespace === '')) return undefined;
+    if (!requirement || name === '' || (isNamespaced && namespace === '')) return undefined;
     // Offline, the scope of a custom kind is known only if its CRD is in the inventory.
     return (
-      scope.view.find(demand, namespace, name) ??
-      (isNamespaced === undefined ? scope.view.find(demand, '', name) : undefined)
+      scope.view.find(requirement, namespace, name) ??
+      (isNamespaced === undefined ? scope.view.find(requirement, '', name) : undefined)
     );
   };
 
@@ -166,11 +166,11 @@ export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: C
         return nameIn ? undefined : [];
       }
     },
-    demandsFor(result) {
+    requirementsFor(result) {
       const fields = (nameIn || !result ? result : childOf(result, EACH)) ?? NO_FIELDS;
-      return (nameIn ? byName : plans).flatMap((demand) => [
-        demand,
-        { source: demand.source, live: demand.live, fields, resultOf: demand },
+      return (nameIn ? byName : plans).flatMap((requirement) => [
+        requirement,
+        { source: requirement.source, live: requirement.live, fields, resultOf: requirement },
       ]);
     },
   };

@@ -3,7 +3,7 @@ import type { Scope } from '../expression/scope.js';
 import { anyPasses } from '../expression/unavailable.js';
 import { anyGlob } from '../util/glob.js';
 import { listAt, textAt } from '../util/json.js';
-import { compileFilter, type Check, type Filter } from './filter.js';
+import { compileFilter, type FilterCheck, type Filter } from './filter.js';
 import type { MatchSpec } from './schema.js';
 
 export interface PlacedMatch {
@@ -25,13 +25,13 @@ export interface Match extends Pick<Filter, 'requiredLabels'> {
 
 const NAMESPACE_FIELDS: readonly string[] = ['namespaces', 'excludeNamespaces', 'namespaceSelector', 'scope'];
 
-const needsObject = ({ field }: Check): boolean => field === 'objectSelector' || field === 'where';
+const needsObject = ({ field }: FilterCheck): boolean => field === 'objectSelector' || field === 'where';
 
 /** One that lacks data, such as a selector while the Namespace watch is stale, matters only if all the others pass. */
-function failedField(checks: readonly Check[], scope: Scope, before?: Scope): string | undefined {
+function failedField(checks: readonly FilterCheck[], scope: Scope, before?: Scope): string | undefined {
   if (checks.length === 0) return undefined;
   let field: string | undefined;
-  const fails = (check: Check): boolean => {
+  const fails = (check: FilterCheck): boolean => {
     ({ field } = check);
     // As on a Kubernetes webhook, taking a label off doesn't take that request out of an objectSelector.
     return !(check.passes(scope) || (field === 'objectSelector' && before && check.passes(before)));
@@ -45,12 +45,15 @@ function compileObjectFilter(matches: readonly PlacedMatch[]): Filter {
   const mode = matches.findLast(({ spec }) => spec.withoutNamespace)?.spec.withoutNamespace ?? 'AsDefault';
   if (mode === 'AsDefault') return filter;
   const isOut = mode === 'Skip' || matches.some(({ spec }) => spec.scope === 'Namespaced');
-  const checks = filter.checks.map(({ field, passes }): Check => ({
+  const checks = filter.checks.map(({ field, passes }): FilterCheck => ({
     field,
     passes: (scope) =>
       (scope.subject.isNamespaceAssumed === true && NAMESPACE_FIELDS.includes(field)) || passes(scope),
   }));
-  const placed: Check = { field: 'withoutNamespace', passes: ({ subject }) => !subject.isNamespaceAssumed };
+  const placed: FilterCheck = {
+    field: 'withoutNamespace',
+    passes: ({ subject }) => !subject.isNamespaceAssumed,
+  };
   return { ...filter, checks: isOut ? [placed, ...checks] : checks };
 }
 

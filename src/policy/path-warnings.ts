@@ -4,13 +4,13 @@ import { CONTAINER_ROOTS } from '../expression/scope.js';
 import { shapeOf, type Shape } from '../k8s/builtins.js';
 import { EACH, type ReadStep } from '../k8s/field-set.js';
 import { NAMESPACE, NODE, type KindRef } from '../k8s/kinds.js';
-import { formatPlace } from '../util/errors.js';
+import { formatFieldPath } from '../util/errors.js';
 import { isObject, own } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
 import type { Lookup } from './lookup.js';
 
 const shown = (steps: readonly ReadStep[]): string =>
-  formatPlace(steps.map((step) => (step === EACH ? -1 : step))).replaceAll('[-1]', '[*]');
+  formatFieldPath(steps.map((step) => (step === EACH ? -1 : step))).replaceAll('[-1]', '[*]');
 
 /** Why a path can't exist in a shape, if it can't. */
 function whyNot(start: Shape, steps: readonly ReadStep[]): string | undefined {

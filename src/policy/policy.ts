@@ -1,7 +1,7 @@
 import type { Condition } from '../expression/condition.js';
 import type { Diagnostic } from '../expression/context.js';
 import type { RecordedRead } from '../expression/reads.js';
-import type { Demand } from '../inventory/cluster-view.js';
+import type { WatchRequirement } from '../inventory/cluster-view.js';
 import type { Projection } from '../k8s/field-set.js';
 import type { KindGroups, KindRef } from '../k8s/kinds.js';
 import type { Operation } from '../k8s/review.js';
@@ -14,7 +14,7 @@ import type { Action, PolicySpec, RuleSpec, Severity } from './schema.js';
 export type Webhook = 'validate' | 'mutate';
 
 /** What a rule sees of a request: its object, or a pod or workload that is derived from it. */
-export type Lens = 'object' | 'template' | 'scale' | 'binding';
+export type ViewKind = 'object' | 'template' | 'scale' | 'binding';
 
 /** One sort of request that reaches a rule. */
 export interface Route {
@@ -22,7 +22,7 @@ export interface Route {
   readonly kind: KindRef | '*';
   readonly subresource: string;
   readonly operation: Operation;
-  readonly lens: Lens;
+  readonly viewKind: ViewKind;
   /** False for a write that the rule only counts. */
   readonly isJudged: boolean;
   /** Whether the request is refused when the rule can't be decided, or the webhook can't be reached. */
@@ -47,12 +47,12 @@ export interface Rule {
   /** Empty for a rule that doesn't run at admission. */
   readonly routes: readonly Route[];
   /** The kinds whose stored objects an audit judges, and through what. Empty for a rule that doesn't run there. */
-  readonly audits: readonly Pick<Route, 'kind' | 'lens'>[];
+  readonly audits: readonly Pick<Route, 'kind' | 'viewKind'>[];
   /** Why an audit can't judge by this rule, though it is meant to run there. */
   readonly auditSkipReason?: string;
   /** Everything that its match, conditions and messages read. */
   readonly reads: readonly RecordedRead[];
-  readonly demands: readonly Demand[];
+  readonly requirements: readonly WatchRequirement[];
   /** The part of an object that it reads, if an UPDATE that leaves that unchanged is let through. */
   readonly unchangedPart?: Projection;
 }
@@ -80,10 +80,10 @@ export interface Compiled<Value> {
 }
 
 /** Where rules run: in the webhook, in an audit, or in the controllers for steering and generation. */
-export type Duty = 'admission' | 'audit' | 'control';
+export type Phase = 'admission' | 'audit' | 'control';
 
-export function hasDuty(rule: Rule, duty: Duty): boolean {
-  switch (duty) {
+export function runsIn(rule: Rule, phase: Phase): boolean {
+  switch (phase) {
     case 'admission':
       return rule.routes.length > 0;
     case 'audit':
@@ -98,12 +98,12 @@ export function hasDuty(rule: Rule, duty: Duty): boolean {
 }
 
 /** What a rule needs kept of the cluster where it sees only stored objects. */
-export const demandsWithoutRequests = ({ demands }: Rule): Demand[] =>
-  demands.filter(({ isForRequests }) => !isForRequests);
+export const requirementsWithoutRequests = ({ requirements }: Rule): WatchRequirement[] =>
+  requirements.filter(({ isForRequests }) => !isForRequests);
 
 /** What must be kept of the cluster for these duties, `live` demands included. */
-export const demandsOf = (policy: Policy, ...duties: readonly Duty[]): Demand[] =>
+export const requirementsOf = (policy: Policy, ...phases: readonly Phase[]): WatchRequirement[] =>
   policy.rules.flatMap((rule) => {
-    if (duties.includes('admission') && hasDuty(rule, 'admission')) return rule.demands;
-    return duties.some((duty) => hasDuty(rule, duty)) ? demandsWithoutRequests(rule) : [];
+    if (phases.includes('admission') && runsIn(rule, 'admission')) return rule.requirements;
+    return phases.some((phase) => runsIn(rule, phase)) ? requirementsWithoutRequests(rule) : [];
   });

@@ -6,11 +6,11 @@ import { BINDING, groupKind, NODE, POD, sameKind, type KindCatalog, type KindRef
 import type { Operation } from '../k8s/review.js';
 import { WORKLOADS } from '../k8s/workloads.js';
 import { suggestion } from '../util/suggest.js';
-import type { Lens, Route } from './policy.js';
+import type { ViewKind, Route } from './policy.js';
 import type { Behaviour } from './rule-type.js';
 import { API_GROUP } from './schema.js';
 
-export interface Coverage {
+export interface RouteSettings {
   readonly kinds: readonly KindRef[] | '*';
   readonly subresources?: readonly string[];
   readonly operations?: readonly Operation[];
@@ -23,7 +23,7 @@ export interface Coverage {
   readonly catalog: KindCatalog;
 }
 
-type Target = Pick<Route, 'kind' | 'subresource' | 'operation' | 'lens'>;
+type Target = Pick<Route, 'kind' | 'subresource' | 'operation' | 'viewKind'>;
 
 const CONNECTIONS = ['exec', 'attach', 'portforward', 'proxy'];
 const CREATED_SUBRESOURCES = ['binding', 'eviction', 'token'];
@@ -47,11 +47,11 @@ const target = (
   kind: Route['kind'],
   subresource: string,
   operation: Operation,
-  lens: Lens = 'object',
-): Target => ({ kind, subresource, operation, lens });
-const bindings = (lens: Lens): Target[] => [
-  target(POD, 'binding', 'CREATE', lens),
-  target(BINDING, '', 'CREATE', lens),
+  viewKind: ViewKind = 'object',
+): Target => ({ kind, subresource, operation, viewKind });
+const bindings = (viewKind: ViewKind): Target[] => [
+  target(POD, 'binding', 'CREATE', viewKind),
+  target(BINDING, '', 'CREATE', viewKind),
 ];
 
 function readsReplicas(reads: readonly RecordedRead[]): boolean {
@@ -60,10 +60,10 @@ function readsReplicas(reads: readonly RecordedRead[]): boolean {
 }
 
 /** An operation on the object itself, with the subresources through which the same change can be made. */
-function withSideDoors(
+function withEquivalentSubresources(
   kind: Route['kind'],
   operation: Operation,
-  { behaviour, reads, catalog, followScale }: Coverage,
+  { behaviour, reads, catalog, followScale }: RouteSettings,
 ): Target[] {
   if (kind !== '*' && sameKind(kind, BINDING)) return operation === 'CREATE' ? bindings('object') : [];
   const front = target(kind, '', operation);
@@ -80,20 +80,20 @@ function withSideDoors(
 
 function operationsOn(
   subresource: string,
-  { operations, defaultOperations }: Coverage,
+  { operations, defaultOperations }: RouteSettings,
 ): readonly Operation[] {
   const possible = possibleOperations(subresource);
   const wanted = operations ?? (subresource === '' ? defaultOperations : possible);
   return wanted.filter((operation) => possible.includes(operation));
 }
 
-function judgedTargets(coverage: Coverage): Target[] {
+function judgedTargets(coverage: RouteSettings): Target[] {
   const { kinds, subresources = [''], podTemplates, behaviour } = coverage;
   const targets = (kinds === '*' ? (['*'] as const) : kinds).flatMap((kind) =>
     subresources.flatMap((subresource) =>
       operationsOn(subresource, coverage).flatMap((operation) =>
         subresource === ''
-          ? withSideDoors(kind, operation, coverage)
+          ? withEquivalentSubresources(kind, operation, coverage)
           : [target(kind, subresource, operation)],
       ),
     ),
@@ -115,16 +115,16 @@ function judgedTargets(coverage: Coverage): Target[] {
   ];
 }
 
-function countedTargets(coverage: Coverage): Target[] {
+function countedTargets(coverage: RouteSettings): Target[] {
   const { tally } = coverage.behaviour;
   const operations: Operation[] = tally?.countsUpdates ? ['CREATE', 'UPDATE'] : ['CREATE'];
   return (tally?.kinds ?? []).flatMap((kind) =>
-    operations.flatMap((operation) => withSideDoors(kind, operation, coverage)),
+    operations.flatMap((operation) => withEquivalentSubresources(kind, operation, coverage)),
   );
 }
 
 /** Says so when `match` describes requests that the API server never sends. */
-export function checkCoverage(coverage: Coverage, context: Context): void {
+export function checkCoverage(coverage: RouteSettings, context: Context): void {
   const { kinds, subresources = [''], operations, catalog, behaviour } = coverage;
   // Kinds that are unknown or missing have been reported, and whatever is said here would only mislead.
   if (kinds.length === 0) return;
@@ -156,13 +156,13 @@ export function checkCoverage(coverage: Coverage, context: Context): void {
 function distinct<One extends Target>(targets: readonly One[]): One[] {
   const firsts = new Map<string, One>();
   for (const one of targets) {
-    const key = `${one.kind === '*' ? '*' : groupKind(one.kind)} ${one.subresource} ${one.operation} ${one.lens}`;
+    const key = `${one.kind === '*' ? '*' : groupKind(one.kind)} ${one.subresource} ${one.operation} ${one.viewKind}`;
     if (!firsts.has(key)) firsts.set(key, one);
   }
   return [...firsts.values()];
 }
 
-export function admissionRoutes(coverage: Coverage): Route[] {
+export function admissionRoutes(coverage: RouteSettings): Route[] {
   const { judge, tally, mutation, steering } = coverage.behaviour;
   const judged = judgedTargets(coverage);
   const route =
@@ -184,12 +184,12 @@ export function admissionRoutes(coverage: Coverage): Route[] {
 }
 
 /** A stored object is audited by a rule that would judge its being written. */
-export function auditTargets(coverage: Coverage): Pick<Route, 'kind' | 'lens'>[] {
+export function auditTargets(coverage: RouteSettings): Pick<Route, 'kind' | 'viewKind'>[] {
   const writes = judgedTargets(coverage)
     .filter(
       ({ kind, subresource, operation }) =>
         subresource === '' && operation !== 'DELETE' && (kind === '*' || !sameKind(kind, BINDING)),
     )
     .map((write) => ({ ...write, operation: 'CREATE' as const }));
-  return distinct(writes).map(({ kind, lens }) => ({ kind, lens }));
+  return distinct(writes).map(({ kind, viewKind }) => ({ kind, viewKind }));
 }

@@ -3,26 +3,26 @@ import type { Condition } from '../expression/condition.js';
 import type { Context } from '../expression/context.js';
 import type { Path } from '../expression/path.js';
 import type { Scope } from '../expression/scope.js';
-import type { ClusterView, Demand } from '../inventory/cluster-view.js';
+import type { ClusterView, WatchRequirement } from '../inventory/cluster-view.js';
 import type { KindCatalog, KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { Quantity } from '../k8s/quantity.js';
 import type { Operation } from '../k8s/review.js';
 import type { Claim } from '../ledger/hold.js';
 import type { HeldOn } from '../ledger/reserve-request.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import type { PlacedFilter, RequiredLabel } from './filter.js';
 
 /** What a rule has to say against an object. Whether that denies it is up to the rule's action. */
 export interface Finding {
   readonly message: string;
   /** The field at fault. */
-  readonly place?: Place;
+  readonly place?: FieldPath;
   /** Set when an audit finds the same thing from every object of a group, and should report it once. */
   readonly group?: string;
 }
 
-export interface Occasion {
+export interface RequestContext {
   /** An audit judges an object as it stands, without a request. */
   readonly operation: Operation | 'AUDIT';
   /** On UPDATE, the evaluation of the object that is replaced. */
@@ -32,14 +32,14 @@ export interface Occasion {
 }
 
 /** A write's stake in what a rule counts. */
-export interface Contest {
+export interface ReservationCheck {
   /** What it adds. Held whether or not the write is judged. */
   readonly claims: readonly Claim[];
   /** Does what may need the API server, and returns the decision, which reads only indexes and holds. */
   prepare(): (held: HeldOn) => Finding[];
 }
 
-export interface GroupUsage {
+export interface GroupTotals {
   readonly group: string;
   readonly total: Quantity;
   /** Undefined if its template can't be evaluated. */
@@ -48,7 +48,7 @@ export interface GroupUsage {
 }
 
 /** A rule that decides from an index of the objects that it counts, and so needs holds. */
-export interface Tally {
+export interface CountingRule {
   readonly kinds: readonly KindRef[];
   readonly readsNamespace: boolean;
   /** Whether an UPDATE can change what an object counts for. */
@@ -56,9 +56,9 @@ export interface Tally {
   countsIn(namespace: string): boolean;
   /** An object without one of these counts for nothing. */
   readonly requiredLabels: readonly RequiredLabel[];
-  contest(scope: Scope, occasion: Occasion, kind: KindRef): Contest | undefined;
+  checkFor(scope: Scope, requestContext: RequestContext, kind: KindRef): ReservationCheck | undefined;
   audit(scope: Scope, kind: KindRef): Finding[];
-  usage?(view: ClusterView): Iterable<GroupUsage>;
+  usage?(view: ClusterView): Iterable<GroupTotals>;
 }
 
 export interface Mutation {
@@ -71,26 +71,26 @@ export interface Mutation {
 export interface Steering {
   /** Kept on the avoided nodes. */
   readonly label: string;
-  readonly nodes: Demand;
+  readonly nodes: WatchRequirement;
   readonly avoids: (node: KubeObject) => boolean;
 }
 
-export interface Generation {
+export interface GenerateAction {
   readonly kind: Required<KindRef>;
   render(scope: Scope): KubeObject;
 }
 
 /** What a compiled rule can do. The engine acts on whichever parts are there, and knows no rule type by name. */
 export interface Behaviour {
-  readonly judge?: (scope: Scope, occasion: Occasion) => Finding[];
+  readonly judge?: (scope: Scope, requestContext: RequestContext) => Finding[];
   /** An UPDATE that changes nothing that the rule reads may keep an old violation. */
-  readonly forgivesOldViolations?: boolean;
+  readonly ratchets?: boolean;
   /** Also judges Bindings, as the pod on that node. False means that no pod is kept off it, so none is fetched. */
   readonly mayRefuseNode?: (view: ClusterView, name: string) => boolean;
-  readonly tally?: Tally;
+  readonly tally?: CountingRule;
   readonly mutation?: Mutation;
   readonly steering?: Steering;
-  readonly generation?: Generation;
+  readonly generation?: GenerateAction;
 }
 
 export interface ForEach {
@@ -114,7 +114,7 @@ export interface RuleSetting {
   readonly filters: readonly PlacedFilter[];
   readonly catalog: KindCatalog;
   /** Asks for a part of the cluster to be kept for this rule. */
-  readonly demand: (demand: Demand) => void;
+  readonly requirement: (requirement: WatchRequirement) => void;
 }
 
 export interface RuleType<Spec> {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Diagnostic } from '../expression/context.js';
 import { valueAtPlace } from '../expression/path-steps.js';
 import { isDeeperThan } from '../k8s/review.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { isList, isObject, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
 import { quote, toText } from '../util/text.js';
@@ -49,9 +49,9 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** A copy that lacks the fields at `places`. */
-function without(value: Value, places: readonly Place[]): Value {
+function without(value: Value, places: readonly FieldPath[]): Value {
   if (places.length === 0) return value;
-  const below = new Map<Place[number] | undefined, Place[]>();
+  const below = new Map<FieldPath[number] | undefined, FieldPath[]>();
   for (const [step, ...rest] of places) if (!below.get(step)?.push(rest)) below.set(step, [rest]);
   if (isList(value)) return value.map((item, index) => without(item, below.get(index) ?? []) ?? null);
   if (!isObject(value)) return value;
@@ -59,7 +59,7 @@ function without(value: Value, places: readonly Place[]): Value {
   return Object.fromEntries(kept.map(([key, field]) => [key, without(field, below.get(key) ?? [])]));
 }
 
-const placeOf = (issue: z.core.$ZodIssue): Place => issue.path.filter((step) => typeof step !== 'symbol');
+const placeOf = (issue: z.core.$ZodIssue): FieldPath => issue.path.filter((step) => typeof step !== 'symbol');
 
 function diagnosticsOf(issue: z.core.$ZodIssue, document: Value): Diagnostic[] {
   const place = placeOf(issue);

@@ -1,6 +1,6 @@
 import type { ApiClient } from '../kube/client/api-client.js';
 import type { Restores } from '../kube/watch/restores.js';
-import type { Ambient } from '../util/work-queue.js';
+import type { Runtime } from '../util/work-queue.js';
 
 /** The names of what Tallygate keeps in a cluster. The chart grants access to them by name. */
 export const NAMES = {
@@ -12,7 +12,7 @@ export const NAMES = {
 } as const;
 
 /** One Tallygate in one cluster. */
-export interface Installation extends Ambient {
+export interface Installation extends Runtime {
   readonly client: ApiClient;
   readonly restores: Restores;
   /** Where its Secret, ledger and Leases live. */

@@ -26,7 +26,7 @@ const TIDY_MS = 1000;
 const isReadable = (object: KubeObject): boolean => (dig(object, 'spec', 'format') ?? FORMAT) === FORMAT;
 
 /** The GateLedger custom resource as the ledger's store, and the ledger over it. */
-export class LedgerResource implements LedgerStore {
+export class GateLedgerStore implements LedgerStore {
   readonly ledger: Ledger;
   private readonly cache: ObjectCache;
   /** By line, from the last version read: most holds are in the next one too. */
@@ -76,12 +76,12 @@ export class LedgerResource implements LedgerStore {
   start(): void {
     this.cache.start();
     this.unsubscribe = this.installation.restores.subscribe((isCertain) => isCertain && this.forget());
-    const tidy = (): void => {
-      this.ledger.tidy();
+    const collectGarbage = (): void => {
+      this.ledger.collectGarbage();
       // Jitter keeps the replicas from all tidying at once.
-      this.cancelTidy = this.installation.clock.after(TIDY_MS * (0.75 + Math.random() / 2), tidy);
+      this.cancelTidy = this.installation.clock.after(TIDY_MS * (0.75 + Math.random() / 2), collectGarbage);
     };
-    tidy();
+    collectGarbage();
   }
 
   stop(): void {

@@ -1,17 +1,17 @@
-import { Credentials, type CredentialOptions } from '../certs/serving-credentials.js';
+import { ServingCredentials, type CredentialOptions } from '../certs/serving-credentials.js';
 import { Leadership } from '../controllers/leadership.js';
-import type { Endpoint } from '../controllers/registration/webhook-entries.js';
+import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
 import { Engine } from '../engine/engine.js';
 import { Inventory } from '../inventory/inventory.js';
 import { kindName, type KindCatalog } from '../k8s/kinds.js';
-import { Reconciler } from '../util/work-queue.js';
+import { WorkQueue } from '../util/work-queue.js';
 import { CatalogWatcher } from './feeds/catalog-watcher.js';
 import { liveReader } from './feeds/live-reader.js';
 import { WatchFeeds } from './feeds/watch-feeds.js';
 import type { Installation } from './installation.js';
-import { LedgerResource, type WriteResult } from './ledger-store.js';
+import { GateLedgerStore, type WriteResult } from './ledger-store.js';
 import { Membership } from './membership/membership.js';
-import { Standing } from './membership/readiness-gate.js';
+import { ReadinessGate } from './membership/readiness-gate.js';
 import type { Role } from './membership/replica-report.js';
 import { MEMORY_SHARES } from './memory-shares.js';
 import { Permissions } from './policies/permissions.js';
@@ -42,14 +42,14 @@ export class Replica {
   readonly inventory: Inventory;
   readonly sources: PolicySources;
   readonly loader: PolicyLoader;
-  readonly holds: LedgerResource;
+  readonly holds: GateLedgerStore;
   readonly engine: Engine;
   readonly membership: Membership;
-  readonly credentials: Credentials;
+  readonly credentials: ServingCredentials;
   private readonly kinds: CatalogWatcher;
   private readonly permissions: Permissions;
-  private readonly standing: Standing;
-  private readonly reclaimer: Reconciler;
+  private readonly standing: ReadinessGate;
+  private readonly reclaimer: WorkQueue;
   readonly leadership: Leadership;
 
   constructor(
@@ -84,7 +84,7 @@ export class Replica {
       },
       { clock, bytes: () => MEMORY_SHARES.inventory },
     );
-    this.reclaimer = new Reconciler('take in objects that were left out', () => this.reclaim(), installation);
+    this.reclaimer = new WorkQueue('take in objects that were left out', () => this.reclaim(), installation);
     this.permissions = new Permissions(installation, catalog, reload);
     this.sources = new PolicySources(installation, reload);
     const { inventory, permissions, sources } = this;
@@ -95,15 +95,15 @@ export class Replica {
       inventory,
       permissions,
       documents: () => (this.kinds.isLoaded ? sources.documents() : undefined),
-      duties: role === 'audit' ? [] : ['admission', 'control'],
-      moreDemands: () => this.leadership.demands(),
+      phases: role === 'audit' ? [] : ['admission', 'control'],
+      moreRequirements: () => this.leadership.requirements(),
       onChange: () => {
         this.standing.report();
         this.leadership.policiesChanged();
         events.changed();
       },
     });
-    this.holds = new LedgerResource(
+    this.holds = new GateLedgerStore(
       installation,
       inventory,
       catalog,
@@ -125,14 +125,14 @@ export class Replica {
       this.standing.reconsider();
       this.leadership.reviewElection();
     });
-    this.standing = new Standing(installation, {
+    this.standing = new ReadinessGate(installation, {
       role,
       loader,
       sources,
       lease: this.membership.own,
       onJoined: () => this.leadership.reviewElection(),
     });
-    this.credentials = new Credentials(installation, {
+    this.credentials = new ServingCredentials(installation, {
       ...options,
       isPublished: (caBundle) => this.leadership.isPublished(caBundle),
       onChange: () => {
@@ -195,7 +195,7 @@ export class Replica {
     this.reclaimer.triggerAfter(RECLAIM.everyMs + RECLAIM.rest * (clock.monotonic() - startedAt));
   }
 
-  private endpoint(): Endpoint {
+  private endpoint(): WebhookEndpoint {
     return {
       address: this.options.address,
       timeoutSeconds: this.options.timeoutSeconds,

@@ -5,14 +5,14 @@ import { isReview } from '../k8s/review.js';
 import type { Checked } from '../offline/check.js';
 import { explanationLines } from '../offline/explain.js';
 import { diffLines, indented } from '../offline/wording.js';
-import type { Place } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
 import { own } from '../util/json.js';
 import { counted, printable } from '../util/text.js';
 import { sarifPieces, type SarifFinding } from './sarif.js';
 
 const UNSETTLED = 'a second round of mutation changes it again; a template reads what its rule writes';
 
-function locationOf({ document, request }: Checked, place: Place = []): Location {
+function locationOf({ document, request }: Checked, place: FieldPath = []): Location {
   if (!isReview(document.value)) return document.locate(place);
   const isOld =
     request.operation === 'DELETE' && own(own(document.value, 'request'), 'oldObject') !== undefined;
@@ -25,7 +25,7 @@ function resourceOf({ object, request: { namespace, name } }: Checked): Resource
   return { apiVersion, kind, ...(namespace && { namespace }), name: ownName || name };
 }
 
-const whereabouts = (result: Checked, place?: Place) => ({
+const whereabouts = (result: Checked, place?: FieldPath) => ({
   resource: resourceOf(result),
   location: locationOf(result, place),
 });
@@ -39,7 +39,7 @@ const describeError = ({ message, failsClosed }: RuleError): string =>
 function linesOf(result: Checked): string[] {
   const { kind, namespace = '', name } = resourceOf(result);
   const subject = `${kind} ${objectKey(namespace, name)}`;
-  const line = (label: string, text: string, place?: Place): string =>
+  const line = (label: string, text: string, place?: FieldPath): string =>
     printable(`${formatLocation(locationOf(result, place))}: ${label}: ${subject}${text && `: ${text}`}`);
   const { request, object, isMutated, mutatedTwice, explanations } = result;
   return [

@@ -1,6 +1,6 @@
 import { DirectoryCertificates } from '../certs/directory-certificates.js';
 import { PolicySet } from '../engine/policy-set.js';
-import { Sandbox } from '../engine/static-engine.js';
+import { StaticEngine } from '../engine/static-engine.js';
 import { ObjectFiles } from '../files/object-files.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { withCustomKinds } from '../k8s/custom-kinds.js';
@@ -28,30 +28,30 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
     onChange: onCertificates,
   });
 
-  let sandbox = Sandbox.empty(new PolicySet([]), builtinCatalog, clock);
+  let staticEngine = StaticEngine.empty(new PolicySet([]), builtinCatalog, clock);
   let isStarted = false;
   // A change builds everything anew beside what is in force, and then takes over at once.
   const load = async (): Promise<void> => {
     const objects = new ObjectFiles(inventory);
     const catalog = withCustomKinds(builtinCatalog, await objects.crds());
-    const next = Sandbox.empty((await loadPolicyFiles(policies, catalog, logger)).set, catalog, clock);
+    const next = StaticEngine.empty((await loadPolicyFiles(policies, catalog, logger)).set, catalog, clock);
     for await (const object of objects.storedObjects()) next.store(object);
     if (next.policies.policies.length === 0)
       logger.warn({ paths: policies }, 'no policy was found, so everything is admitted');
-    sandbox = next;
+    staticEngine = next;
   };
   const files = new Reloading([...policies, ...inventory], load, logger);
 
   const backend: Backend = {
-    engine: () => sandbox.engine,
-    policies: () => sandbox.policies,
-    catalog: () => sandbox.catalog,
-    inventory: () => sandbox.inventory,
+    engine: () => staticEngine.engine,
+    policies: () => staticEngine.policies,
+    catalog: () => staticEngine.catalog,
+    inventory: () => staticEngine.inventory,
     isDeciding: () => isStarted,
     whyNotReady: () => (isStarted ? undefined : 'the policies and the inventory are loading'),
     accepts: () => true,
     policyStates: () =>
-      sandbox.policies.policies.map(({ name, generation, hash }) => ({
+      staticEngine.policies.policies.map(({ name, generation, hash }) => ({
         name,
         source: 'file',
         generation,
@@ -60,7 +60,7 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
         error: files.error,
       })),
     registrations: () => [],
-    staleness: () => new Map(sandbox.inventory.sources().map(({ name }) => [name, 0])),
+    staleness: () => new Map(staticEngine.inventory.sources().map(({ name }) => [name, 0])),
     holds: () => 0,
     isLeader: () => false,
     certificateExpiry: () => (isStarted ? certificates.current().expiresAt : undefined),

@@ -9,7 +9,7 @@ import type { KindCatalog } from '../k8s/kinds.js';
 import { systemClock } from '../util/clock.js';
 import { InputError } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
-import { Reconciler } from '../util/work-queue.js';
+import { WorkQueue } from '../util/work-queue.js';
 
 /** Reads and compiles policy files. Errors are thrown as one InputError, and warnings are logged. */
 export async function loadPolicyFiles(paths: readonly string[], catalog: KindCatalog, logger: Logger) {
@@ -25,7 +25,7 @@ export async function loadPolicyFiles(paths: readonly string[], catalog: KindCat
 export class Reloading {
   /** Why the files as they are now are not the ones in force. */
   error?: string;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
   private firstLoad?: Promise<void>;
   private unwatch?: () => void;
 
@@ -34,17 +34,17 @@ export class Reloading {
     private readonly load: () => Promise<void>,
     private readonly logger: Logger,
   ) {
-    this.reconciler = new Reconciler('reload its files', () => this.reload(), { clock: systemClock, logger });
+    this.queue = new WorkQueue('reload its files', () => this.reload(), { clock: systemClock, logger });
   }
 
   start(): Promise<void> {
-    if (this.paths.length > 0) this.unwatch = watchFiles(this.paths, this.reconciler.trigger);
+    if (this.paths.length > 0) this.unwatch = watchFiles(this.paths, this.queue.trigger);
     return (this.firstLoad = this.load());
   }
 
   stop(): void {
     this.unwatch?.();
-    this.reconciler.stop();
+    this.queue.stop();
   }
 
   private async reload(): Promise<void> {

@@ -1,5 +1,5 @@
 /** A place inside a document: `['spec', 'rules', 0, 'limit']`. */
-export type Place = readonly (string | number)[];
+export type FieldPath = readonly (string | number)[];
 
 /** Text in a policy that can't be compiled. `offset` counts characters into that text. */
 export class SyntaxProblem extends Error {
@@ -25,7 +25,7 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 const PLAIN_KEY = /^[A-Za-z_][\w-]*$/;
 
 /** `spec.rules[0].host`, `metadata.labels['example.com/team']`. */
-export function formatPlace(place: Place): string {
+export function formatFieldPath(place: FieldPath): string {
   let text = '';
   for (const step of place) {
     if (typeof step === 'number') text += `[${step}]`;

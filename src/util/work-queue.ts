@@ -6,13 +6,13 @@ import { messageOf } from './errors.js';
 import type { Logger } from './logger.js';
 
 /** What every part of the control loop is given. */
-export interface Ambient {
+export interface Runtime {
   readonly clock: Clock;
   readonly logger: Logger;
 }
 
 /** Runs work whenever it may be needed: never two runs at once, many triggers as one, and again after a failure. */
-export class Reconciler {
+export class WorkQueue {
   private isWanted = false;
   private isRunning = false;
   private isStopped = false;
@@ -23,7 +23,7 @@ export class Reconciler {
     /** Completes "can't …". */
     private readonly job: string,
     private readonly work: () => Promise<void> | void,
-    private readonly ambient: Ambient,
+    private readonly runtime: Runtime,
   ) {}
 
   readonly trigger = (): void => {
@@ -34,7 +34,7 @@ export class Reconciler {
   /** Replaces any earlier such request. */
   triggerAfter(milliseconds: number): void {
     this.cancelTimer?.();
-    if (!this.isStopped) this.cancelTimer = this.ambient.clock.after(milliseconds, this.trigger);
+    if (!this.isStopped) this.cancelTimer = this.runtime.clock.after(milliseconds, this.trigger);
   }
 
   stop(): void {
@@ -61,7 +61,7 @@ export class Reconciler {
   private failed(error: unknown): void {
     // Losing a race is routine.
     const level = this.isStopped || hasStatus(error, 409) ? 'debug' : 'warn';
-    this.ambient.logger[level]({ error: messageOf(error) }, `can't ${this.job}`);
+    this.runtime.logger[level]({ error: messageOf(error) }, `can't ${this.job}`);
     this.triggerAfter(backoffMs(this.failures++, error));
   }
 }

@@ -1,7 +1,7 @@
 import type { RegistrationState } from '../controllers/registration/registration.js';
 import type { Engine } from '../engine/engine.js';
 import type { PolicySet } from '../engine/policy-set.js';
-import type { Obstacle } from '../inventory/feed.js';
+import type { NotReadyReason } from '../inventory/feed.js';
 import type { Inventory } from '../inventory/inventory.js';
 import type { KindCatalog } from '../k8s/kinds.js';
 
@@ -14,7 +14,7 @@ export interface PolicyState {
   readonly hash?: string;
   /** Whether the newest generation is in force here with all that it reads, and its requests are sent here. */
   readonly enforced: boolean;
-  readonly obstacle?: Obstacle;
+  readonly obstacle?: NotReadyReason;
   readonly error?: string;
 }
 

@@ -41,22 +41,22 @@ export async function sample({ contender, review, broken }: Entry, bounds = WARM
 
 /** Times the entries in short turns, round after round, so that a drift of the machine falls on all alike. */
 export async function race<Name extends string>(entries: Record<Name, Entry>) {
-  const lanes = Object.entries<Entry>(entries).map(([name, entry]) => ({
+  const ruleIndexes = Object.entries<Entry>(entries).map(([name, entry]) => ({
     name,
     entry,
     samples: [] as number[],
     cpu: 0,
   }));
-  for (const { entry } of lanes) await sample(entry);
+  for (const { entry } of ruleIndexes) await sample(entry);
   for (let round = 0; round < ROUNDS; round++) {
     // Going back and forth changes whose garbage is being collected during a turn.
-    for (const lane of round % 2 ? lanes.toReversed() : lanes) {
-      const before = cpuOf(lane.entry.contender.pid);
-      lane.samples.push(...(await sample(lane.entry, TURN)));
-      lane.cpu += cpuOf(lane.entry.contender.pid) - before;
+    for (const ruleIndex of round % 2 ? ruleIndexes.toReversed() : ruleIndexes) {
+      const before = cpuOf(ruleIndex.entry.contender.pid);
+      ruleIndex.samples.push(...(await sample(ruleIndex.entry, TURN)));
+      ruleIndex.cpu += cpuOf(ruleIndex.entry.contender.pid) - before;
     }
   }
   return Object.fromEntries(
-    lanes.map(({ name, samples, cpu }) => [name, { ms: median(samples), cpuMs: cpu / samples.length }]),
+    ruleIndexes.map(({ name, samples, cpu }) => [name, { ms: median(samples), cpuMs: cpu / samples.length }]),
   ) as Record<Name, { ms: number; cpuMs: number }>;
 }

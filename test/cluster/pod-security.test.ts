@@ -6,7 +6,7 @@ import { namespace } from '../support/fixtures/objects.js';
 import { describeCluster, useControlPlane } from '../support/plane/cluster.js';
 import { ok } from '../support/plane/raw-api.js';
 import { kubernetesVersion } from '../support/plane/tools.js';
-import { requestFor, sandboxOf } from '../support/policies.js';
+import { requestFor, staticEngineOf } from '../support/policies.js';
 import { Random } from '../support/random.js';
 
 const PODS = 500;
@@ -24,7 +24,7 @@ describeCluster('the Pod Security policies beside PodSecurity admission', () => 
     await ok(plane.api.create(namespace(level, { labels })));
     const file = `policies/library/pod-security-${level}.yaml`;
     const [{ value: policy }] = parseDocuments(readFileSync(file), file);
-    const { engine } = sandboxOf([policy]);
+    const { engine } = staticEngineOf([policy]);
     const random = new Random(1);
     const create = (pod, place) =>
       plane.api.create({ ...pod, metadata: { ...pod.metadata, namespace: place } }, { dryRun: true });

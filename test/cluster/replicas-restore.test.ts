@@ -50,8 +50,8 @@ describeCluster('etcd is restored from a backup under running replicas', () => {
     // On its own, with no Lease or ledger to tell it.
     client = await connect({ kubeconfig: plane.kubeconfig });
     const resource = { ...SECRETS, kind: 'ConfigMap', plural: 'configmaps' };
-    const ambient = { client, clock: systemClock, logger: silentLogger };
-    reflector = new Reflector({ ...ambient, resource, namespace: 'lost', sink });
+    const runtime = { client, clock: systemClock, logger: silentLogger };
+    reflector = new Reflector({ ...runtime, resource, namespace: 'lost', sink });
     reflector.start();
     await eventually(() => expect(sink.objects.size).toBe(300));
 

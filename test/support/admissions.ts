@@ -1,5 +1,5 @@
+import { strictEqual } from 'node:assert';
 import { randomUUID } from 'node:crypto';
-import { expect } from '@jest/globals';
 import { NAMESPACE } from './chart.js';
 import { eventually } from './eventually.js';
 import { namespace, pod } from './fixtures/objects.js';
@@ -90,7 +90,7 @@ export function admissionsOn(plane: ControlPlane) {
 
     /** Waits for a change that reaches Tallygate through a watch. */
     untilDryRun: (object: object, outcome: string) =>
-      eventually(async () => expect(await dryRun(object)).toBe(outcome)),
+      eventually(async () => strictEqual(await dryRun(object), outcome)),
 
     /** Keeps a few clients busy until the function that this returns is called, which counts the outcomes. */
     underLoad(send: (serial: number) => Promise<string>, clients = 3) {

@@ -1,5 +1,5 @@
 import { PolicySet } from '../../src/engine/policy-set.js';
-import { Sandbox, withDefaults } from '../../src/engine/static-engine.js';
+import { StaticEngine, withDefaults } from '../../src/engine/static-engine.js';
 import { parseDocuments } from '../../src/files/documents.js';
 import { builtinCatalog } from '../../src/k8s/builtins.js';
 import { parseRequest } from '../../src/k8s/review.js';
@@ -38,14 +38,14 @@ export function policySet(documents) {
   return new PolicySet(compiled('GatePolicy'), compiled('GateException'));
 }
 
-export function sandboxOf(documents, inventory = [], clock = systemClock) {
-  const sandbox = Sandbox.empty(policySet(documents), builtinCatalog, clock, [
+export function staticEngineOf(documents, inventory = [], clock = systemClock) {
+  const staticEngine = StaticEngine.empty(policySet(documents), builtinCatalog, clock, [
     'admission',
     'audit',
     'control',
   ]);
-  for (const object of inventory) sandbox.store(object);
-  return sandbox;
+  for (const object of inventory) staticEngine.store(object);
+  return staticEngine;
 }
 
 /** A CREATE, or with `oldObject` an UPDATE. `more` holds any other fields of the review's request. */

@@ -4,7 +4,7 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { exportVap } from '../../src/convert/export/export-vap.js';
-import { Sandbox } from '../../src/engine/static-engine.js';
+import { StaticEngine } from '../../src/engine/static-engine.js';
 import { kindOf } from '../../src/k8s/kinds.js';
 import { parseRequest } from '../../src/k8s/review.js';
 import { systemClock } from '../../src/util/clock.js';
@@ -153,10 +153,10 @@ export class VapBench {
     const { message } = reply.body;
     const review = parseRequest(JSON.parse(message.slice(message.indexOf('{'))));
 
-    const sandbox = Sandbox.empty(set, catalog, { ...systemClock, now: () => now });
+    const staticEngine = StaticEngine.empty(set, catalog, { ...systemClock, now: () => now });
     const namespace = this.namespaces.get(review.namespace)?.stored;
-    for (const object of [namespace, request.stored]) if (object) sandbox.store(object);
-    const { violations, errors } = await sandbox.engine.validate(review);
+    for (const object of [namespace, request.stored]) if (object) staticEngine.store(object);
+    const { violations, errors } = await staticEngine.engine.validate(review);
     const isOmitted = ({ type, requests }) =>
       type === 'omission' &&
       (requests === undefined ||

@@ -3,12 +3,12 @@ import type { PolicySet } from '../../engine/policy-set.js';
 import { companionOf } from '../../engine/stored-objects.js';
 import { fieldsOf } from '../../expression/reads.js';
 import { Subject } from '../../expression/scope.js';
-import type { Demand } from '../../inventory/cluster-view.js';
+import type { WatchRequirement } from '../../inventory/cluster-view.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { fieldsAt, unionOf } from '../../k8s/field-set.js';
 import { groupKind, kindOf } from '../../k8s/kinds.js';
 import { keyOf, labelsOf, nameOf, namespaceOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
-import { hasDuty, type Rule } from '../../policy/policy.js';
+import { runsIn, type Rule } from '../../policy/policy.js';
 import { GENERATED_BY } from '../../policy/rules/generate.js';
 import type { Installation } from '../../replica/installation.js';
 import { messageOf } from '../../util/errors.js';
@@ -24,10 +24,10 @@ const TRIGGER_FIELDS = ['uid', 'deletionTimestamp']
 const LIVE_READ_MS = 5000;
 
 export const generatingRules = ({ rules }: PolicySet): Rule[] =>
-  rules.filter((rule) => rule.behaviour.generation && hasDuty(rule, 'control'));
+  rules.filter((rule) => rule.behaviour.generation && runsIn(rule, 'control'));
 
 /** The objects that a `generate` rule follows, with what it and its exceptions read of them. */
-export function triggerDemands(rule: Rule, policies: PolicySet): Demand[] {
+export function triggerRequirements(rule: Rule, policies: PolicySet): WatchRequirement[] {
   const reads = policies.readsOf(rule);
   const fields = unionOf(fieldsOf(reads, 'object'), TRIGGER_FIELDS);
   return (rule.kinds === '*' ? [] : rule.kinds).map((kind) => ({ source: { kind, namespace: '' }, fields }));
@@ -95,7 +95,7 @@ async function companionFor(
   { policies, inventory, reader, clock, exemptNamespaces }: PlanSources,
 ) {
   // Only a rule with a live lookup goes to the API server: for the others, a watch brings whatever is missing now.
-  const view = new InventoryView(inventory, rule.demands.some(({ live }) => live) ? reader : undefined);
+  const view = new InventoryView(inventory, rule.requirements.some(({ live }) => live) ? reader : undefined);
   const { namespace } = new Subject({ object: trigger }, { view });
   if (namespace !== '' && anyGlob(exemptNamespaces)(namespace)) return undefined;
   while (true) {
@@ -117,10 +117,10 @@ export async function planCompanions(sources: PlanSources): Promise<CompanionPla
   const plan = new CompanionPlan();
   const pacer = new Pacer();
   for (const rule of generatingRules(policies)) {
-    for (const demand of triggerDemands(rule, policies)) {
-      const obstacle = inventory.obstacle(demand);
+    for (const requirement of triggerRequirements(rule, policies)) {
+      const obstacle = inventory.obstacle(requirement);
       if (obstacle) plan.recordUnread(rule);
-      for (const trigger of obstacle ? [] : [...inventory.storeFor(demand).objects()]) {
+      for (const trigger of obstacle ? [] : [...inventory.storeFor(requirement).objects()]) {
         // The garbage collector is at work on its companions.
         if (dig(trigger, 'metadata', 'deletionTimestamp') !== undefined) continue;
         await companionFor(trigger, rule, sources).then(

@@ -1,5 +1,5 @@
 import type { LiveReader } from '../../engine/inventory-view.js';
-import type { Demand, Source } from '../../inventory/cluster-view.js';
+import type { WatchRequirement, WatchSource } from '../../inventory/cluster-view.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { groupKind, kindOf, sameKind, type KindCatalog } from '../../k8s/kinds.js';
 import {
@@ -15,20 +15,20 @@ import {
 import { hasStatus } from '../../kube/client/api-error.js';
 import { ObjectCache } from '../../kube/watch/object-cache.js';
 import { METADATA } from '../../kube/watch/selection.js';
-import { hasDuty } from '../../policy/policy.js';
+import { runsIn } from '../../policy/policy.js';
 import { GENERATED_BY } from '../../policy/rules/generate.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import { sleep } from '../../util/clock.js';
 import { messageOf } from '../../util/errors.js';
 import { dig, fingerprint, listAt, objectAt, textAt, withValueAt } from '../../util/json.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import {
   companionKey,
   GENERATED_LABEL,
   generatingRules,
   planCompanions,
-  triggerDemands,
+  triggerRequirements,
   type CompanionPlan,
 } from './companion-plan.js';
 import { GeneratedKinds } from './generated-kinds.js';
@@ -99,7 +99,7 @@ export class Generator {
   private kindsRead: ReadonlySet<string> = new Set();
   private reported = new Set<string>();
   private readonly kinds: GeneratedKinds;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
   private readonly stopping = new AbortController();
 
   constructor(
@@ -107,27 +107,27 @@ export class Generator {
     private readonly parts: GeneratorParts,
   ) {
     this.kinds = new GeneratedKinds(installation);
-    this.reconciler = new Reconciler('keep generated objects', () => this.pass(), installation);
+    this.queue = new WorkQueue('keep generated objects', () => this.pass(), installation);
   }
 
-  demands(): Demand[] {
+  requirements(): WatchRequirement[] {
     const { active, accepted } = this.parts.loader;
     return [active, accepted].flatMap((policies) =>
-      generatingRules(policies).flatMap((rule) => triggerDemands(rule, policies)),
+      generatingRules(policies).flatMap((rule) => triggerRequirements(rule, policies)),
     );
   }
 
   reconsider(): void {
-    this.reconciler.trigger();
+    this.queue.trigger();
   }
 
-  sourceChanged({ kind }: Source): void {
+  sourceChanged({ kind }: WatchSource): void {
     if (this.kindsRead.has(groupKind(kind))) this.reconsider();
   }
 
   stop(): void {
     this.stopping.abort();
-    this.reconciler.stop();
+    this.queue.stop();
     for (const cache of this.made.values()) cache.stop();
   }
 
@@ -135,8 +135,11 @@ export class Generator {
     const { clock } = this.installation;
     const policies = this.parts.loader.active;
     const rules = generatingRules(policies);
-    const demands = rules.flatMap((rule) => [...rule.demands, ...triggerDemands(rule, policies)]);
-    this.kindsRead = new Set(demands.map(({ source }) => groupKind(source.kind)));
+    const requirements = rules.flatMap((rule) => [
+      ...rule.requirements,
+      ...triggerRequirements(rule, policies),
+    ]);
+    this.kindsRead = new Set(requirements.map(({ source }) => groupKind(source.kind)));
     const current = rules.flatMap(({ behaviour }) =>
       behaviour.generation ? [groupKind(behaviour.generation.kind)] : [],
     );
@@ -156,7 +159,7 @@ export class Generator {
     const expiries = policies.exceptions
       .map(({ expiresAt }) => expiresAt - clock.now())
       .filter((left) => left > 0);
-    this.reconciler.triggerAfter(Math.min(RETRY_MS, ...expiries));
+    this.queue.triggerAfter(Math.min(RETRY_MS, ...expiries));
     await sleep(clock, elapsed * REST_PER_PASS, this.stopping.signal);
   }
 
@@ -187,7 +190,7 @@ export class Generator {
         ...selection,
         keep: summaryOf,
         maxPerNamespace: MAX_PER_NAMESPACE,
-        onChange: this.reconciler.trigger,
+        onChange: this.queue.trigger,
       });
       this.made.set(groupKind(resource), cache);
       cache.start();
@@ -254,7 +257,7 @@ export class Generator {
     if (!active || active !== latest.value || obstacle) return false;
     const rules = active.rules.filter(({ behaviour }) => behaviour.generation);
     // Under Warn or Audit a rule writes nothing, and removing is writing.
-    if (rules.some((rule) => rule.name === ruleName && !hasDuty(rule, 'control'))) return false;
+    if (rules.some((rule) => rule.name === ruleName && !runsIn(rule, 'control'))) return false;
     const isFollowed = rules.some(
       ({ kinds }) => kinds !== '*' && kinds.some((kind) => sameKind(kind, kindOf(owner))),
     );

@@ -5,7 +5,7 @@ import { API_VERSION } from '../../policy/schema.js';
 import { NAMES, type Installation } from '../../replica/installation.js';
 import { messageOf } from '../../util/errors.js';
 import { deepEqual } from '../../util/json.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import type { Cause } from '../status/status.js';
 import { ForeignEdits } from './foreign-edits.js';
 import { RejectedCalls, type Trial } from './rejected-calls.js';
@@ -15,7 +15,7 @@ import {
   configurationFor,
   includesCalls,
   PROBE_LABEL,
-  type Calls,
+  type WebhookCalls,
   type Configuration,
   type Wanted,
 } from './webhook-entries.js';
@@ -56,7 +56,7 @@ const PATIENT_PROBES = 3;
 const PATIENCE_MS = 3000;
 
 const PROBE_ANSWER = /denied the request: ([\da-f]+)$/;
-const NO_CALLS: Calls = new Map();
+const NO_CALLS: WebhookCalls = new Map();
 const SWITCHED_OFF =
   'it does not exist, so Tallygate is switched off. To switch it back on, run your helm upgrade or kubectl apply again';
 
@@ -66,25 +66,25 @@ export class Registration {
   /** Why nothing new can be proven. */
   private problem?: string;
   /** What the API server is seen to send. Undefined until this replica, once elected, has found out. */
-  private proven?: Calls;
+  private proven?: WebhookCalls;
   private version?: Version;
   /** Says what is fought over, for as long as the fight lasts. */
   private fight?: string;
   private readonly rejected: RejectedCalls;
   private readonly edits: ForeignEdits;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
 
   constructor(
     private readonly installation: Installation,
     private readonly options: RegistrationOptions,
   ) {
     this.configuration = new WebhookConfiguration(installation, options.webhook, () => {
-      this.reconciler.trigger();
+      this.queue.trigger();
       options.onChange();
     });
     this.rejected = new RejectedCalls(installation.clock);
     this.edits = new ForeignEdits(installation.clock);
-    this.reconciler = new Reconciler(`keep its ${this.kind}`, () => this.register(), installation);
+    this.queue = new WorkQueue(`keep its ${this.kind}`, () => this.register(), installation);
   }
 
   start(): void {
@@ -93,27 +93,27 @@ export class Registration {
 
   stop(): void {
     this.configuration.stop();
-    this.reconciler.stop();
+    this.queue.stop();
   }
 
   reconsider(): void {
-    this.reconciler.trigger();
+    this.queue.trigger();
   }
 
   /** Whether the API server is seen to make these calls; undefined if that is not known yet, as on any other replica. */
-  covers(calls: Calls): boolean | undefined {
+  covers(calls: WebhookCalls): boolean | undefined {
     const own = this.ownOf(calls);
     if (own.size === 0) return true;
     return this.proven && this.fight === undefined && includesCalls(this.proven, own) && this.asksFor(own);
   }
 
   /** Whether the stored rules have these calls, which every replica can tell. */
-  asksFor(calls: Calls): boolean {
+  asksFor(calls: WebhookCalls): boolean {
     return includesCalls(this.configuration.calls, this.ownOf(calls));
   }
 
   /** For calls that it does not cover. */
-  whyNotCovered(calls: Calls): Cause {
+  whyNotCovered(calls: WebhookCalls): Cause {
     if (this.configuration.exists) {
       const rejection = this.rejected.explain(calls);
       if (rejection !== undefined) return { reason: 'Rejected', message: rejection };
@@ -140,7 +140,7 @@ export class Registration {
     return this.configuration.resource.kind;
   }
 
-  private ownOf(calls: Calls): Calls {
+  private ownOf(calls: WebhookCalls): WebhookCalls {
     return new Map([...calls].filter(([, { webhook }]) => webhook === this.options.webhook));
   }
 
@@ -164,7 +164,7 @@ export class Registration {
     const nextProbeAt = await this.converge({ ...all, calls });
     const deadlines = [nextProbeAt, this.edits.undoAt, this.edits.settledAt].filter((at) => at > startedAt);
     const next = Math.min(...deadlines, this.configuration.exists ? this.rejected.retryAt : Infinity);
-    if (next < Infinity) this.reconciler.triggerAfter(next - clock.monotonic());
+    if (next < Infinity) this.queue.triggerAfter(next - clock.monotonic());
   }
 
   /** Takes the next step, and returns when a probe is due. */
@@ -237,7 +237,7 @@ export class Registration {
           { error: messageOf(error) },
           `the cluster rejects rules of its ${this.kind}`,
         );
-        this.reconciler.trigger();
+        this.queue.trigger();
         return undefined;
       }
       // That it may not create one is what keeps the switch off, so no permission is to be suggested.
@@ -250,7 +250,7 @@ export class Registration {
   }
 
   /** Until the next proof, the API server may be using either version; and after tampering, anything. */
-  private provenWhileChanging(calls: Calls): Calls {
+  private provenWhileChanging(calls: WebhookCalls): WebhookCalls {
     const isIntact = deepEqual(this.configuration.content.entries, this.version?.content.entries);
     return isIntact ? commonCalls(this.proven ?? NO_CALLS, calls) : NO_CALLS;
   }
@@ -282,7 +282,7 @@ export class Registration {
    * The probe entry refuses a dry run with the hash in its path, and so tells which version the API server used.
    * Returns when to probe again.
    */
-  private async probe(version: Version, calls: Calls): Promise<number> {
+  private async probe(version: Version, calls: WebhookCalls): Promise<number> {
     const { client, clock, logger, namespace } = this.installation;
     const metadata = { name: 'probe', namespace, labels: { [PROBE_LABEL]: this.options.webhook } };
     const answer = await client
@@ -307,7 +307,7 @@ export class Registration {
     return now + gapMs;
   }
 
-  private conclude(proven: Calls, problem: string | undefined): void {
+  private conclude(proven: WebhookCalls, problem: string | undefined): void {
     this.proven = proven;
     this.problem = problem;
     this.options.onChange();

@@ -1,16 +1,16 @@
 import type { Clock } from '../../util/clock.js';
 import { truncate } from '../../util/text.js';
-import { describeCall, type Calls } from './webhook-entries.js';
+import { describeCall, type WebhookCalls } from './webhook-entries.js';
 
 /** Asks whether a configuration with these calls could be stored, and gives the cluster's reason if not. */
-export type Trial = (calls: Calls) => Promise<string | undefined>;
+export type Trial = (calls: WebhookCalls) => Promise<string | undefined>;
 
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 30_000;
 const CALLS_NAMED = 6;
 const LONGEST_REASON = 1000;
 
-const only = (calls: Calls, isKept: (key: string) => boolean): Calls =>
+const only = (calls: WebhookCalls, isKept: (key: string) => boolean): WebhookCalls =>
   new Map([...calls].filter(([key]) => isKept(key)));
 
 /**
@@ -29,12 +29,12 @@ export class RejectedCalls {
     return this.reasons.size;
   }
 
-  without(calls: Calls): Calls {
+  without(calls: WebhookCalls): WebhookCalls {
     return this.size === 0 ? calls : only(calls, (key) => !this.reasons.has(key));
   }
 
   /** Undefined unless one of these is rejected. */
-  explain(calls: Calls): string | undefined {
+  explain(calls: WebhookCalls): string | undefined {
     const rejected = [...only(calls, (key) => this.reasons.has(key))];
     const [first] = rejected;
     if (!first) return undefined;
@@ -47,7 +47,7 @@ export class RejectedCalls {
   }
 
   /** Forgets those that no policy needs any more. */
-  keep(wanted: Calls): void {
+  keep(wanted: WebhookCalls): void {
     for (const key of this.reasons.keys()) if (!wanted.has(key)) this.reasons.delete(key);
     if (this.size === 0) this.retryAt = Infinity;
   }
@@ -56,7 +56,7 @@ export class RejectedCalls {
    * To be called when a write is refused. False if no call is at fault. Those that are stored are tried first, so
    * that where the cluster objects to a sum of rules, the newcomer is the one left out.
    */
-  async find(wanted: Calls, isStored: (key: string) => boolean, trial: Trial): Promise<boolean> {
+  async find(wanted: WebhookCalls, isStored: (key: string) => boolean, trial: Trial): Promise<boolean> {
     if ((await trial(new Map())) !== undefined) return false;
     const keys = [...this.without(wanted).keys()];
     const storedFirst = [...keys.filter(isStored), ...keys.filter((key) => !isStored(key))];
@@ -67,7 +67,7 @@ export class RejectedCalls {
     return true;
   }
 
-  async retry(wanted: Calls, trial: Trial): Promise<void> {
+  async retry(wanted: WebhookCalls, trial: Trial): Promise<void> {
     const found = await sift(wanted, new Set(this.without(wanted).keys()), [...this.reasons.keys()], trial);
     // The first reason's text stays, since status is written whenever it changes.
     this.settle(found.map(([key, reason]) => [key, this.reasons.get(key) ?? reason]));
@@ -82,7 +82,7 @@ export class RejectedCalls {
 
 /** By halving, adds to `allowed` each candidate that the cluster takes beside them, and returns the others with why. */
 async function sift(
-  wanted: Calls,
+  wanted: WebhookCalls,
   allowed: Set<string>,
   candidates: readonly string[],
   trial: Trial,

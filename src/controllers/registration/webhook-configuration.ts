@@ -5,7 +5,7 @@ import { ObjectCache } from '../../kube/watch/object-cache.js';
 import type { Webhook } from '../../policy/policy.js';
 import { NAMES, type Installation } from '../../replica/installation.js';
 import { deepEqual, isObject, listAt, objectAt, own, textAt, type Json } from '../../util/json.js';
-import { callsIn, CONFIGURATIONS, type Endpoint, type SentCalls } from './webhook-entries.js';
+import { callsIn, CONFIGURATIONS, type WebhookEndpoint, type SentCalls } from './webhook-entries.js';
 
 /** Without it, a controller of AKS's adds to every `namespaceSelector`, as often as that is undone. */
 const ENFORCER_OFF = 'admissions.enforcer/disabled';
@@ -101,7 +101,11 @@ export class WebhookConfiguration {
   }
 
   /** Resolves with what is stored, which is not what was sent if the cluster adjusts webhook configurations. */
-  async write(webhooks: readonly Json[], { address }: Endpoint, { dryRun = false } = {}): Promise<Content> {
+  async write(
+    webhooks: readonly Json[],
+    { address }: WebhookEndpoint,
+    { dryRun = false } = {},
+  ): Promise<Content> {
     const { resource, stored } = this;
     const { client } = this.installation;
     // One that Tallygate made would outlive an uninstall, and block the cluster.

@@ -17,7 +17,7 @@ import { fingerprint, listAt, textAt, type Json, type JsonObject } from '../../u
 import { conditionsFor, fromComponents } from './match-conditions.js';
 
 /** One operation on one resource that the API server must send. */
-export interface Call {
+export interface WebhookCall {
   readonly webhook: Webhook;
   readonly resource: ApiResource;
   readonly subresource: string;
@@ -25,13 +25,13 @@ export interface Call {
   readonly failsClosed: boolean;
 }
 
-export type Calls = ReadonlyMap<string, Call>;
+export type WebhookCalls = ReadonlyMap<string, WebhookCall>;
 
 /** Calls by the same keys, as far as stored rules tell of them. */
-export type SentCalls = ReadonlyMap<string, Pick<Call, 'failsClosed'>>;
+export type SentCalls = ReadonlyMap<string, Pick<WebhookCall, 'failsClosed'>>;
 
 /** How the API server reaches Tallygate. */
-export interface Endpoint {
+export interface WebhookEndpoint {
   readonly address:
     | { readonly url: string }
     | { readonly service: string; readonly namespace: string; readonly port: number };
@@ -42,21 +42,21 @@ export interface Endpoint {
 }
 
 export interface Wanted {
-  readonly calls: Calls;
+  readonly calls: WebhookCalls;
   /** With Tallygate's own namespace, where the probe is made. */
-  readonly endpoint: Endpoint & { readonly namespace: string };
+  readonly endpoint: WebhookEndpoint & { readonly namespace: string };
 }
 
 export const CONFIGURATIONS = { validate: VALIDATING_WEBHOOKS, mutate: MUTATING_WEBHOOKS };
 export const PROBE_LABEL = `${API_GROUP}/probe`;
 
-const pathOf = ({ resource, subresource }: Pick<Call, 'resource' | 'subresource'>): string =>
+const pathOf = ({ resource, subresource }: Pick<WebhookCall, 'resource' | 'subresource'>): string =>
   [resource.plural, subresource].filter(Boolean).join('/');
 
 const keyOf = (webhook: Webhook, group: string, version: string, path: string, operation: string): string =>
   `${webhook} ${group} ${version} ${path} ${operation}`;
 
-export const describeCall = (call: Call): string =>
+export const describeCall = (call: WebhookCall): string =>
   `${call.operation} ${[pathOf(call), call.resource.group].filter(Boolean).join(' in ')}`;
 
 function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatalog): ApiResource[] {
@@ -68,8 +68,8 @@ function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatal
 }
 
 /** Exactly what the policies need. A call fails closed if any policy on it does. */
-export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Calls {
-  const calls = new Map<string, Call>();
+export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): WebhookCalls {
+  const calls = new Map<string, WebhookCall>();
   const routes = [...policies].flatMap(({ rules }) => rules).flatMap((rule) => rule.routes);
   // Many rules have the same routes, and one on `*` stands for every kind.
   for (const route of new Map(routes.map((one) => [JSON.stringify(one), one])).values()) {
@@ -111,14 +111,14 @@ export function callsIn(webhook: Webhook, entries: readonly Json[]): SentCalls {
 }
 
 /** Whether one set of calls has all of another, and fails closed wherever that does. */
-export const includesCalls = (made: SentCalls, needed: Calls): boolean =>
+export const includesCalls = (made: SentCalls, needed: WebhookCalls): boolean =>
   [...needed].every(([key, { failsClosed }]) => {
     const call = made.get(key);
     return call !== undefined && (call.failsClosed || !failsClosed);
   });
 
 /** What is certain when the API server may be using either. */
-export const commonCalls = (left: Calls, right: Calls): Calls =>
+export const commonCalls = (left: WebhookCalls, right: WebhookCalls): WebhookCalls =>
   new Map(
     [...left].flatMap(([key, call]) => {
       const other = right.get(key);
@@ -144,7 +144,7 @@ const ruleFor = (
   scope: '*',
 });
 
-function rulesFor(calls: readonly Call[]): JsonObject[] {
+function rulesFor(calls: readonly WebhookCall[]): JsonObject[] {
   const byResource = grouped(calls, (call) => `${call.resource.group} ${pathOf(call)}`).map((same) => ({
     resource: same[0].resource,
     path: pathOf(same[0]),
@@ -166,7 +166,7 @@ function entry(
   webhook: Webhook,
   name: string,
   path: string,
-  endpoint: Endpoint,
+  endpoint: WebhookEndpoint,
   fields: JsonObject,
 ): JsonObject {
   const { address, caBundle, timeoutSeconds } = endpoint;
@@ -195,10 +195,10 @@ function outside(namespaces: readonly string[]): JsonObject {
 }
 
 /** A call as one entry makes it: for everyone, or else for the system's components or for all others. */
-type Share = Call & { readonly isForComponents?: boolean };
+type Share = WebhookCall & { readonly isForComponents?: boolean };
 
 /** The cluster can't wait for Tallygate with what it needs in order to run Tallygate. A tenant can. */
-const sharesOf = (call: Call): Share[] =>
+const sharesOf = (call: WebhookCall): Share[] =>
   call.failsClosed && isNeededToStart(call.resource)
     ? [
         { ...call, isForComponents: false },
@@ -210,7 +210,7 @@ const sharesOf = (call: Call): Share[] =>
  * Entries run in parallel, so a request reaches one: by whether it fails closed. Only a rule that pins another
  * version of a kind needs one more, since the API server converts a request for each entry.
  */
-function policyEntries(webhook: Webhook, calls: Calls, endpoint: Endpoint): JsonObject[] {
+function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookEndpoint): JsonObject[] {
   const { exemptNamespaces, token } = endpoint;
   const nameOf = ({ resource, failsClosed, isForComponents }: Share): string =>
     [
@@ -249,7 +249,7 @@ export interface Configuration {
 /** `generation` is the one it will be stored as: a configuration that comes back must not pass on its earlier proof. */
 export function configurationFor(
   webhook: Webhook,
-  calls: Calls,
+  calls: WebhookCalls,
   endpoint: Wanted['endpoint'],
   generation: number,
 ): Configuration {

@@ -10,7 +10,7 @@ import type { PolicySources } from '../../replica/policies/policy-sources.js';
 import type { Rollout, Versioned } from '../../replica/policies/rollout.js';
 import { deepEqual, objectAt, type JsonObject } from '../../util/json.js';
 import { Pacer } from '../../util/pacer.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import type { Registrations } from '../registration/registrations.js';
 import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
 import { StatusQueue, type Update } from './status-queue.js';
@@ -25,8 +25,8 @@ export interface StatusParts {
 
 /** On the elected replica, writes `Accepted` and `Enforced` from the replicas' reports and the probe, when they change. */
 export class StatusWriter {
-  private readonly reconciler: Reconciler;
-  private readonly sweeper: Reconciler;
+  private readonly passes: WorkQueue;
+  private readonly sweeper: WorkQueue;
   private readonly queue: StatusQueue;
 
   constructor(
@@ -34,8 +34,8 @@ export class StatusWriter {
     private readonly parts: StatusParts,
   ) {
     const { membership, isLeading, sources } = parts;
-    this.reconciler = new Reconciler('write status', () => this.plan(), installation);
-    this.sweeper = new Reconciler(
+    this.passes = new WorkQueue('write status', () => this.plan(), installation);
+    this.sweeper = new WorkQueue(
       'remove the Leases of dead replicas',
       () => (isLeading() ? membership.removeDead() : undefined),
       installation,
@@ -43,17 +43,17 @@ export class StatusWriter {
     this.queue = new StatusQueue(installation, {
       isLeading,
       cacheOf: sources.cacheOf,
-      onRetry: this.reconciler.trigger,
+      onRetry: this.passes.trigger,
     });
   }
 
   reconsider(): void {
-    this.reconciler.trigger();
+    this.passes.trigger();
     this.sweeper.trigger();
   }
 
   stop(): void {
-    for (const part of [this.reconciler, this.sweeper, this.queue]) part.stop();
+    for (const part of [this.passes, this.sweeper, this.queue]) part.stop();
   }
 
   private async plan(): Promise<void> {
@@ -76,7 +76,7 @@ export class StatusWriter {
       (first, { expiresAt }) => (expiresAt > now ? Math.min(first, expiresAt) : first),
       Infinity,
     );
-    if (next < Infinity) this.reconciler.triggerAfter(next - now);
+    if (next < Infinity) this.passes.triggerAfter(next - now);
   }
 
   private async updates(most = Infinity): Promise<Update[]> {

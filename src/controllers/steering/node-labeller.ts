@@ -5,17 +5,17 @@ import { hasStatus } from '../../kube/client/api-error.js';
 import { NODES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
 import { METADATA } from '../../kube/watch/selection.js';
-import { hasDuty } from '../../policy/policy.js';
+import { runsIn } from '../../policy/policy.js';
 import type { Steering } from '../../policy/rule-type.js';
 import { STEERING_LABEL_PREFIX } from '../../policy/rules/placement.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import { EvaluationError } from '../../util/errors.js';
 import { own, type JsonObject } from '../../util/json.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 
 const steeringsOf = ({ rules }: PolicySet): Steering[] =>
-  rules.flatMap((rule) => (hasDuty(rule, 'control') ? (rule.behaviour.steering ?? []) : []));
+  rules.flatMap((rule) => (runsIn(rule, 'control') ? (rule.behaviour.steering ?? []) : []));
 
 /** Undefined where the rule can't be evaluated: the label stays as it is. */
 function shouldHave({ avoids }: Steering, node: KubeObject): boolean | undefined {
@@ -31,22 +31,22 @@ function shouldHave({ avoids }: Steering, node: KubeObject): boolean | undefined
 export class NodeLabeller {
   /** The labels that nodes may have. Undefined until leftovers from before the election have been looked for. */
   private inUse?: ReadonlySet<string>;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
 
   constructor(
     private readonly installation: Installation,
     private readonly loader: PolicyLoader,
     private readonly inventory: Inventory,
   ) {
-    this.reconciler = new Reconciler('label nodes', () => this.label(), installation);
+    this.queue = new WorkQueue('label nodes', () => this.label(), installation);
   }
 
   reconsider(): void {
-    this.reconciler.trigger();
+    this.queue.trigger();
   }
 
   stop(): void {
-    this.reconciler.stop();
+    this.queue.stop();
   }
 
   private async label(): Promise<void> {

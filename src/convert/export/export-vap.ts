@@ -49,7 +49,7 @@ const TYPE_REASONS: Record<Exclude<Rule['type'], 'require'>, string> = {
   generate: "a ValidatingAdmissionPolicy can't generate objects",
 };
 
-const LENS_REQUESTS = { object: undefined, template: 'pod templates', scale: 'scale', binding: 'bindings' };
+const VIEW_REQUESTS = { object: undefined, template: 'pod templates', scale: 'scale', binding: 'bindings' };
 
 /** `policy.rule`. Where that is no valid name, or could be another rule's, a hash sets it apart. */
 function nameFor({ policy, name }: Rule, suffixes: readonly string[]): string {
@@ -104,16 +104,16 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
   const parts = new Map<string, { route: Route; targets: Target[] }>();
   for (const route of rule.routes) {
     attempt(route.kind === '*' ? undefined : kindName(route.kind), () => {
-      const key = `${route.lens} ${String(route.failsClosed)}`;
+      const key = `${route.view} ${String(route.failsClosed)}`;
       const target = targetOf(route, options.catalog);
       parts.set(key, { route, targets: [...(parts.get(key)?.targets ?? []), target] });
     });
   }
   const exceptions = set.exceptionsTo(rule).filter(({ expiresAt }) => expiresAt === Infinity);
   for (const { route, targets } of parts.values()) {
-    const { lens, failsClosed } = route;
-    attempt(LENS_REQUESTS[lens], () => {
-      if (lens === 'template')
+    const { viewKind, failsClosed } = route;
+    attempt(VIEW_REQUESTS[viewKind], () => {
+      if (viewKind === 'template')
         refuseMutatedReads(
           [rule, ...exceptions].flatMap(({ reads }) => reads),
           set,
@@ -122,13 +122,13 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
         ...options,
         policy,
         rule,
-        lens,
+        viewKind,
         failsClosed,
         targets,
         exceptions,
       });
-      const isOddOneOut = !failsClosed && parts.has(`${lens} true`);
-      const suffixes = [...(lens === 'object' ? [] : [lens]), ...(isOddOneOut ? ['fail-open'] : [])];
+      const isOddOneOut = !failsClosed && parts.has(`${viewKind} true`);
+      const suffixes = [...(viewKind === 'object' ? [] : [viewKind]), ...(isOddOneOut ? ['fail-open'] : [])];
       objects.push(...objectsFor(rule, nameFor(rule, suffixes), spec));
       remarks.push(...caveats.map((caveat): Remark => ({ rule: rule.id, type: 'caveat', reason: caveat })));
     });

@@ -44,21 +44,24 @@ function selects(selector: Selector, object: Term): Code {
   return and(...tests);
 }
 
-function requesterChecks({ excludeUsers = [], excludeGroups = [] }: MatchSpec, { sheet }: Setting): Check[] {
+function requesterChecks(
+  { excludeUsers = [], excludeGroups = [] }: MatchSpec,
+  { builder }: Setting,
+): Check[] {
   const user = certain(atom("request.userInfo.?username.orValue('')"), STRING);
-  const isInGroup = sheet.withName('group', (group) => {
-    const test = likeAny(certain(atom(group), STRING), excludeGroups, sheet);
+  const isInGroup = builder.withName('group', (group) => {
+    const test = likeAny(certain(atom(group), STRING), excludeGroups, builder);
     return test === FALSE ? test : macro(atom('request.userInfo.?groups.orValue([])'), 'exists', group, test);
   });
   return [
-    { name: 'excludeUsers', code: not(likeAny(user, excludeUsers, sheet)) },
+    { name: 'excludeUsers', code: not(likeAny(user, excludeUsers, builder)) },
     { name: 'excludeGroups', code: not(isInGroup) },
   ];
 }
 
 function namespaceChecks({ namespaces = [], excludeNamespaces = [] }: MatchSpec, setting: Setting): Check[] {
   const namespace = termNamed('namespace', setting);
-  const fits = (globs: readonly string[]): Code => likeAny(assumed(namespace), globs, setting.sheet);
+  const fits = (globs: readonly string[]): Code => likeAny(assumed(namespace), globs, setting.builder);
   return [
     { name: 'namespaces', code: namespaces.length > 0 ? or(not(namespace.present), fits(namespaces)) : TRUE },
     { name: 'excludeNamespaces', code: not(and(namespace.present, fits(excludeNamespaces))) },
@@ -67,7 +70,7 @@ function namespaceChecks({ namespaces = [], excludeNamespaces = [] }: MatchSpec,
 
 /** With `before`, an objectSelector may be met by the old object instead, as on a webhook. */
 function filterChecks(spec: MatchSpec, setting: Setting, settled: Settled, before?: Setting): Check[] {
-  const { view, sheet } = setting;
+  const { view, builder } = setting;
   const { scope = '*', names = [], objectSelector, namespaceSelector } = spec;
   const test = (selector: MatchSpec['objectSelector'], object: Term): Code =>
     selector && !settled.has(selector) ? selects(parseSelector(selector), object) : TRUE;
@@ -80,7 +83,7 @@ function filterChecks(spec: MatchSpec, setting: Setting, settled: Settled, befor
       name: 'scope',
       code: scope === '*' ? TRUE : scope === 'Cluster' ? not(isNamespaced(view)) : isNamespaced(view),
     },
-    { name: 'names', code: names.length > 0 ? likeAny(certain(view.name, STRING), names, sheet) : TRUE },
+    { name: 'names', code: names.length > 0 ? likeAny(certain(view.name, STRING), names, builder) : TRUE },
     { name: 'objectSelector', code: or(test(objectSelector, view.object), wasSelected) },
     {
       name: 'namespaceSelector',

@@ -22,7 +22,7 @@ import { OPERATORS } from './cel/operators.js';
 import { knownValuesAt, valueAt, walk } from './cel/paths.js';
 import { assumed, constant, isA, MISSING, nullable, typeOf, type Term } from './cel/term.js';
 import { withBound, type Setting } from './setting.js';
-import { Untranslatable, type Sheet } from './vap-builder.js';
+import { Untranslatable, type VapBuilder } from './vap-builder.js';
 
 /** An error in a message changes no verdict: the API server falls back on the fixed text. */
 export const ANY_SLACK: Slack = [true, false];
@@ -40,16 +40,16 @@ export function attempt<Result>(work: () => Result): Result | undefined {
 }
 
 /** Joins the texts that are not empty. */
-export function joining(sheet: Sheet, separator: string): Fold {
+export function joining(builder: VapBuilder, separator: string): Fold {
   const join = (texts: Code): Code =>
-    sheet.withName(
+    builder.withName(
       'text',
       (text) =>
         cel`${macro(texts, 'filter', text, binary(atom(text), '!=', NOTHING))}.join(${quoted(separator)})`,
     );
   return {
     loop: ({ items, hint }, body) =>
-      join(sheet.withName(hint, (name) => macro(items, 'map', name, body(atom(name))))),
+      join(builder.withName(hint, (name) => macro(items, 'map', name, body(atom(name))))),
     combine: (texts) => (texts.length > 1 ? join(listOf(texts)) : (texts[0] ?? NOTHING)),
   };
 }
@@ -57,9 +57,9 @@ export function joining(sheet: Sheet, separator: string): Fold {
 const showKnown = (value: Value): string =>
   oneLine(isList(value) ? value.map(toText).join(', ') : toText(value));
 
-function show(term: Term, sheet: Sheet): Code | string {
+function show(term: Term, builder: VapBuilder): Code | string {
   if (term.known) return showKnown(term.known.value);
-  const items = sheet.withName(
+  const items = builder.withName(
     'item',
     (item) => cel`${macro(term.code, 'map', item, cel`string(${item})`)}.join(', ')`,
   );
@@ -77,13 +77,13 @@ function knownText(path: PathSyntax, setting: Setting): string | undefined {
 }
 
 function showPath(path: PathSyntax, setting: Setting): Code | string {
-  const { sheet } = setting;
-  const visit = (term: Term): Code => concatenation([show(term, sheet)]);
+  const { builder } = setting;
+  const visit = (term: Term): Code => concatenation([show(term, builder)]);
   return (
     knownText(path, setting) ??
     (isPlural(path)
-      ? walk(path, setting, { fold: joining(sheet, ', '), visit })
-      : show(valueAt(path, setting), sheet))
+      ? walk(path, setting, { fold: joining(builder, ', '), visit })
+      : show(valueAt(path, setting), builder))
   );
 }
 
@@ -120,14 +120,14 @@ function describe(spec: ConditionSpec, setting: Setting): string {
   if (spec.not) return `it must not be so that ${describe(spec.not, setting)}`;
   if (path === undefined) return spec.any ? each(spec.any).join(', or ') : each(spec.all).join(', and ');
 
-  const demands = operatorsOf(spec).map((name) => {
+  const requirements = operatorsOf(spec).map((name) => {
     const operand =
       name === 'exists' ? (spec.exists ? 'set' : 'left out') : describeOperand(spec[name] ?? null, setting);
     return `${OPERATORS[name][0]} ${operand}`;
   });
-  if (spec.satisfies) demands.push(`satisfy (${each(spec.satisfies).join(', and ')})`);
+  if (spec.satisfies) requirements.push(`satisfy (${each(spec.satisfies).join(', and ')})`);
   const subject = spec.path === undefined ? (spec.every ? 'every ' : spec.some ? 'some ' : 'no ') : '';
-  return `${subject}${parsePath(path).text} ${spec.none ? 'may' : 'must'} ${demands.join(' and ')}`;
+  return `${subject}${parsePath(path).text} ${spec.none ? 'may' : 'must'} ${requirements.join(' and ')}`;
 }
 
 /** The text that needs no request: the author's, with what is known filled in, or else a description. */
@@ -170,7 +170,7 @@ export function messageForEach(
     if (fine !== TRUE) texts.set(text.text, text);
     return choose(fine, NOTHING, text);
   };
-  const joined = walk(parsePath(path), setting, { fold: joining(setting.sheet, '; '), as, visit });
+  const joined = walk(parsePath(path), setting, { fold: joining(setting.builder, '; '), as, visit });
   const [only, other] = texts.values();
   return only && !other && isFixed(only) ? only : joined;
 }

@@ -17,7 +17,7 @@ import {
   type Code,
 } from './cel/code.js';
 import { certain, childOf as itemOf, fieldAt, type Term } from './cel/term.js';
-import { Untranslatable, type Sheet } from './vap-builder.js';
+import { Untranslatable, type VapBuilder } from './vap-builder.js';
 import { oldTerm, shapesOf, type Target, type View } from './view.js';
 
 /** A map of `dyn` values. A key that starts with `?` takes an optional, and is left out if that is empty. */
@@ -112,12 +112,12 @@ export function templateView(
   direct: View,
   fields: FieldSet,
   readsResources: boolean,
-  sheet: Sheet,
+  builder: VapBuilder,
 ): TemplateView {
   const { targets } = direct;
   const shapes = shapesOf(POD);
   const podFrom = (workload: Code, [templateName, podName]: readonly [string, string]) => {
-    const template = sheet.define(templateName, templateOf(workload));
+    const template = builder.define(templateName, templateOf(workload));
     const name = cel`${workload}.metadata.name`;
     const inherited = INHERITED.map((key): [string, Code] => [`?${key}`, cel`${template}.?metadata.?${key}`]);
     const owner = {
@@ -135,7 +135,7 @@ export function templateView(
     const written = { ...fieldAt(certain(template, ...shapes), 'spec'), code: cel`${template}.spec` };
     const read = readsResources ? under(fields, 'spec') : undefined;
     const spec = read ? withDefaultRequests(written, read) : written.code;
-    const pod = sheet.define(
+    const pod = builder.define(
       podName,
       dyn(record({ apiVersion: quoted('v1'), kind: quoted('Pod'), metadata, spec })),
     );
@@ -168,7 +168,7 @@ const IN_SCALE = [
   .reduce(unionOf);
 
 /** A Scale, as its workload with the new count. */
-export function scaleView({ targets }: View, fields: FieldSet, sheet: Sheet): View {
+export function scaleView({ targets }: View, fields: FieldSet, builder: VapBuilder): View {
   if (!covers(IN_SCALE, fields))
     throw new Untranslatable(
       'it reads more of the workload than its name and spec.replicas, and a Scale holds no more',
@@ -185,7 +185,7 @@ export function scaleView({ targets }: View, fields: FieldSet, sheet: Sheet): Vi
       spec: atom(`{'replicas': ${scale}.?spec.?replicas.orValue(0)}`),
     });
     return {
-      ...certain(sheet.define(name, dyn(code)), ...resources.flatMap(shapesOf)),
+      ...certain(builder.define(name, dyn(code)), ...resources.flatMap(shapesOf)),
       required: ['metadata', 'spec'],
     };
   };

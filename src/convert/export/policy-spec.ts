@@ -6,7 +6,7 @@ import { POD, sameKind, type KindCatalog } from '../../k8s/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../k8s/kube-object.js';
 import { parseSelector, type Selector } from '../../k8s/selector.js';
 import type { Exception } from '../../policy/exception.js';
-import type { Lens, Policy, Rule } from '../../policy/policy.js';
+import type { ViewKind, Policy, Rule } from '../../policy/policy.js';
 import type { MatchSpec } from '../../policy/schema.js';
 import type { JsonObject } from '../../util/json.js';
 import { and, FALSE, not, or, TRUE, type Code } from './cel/code.js';
@@ -20,14 +20,14 @@ import { excludedResourceRules, resourceRules } from './resources.js';
 import type { Setting } from './setting.js';
 import { isUnchanged } from './unchanged.js';
 import { isWanted, validationsOf } from './validations.js';
-import { Sheet, Untranslatable, withinLimit } from './vap-builder.js';
+import { VapBuilder, Untranslatable, withinLimit } from './vap-builder.js';
 import { directView, isNamespace, isOperation, isWholeObject, type Target, type View } from './view.js';
 
 /** The requests that a rule sees in one way. Each such part becomes one ValidatingAdmissionPolicy. */
 export interface Part {
   readonly policy: Policy;
   readonly rule: Rule;
-  readonly lens: Lens;
+  readonly viewKind: ViewKind;
   readonly failsClosed: boolean;
   readonly targets: readonly Target[];
   readonly exceptions: readonly Exception[];
@@ -40,26 +40,26 @@ const readsOf = ({ rule, exceptions }: Part): RecordedRead[] => [
   ...exceptions.flatMap(({ reads }) => reads),
 ];
 
-function unchangedIn(view: View, { reads }: Rule, sheet: Sheet): Code {
+function unchangedIn(view: View, { reads }: Rule, builder: VapBuilder): Code {
   const same = (root: string): Code =>
-    isUnchanged(view.object, assumed(view.oldObject), fieldsOf(reads, root), sheet);
+    isUnchanged(view.object, assumed(view.oldObject), fieldsOf(reads, root), builder);
   const isItself = readsAny(reads, 'namespaceObject') ? isNamespace(view) : FALSE;
   return and(same('object'), isItself === FALSE ? TRUE : or(not(isItself), same('namespaceObject')));
 }
 
 /** What the rule sees, and whether an UPDATE leaves all that it reads as it was. */
-function sightOf(part: Part, direct: View, sheet: Sheet): { view: View; isSame: () => Code } {
-  const { lens, rule, policy, exceptions } = part;
+function sightOf(part: Part, direct: View, builder: VapBuilder): { view: View; isSame: () => Code } {
+  const { viewKind, rule, policy, exceptions } = part;
   // `match.names` falls back on generateName, but each view says for itself what its name is.
   const reads = readsOf(part).filter(({ place }) => place.at(-1) !== 'names' || place.at(-2) !== 'match');
   const fields = unionOf(fieldsOf(reads, 'object'), fieldsOf(reads, 'oldObject'));
-  if (lens !== 'template') {
-    const view = lens === 'scale' ? scaleView(direct, fields, sheet) : direct;
-    return { view, isSame: () => unchangedIn(view, rule, sheet) };
+  if (viewKind !== 'template') {
+    const view = viewKind === 'scale' ? scaleView(direct, fields, builder) : direct;
+    return { view, isSame: () => unchangedIn(view, rule, builder) };
   }
   // A variable that holds containers counts as reading all of them, but a field that is never named is not read.
   const sources = [rule.spec, { ...policy.spec, rules: [] }, exceptions.map(({ spec }) => spec)];
-  const view = templateView(direct, fields, /resources|requests/.test(JSON.stringify(sources)), sheet);
+  const view = templateView(direct, fields, /resources|requests/.test(JSON.stringify(sources)), builder);
   return { view, isSame: () => view.isSamePod };
 }
 
@@ -73,7 +73,7 @@ const labelSelector = (selector: Selector): JsonObject => ({
 
 /** Selectors go here where the API server applies them as Tallygate does, since that costs it least. */
 function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject: boolean) {
-  const { targets, lens, exemptNamespaces } = part;
+  const { targets, viewKind, exemptNamespaces } = part;
   const hasSideDoor = targets.some(
     ({ resource, subresource }) => subresource && (resource === '*' || !sameKind(resource, POD)),
   );
@@ -82,7 +82,7 @@ function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject
     ? matches.flatMap(({ namespaceSelector }) => namespaceSelector ?? [])
     : [];
   const ofObject =
-    lens === 'object' && targets.every(isWholeObject)
+    viewKind === 'object' && targets.every(isWholeObject)
       ? matches.find((match) => match.objectSelector)?.objectSelector
       : undefined;
   const names = exemptNames(exemptNamespaces);
@@ -128,13 +128,13 @@ function slackOf({ rule, failsClosed }: Part): Slack {
 /** The `spec` of a ValidatingAdmissionPolicy. Throws `Untranslatable`. */
 export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] } {
   const { policy, rule, targets, catalog } = part;
-  const sheet = new Sheet();
+  const builder = new VapBuilder();
   const slack = slackOf(part);
-  checkReads(readsOf(part), targets, sheet);
-  const direct = directView(targets, sheet);
-  const { view, isSame } = sightOf(part, direct, sheet);
+  checkReads(readsOf(part), targets, builder);
+  const direct = directView(targets, builder);
+  const { view, isSame } = sightOf(part, direct, builder);
   const setting: Setting = {
-    sheet,
+    builder,
     view,
     bound: new Map(),
     declared: new Map(),
@@ -146,7 +146,7 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
     ],
   };
   const named = (name: string, code: Code): Code =>
-    code === TRUE || code === FALSE ? code : sheet.define(name, code);
+    code === TRUE || code === FALSE ? code : builder.define(name, code);
 
   const matches = [policy.spec.match ?? {}, rule.spec.match ?? {}];
   const readsOldObject = readsAny(rule.reads, 'oldObject');
@@ -159,7 +159,7 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
   ];
   const matched = named('matched', inOrder(false, laterChecks, []));
 
-  const views = part.lens === 'template' ? [view, direct] : [view];
+  const views = part.viewKind === 'template' ? [view, direct] : [view];
   const covering = part.exceptions.flatMap((exception) =>
     views.map((seen) => isExcepted(exception, { ...setting, view: seen }, catalog)),
   );
@@ -186,7 +186,7 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
       };
     },
   );
-  const variables = sheet.variablesFor(
+  const variables = builder.variablesFor(
     validations.flatMap(({ expression, messageExpression = '' }) => [expression, messageExpression]),
   );
   const spec = {
@@ -196,5 +196,5 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
     ...(variables.length > 0 && { variables }),
     validations,
   };
-  return { spec, caveats: [...sheet.caveats] };
+  return { spec, caveats: [...builder.caveats] };
 }

@@ -1,7 +1,7 @@
 import { CLUSTER, readsAny, type RecordedRead } from '../../expression/reads.js';
 import { shapeOf } from '../../k8s/builtins.js';
 import { EACH } from '../../k8s/field-set.js';
-import { Untranslatable, type Sheet } from './vap-builder.js';
+import { Untranslatable, type VapBuilder } from './vap-builder.js';
 import { isWholeObject, type Target } from './view.js';
 
 /** What a webhook is told, and a ValidatingAdmissionPolicy is not. */
@@ -17,7 +17,11 @@ const NULL_WHEN_UNSET = /^(rules|endpoints|ports)$|\.(sources|creationTimestamp|
 export const needsClusterState = (reads: readonly RecordedRead[]): boolean => readsAny(reads, CLUSTER);
 
 /** Refuses reads of what the API server withholds, and notes those that it may answer otherwise. */
-export function checkReads(reads: readonly RecordedRead[], targets: readonly Target[], sheet: Sheet): void {
+export function checkReads(
+  reads: readonly RecordedRead[],
+  targets: readonly Target[],
+  builder: VapBuilder,
+): void {
   const isSchemaKnown = targets.every(
     (target) => target.resource !== '*' && isWholeObject(target) && shapeOf(target.resource),
   );
@@ -28,13 +32,13 @@ export function checkReads(reads: readonly RecordedRead[], targets: readonly Tar
       const name = withheld.join('.');
       if (read[withheld.length - 1] === withheld.at(-1))
         throw new Untranslatable(`it reads ${name}, which a ValidatingAdmissionPolicy can't see`);
-      if (!presence && !shallow) sheet.caveats.add(`the API server leaves out ${name}`);
+      if (!presence && !shallow) builder.caveats.add(`the API server leaves out ${name}`);
     }
     if (place.at(-1) !== 'cel' || (root !== 'object' && root !== 'oldObject')) continue;
     const path = steps.map((step) => (step === EACH ? '*' : step));
     const mayBeNull = path.some((_, at) => NULL_WHEN_UNSET.test(path.slice(0, at + 1).join('.')));
     if (mayBeNull || (!isSchemaKnown && !['metadata', 'kind', 'apiVersion', undefined].includes(path[0])))
-      sheet.caveats.add(
+      builder.caveats.add(
         'to its own CEL, a field that is null is present in Kubernetes and absent in Tallygate',
       );
   }

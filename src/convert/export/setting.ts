@@ -2,12 +2,12 @@ import type { CelProgram } from '../../expression/cel/index.js';
 import type { Json } from '../../util/json.js';
 import type { Code } from './cel/code.js';
 import { constant, type Term } from './cel/term.js';
-import type { Sheet } from './vap-builder.js';
+import type { VapBuilder } from './vap-builder.js';
 import { rootOf, type View } from './view.js';
 
 /** What is in scope at a place in a rule. */
 export interface Setting {
-  readonly sheet: Sheet;
+  readonly builder: VapBuilder;
   readonly view: View;
   /** The part of them that the rule reads. */
   readonly params: Json;
@@ -27,6 +27,6 @@ export const withBound = (setting: Setting, name: string | undefined, term: Term
   name === undefined ? setting : { ...setting, bound: new Map(setting.bound).set(name, term) };
 
 /** The value of any root but `variables`. */
-export function termNamed(name: string, { bound, params, view, sheet }: Setting): Term {
-  return bound.get(name) ?? (name === 'params' ? constant(params, true) : rootOf(name, view, sheet));
+export function termNamed(name: string, { bound, params, view, builder }: Setting): Term {
+  return bound.get(name) ?? (name === 'params' ? constant(params, true) : rootOf(name, view, builder));
 }

@@ -18,7 +18,7 @@ import {
 } from './cel/code.js';
 import { singular } from './cel/paths.js';
 import { assumed, childOf, field, isA, isScalar, SHAPES, typeOf, valueOr, type Term } from './cel/term.js';
-import type { Sheet } from './vap-builder.js';
+import type { VapBuilder } from './vap-builder.js';
 
 const namedIn = (fields: FieldSet): [string, FieldSet][] =>
   [...fields.named.keys()].map((key) => [key, fieldsUnder(fields, key) ?? ALL_FIELDS]);
@@ -30,16 +30,16 @@ function isReadWhole(term: Term, fields: FieldSet): boolean {
 }
 
 /** A value that is equal for two objects when the part of them that is read is. CEL can't pair two lists' items. */
-function digest(term: Term, fields: FieldSet, key: string, sheet: Sheet): Code {
+function digest(term: Term, fields: FieldSet, key: string, builder: VapBuilder): Code {
   const { optional } = term;
   if (optional?.guard === TRUE && term.isNullFree) {
     if (isReadWhole(term, fields)) return optional.code;
-    return sheet.withName(isFieldName(key) ? key : 'value', (name) =>
+    return builder.withName(isFieldName(key) ? key : 'value', (name) =>
       macro(
         optional.code,
         'optMap',
         name,
-        digest({ ...assumed(term), code: atom(name) }, fields, key, sheet),
+        digest({ ...assumed(term), code: atom(name) }, fields, key, builder),
       ),
     );
   }
@@ -48,19 +48,19 @@ function digest(term: Term, fields: FieldSet, key: string, sheet: Sheet): Code {
   const each = fieldsUnder(fields, EACH);
   const ofList = (): Code =>
     each
-      ? sheet.withName(singular(key), (name) =>
-          macro(term.code, 'map', name, digest(childOf(term, atom(name)), each, '', sheet)),
+      ? builder.withName(singular(key), (name) =>
+          macro(term.code, 'map', name, digest(childOf(term, atom(name)), each, '', builder)),
         )
       : listOf([]);
   const ofMap = (): Code => {
     if (each) {
-      sheet.caveats.add(
+      builder.caveats.add(
         'an UPDATE that changes any part of a map inside a list is judged, even if the rule reads only some of it',
       );
       return term.code;
     }
     const parts = namedIn(fields).map(([name, inner]) =>
-      digest(field({ ...there, shapes: mapShapes(term) }, name), inner, name, sheet),
+      digest(field({ ...there, shapes: mapShapes(term) }, name), inner, name, builder),
     );
     const [only] = parts;
     if (typeOf(term) && term.present === TRUE && only && parts.length === 1) return only;
@@ -76,11 +76,11 @@ function digest(term: Term, fields: FieldSet, key: string, sheet: Sheet): Code {
 const mapShapes = (term: Term): Term['shapes'] => (typeOf(term) ? term.shapes : [SHAPES.map]);
 
 /** Whether two values agree in everything that `fields` names. */
-export function isUnchanged(now: Term, before: Term, fields: FieldSet, sheet: Sheet, key = ''): Code {
+export function isUnchanged(now: Term, before: Term, fields: FieldSet, builder: VapBuilder, key = ''): Code {
   const isMap = isA(now, 'map');
   const wasMap = isA(before, 'map');
   if (isReadWhole(now, fields) || isMap === FALSE)
-    return binary(digest(now, fields, key, sheet), '==', digest(before, fields, key, sheet));
+    return binary(digest(now, fields, key, builder), '==', digest(before, fields, key, builder));
 
   const [left, right] = [now, before].map((term) => ({ ...assumed(term), shapes: mapShapes(term) })) as [
     Term,
@@ -90,18 +90,18 @@ export function isUnchanged(now: Term, before: Term, fields: FieldSet, sheet: Sh
   const everyEntry = (from: Term, to: Term): Code =>
     !each
       ? TRUE
-      : sheet.withName('key', (name) => {
+      : builder.withName('key', (name) => {
           const one = childOf(from, cel`${from.code}[${name}]`);
           const other = childOf(to, cel`${to.code}[${name}]`);
           const isSame = and(
             binary(atom(name), 'in', to.code),
-            from === left ? isUnchanged(one, other, each, sheet) : TRUE,
+            from === left ? isUnchanged(one, other, each, builder) : TRUE,
           );
           return macro(from.code, 'all', name, or(not(one.present), isSame));
         });
   const asMaps = and(
     ...namedIn(fields).map(([name, inner]) =>
-      isUnchanged(field(left, name), field(right, name), inner, sheet, name),
+      isUnchanged(field(left, name), field(right, name), inner, builder, name),
     ),
     everyEntry(left, right),
     everyEntry(right, left),
@@ -110,7 +110,7 @@ export function isUnchanged(now: Term, before: Term, fields: FieldSet, sheet: Sh
   const otherwise = (term: Term): Code =>
     choose(
       isA(term, 'list'),
-      digest({ ...assumed(term), shapes: [SHAPES.list] }, fields, key, sheet),
+      digest({ ...assumed(term), shapes: [SHAPES.list] }, fields, key, builder),
       valueOr(term, NULL),
     );
   return choose(and(isMap, wasMap), asMaps, binary(otherwise(now), '==', otherwise(before)));

@@ -29,7 +29,7 @@ function holdsFor(specs: readonly ConditionSpec[], rule: RuleSpec, setting: Sett
   if (!rule.forEach) return allOf(specs, { ...setting, loopRefusal }, slack);
   const { path, as } = rule.forEach;
   return walk(parsePath(path), setting, {
-    fold: quantifier(false, setting.sheet, slack, loopRefusal),
+    fold: quantifier(false, setting.builder, slack, loopRefusal),
     as,
     visit(element) {
       const inner = withBound(setting, as, element);
@@ -60,7 +60,7 @@ export function validationsOf(rule: RuleSpec, setting: Setting, slack: Slack): V
   const specs = rule.require ?? [];
   const validation = (group: readonly ConditionSpec[]): Validation => {
     const holds = holdsFor(group, rule, setting, slack);
-    return setting.sheet.withoutCaveats(() => {
+    return setting.builder.withoutCaveats(() => {
       const anyElement = withBound(setting, rule.forEach?.as, nullable(NULL));
       const message = [...new Set(group.map((spec) => fixedMessage(spec, rule.message, anyElement)))].join(
         '; ',

@@ -48,7 +48,7 @@ function unused(hint: string, isTaken: (name: string) => boolean): string {
 }
 
 /** What accumulates while one ValidatingAdmissionPolicy is written. */
-export class Sheet {
+export class VapBuilder {
   /** Cases in which it may decide otherwise than Tallygate. */
   readonly caveats = new Set<string>();
   private readonly variables = new Map<string, string>();

@@ -32,7 +32,7 @@ import {
   valueOr,
   type Term,
 } from './cel/term.js';
-import { Untranslatable, type Sheet } from './vap-builder.js';
+import { Untranslatable, type VapBuilder } from './vap-builder.js';
 
 /** One sort of request that a policy is asked about. */
 export interface Target {
@@ -156,7 +156,7 @@ export function oldTerm(targets: readonly Target[], term: Term): Term {
 }
 
 /** The request's own object. */
-export function directView(targets: readonly Target[], sheet: Sheet): View {
+export function directView(targets: readonly Target[], builder: VapBuilder): View {
   const isWhole = targets.every(isWholeObject);
   const isNullFree =
     isWhole &&
@@ -170,7 +170,7 @@ export function directView(targets: readonly Target[], sheet: Sheet): View {
     isNullFree,
   });
   const judged = choose(isOperation(targets, 'DELETE'), atom('oldObject'), atom('object'));
-  const object = termOf(/^\w+$/.test(judged.text) ? judged : sheet.define('object', judged));
+  const object = termOf(/^\w+$/.test(judged.text) ? judged : builder.define('object', judged));
   const name = valueOr(isWhole ? fieldAt(object, 'metadata', 'name') : field(REQUEST, 'name'), quoted(''));
   return { targets, object, oldObject: oldTerm(targets, termOf(atom('oldObject'))), name };
 }
@@ -193,7 +193,7 @@ function ofNamespace(view: View, itself: Code, around: Code, shapes: readonly Sh
   return { present, code: choose(isNamespace(view), itself, around), shapes };
 }
 
-function containersOf(root: keyof typeof CONTAINER_ROOTS, view: View, sheet: Sheet): Term {
+function containersOf(root: keyof typeof CONTAINER_ROOTS, view: View, builder: VapBuilder): Term {
   const lists = CONTAINER_ROOTS[root].map((name) => fieldAt(view.object, 'spec', name));
   const items = lists.map((list) => {
     const isList = isA(list, 'list');
@@ -204,11 +204,11 @@ function containersOf(root: keyof typeof CONTAINER_ROOTS, view: View, sheet: She
     const { shapes: inside } = childOf(list, atom(''));
     return inside.length > 0 ? inside.map(listShape) : [listShape(ANY)];
   });
-  const code = sheet.define(variableName(view, root), cel`dyn(${joined})`);
+  const code = builder.define(variableName(view, root), cel`dyn(${joined})`);
   return { ...certain(code, ...shapes), isNullFree: view.object.isNullFree };
 }
 
-export function rootOf(name: string, view: View, sheet: Sheet): Term {
+export function rootOf(name: string, view: View, builder: VapBuilder): Term {
   switch (name) {
     case 'object':
     case 'oldObject':
@@ -226,7 +226,7 @@ export function rootOf(name: string, view: View, sheet: Sheet): Term {
     }
     case 'containers':
     case 'workloadContainers':
-      return containersOf(name, view, sheet);
+      return containersOf(name, view, builder);
     default:
       throw new Untranslatable(`it reads ${name}, which the API server doesn't have`);
   }

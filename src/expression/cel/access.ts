@@ -1,13 +1,13 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
-import { compileAs, constant, excerpt, type Code, type Run, type Scope } from './code.js';
+import { compileAs, constant, excerpt, type Code, type Run, type CelScope } from './code.js';
 import { keyNamedBy, type Access } from './forms.js';
 import { fail, quote } from './meter.js';
 import type { NodeOf } from './parse.js';
 import { asKey, entryOf, isCelList, isCelMap, kindOf, lift, NONE, Optional, type Val } from './values.js';
 
 /** `a.b`, `a[b]` and their optional forms. Once a chain is optional, the rest of it is too. */
-export function compileAccess(node: Access, scope: Scope): Code {
+export function compileAccess(node: Access, scope: CelScope): Code {
   const optional = node.op === '.?' || node.op === '[?]';
   const variable = compileVariable(node, scope);
   if (variable && !optional) return { kind: 'dyn', run: variable };
@@ -35,7 +35,7 @@ export function compileAccess(node: Access, scope: Scope): Code {
   };
 }
 
-export function compileHas(node: NodeOf<'.'>, scope: Scope): Code {
+export function compileHas(node: NodeOf<'.'>, scope: CelScope): Code {
   const variable = compileVariable(node, scope);
   if (variable) return { kind: 'bool', run: (frame) => variable(frame) !== null };
   const { run } = compileAs(node.args[0], scope, 'map', 'optional');
@@ -43,7 +43,7 @@ export function compileHas(node: NodeOf<'.'>, scope: Scope): Code {
   return { kind: 'bool', run: (frame) => childOf(run(frame), key) !== undefined };
 }
 
-function compileVariable(node: Access, scope: Scope): Run | undefined {
+function compileVariable(node: Access, scope: CelScope): Run | undefined {
   const [parent] = node.args;
   if (parent.op !== 'id' || parent.args !== 'variables' || scope.names.has('variables')) return undefined;
   const name = keyNamedBy(node);

@@ -1,6 +1,6 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
-import { constant, Frame, type Code, type Run, type Scope, type Source } from './code.js';
+import { constant, Frame, type Code, type Run, type CelScope, type CelSource } from './code.js';
 import { MACRO_METHODS, type Call } from './forms.js';
 import { LIBRARY } from './library/index.js';
 import type { Implementation, Overload } from './library/overload.js';
@@ -8,10 +8,10 @@ import { fail, Failure, quote } from './meter.js';
 import { kindOf, type Kind, type StaticKind } from './values.js';
 
 const MOST_SIGNATURES = 4;
-const NO_INPUT: Source = { root: () => null, variable: () => null };
+const NO_INPUT: CelSource = { root: () => null, variable: () => null };
 
 /** A function, a method or an operator. What is known of the arguments narrows the overloads here; the rest waits. */
-export function compileCall(call: Call, scope: Scope, place: string): Code {
+export function compileCall(call: Call, scope: CelScope, place: string): Code {
   const { name, offset } = call;
   const overloads = LIBRARY.get(name);
   if (!overloads) throw unknownFunction(call);

@@ -3,7 +3,7 @@ import { fail, Failure, Meter, type OuterBudget } from './meter.js';
 import type { Node } from './parse.js';
 import { kindOf, type Kind, type StaticKind, type Val } from './values.js';
 
-export interface Source {
+export interface CelSource {
   root(name: string): Val;
   variable(name: string): Val;
 }
@@ -14,7 +14,7 @@ export class Frame extends Meter {
   readonly slots: (Val | undefined)[] = [];
 
   constructor(
-    readonly source: Source,
+    readonly source: CelSource,
     outer?: OuterBudget,
   ) {
     super(outer);
@@ -32,17 +32,17 @@ export interface Code {
 }
 
 /** What an expression can refer to, at one place in it. */
-export interface Scope {
+export interface CelScope {
   readonly source: string;
   readonly variables: ReadonlySet<string>;
   readonly names: ReadonlyMap<string, Code>;
   newSlot(): number;
-  compile(node: Node, scope: Scope): Code;
+  compile(node: Node, scope: CelScope): Code;
 }
 
 export const constant = (value: Val): Code => ({ kind: kindOf(value), run: () => value, constant: value });
 
-export const withName = (scope: Scope, name: string, code: Code): Scope => ({
+export const withName = (scope: CelScope, name: string, code: Code): CelScope => ({
   ...scope,
   names: new Map(scope.names).set(name, code),
 });
@@ -59,13 +59,13 @@ export const lazySlot = (slot: number, { kind, run }: Code): Code => ({
 const LONGEST_EXCERPT = 80;
 
 /** A node's own text, for messages. */
-export function excerpt(node: Node, { source }: Scope): string {
+export function excerpt(node: Node, { source }: CelScope): string {
   const text = source.slice(node.start, node.end).replace(/\s+/g, ' ');
   return text.length > LONGEST_EXCERPT ? `...${text.slice(-LONGEST_EXCERPT)}` : text;
 }
 
 /** Compiles a node, refusing one that evidently is none of `kinds`. */
-export function compileAs(node: Node, scope: Scope, ...kinds: readonly Kind[]): Code {
+export function compileAs(node: Node, scope: CelScope, ...kinds: readonly Kind[]): Code {
   const code = scope.compile(node, scope);
   if (code.kind === 'dyn' || kinds.includes(code.kind)) return code;
   throw new SyntaxProblem(
@@ -74,7 +74,7 @@ export function compileAs(node: Node, scope: Scope, ...kinds: readonly Kind[]): 
   );
 }
 
-export function compileCondition(node: Node, scope: Scope): Run<boolean> {
+export function compileCondition(node: Node, scope: CelScope): Run<boolean> {
   const { run } = compileAs(node, scope, 'bool');
   const text = excerpt(node, scope);
   return (frame) => {

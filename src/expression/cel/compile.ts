@@ -10,7 +10,7 @@ import {
   excerpt,
   lazySlot,
   type Code,
-  type Scope,
+  type CelScope,
 } from './code.js';
 import { equals, NUMBER_KINDS } from './compare.js';
 import { formOf } from './forms.js';
@@ -48,7 +48,7 @@ export function compileTree(tree: Node, source: string, { roots, variables }: Ce
   return compile(tree, { source, variables, names, newSlot: () => slots++, compile });
 }
 
-function compile(node: Node, scope: Scope): Code {
+function compile(node: Node, scope: CelScope): Code {
   switch (node.op) {
     case 'value':
       return constant(literal(node));
@@ -104,7 +104,7 @@ function literal({ args: value, start, end, input }: NodeOf<'value'>): Val {
   return new Box('bytes', Buffer.from(value).toString('latin1'));
 }
 
-function compileName({ args: name, start }: NodeOf<'id'>, scope: Scope): Code {
+function compileName({ args: name, start }: NodeOf<'id'>, scope: CelScope): Code {
   const known = scope.names.get(name);
   if (known) return known;
   if (TYPE_NAMES.has(name)) return constant(new Box('type', name));
@@ -115,13 +115,13 @@ function compileName({ args: name, start }: NodeOf<'id'>, scope: Scope): Code {
   throw new SyntaxProblem(`unknown name "${name}"${fix}`, start);
 }
 
-function compileList(node: NodeOf<'list'>, scope: Scope): Code {
+function compileList(node: NodeOf<'list'>, scope: CelScope): Code {
   const items = node.args.map((item) => compile(item, scope));
   if (items.every((item) => item.constant !== undefined)) return constant(items.map((item) => item.constant));
   return { kind: 'list', run: (frame) => items.map((item) => item.run(frame)) };
 }
 
-function compileMap(node: NodeOf<'map'>, scope: Scope): Code {
+function compileMap(node: NodeOf<'map'>, scope: CelScope): Code {
   const entries = node.args.map(([key, value]) => ({
     key: compileAs(key, scope, 'string', 'int', 'uint', 'bool').run,
     value: compile(value, scope).run,
@@ -142,7 +142,7 @@ function compileMap(node: NodeOf<'map'>, scope: Scope): Code {
 }
 
 /** Either side can decide the result, even when the other one fails. */
-function compileLogic(node: NodeOf<'&&' | '||'>, scope: Scope): Code {
+function compileLogic(node: NodeOf<'&&' | '||'>, scope: CelScope): Code {
   const decisive = node.op === '||';
   const left = compileCondition(node.args[0], scope);
   const right = compileCondition(node.args[1], scope);
@@ -157,7 +157,7 @@ function compileLogic(node: NodeOf<'&&' | '||'>, scope: Scope): Code {
   };
 }
 
-function compileChoice({ args }: NodeOf<'?:'>, scope: Scope): Code {
+function compileChoice({ args }: NodeOf<'?:'>, scope: CelScope): Code {
   const condition = compileCondition(args[0], scope);
   const yes = compile(args[1], scope);
   const no = compile(args[2], scope);
@@ -167,7 +167,7 @@ function compileChoice({ args }: NodeOf<'?:'>, scope: Scope): Code {
   };
 }
 
-function compileEquality(node: NodeOf<'==' | '!='>, scope: Scope): Code {
+function compileEquality(node: NodeOf<'==' | '!='>, scope: CelScope): Code {
   const left = compile(node.args[0], scope);
   const right = compile(node.args[1], scope);
   const kinds = [left.kind, right.kind];
@@ -181,7 +181,7 @@ function compileEquality(node: NodeOf<'==' | '!='>, scope: Scope): Code {
   return { kind: 'bool', run: (frame) => equals(left.run(frame), right.run(frame), frame) === wanted };
 }
 
-function compileForm(node: NodeOf<'call' | 'rcall'>, scope: Scope): Code {
+function compileForm(node: NodeOf<'call' | 'rcall'>, scope: CelScope): Code {
   const form = formOf(node, (name) => scope.names.has(name));
   switch (form.form) {
     case 'has':

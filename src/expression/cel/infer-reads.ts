@@ -2,16 +2,16 @@ import { EACH } from '../../k8s/field-set.js';
 import type { Read } from '../reads.js';
 import { formOf, keyNamedBy, type Call, type Form, type Loop } from './forms.js';
 import { childrenOf, type Node } from './parse.js';
-import { Built, descend, needKeys, needWhole, Place, union, type Origins } from './places.js';
+import { Built, descend, needKeys, needWhole, ReadOrigin, union, type Origins } from './places.js';
 
 /** The origins of a name's value, or `undefined` if it is not in scope. */
 type Names = (name: string) => (() => Origins) | undefined;
 
 /** Follows each value from its root to where it is used. A use that is not understood reads the value whole. */
 export function inferReads(tree: Node, roots: ReadonlySet<string>): Read[] {
-  const reached = new Map<string, Place>();
+  const reached = new Map<string, ReadOrigin>();
   const reach = (root: string): Origins => {
-    const place = reached.get(root) ?? new Place();
+    const place = reached.get(root) ?? new ReadOrigin();
     reached.set(root, place);
     return [place];
   };

@@ -8,7 +8,7 @@ import {
   type Code,
   type Frame,
   type Run,
-  type Scope,
+  type CelScope,
 } from './code.js';
 import type { Binding, Fallback, Loop } from './forms.js';
 import { sortByKeys } from './library/lists.js';
@@ -34,7 +34,7 @@ const STEPS_PER_ROUND = 3;
 
 const slotReader = (slot: number): Code => ({ kind: 'dyn', run: (frame) => frame.slots[slot] ?? null });
 
-export function compileLoop(loop: Loop, outer: Scope): Code {
+export function compileLoop(loop: Loop, outer: CelScope): Code {
   const [walk, scope] = compileWalk(loop, outer);
   const collect =
     (keeps: Run<boolean> | undefined, transform?: Run): Run<Val[]> =>
@@ -72,7 +72,7 @@ export function compileLoop(loop: Loop, outer: Scope): Code {
   }
 }
 
-function compileWalk(loop: Loop, outer: Scope): [Walk, Scope] {
+function compileWalk(loop: Loop, outer: CelScope): [Walk, CelScope] {
   const { run } = compileAs(loop.range, outer, 'list', 'map');
   const itemSlot = outer.newSlot();
   const keySlot = outer.newSlot();
@@ -139,7 +139,7 @@ function transformMap(walk: Walk, keeps: Run<boolean> | undefined, transform: Ru
   };
 }
 
-export function compileBinding(binding: Binding, outer: Scope): Code {
+export function compileBinding(binding: Binding, outer: CelScope): Code {
   const slot = outer.newSlot();
   if (binding.form === 'bind') {
     const value = outer.compile(binding.value, outer);
@@ -176,7 +176,7 @@ export function compileBinding(binding: Binding, outer: Scope): Code {
 }
 
 /** `or` and `orValue` evaluate their argument only when they need it. */
-export function compileFallback({ form, value, otherwise }: Fallback, scope: Scope): Code {
+export function compileFallback({ form, value, otherwise }: Fallback, scope: CelScope): Code {
   const optional = compileOptional(value, scope);
   const fallback = form === 'or' ? compileOptional(otherwise, scope) : scope.compile(otherwise, scope).run;
   return {
@@ -189,7 +189,7 @@ export function compileFallback({ form, value, otherwise }: Fallback, scope: Sco
   };
 }
 
-function compileOptional(node: Node, scope: Scope): Run<Optional> {
+function compileOptional(node: Node, scope: CelScope): Run<Optional> {
   const { run } = compileAs(node, scope, 'optional');
   const text = excerpt(node, scope);
   return (frame) => {

@@ -2,13 +2,13 @@ import { EACH, type ReadStep } from '../../k8s/field-set.js';
 import type { Read } from '../reads.js';
 
 /** A node in the tree of what an expression reaches. To be in the tree at all is to matter by being present. */
-export class Place {
-  readonly #children = new Map<ReadStep, Place>();
+export class ReadOrigin {
+  readonly #children = new Map<ReadStep, ReadOrigin>();
   #need: 'presence' | 'keys' | 'whole' = 'presence';
 
-  child(step: ReadStep): Place {
+  child(step: ReadStep): ReadOrigin {
     let child = this.#children.get(step);
-    if (!child) this.#children.set(step, (child = new Place()));
+    if (!child) this.#children.set(step, (child = new ReadOrigin()));
     return child;
   }
 
@@ -43,7 +43,7 @@ export class Built {
 }
 
 /** Everywhere that a value may have come from. An optional has the origins of what it holds. */
-export type Origins = readonly (Place | Built)[];
+export type Origins = readonly (ReadOrigin | Built)[];
 
 /** Bindings can double the origins at every level. Past this many, they are read whole and followed no further. */
 const MOST_ORIGINS = 64;
@@ -54,7 +54,7 @@ export function union(...all: readonly Origins[]): Origins {
 }
 
 export const descend = (origins: Origins, step: ReadStep): Origins =>
-  union(...origins.map((origin) => (origin instanceof Place ? [origin.child(step)] : origin.items)));
+  union(...origins.map((origin) => (origin instanceof ReadOrigin ? [origin.child(step)] : origin.items)));
 
 /** Returns no origins: whatever is done with the value afterwards is covered. */
 export function needWhole(origins: Origins): Origins {
@@ -63,6 +63,6 @@ export function needWhole(origins: Origins): Origins {
 }
 
 export function needKeys(origins: Origins): Origins {
-  for (const origin of origins) if (origin instanceof Place) origin.needKeys();
+  for (const origin of origins) if (origin instanceof ReadOrigin) origin.needKeys();
   return origins;
 }

@@ -6,7 +6,14 @@ import { isatty } from 'node:tty';
 import { parse } from 'yaml';
 import { messageOf } from '../../util/errors.js';
 import { textAt, type Value } from '../../util/json.js';
-import { bearer, isCurrent, type Identity, type IdentitySource, type Login, type Occasion } from './login.js';
+import {
+  bearer,
+  isCurrent,
+  type Identity,
+  type IdentitySource,
+  type Login,
+  type LoginAttempt,
+} from './login.js';
 import { locate, type Cluster, type Exec } from './schema.js';
 
 const DEFAULT_API_VERSION = 'client.authentication.k8s.io/v1beta1';
@@ -18,10 +25,10 @@ export function execPlugin(login: Login): IdentitySource | undefined {
   const { exec } = login.user;
   if (!exec) return undefined;
   let last: Identity | undefined;
-  return async (occasion) => {
-    if (last && isCurrent(last) && !occasion.refused) return last;
+  return async (requestContext) => {
+    if (last && isCurrent(last) && !requestContext.refused) return last;
     try {
-      return (last = identityIn(await run(exec, login, occasion)));
+      return (last = identityIn(await run(exec, login, requestContext)));
     } catch (error) {
       throw new Error(`the plugin ${exec.command} ${messageOf(error)}`);
     }
@@ -48,7 +55,7 @@ const clusterInfo = (cluster: Cluster, ca: string | undefined) => ({
 async function run(
   exec: Exec,
   { entry, cluster, environment }: Login,
-  { ca, signal }: Occasion,
+  { ca, signal }: LoginAttempt,
 ): Promise<string> {
   const interactive = isInteractive(exec);
   const request = {

@@ -18,7 +18,7 @@ export interface Identity {
   readonly expiresAt?: number;
 }
 
-export interface Occasion {
+export interface LoginAttempt {
   /** The last identity got a 401. */
   readonly refused: boolean;
   readonly signal: AbortSignal;
@@ -26,7 +26,7 @@ export interface Occasion {
   readonly ca?: string;
 }
 
-export type IdentitySource = (occasion: Occasion) => Promise<Identity>;
+export type IdentitySource = (requestContext: LoginAttempt) => Promise<Identity>;
 
 export const bearer = (token: string): Identity => ({ authorization: `Bearer ${token.trim()}` });
 

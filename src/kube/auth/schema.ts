@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { formatPlace } from '../../util/errors.js';
+import { formatFieldPath } from '../../util/errors.js';
 import type { Entry } from './files.js';
 
 /** To kubectl, a field that is null or empty is absent. */
@@ -78,7 +78,7 @@ export function checked<Shape>(entry: Entry, schema: z.ZodType<Shape>): Shape {
   const { data, error } = schema.safeParse(entry.fields ?? {}, { reportInput: true });
   if (!error) return data;
   const problems = error.issues.map(({ path, message, input }) => {
-    const place = formatPlace([entry.type, ...path.filter((step) => typeof step !== 'symbol')]);
+    const place = formatFieldPath([entry.type, ...path.filter((step) => typeof step !== 'symbol')]);
     return `${place} ${input === undefined ? 'is required' : message}`;
   });
   throw new Error(`${describeEntry(entry)}: ${problems.join('; ')}`);

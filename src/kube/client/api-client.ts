@@ -20,7 +20,7 @@ export interface CallOptions {
   readonly repeatable?: boolean;
 }
 
-export interface RequestOptions extends CallOptions {
+export interface ApiRequestOptions extends CallOptions {
   /** Undefined and empty values are left out. */
   readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
   readonly body?: Json | URLSearchParams;
@@ -143,7 +143,7 @@ export class ApiClient {
   }
 
   /** The answer's JSON, or its text if it is not sent as JSON (`/readyz`). `path` is sent as it is given. */
-  async request(method: string, path: string, options: RequestOptions = {}): Promise<Value> {
+  async request(method: string, path: string, options: ApiRequestOptions = {}): Promise<Value> {
     const { exchange, finish } = this.begin(method, path, options);
     try {
       const response = await exchange.open();
@@ -155,7 +155,7 @@ export class ApiClient {
   }
 
   /** The body of a GET as it arrives. Leaving the loop early closes the connection. */
-  async *stream(path: string, options: RequestOptions = {}): AsyncGenerator<Buffer, void> {
+  async *stream(path: string, options: ApiRequestOptions = {}): AsyncGenerator<Buffer, void> {
     const { exchange, finish } = this.begin('GET', path, options);
     try {
       yield* (await exchange.open()) as AsyncIterable<Buffer>;
@@ -173,7 +173,7 @@ export class ApiClient {
     this.sessions.close();
   }
 
-  private begin(method: string, path: string, options: RequestOptions) {
+  private begin(method: string, path: string, options: ApiRequestOptions) {
     const { body, query, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
     const { repeatable = method === 'GET' && !query?.watch } = options;
     const isForm = body instanceof URLSearchParams;
@@ -213,7 +213,7 @@ const writeQuery = ({ dryRun, fieldManager = 'tallygate' }: WriteOptions) => ({
   dryRun: dryRun ? 'All' : undefined,
 });
 
-function queryString(query: RequestOptions['query'] = {}): string {
+function queryString(query: ApiRequestOptions['query'] = {}): string {
   const parameters = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined && value !== '') parameters.set(name, String(value));

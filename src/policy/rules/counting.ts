@@ -5,17 +5,17 @@ import { detachedScope } from '../../expression/detached-scope.js';
 import { compileSinglePath } from '../../expression/path.js';
 import { CLUSTER, fieldsOf, readsAny, type RecordedRead } from '../../expression/reads.js';
 import type { Scope } from '../../expression/scope.js';
-import type { Index, IndexPlan, Meter } from '../../inventory/cluster-view.js';
+import type { Index, IndexPlan, ByteMeter } from '../../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../../inventory/store.js';
 import { covers, fieldsAt, projectionOf, unionOf, type FieldSet } from '../../k8s/field-set.js';
 import { groupKind, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
-import { EvaluationError, formatPlace } from '../../util/errors.js';
+import { EvaluationError, formatFieldPath } from '../../util/errors.js';
 import { canonical, fingerprint, isList, type Json } from '../../util/json.js';
 import { toText, truncate } from '../../util/text.js';
 import { compileFilter, failedCheck, filterSchema, type FilterSpec, type PlacedFilter } from '../filter.js';
 import { resolveKinds } from '../kind-names.js';
-import type { RuleSetting, Tally } from '../rule-type.js';
+import type { RuleSetting, CountingRule } from '../rule-type.js';
 
 /** What `limit` and `unique` share: which objects count, and how they are grouped. */
 export const countingFields = {
@@ -56,7 +56,10 @@ export interface Counted<Kept extends Index> {
   readonly id: string;
   /** By `groupKind`. */
   readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
-  readonly facts: Pick<Tally, 'kinds' | 'readsNamespace' | 'countsUpdates' | 'countsIn' | 'requiredLabels'>;
+  readonly facts: Pick<
+    CountingRule,
+    'kinds' | 'readsNamespace' | 'countsUpdates' | 'countsIn' | 'requiredLabels'
+  >;
   /** Reads the object that an UPDATE replaces as the index does, so that a bad old value can be corrected. */
   previously<Result>(before: Scope, read: (scope: Scope) => Result): Result | undefined;
 }
@@ -70,7 +73,7 @@ export interface Counting {
   /** Checks what was read, and demands an index for each kind. `definition` is the rest of what decides its contents. */
   index<Kept extends Index>(
     definition: Json,
-    create: (kind: KindRef, meter: Meter) => Kept,
+    create: (kind: KindRef, meter: ByteMeter) => Kept,
     alsoKeep?: FieldSet,
   ): Counted<Kept>;
 }
@@ -91,7 +94,7 @@ function refuseUnindexable(reads: readonly RecordedRead[], context: Context): vo
     context
       .movedTo(place)
       .error(
-        `this feeds the index of ${formatPlace(context.place)}, which can't read ${what}; ask that under "when" instead`,
+        `this feeds the index of ${formatFieldPath(context.place)}, which can't read ${what}; ask that under "when" instead`,
       );
   }
 }
@@ -157,9 +160,9 @@ export function compileCounting(
           fields: unionOf(fields, alsoKeep),
           namespaceFields,
           isCounted: true,
-          create: (meter: Meter) => create(kind, meter),
+          create: (meter: ByteMeter) => create(kind, meter),
         };
-        setting.demand(plan);
+        setting.requirement(plan);
         return [groupKind(kind), plan] as const;
       });
       const countsNamespaces = kinds.some((kind) => sameKind(kind, NAMESPACE));

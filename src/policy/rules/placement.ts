@@ -7,7 +7,7 @@ import { looselyEqual } from '../../expression/equality.js';
 import { fieldsOf, readsOnlyParams, type RecordedRead } from '../../expression/reads.js';
 import type { Scope } from '../../expression/scope.js';
 import { compileMessage } from '../../expression/template.js';
-import type { ClusterView, Demand } from '../../inventory/cluster-view.js';
+import type { ClusterView, WatchRequirement } from '../../inventory/cluster-view.js';
 import { ALL_FIELDS, EACH } from '../../k8s/field-set.js';
 import { NODE, POD, sameKind } from '../../k8s/kinds.js';
 import { labelsOf, type KubeObject } from '../../k8s/kube-object.js';
@@ -115,13 +115,13 @@ export const placement = defineRuleType({
 
     const label = steeringLabel(setting.id);
     const labelRead = { root: 'node', steps: ['metadata', 'labels', label] };
-    const nodes: Demand = {
+    const nodes: WatchRequirement = {
       source: { kind: NODE, namespace: '' },
       fields: fieldsOf([...avoidReads, ...messageReads, ...(spec.steer ? [labelRead] : [])], 'node'),
     };
-    setting.demand(nodes);
+    setting.requirement(nodes);
     // A Binding carries no labels, and a watch can be behind a pod's last edit, so the pod is read when it matters.
-    setting.demand({
+    setting.requirement({
       source: { kind: POD, namespace: '' },
       fields: ALL_FIELDS,
       live: true,

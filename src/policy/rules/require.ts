@@ -3,7 +3,7 @@ import { conditionsSchema } from '../../expression/condition-schema.js';
 import { ELEMENT_SLOT } from '../../expression/context.js';
 import { compileRewording, faultsOfEach } from '../../expression/failure.js';
 import type { Located, Scope } from '../../expression/scope.js';
-import type { Place } from '../../util/errors.js';
+import type { FieldPath } from '../../util/errors.js';
 import { defineRuleType, type Finding } from '../rule-type.js';
 
 export const require = defineRuleType({
@@ -15,7 +15,7 @@ export const require = defineRuleType({
     const conditions = compileConditions(spec, context);
     const reword = compileRewording(message, rule);
 
-    const check = (scope: Scope, elementPlace?: Place): Finding[] => {
+    const check = (scope: Scope, elementPlace?: FieldPath): Finding[] => {
       if (conditions.holds(scope)) return [];
       scope.allowForExplaining();
       return conditions.failures(scope).map((failure) => ({
@@ -34,6 +34,6 @@ export const require = defineRuleType({
         },
       );
     };
-    return { judge, forgivesOldViolations: true };
+    return { judge, ratchets: true };
   },
 });

@@ -5,7 +5,7 @@ import { withOldestKinds } from '../../kube/oldest-kinds.js';
 import { API_SERVICES, CRDS } from '../../kube/resources.js';
 import { Reflector } from '../../kube/watch/reflector.js';
 import { METADATA } from '../../kube/watch/selection.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
 
 // Discovery trails the event that announces a CRD, so it is asked again at growing intervals. The longest also
@@ -33,21 +33,21 @@ export class CatalogWatcher {
   private description = '';
   private intervalMs = FIRST_FOLLOW_UP_MS;
   private isGathering = false;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
   private readonly reflectors: Reflector[];
 
   constructor(
     private readonly installation: Installation,
     private readonly onChange: () => void,
   ) {
-    this.reconciler = new Reconciler(
+    this.queue = new WorkQueue(
       'discover the kinds that the cluster serves',
       () => this.refresh(),
       installation,
     );
     const changed = (): void => {
       this.intervalMs = FIRST_FOLLOW_UP_MS;
-      if (!this.isGathering) this.reconciler.triggerAfter(gatherMsFor(this.catalog));
+      if (!this.isGathering) this.queue.triggerAfter(gatherMsFor(this.catalog));
       this.isGathering = true;
     };
     const ignore = (): void => undefined;
@@ -64,12 +64,12 @@ export class CatalogWatcher {
   }
 
   start(): void {
-    this.reconciler.trigger();
+    this.queue.trigger();
     for (const reflector of this.reflectors) reflector.start();
   }
 
   stop(): void {
-    this.reconciler.stop();
+    this.queue.stop();
     for (const reflector of this.reflectors) reflector.stop();
   }
 
@@ -93,7 +93,7 @@ export class CatalogWatcher {
 
   private followUp(): void {
     if (this.isGathering) return;
-    this.reconciler.triggerAfter(this.intervalMs);
+    this.queue.triggerAfter(this.intervalMs);
     this.intervalMs = Math.min(this.intervalMs * 3, LONGEST_INTERVAL_MS);
   }
 }

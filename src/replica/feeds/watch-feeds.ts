@@ -1,5 +1,5 @@
-import type { Source } from '../../inventory/cluster-view.js';
-import { sourceName, type Feed, type Obstacle, type OpenFeed } from '../../inventory/feed.js';
+import type { WatchSource } from '../../inventory/cluster-view.js';
+import { sourceName, type Feed, type NotReadyReason, type OpenFeed } from '../../inventory/feed.js';
 import type { FieldSet } from '../../k8s/field-set.js';
 import { isOnlyInFiles, kindName, type ApiResource, type KindCatalog } from '../../k8s/kinds.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
@@ -24,7 +24,7 @@ class WatchFeed implements Feed {
   private reflector?: Reflector;
 
   constructor(
-    readonly source: Source,
+    readonly source: WatchSource,
     private readonly watch: (resource: ApiResource) => Reflector,
     private readonly listOnce: (resource: ApiResource, namespace: string) => AsyncIterable<ListPage>,
     private readonly onStop: () => void,
@@ -48,7 +48,7 @@ class WatchFeed implements Feed {
     return !health?.synced || health.stale;
   }
 
-  obstacle(): Obstacle | undefined {
+  obstacle(): NotReadyReason | undefined {
     const error = this.reflector?.health().error;
     if (!this.resource || error?.status === 404) return unknownKind(this.source.kind);
     if (error?.status === 403)
@@ -119,7 +119,12 @@ export class WatchFeeds {
     return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
   }
 
-  private reflector(resource: ApiResource, source: Source, fields: FieldSet, sink: ObjectSink): Reflector {
+  private reflector(
+    resource: ApiResource,
+    source: WatchSource,
+    fields: FieldSet,
+    sink: ObjectSink,
+  ): Reflector {
     return new Reflector({
       ...this.installation,
       resource,

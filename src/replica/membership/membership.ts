@@ -13,7 +13,7 @@ export interface Member {
   readonly report: Report;
 }
 
-interface Sighting extends Member {
+interface ObservedLease extends Member {
   readonly lease: KubeObject;
   /** When this version of the Lease arrived, on the monotonic clock. */
   readonly at: number;
@@ -22,7 +22,7 @@ interface Sighting extends Member {
 /** A Lease this old is from long before this replica started, however far two clocks are apart. */
 const ANCIENT_MS = 10 * 60_000;
 
-const rank = ({ lease, report }: Sighting): string =>
+const rank = ({ lease, report }: ObservedLease): string =>
   `${report.stale ? 1 : 0} ${textAt(lease, 'spec', 'acquireTime') ?? ''} ${nameOf(lease)}`;
 
 /**
@@ -32,7 +32,7 @@ const rank = ({ lease, report }: Sighting): string =>
 export class Membership {
   readonly own: OwnLease;
   private readonly cache: ObjectCache;
-  private readonly sightings = new Map<string, Sighting>();
+  private readonly observedLeases = new Map<string, ObservedLease>();
   private unechoed: Renewal[] = [];
   private echoedVersion = NO_VERSION;
   /** The watch has shown everything that was written before this time. */
@@ -72,24 +72,24 @@ export class Membership {
 
   /** The live replicas that serve in this role, the elected one first. */
   serving(role: Exclude<Role, 'all'>): Member[] {
-    return [...this.sightings.values()]
+    return [...this.observedLeases.values()]
       .filter(
-        (sighting) =>
-          this.isLive(sighting) && sighting.report.serving && [role, 'all'].includes(sighting.report.role),
+        (observed) =>
+          this.isLive(observed) && observed.report.serving && [role, 'all'].includes(observed.report.role),
       )
       .sort((left, right) => (rank(left) < rank(right) ? -1 : 1));
   }
 
   isElected(role: Exclude<Role, 'all'>): boolean {
     const isInTouch = this.installation.clock.monotonic() - this.heardUntil < TRUSTED_MS;
-    const self = this.sightings.get(this.own.name);
+    const self = this.observedLeases.get(this.own.name);
     return isInTouch && self !== undefined && this.serving(role)[0] === self;
   }
 
   /** Changes when a replica comes, goes or reports something new. */
   summary(): string {
-    return [...this.sightings.values()]
-      .map((sighting) => [sighting.name, this.isLive(sighting), reportTextOf(sighting.lease)])
+    return [...this.observedLeases.values()]
+      .map((observed) => [observed.name, this.isLive(observed), reportTextOf(observed.lease)])
       .join();
   }
 
@@ -104,7 +104,7 @@ export class Membership {
   /** A replica that was killed leaves its Lease behind. */
   async removeDead(): Promise<void> {
     const { client, namespace } = this.installation;
-    const dead = [...this.sightings.values()].filter((sighting) => !this.isLive(sighting));
+    const dead = [...this.observedLeases.values()].filter((observed) => !this.isLive(observed));
     await Promise.all(
       dead.map(({ lease }) =>
         client.delete(LEASES, namespace, nameOf(lease), {
@@ -114,13 +114,13 @@ export class Membership {
     );
   }
 
-  private isLive({ at }: Sighting): boolean {
+  private isLive({ at }: ObservedLease): boolean {
     return at > -Infinity && this.heardUntil - at < LEASE_MS;
   }
 
   private observe({ before, after }: ObjectChange = {}): void {
     if (after) this.sight(after);
-    else if (before) this.sightings.delete(nameOf(before));
+    else if (before) this.observedLeases.delete(nameOf(before));
     if (before && !after && nameOf(before) === this.own.name) this.own.restore();
     this.changed();
   }
@@ -129,12 +129,12 @@ export class Membership {
     const { clock } = this.installation;
     const key = nameOf(lease);
     const text = reportTextOf(lease);
-    const known = this.sightings.get(key);
+    const known = this.observedLeases.get(key);
     const isOwn = key === this.own.name;
     const age = clock.now() - Date.parse(textAt(lease, 'spec', 'renewTime') ?? '');
     // Whatever arrives after the first list was written just now, whatever its writer's clock says.
     const isAncient = !this.cache.health().synced && !known && !isOwn && age > ANCIENT_MS;
-    this.sightings.set(key, {
+    this.observedLeases.set(key, {
       name: textAt(lease, 'spec', 'holderIdentity') ?? key,
       report: known && reportTextOf(known.lease) === text ? known.report : parseReport(text),
       lease,

@@ -5,7 +5,7 @@ import { isTooLarge } from '../../kube/client/too-large.js';
 import { LEASES } from '../../kube/resources.js';
 import { messageOf } from '../../util/errors.js';
 import { fingerprint, textAt } from '../../util/json.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
 import { REPLICA_LABEL, REPORT_ANNOTATION, withoutProgress, type Report } from './replica-report.js';
 
@@ -45,7 +45,7 @@ export class OwnLease {
   private failure?: string;
   private isReportRefused = false;
   private writing: Promise<unknown> = Promise.resolve();
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
 
   constructor(
     private readonly installation: Installation,
@@ -53,7 +53,7 @@ export class OwnLease {
     private readonly onRenewal: (renewal: Renewal) => void,
   ) {
     this.name = leaseName(replica);
-    this.reconciler = new Reconciler('renew its Lease', () => this.renew(), installation);
+    this.queue = new WorkQueue('renew its Lease', () => this.renew(), installation);
     installation.restores.subscribe(() => this.term++);
   }
 
@@ -64,17 +64,17 @@ export class OwnLease {
   publish(report: Report): void {
     if (JSON.stringify(report) === JSON.stringify(this.wanted)) return;
     this.wanted = report;
-    this.reconciler.trigger();
+    this.queue.trigger();
   }
 
   /** To be called when the Lease was deleted: peers no longer wait for this replica. */
   restore(): void {
-    this.reconciler.trigger();
+    this.queue.trigger();
   }
 
   /** Leaves at once, so that peers need not wait for the Lease to run out. */
   async release(): Promise<void> {
-    this.reconciler.stop();
+    this.queue.stop();
     this.renewedAt = -Infinity;
     await this.writing;
     const { client, namespace } = this.installation;
@@ -95,11 +95,11 @@ export class OwnLease {
       this.published = report;
       this.renewedAt = sentAt;
       this.failure = undefined;
-      this.reconciler.triggerAfter(RENEW_MS);
+      this.queue.triggerAfter(RENEW_MS);
       this.onRenewal({ version: versionOf(lease), sentAt });
     } catch (error) {
       // No back-off: every moment without a Lease after the API server returns is a moment without a webhook.
-      this.reconciler.triggerAfter(RETRY_MS);
+      this.queue.triggerAfter(RETRY_MS);
       const failure = messageOf(error);
       if (failure !== this.failure) logger.warn({ error: failure }, "can't renew its Lease");
       this.failure = failure;

@@ -1,13 +1,13 @@
 import { uidOf, versionOf, type KubeObject } from '../../k8s/kube-object.js';
 import { NO_VERSION } from '../../k8s/resource-version.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
 import type { PolicyLoader } from '../policies/policy-loader.js';
 import type { PolicySources } from '../policies/policy-sources.js';
 import type { OwnLease } from './own-lease.js';
 import { abridged, progressOf, type Role } from './replica-report.js';
 
-export interface StandingParts {
+export interface ReadinessGateParts {
   readonly role: Role;
   readonly lease: OwnLease;
   readonly loader: PolicyLoader;
@@ -27,20 +27,20 @@ function wentBack(knownBefore: readonly KubeObject[], listed: readonly KubeObjec
  * Whether this replica may decide. From when its Lease says "serving", `Enforced` waits for it. Whatever was
  * declared enforced before that is in a list made after it, so it decides once it has caught up with such a list.
  */
-export class Standing {
+export class ReadinessGate {
   private isListening = false;
   private isServing = false;
   /** The term of its Lease in which it caught up. */
   private joinedTerm?: number;
   /** The term that began with the last news of a restore. */
   private restoredTerm?: number;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
 
   constructor(
     private readonly installation: Installation,
-    private readonly parts: StandingParts,
+    private readonly parts: ReadinessGateParts,
   ) {
-    this.reconciler = new Reconciler('catch up with the policies', () => this.join(), installation);
+    this.queue = new WorkQueue('catch up with the policies', () => this.join(), installation);
     installation.restores.subscribe(() => (this.restoredTerm = parts.lease.term));
   }
 
@@ -72,11 +72,11 @@ export class Standing {
 
   /** To be called when its Lease has been renewed. */
   reconsider(): void {
-    if (!this.isDeciding) this.reconciler.trigger();
+    if (!this.isDeciding) this.queue.trigger();
   }
 
   stop(): void {
-    this.reconciler.stop();
+    this.queue.stop();
   }
 
   private async join(): Promise<void> {
@@ -89,7 +89,7 @@ export class Standing {
     if (isAhead && lease.term !== this.restoredTerm)
       this.installation.restores.report('a policy went back to an older version');
     if (isAhead || lease.term !== term || !loader.hasCaughtUp(knownBefore, listed)) {
-      this.reconciler.triggerAfter(CATCH_UP_MS);
+      this.queue.triggerAfter(CATCH_UP_MS);
       return;
     }
     this.joinedTerm = term;

@@ -28,7 +28,7 @@ const reportSchema = z.object({
 export type Report = z.infer<typeof reportSchema>;
 
 /** What a replica has in force, and what is in its way. */
-export type Progress = Pick<Report, 'generations' | 'obstacles' | 'digests'>;
+export type RolloutProgress = Pick<Report, 'generations' | 'obstacles' | 'digests'>;
 
 // A Lease holds 256 KiB of annotations, and is written every few seconds. Obstacles have room of their own, so
 // that policies which are held up never crowd out those which are not.
@@ -39,16 +39,19 @@ const MAX_MESSAGE_LENGTH = 1024;
 /** An id starts with hexadecimal digits, so there are at most 256 digests. */
 const bucketOf = (id: string): string => id.slice(0, 2);
 
-const idsIn = ({ generations, obstacles }: Progress): string[] =>
+const idsIn = ({ generations, obstacles }: RolloutProgress): string[] =>
   Object.keys({ ...generations, ...obstacles });
 
-function only({ generations, obstacles }: Progress, isWanted: (id: string) => boolean): Progress {
+function only(
+  { generations, obstacles }: RolloutProgress,
+  isWanted: (id: string) => boolean,
+): RolloutProgress {
   const pick = <Entry>(entries: Record<string, Entry>): Record<string, Entry> =>
     Object.fromEntries(Object.entries(entries).filter(([id]) => isWanted(id)));
   return { generations: pick(generations), obstacles: pick(obstacles) };
 }
 
-function digestsOf(progress: Progress): Record<string, string> {
+function digestsOf(progress: RolloutProgress): Record<string, string> {
   const texts = new Map<string, string>();
   for (const id of idsIn(progress).sort()) {
     const text = JSON.stringify([id, progress.generations[id], progress.obstacles[id]]);
@@ -57,8 +60,8 @@ function digestsOf(progress: Progress): Record<string, string> {
   return Object.fromEntries([...texts].map(([bucket, text]) => [bucket, fingerprint(text, 16)]));
 }
 
-export function progressOf(rollouts: readonly Rollout<Versioned>[]): Progress {
-  const { generations, obstacles }: Progress = { generations: {}, obstacles: {} };
+export function progressOf(rollouts: readonly Rollout<Versioned>[]): RolloutProgress {
+  const { generations, obstacles }: RolloutProgress = { generations: {}, obstacles: {} };
   for (const { id, isFromFile, active, obstacle } of rollouts) {
     if (isFromFile) continue;
     if (active) generations[id] = active.generation;
@@ -72,7 +75,7 @@ export function progressOf(rollouts: readonly Rollout<Versioned>[]): Progress {
  * Spells out as much as there is room for, and gives digests of the rest. A generation never goes without its
  * obstacle, so a reader that knows no digests takes the replica to be behind on the rest, which is safe.
  */
-export function abridged(progress: Progress): Progress {
+export function abridged(progress: RolloutProgress): RolloutProgress {
   const { generations, obstacles } = progress;
   const room = { generations: BYTES_FOR_GENERATIONS, obstacles: BYTES_FOR_OBSTACLES };
   // Replicas agree on which kinds are unknown, and a digest is enough to tell that.
@@ -93,7 +96,7 @@ export function abridged(progress: Progress): Progress {
 }
 
 /** Fills in a report from the reader's own progress, wherever the digests show that the two are the same. */
-export function completed(report: Report, own: Progress): Report {
+export function completed(report: Report, own: RolloutProgress): Report {
   const { generations, obstacles, digests } = report;
   if (!digests) return report;
   const rest = only(own, (id) => generations[id] === undefined && !obstacles[id]);

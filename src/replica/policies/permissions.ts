@@ -1,15 +1,15 @@
-import type { Source } from '../../inventory/cluster-view.js';
-import type { Obstacle } from '../../inventory/feed.js';
+import type { WatchSource } from '../../inventory/cluster-view.js';
+import type { NotReadyReason } from '../../inventory/feed.js';
 import { kindName, type ApiResource, type KindCatalog, type KindRef } from '../../k8s/kinds.js';
 import { dig } from '../../util/json.js';
-import { Reconciler } from '../../util/work-queue.js';
+import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
 
-export interface Need extends Source {
+export interface RequiredPermission extends WatchSource {
   readonly verbs: readonly string[];
 }
 
-export const unknownKind = (kind: KindRef): Obstacle => ({
+export const unknownKind = (kind: KindRef): NotReadyReason => ({
   reason: 'UnknownKind',
   message: `the cluster does not serve ${kindName(kind)}`,
 });
@@ -18,7 +18,7 @@ export function forbidden(
   { group, plural }: ApiResource,
   namespace: string,
   verbs: readonly string[],
-): Obstacle {
+): NotReadyReason {
   const rule = `{apiGroups: ["${group}"], resources: [${plural}], verbs: [${verbs.join(', ')}]}`;
   const role = namespace ? `a Role in ${namespace}` : 'a ClusterRole';
   return {
@@ -46,21 +46,21 @@ interface Question {
 /** Whether Tallygate may do what no watch proves: live reads, labelling nodes, writing companions. */
 export class Permissions {
   private readonly questions = new Map<string, Question>();
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
 
   constructor(
     private readonly installation: Installation,
     private readonly catalog: () => KindCatalog,
     private readonly onChange: () => void,
   ) {
-    this.reconciler = new Reconciler('check its permissions', () => this.askWhatIsDue(), installation);
+    this.queue = new WorkQueue('check its permissions', () => this.askWhatIsDue(), installation);
   }
 
   stop(): void {
-    this.reconciler.stop();
+    this.queue.stop();
   }
 
-  obstacle({ kind, namespace, verbs }: Need): Obstacle | undefined {
+  obstacle({ kind, namespace, verbs }: RequiredPermission): NotReadyReason | undefined {
     const resource = this.catalog().find(kind);
     if (!resource) return unknownKind(kind);
     const answers = verbs.map(
@@ -86,7 +86,7 @@ export class Permissions {
     let question = this.questions.get(key);
     if (!question) {
       this.questions.set(key, (question = { attributes, dueAt: -Infinity, isStillAsked: true }));
-      this.reconciler.trigger();
+      this.queue.trigger();
     }
     question.isStillAsked = true;
     return question;
@@ -98,8 +98,8 @@ export class Permissions {
     const batch = due.sort((left, right) => left.dueAt - right.dueAt || 0).slice(0, QUESTIONS_AT_ONCE);
     await Promise.all(batch.map((question) => this.ask(question)));
     const next = [...this.questions.values()].reduce((first, { dueAt }) => Math.min(first, dueAt), Infinity);
-    if (next === -Infinity) this.reconciler.trigger();
-    else if (next < Infinity) this.reconciler.triggerAfter(Math.max(next - clock.monotonic(), GAP_MS));
+    if (next === -Infinity) this.queue.trigger();
+    else if (next < Infinity) this.queue.triggerAfter(Math.max(next - clock.monotonic(), GAP_MS));
   }
 
   private async ask(question: Question): Promise<void> {

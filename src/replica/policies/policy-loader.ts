@@ -1,19 +1,19 @@
 import { PolicySet } from '../../engine/policy-set.js';
-import type { Demand } from '../../inventory/cluster-view.js';
-import type { Obstacle } from '../../inventory/feed.js';
+import type { WatchRequirement } from '../../inventory/cluster-view.js';
+import type { NotReadyReason } from '../../inventory/feed.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { isOnlyInFiles, kindOf, type KindCatalog } from '../../k8s/kinds.js';
 import { generationOf, nameOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
 import { compilePolicy } from '../../policy/compile.js';
 import { compileException, type Exception } from '../../policy/exception.js';
-import { demandsOf, type Compiled, type Duty, type Policy } from '../../policy/policy.js';
+import { requirementsOf, type Compiled, type Phase, type Policy } from '../../policy/policy.js';
 import type { Value } from '../../util/json.js';
 import { Pacer } from '../../util/pacer.js';
-import { Reconciler, type Ambient } from '../../util/work-queue.js';
+import { WorkQueue, type Runtime } from '../../util/work-queue.js';
 import { errorsOf } from './installed-policies.js';
 import { unknownKind, type Permissions } from './permissions.js';
 import { PolicyRoom } from './policy-room.js';
-import { controlNeeds, liveNeed, namedKinds } from './required-permissions.js';
+import { controlPermissions, livePermission, namedKinds } from './required-permissions.js';
 import { Rollout, worstObstacle, type Versioned } from './rollout.js';
 
 /** GatePolicies and GateExceptions together. */
@@ -28,9 +28,9 @@ export interface LoaderOptions {
   readonly catalog: () => KindCatalog;
   readonly inventory: Inventory;
   readonly permissions: Permissions;
-  readonly duties: readonly Duty[];
+  readonly phases: readonly Phase[];
   /** What the elected replica needs on top. */
-  readonly moreDemands: () => readonly Demand[];
+  readonly moreRequirements: () => readonly WatchRequirement[];
   readonly onChange: () => void;
 }
 
@@ -50,13 +50,13 @@ export class PolicyLoader {
   private readonly retained = new Map<PolicySet, number>();
   private isUpToDate = false;
   private isStopped = false;
-  private readonly reconciler: Reconciler;
+  private readonly queue: WorkQueue;
 
   constructor(
-    private readonly ambient: Ambient,
+    private readonly runtime: Runtime,
     private readonly options: LoaderOptions,
   ) {
-    this.reconciler = new Reconciler('load the policies', () => this.load(), ambient);
+    this.queue = new WorkQueue('load the policies', () => this.load(), runtime);
   }
 
   /** Whether every policy is in force, or is held up by more than time. */
@@ -84,7 +84,7 @@ export class PolicyLoader {
     );
   }
 
-  readonly reload = (): void => this.reconciler.trigger();
+  readonly reload = (): void => this.queue.trigger();
 
   /** Keeps a set's indexes, though an edit replaces it, until the returned function is called. */
   readonly retain = (set: PolicySet): (() => void) => {
@@ -99,7 +99,7 @@ export class PolicyLoader {
 
   stop(): void {
     this.isStopped = true;
-    this.reconciler.stop();
+    this.queue.stop();
     this.options.inventory.require([]);
   }
 
@@ -115,7 +115,7 @@ export class PolicyLoader {
     await pacer.finish(inventory.build());
 
     for (const rollout of this.exceptions.values()) {
-      rollout.advance((exception) => this.obstacleTo(this.demandsOf(exception)));
+      rollout.advance((exception) => this.obstacleTo(this.requirementsOf(exception)));
     }
     for (const rollout of this.policies.values()) this.advance(rollout);
     permissions.sweep();
@@ -130,12 +130,12 @@ export class PolicyLoader {
   private advance(rollout: Rollout<Policy>): void {
     const before = rollout.obstacle?.message;
     rollout.advance(
-      (policy) => this.obstacleTo(this.demandsOf(policy)),
+      (policy) => this.obstacleTo(this.requirementsOf(policy)),
       (policy) => this.shortfallOf(policy),
     );
     const { obstacle, object } = rollout;
     if (obstacle && obstacle.reason !== 'Syncing' && obstacle.message !== before) {
-      this.ambient.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
+      this.runtime.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
     }
   }
 
@@ -159,7 +159,7 @@ export class PolicyLoader {
       const rollout = rollouts.get(key) ?? new Rollout(object, files.has(key), compile);
       rollouts.set(key, rollout);
       if (rollout.update(object, this.options.catalog(), room) && !rollout.latest.value) {
-        this.ambient.logger.error(
+        this.runtime.logger.error(
           { [kind]: nameOf(object), error: errorsOf(rollout.latest) },
           'not accepted; any earlier version stays in force',
         );
@@ -168,17 +168,17 @@ export class PolicyLoader {
     }
   }
 
-  private demandsOf(loaded: Policy | Exception): readonly Demand[] {
-    const { duties } = this.options;
-    if (duties.length === 0) return [];
-    return 'rules' in loaded ? demandsOf(loaded, ...duties) : loaded.demands;
+  private requirementsOf(loaded: Policy | Exception): readonly WatchRequirement[] {
+    const { phases } = this.options;
+    if (phases.length === 0) return [];
+    return 'rules' in loaded ? requirementsOf(loaded, ...phases) : loaded.requirements;
   }
 
   private require(): void {
     // A load that was under way would start watches that nothing stops.
     if (this.isStopped) return;
     const rollouts = [...this.policies.values(), ...this.exceptions.values()];
-    const { inventory, moreDemands } = this.options;
+    const { inventory, moreRequirements } = this.options;
     const inForce = new Set([
       ...[this.active, ...this.retained.keys()].flatMap((set) => [...set.policies, ...set.exceptions]),
       // A file has no status to say that it was in force before this replica started.
@@ -186,38 +186,41 @@ export class PolicyLoader {
         ({ active, accepted, isFromFile }) => active ?? (isFromFile ? accepted : undefined) ?? [],
       ),
     ]);
-    const kept = (demands: readonly Demand[]): Demand[] => demands.filter(({ live }) => !live);
+    const kept = (requirements: readonly WatchRequirement[]): WatchRequirement[] =>
+      requirements.filter(({ live }) => !live);
     const pending = rollouts.flatMap(({ accepted }) => {
-      const demands = accepted && !inForce.has(accepted) ? kept(this.demandsOf(accepted)) : [];
+      const requirements = accepted && !inForce.has(accepted) ? kept(this.requirementsOf(accepted)) : [];
       // A generation that lacks one thing has no use for the rest.
-      const refused = demands.filter(
-        (demand) => inventory.memory.isRefused(demand) && inventory.obstacle(demand),
+      const refused = requirements.filter(
+        (requirement) => inventory.memory.isRefused(requirement) && inventory.obstacle(requirement),
       );
-      return refused.length > 0 ? refused : demands;
+      return refused.length > 0 ? refused : requirements;
     });
     inventory.require(
-      kept([...[...inForce].flatMap((one) => this.demandsOf(one)), ...moreDemands()]),
+      kept([...[...inForce].flatMap((one) => this.requirementsOf(one)), ...moreRequirements()]),
       pending,
     );
   }
 
-  private obstacleTo(demands: readonly Demand[]): Obstacle | undefined {
+  private obstacleTo(requirements: readonly WatchRequirement[]): NotReadyReason | undefined {
     const { inventory, permissions } = this.options;
     return worstObstacle(
-      demands.map((demand) =>
-        demand.live ? permissions.obstacle(liveNeed(demand)) : inventory.obstacle(demand),
+      requirements.map((requirement) =>
+        requirement.live
+          ? permissions.obstacle(livePermission(requirement))
+          : inventory.obstacle(requirement),
       ),
     );
   }
 
   /** What leaves a part of a policy undone, and is no reason to hold back the rest. */
-  private shortfallOf(policy: Policy): Obstacle | undefined {
-    const { catalog, duties, permissions } = this.options;
+  private shortfallOf(policy: Policy): NotReadyReason | undefined {
+    const { catalog, phases, permissions } = this.options;
     const awaited = namedKinds(policy).filter((kind) => !isOnlyInFiles(kind));
     const unserved = (awaited.length > 0 ? awaited : namedKinds(policy)).find(
       (kind) => !catalog().find(kind),
     );
-    const needs = duties.includes('control') ? controlNeeds(policy) : [];
+    const needs = phases.includes('control') ? controlPermissions(policy) : [];
     return worstObstacle([
       unserved && unknownKind(unserved),
       ...needs.map((need) => permissions.obstacle(need)),

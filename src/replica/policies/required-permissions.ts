@@ -1,19 +1,23 @@
-import type { Demand } from '../../inventory/cluster-view.js';
+import type { WatchRequirement } from '../../inventory/cluster-view.js';
 import { NODE, type KindRef } from '../../k8s/kinds.js';
-import { hasDuty, type Policy } from '../../policy/policy.js';
-import type { Need } from './permissions.js';
+import { runsIn, type Policy } from '../../policy/policy.js';
+import type { RequiredPermission } from './permissions.js';
 
-const everywhere = (kind: KindRef, ...verbs: string[]): Need => ({ kind, namespace: '', verbs });
+const everywhere = (kind: KindRef, ...verbs: string[]): RequiredPermission => ({
+  kind,
+  namespace: '',
+  verbs,
+});
 
-export const liveNeed = (demand: Demand): Need => ({
-  ...demand.source,
-  verbs: 'create' in demand ? ['list'] : ['get'],
+export const livePermission = (requirement: WatchRequirement): RequiredPermission => ({
+  ...requirement.source,
+  verbs: 'create' in requirement ? ['list'] : ['get'],
 });
 
 /** What steering and generation must be allowed. Without it a policy still judges requests. */
-export function controlNeeds({ rules }: Policy): Need[] {
+export function controlPermissions({ rules }: Policy): RequiredPermission[] {
   return rules
-    .filter((rule) => hasDuty(rule, 'control'))
+    .filter((rule) => runsIn(rule, 'control'))
     .flatMap(({ behaviour: { generation }, kinds }) => {
       if (!generation) return [everywhere(NODE, 'patch')];
       const triggers = kinds === '*' ? [] : kinds.map((kind) => everywhere(kind, 'list', 'watch'));

@@ -1,4 +1,4 @@
-import type { Obstacle } from '../../inventory/feed.js';
+import type { NotReadyReason } from '../../inventory/feed.js';
 import type { KindCatalog } from '../../k8s/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
 import { recordedKinds } from '../../policy/kind-names.js';
@@ -15,7 +15,7 @@ import {
 
 export type { Versioned };
 
-type ObstacleTo<Loaded> = (loaded: Loaded) => Obstacle | undefined;
+type ObstacleTo<Loaded> = (loaded: Loaded) => NotReadyReason | undefined;
 
 /** One that a person must act on comes before one that will pass. */
 export const worstObstacle = <Found extends { readonly reason: string }>(
@@ -42,7 +42,7 @@ export class Rollout<Loaded extends Versioned> {
   /** What requests are judged by. */
   active?: Loaded;
   /** Why `accepted` is not fully in force. */
-  obstacle?: Obstacle;
+  obstacle?: NotReadyReason;
   /** Whether time alone will bring more of it into force. */
   isSyncing = false;
   private catalog?: KindCatalog;
@@ -112,7 +112,7 @@ export class Rollout<Loaded extends Versioned> {
     this.isSyncing = [this.obstacle, toActive].some((one) => one?.reason === 'Syncing');
   }
 
-  private hasNothingBetter(obstacle: Obstacle, obstacleTo: ObstacleTo<Loaded>): boolean {
+  private hasNothingBetter(obstacle: NotReadyReason, obstacleTo: ObstacleTo<Loaded>): boolean {
     // A file has no status to say that its peers enforce it, and a failed list must not switch it off here.
     if (!this.active) return this.isFromFile && obstacle.reason === 'Stale';
     // The edit may be the way out for a generation that is stuck: a change to `failurePolicy: Ignore`, say.

@@ -60,26 +60,26 @@ async function oneClient(plane: ControlPlane, replica: Replica): Promise<Row[]> 
     Tallygate: replica.pid,
   };
   const cpuNow = () => Object.values(pids).map((pid) => cpuOf(pid as number));
-  const lanes = WAYS.map((way) => ({ way, samples: [] as number[], cpu: [0, 0, 0] }));
+  const ruleIndexes = WAYS.map((way) => ({ way, samples: [] as number[], cpu: [0, 0, 0] }));
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-    for (const lane of lanes) {
+    for (const ruleIndex of ruleIndexes) {
       const before = cpuNow();
       const samples = [] as number[];
       while (samples.length < PODS_PER_TURN)
-        samples.push(await timed(() => ok(createPod(plane.api, lane.way))));
+        samples.push(await timed(() => ok(createPod(plane.api, ruleIndex.way))));
       if (round < 0) continue;
-      lane.samples.push(...samples);
-      cpuNow().forEach((ms, at) => (lane.cpu[at] += (ms - before[at]) / (ROUNDS * PODS_PER_TURN)));
+      ruleIndex.samples.push(...samples);
+      cpuNow().forEach((ms, at) => (ruleIndex.cpu[at] += (ms - before[at]) / (ROUNDS * PODS_PER_TURN)));
     }
   }
-  const [unjudged, local, exact] = lanes.map(({ samples }) => median(samples));
+  const [unjudged, local, exact] = ruleIndexes.map(({ samples }) => median(samples));
   return [
     within('Median pod creation, `Exact`, 1 replica, 1 client', exact, 2.5, 'that with no policy', unjudged),
     { figure: 'The same under `Local`', measured: duration(local) },
     { figure: "The ledger's cost: `Exact` less `Local`", measured: duration(exact - local) },
     ...Object.keys(pids).map((program, at) => ({
       figure: `CPU time of ${program} for a pod: no policy, \`Local\`, \`Exact\``,
-      measured: lanes.map(({ cpu }) => duration(cpu[at])).join(', '),
+      measured: ruleIndexes.map(({ cpu }) => duration(cpu[at])).join(', '),
     })),
   ];
 }

@@ -36,14 +36,14 @@ function hardened(request) {
 }
 
 export async function library(): Promise<Findings> {
-  const modules = ['files/policy-files', 'engine/sandbox', 'model/builtins', 'model/clock', 'model/review'];
-  const [files, { Sandbox }, { builtinCatalog }, { systemClock }, { parseRequest }] = await Promise.all(
+  const modules = ['files/policy-files', 'engine/static-engine', 'k8s/builtins', 'util/clock', 'k8s/review'];
+  const [files, { StaticEngine }, { builtinCatalog }, { systemClock }, { parseRequest }] = await Promise.all(
     modules.map(built),
   );
   const documents = await files.readPolicyDocuments([projectPath('policies/library')]);
   const { set, problems } = files.compileDocuments(documents, builtinCatalog);
   files.refuseErrors(problems);
-  const { engine } = Sandbox.empty(set, builtinCatalog, systemClock);
+  const { engine } = StaticEngine.empty(set, builtinCatalog, systemClock);
 
   const { request: plain } = podReview(ROOMY_NAMESPACE);
   const rows = [];

@@ -9,7 +9,7 @@ import { budgetWithLongSelector } from '../../support/fixtures/careless.js';
 import { deployment, ingress, pod } from '../../support/fixtures/objects.js';
 import { startControlPlane } from '../../support/plane/control-plane.js';
 import { ok } from '../../support/plane/raw-api.js';
-import { gatePolicy, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, staticEngineOf } from '../../support/policies.js';
 import { startTallygate } from '../../support/tallygate.js';
 import { count, megabytes, memoryOf, times as ratio, type Findings, type Row } from '../measure.js';
 import { podMaximums, projectPods } from '../project.js';
@@ -31,11 +31,11 @@ const collectGarbage = runInNewContext('gc');
 const liveHeap = () => (collectGarbage(), process.memoryUsage().heapUsed);
 
 function estimateRow(what: string, policies: object[], objects: Iterable<object>): Row {
-  const sandbox = sandboxOf(policies, []);
+  const staticEngine = staticEngineOf(policies, []);
   const before = liveHeap();
-  for (const object of objects) sandbox.store(JSON.parse(JSON.stringify(object)));
+  for (const object of objects) staticEngine.store(JSON.parse(JSON.stringify(object)));
   const real = liveHeap() - before;
-  const { bytes } = sandbox.inventory.memory;
+  const { bytes } = staticEngine.inventory.memory;
   return {
     figure: `Estimate for ${what}`,
     measured: `${megabytes(bytes)}, ${ratio(bytes / real)} the real heap`,

@@ -105,9 +105,9 @@ test('only admission asks for whole pods and workloads', () => {
     replicas,
     onPods('nodes', { placement: { avoidNodes: { conditions: { A: 'False' } } } }),
   ]);
-  const keptWhole = (duty) =>
+  const keptWhole = (phase) =>
     set
-      .demands(duty)
+      .requirements(phase)
       .filter(({ fields }) => fields === ALL_FIELDS)
       .map(({ source }) => source.kind.kind);
   expect(keptWhole('admission')).toEqual(['Pod', 'Deployment']);

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { diagnosticsOf, gatePolicy, policySet, requestFor, sandboxOf } from '../../support/policies.js';
+import { diagnosticsOf, gatePolicy, policySet, requestFor, staticEngineOf } from '../../support/policies.js';
 import { judge, make, mutated, policyOf, said } from './helpers.js';
 
 // Nothing here is timed. The budget is counted in steps, so each case has one right answer on any machine.
@@ -120,7 +120,7 @@ test('many runaway rules share one allowance of time', async () => {
   let reads = 0;
   const clock = { now: () => 0, monotonic: () => 100 * reads++ };
   const runaway = '{require: [{cel: "containers.all(a, containers.all(b, true))"}]}';
-  const { engine } = sandboxOf(
+  const { engine } = staticEngineOf(
     times(200, (at) => policyOf(runaway, {}, `p${at}`)),
     [],
     clock,

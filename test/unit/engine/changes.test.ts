@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { InventoryView } from '../../../src/engine/inventory-view.js';
 import { companionOf } from '../../../src/engine/stored-objects.js';
-import { hasDuty } from '../../../src/policy/policy.js';
-import { policySet, sandboxOf } from '../../support/policies.js';
+import { runsIn } from '../../../src/policy/policy.js';
+import { policySet, staticEngineOf } from '../../support/policies.js';
 import { judge, make, mutated, policyOf, said, yaml } from './helpers.js';
 
 describe('mutate', () => {
@@ -130,7 +130,7 @@ describe('placement', () => {
 
     policy.spec.action = 'Warn';
     expect((await mutated(policy, pod('a'))).object).toEqual(pod('a'));
-    expect(hasDuty(policySet([policy]).rules[0], 'control')).toBe(false);
+    expect(runsIn(policySet([policy]).rules[0], 'control')).toBe(false);
   });
 });
 
@@ -149,8 +149,8 @@ describe('generate', () => {
     ["a team's own budget", [budget], undefined],
     ['the budget that it made', [generated], budget],
   ])('beside %s', (_, stored, wanted) => {
-    const { policies, inventory } = sandboxOf([policy], stored);
-    const backdrop = { policies, view: new InventoryView(inventory), now: 0 };
-    expect(companionOf(make('Deployment', 'a/web'), policies.rules[0], backdrop)).toEqual(wanted);
+    const { policies, inventory } = staticEngineOf([policy], stored);
+    const env = { policies, view: new InventoryView(inventory), now: 0 };
+    expect(companionOf(make('Deployment', 'a/web'), policies.rules[0], env)).toEqual(wanted);
   });
 });

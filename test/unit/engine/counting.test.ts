@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { Ledger } from '../../../src/ledger/ledger.js';
-import { gateException, gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
+import { gateException, gatePolicy, requestFor, staticEngineOf } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 import { engineOf, judge, make, NEVER, policyOf, said, yaml } from './helpers.js';
 
@@ -163,7 +163,7 @@ describe('holds', () => {
   /** An engine whose watch never shows what it admits. */
   function lagging(...documents) {
     const clock = new Timeline();
-    const { policies, inventory } = sandboxOf(documents, namespaces, clock);
+    const { policies, inventory } = staticEngineOf(documents, namespaces, clock);
     const writes = [];
     const store = { read: async () => undefined, write: async (contents) => writes.push(contents) };
     let ids = 0;

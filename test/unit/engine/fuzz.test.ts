@@ -140,7 +140,7 @@ test('a hold survives its line whatever it holds, and noise is no hold', () => {
       after: BigInt(run),
       namespaceVersion: 0n,
     };
-    const hold = makeHold(text(), write, [{ tally: text(), slot: text(), value: text() }]);
+    const hold = makeHold(text(), write, [{ counter: text(), slot: text(), value: text() }]);
     expect(parseHold(hold.line)).toEqual(hold);
     expect(hold.line).not.toContain('\n');
     expect(parseHold(textOf(random, [' ', ' ', 'a', '%', ','], 20))).toBeUndefined();

@@ -1,5 +1,5 @@
 import { parseDocuments } from '../../../src/files/documents.js';
-import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, requestFor, staticEngineOf } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 
 export const yaml = (text) =>
@@ -40,7 +40,7 @@ export const said = ({ violations, errors }) => [
 
 /** Its clock stands still, so that only the budget of steps can end an evaluation. */
 export const engineOf = (documents, inventory = []) =>
-  sandboxOf([documents].flat(), inventory, new Timeline()).engine;
+  staticEngineOf([documents].flat(), inventory, new Timeline()).engine;
 
 export const verdictOn = (documents, object, { inventory, ...more } = {}) =>
   engineOf(documents, inventory).validate(requestFor(object, more));

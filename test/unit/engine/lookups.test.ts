@@ -69,7 +69,7 @@ function inCluster(documents, read, feed = {}) {
     sinks.push(sink);
     return { isStale: () => false, obstacle: () => undefined, ...feed };
   });
-  watched.require(policies.demands('admission').filter(({ live }) => !live));
+  watched.require(policies.requirements('admission').filter(({ live }) => !live));
   for (const sink of sinks) Array.from(sink.endList());
   const reader = (query) => (asked.push(query), read(query));
   const engine = new Engine({

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { gateException, policySet, requestFor, sandboxOf } from '../../support/policies.js';
+import { gateException, policySet, requestFor, staticEngineOf } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 import { judge, make, NEVER, policyOf, verdictOn, yaml } from './helpers.js';
 
@@ -186,7 +186,7 @@ describe('a GateException', () => {
     const exceptions = ['team-a', 'batch-*'].map((glob, index) =>
       gateException(`e${index}`, { policies: [{ name: 'p' }], match: { namespaces: [glob] } }),
     );
-    const { engine } = sandboxOf([policy, ...exceptions], []);
+    const { engine } = staticEngineOf([policy, ...exceptions], []);
     const admitted = [];
     for (const namespace of ['team-b', 'team-a', 'batch-1', 'team-b', 'team-a', 'batch'])
       if ((await engine.validate(requestFor(make('Pod', `${namespace}/web`)))).allowed)
@@ -196,7 +196,7 @@ describe('a GateException', () => {
 
   test('ends at the moment that it expires', async () => {
     const clock = new Timeline();
-    const { engine } = sandboxOf(
+    const { engine } = staticEngineOf(
       [policy, exception('{names: [web]}', { expires: '1970-01-01T00:00:01Z' })],
       [],
       clock,

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { configMap } from '../../support/fixtures/objects.js';
-import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, requestFor, staticEngineOf } from '../../support/policies.js';
 
 const small = [{ cel: 'int(value) < 5' }];
 
@@ -8,7 +8,7 @@ test.each([
   ['every', { require: [{ every: 'object.data[*]', as: 'value', satisfies: small }] }],
   ['forEach', { forEach: { path: 'object.data[*]', as: 'value' }, require: small }],
 ])("under Ignore, an element that can't be evaluated doesn't excuse an earlier one: %s", async (_, rule) => {
-  const { engine } = sandboxOf([
+  const { engine } = staticEngineOf([
     gatePolicy('p', {
       failurePolicy: 'Ignore',
       match: { kinds: ['ConfigMap'] },

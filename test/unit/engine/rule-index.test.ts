@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { namespace, pod } from '../../support/fixtures/objects.js';
-import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, requestFor, staticEngineOf } from '../../support/policies.js';
 import { Random } from '../../support/random.js';
 
 const KEYS = ['app', 'tier', 'constructor'];
@@ -40,7 +40,7 @@ function randomWorld(random: Random) {
     }),
   );
   const namespaces = NAMESPACES.slice(0, -1).map((name) => namespace(name, { labels: labels() }));
-  return { labels, engine: sandboxOf(policies, namespaces).engine };
+  return { labels, engine: staticEngineOf(policies, namespaces).engine };
 }
 
 // An explained request meets every rule, so it is the reference.

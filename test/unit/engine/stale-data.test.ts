@@ -14,7 +14,7 @@ function engineWith(documents, stale, live) {
     sinks.push(sink);
     return { isStale: () => stale.includes(kind.kind), obstacle: () => undefined, stop() {} };
   });
-  inventory.require(policies.demands('admission').filter((demand) => !demand.live));
+  inventory.require(policies.requirements('admission').filter((requirement) => !requirement.live));
   for (const sink of sinks) Array.from(sink.endList());
   const reads = [];
   const reader = async ({ kind }) => {

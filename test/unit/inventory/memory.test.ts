@@ -92,7 +92,7 @@ function cluster(bytes, existing = []) {
     }
   }
   for (const object of existing) write('upsert', object);
-  const demandsOf = (sets) => sets.flatMap((set) => set.demands('admission'));
+  const requirementsOf = (sets) => sets.flatMap((set) => set.requirements('admission'));
 
   return {
     clock,
@@ -102,7 +102,7 @@ function cluster(bytes, existing = []) {
     store: (...some) => some.forEach((object) => write('upsert', object)),
     remove: (...some) => some.forEach((object) => write('remove', object)),
     require(inForce, pending = []) {
-      inventory.require(demandsOf(inForce), demandsOf(pending));
+      inventory.require(requirementsOf(inForce), requirementsOf(pending));
       settle();
     },
     async reclaim() {
@@ -110,8 +110,8 @@ function cluster(bytes, existing = []) {
       settle();
     },
     obstacleTo: (set) =>
-      demandsOf([set])
-        .map((demand) => inventory.obstacle(demand)?.reason)
+      requirementsOf([set])
+        .map((requirement) => inventory.obstacle(requirement)?.reason)
         .find(Boolean),
     async judge(set, object, reader = undefined) {
       const policies = () => new PolicySet(set.policies);

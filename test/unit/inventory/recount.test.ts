@@ -21,7 +21,7 @@ const DEMANDS = [
   `{unique: {keys: ["object.metadata.labels[*]"], per: [${PROJECT}]}}`,
   looking('namespace: a, selector: {app: x}'),
   looking('by: "containers[*].name", equals: a'),
-].map((rule) => policySet([policyOf(rule)]).demands('admission'));
+].map((rule) => policySet([policyOf(rule)]).requirements('admission'));
 
 function randomPod(random) {
   const some = (item) => Array.from({ length: random.below(3) }, item);
@@ -91,11 +91,11 @@ function runSchedule(seed) {
     return feed;
   });
 
-  let demands = [];
+  let requirements = [];
   for (let event = 0; event < 150; event++) {
     const roll = random.next();
     const feed = random.pick([...feeds]);
-    if (roll < 0.06) inventory.require((demands = DEMANDS.filter(() => random.chance(0.6)).flat()));
+    if (roll < 0.06) inventory.require((requirements = DEMANDS.filter(() => random.chance(0.6)).flat()));
     else if (roll < 0.1 && feed) feed.listing = list(feed);
     else if (roll < 0.15) inventory.build()[Symbol.iterator]().next();
     else if (roll < 0.6 && feed) for (let count = random.below(6); count > 0; count--) step(feed);
@@ -111,8 +111,8 @@ function runSchedule(seed) {
   for (const feed of feeds) while (feed.listing || feed.queue.length > 0) step(feed);
   Array.from(inventory.build());
 
-  return demands
-    .filter((demand) => demand.create)
+  return requirements
+    .filter((requirement) => requirement.create)
     .map((plan) => {
       // From whole objects, so that this also holds the projection to account.
       const recount = plan.create(new Usage());

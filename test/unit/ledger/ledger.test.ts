@@ -19,7 +19,7 @@ function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
     sinks[kind] = sink;
     return { isStale: () => stale.has(kind), obstacle: () => undefined };
   });
-  inventory.require(policies.demands('admission'));
+  inventory.require(policies.requirements('admission'));
   for (const sink of Object.values(sinks)) Array.from(sink.endList());
   let counter = 0;
   const store = { read: async () => undefined, write: async () => BigInt(++counter) };
@@ -104,7 +104,7 @@ test('the holds of hundreds of refused writes all go after 35 s, and not before'
   await Promise.all(Array.from({ length: 300 }, (_, at) => admit(`p${at}`)));
   const outstandingAfter = async (milliseconds) => {
     await clock.runFor(milliseconds);
-    ledger.tidy();
+    ledger.collectGarbage();
     await clock.runFor(0);
     return ledger.outstanding;
   };
@@ -149,7 +149,7 @@ describe('a floor that the watch does not reach', () => {
     ledger.observe({ version: 50n, floors: { Pod: 40n }, holds: [] });
     for (let second = 1n; second <= 6n; second++) {
       sinks.Pod.advance(isBusy ? second : 7n);
-      ledger.tidy();
+      ledger.collectGarbage();
       await clock.runFor(1000);
     }
     return { asked, written };
@@ -207,7 +207,7 @@ test.each([
   let second = 0;
   for (; ledger.outstanding > 0 && second < 200; second++) {
     if (second >= stall && second % 2 === 0) renewedAt = clock.monotonic();
-    ledger.tidy();
+    ledger.collectGarbage();
     await clock.runFor(1000);
   }
   expect(second - 1).toBe(freedAt);

@@ -8,7 +8,7 @@ const write = { kind: 'Pod', namespace: 'shop', name: 'web 1', uid: 'u-1', after
 const LINE = 'id-1 Pod shop web%00201 u-1 7 5 t,pzdMszIBzU41XQcb,1';
 
 test('a hold of format 1 is written and read as it always was', () => {
-  const hold = makeHold('id-1', write, [{ tally: 't', slot: '["shop"]', value: '1' }]);
+  const hold = makeHold('id-1', write, [{ counter: 't', slot: '["shop"]', value: '1' }]);
   expect(hold.line).toBe(LINE);
   expect(parseHold(LINE)).toEqual(hold);
 });
@@ -32,5 +32,5 @@ test.each([
   const { rules } = policySet([
     gatePolicy('p', { match: { kinds: [kind] }, rules: [{ name: 'r', ...rule }] }),
   ]);
-  expect(rules[0].demands[0].id).toBe(id);
+  expect(rules[0].requirements[0].id).toBe(id);
 });

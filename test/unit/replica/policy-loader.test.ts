@@ -12,7 +12,7 @@ import { make, policyOf, said } from '../engine/helpers.js';
 
 /** A loader and its engine in an empty cluster. Reads from the API server wait until the test answers them. */
 function startLoader() {
-  const ambient = { clock: new Timeline(), logger: silentLogger };
+  const runtime = { clock: new Timeline(), logger: silentLogger };
   const catalog = () => builtinCatalog;
   const reads = [];
   let files = [];
@@ -23,17 +23,17 @@ function startLoader() {
     });
     return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
   });
-  const loader = new PolicyLoader(ambient, {
+  const loader = new PolicyLoader(runtime, {
     catalog,
     inventory,
-    permissions: new Permissions(ambient, catalog, () => undefined),
+    permissions: new Permissions(runtime, catalog, () => undefined),
     documents: () => ({ resources: [], files }),
-    duties: ['admission'],
-    moreDemands: () => [],
+    phases: ['admission'],
+    moreRequirements: () => [],
     onChange: () => undefined,
   });
   const engine = new Engine({
-    ...ambient,
+    ...runtime,
     catalog,
     inventory,
     policies: () => loader.active,

@@ -6,7 +6,7 @@ import { startAdmissionServer } from '../../support/admission-server.js';
 import { eventually } from '../../support/eventually.js';
 import { reviewOf } from '../../support/file-mode.js';
 import { pod } from '../../support/fixtures/objects.js';
-import { sandboxOf } from '../../support/policies.js';
+import { staticEngineOf } from '../../support/policies.js';
 
 const BODY = JSON.stringify(reviewOf(pod('a', 'p')));
 const headers = (seconds) =>
@@ -16,7 +16,7 @@ const REQUEST = headers(30) + BODY;
 let server;
 let decided;
 async function start(limits) {
-  const { engine } = sandboxOf([]);
+  const { engine } = staticEngineOf([]);
   decided = 0;
   server = await startAdmissionServer(
     { validate: (...call) => (decided++, engine.validate(...call)) },

@@ -4,7 +4,7 @@ import { fullestGroups } from '../../../src/server/metrics/fullest-groups.js';
 import { Rationed } from '../../../src/server/metrics/rationed.js';
 import { Metrics } from '../../../src/webhook/metrics.js';
 import { configMap } from '../../support/fixtures/objects.js';
-import { gatePolicy, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, staticEngineOf } from '../../support/policies.js';
 import { parseMetrics } from '../../support/replica.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 
@@ -47,11 +47,12 @@ test('the fullest groups are found among many, with turns of the event loop in b
     'p',
     '{match: {kinds: [ConfigMap]}, rules: [{name: r, limit: {per: [namespace], max: 10}}]}',
   );
-  const sandbox = sandboxOf([policy]);
+  const staticEngine = staticEngineOf([policy]);
   for (let serial = 0; serial < 3000; serial++)
-    for (const name of serial % 1400 === 7 ? ['a', 'b'] : ['a']) sandbox.store(configMap(`n${serial}`, name));
+    for (const name of serial % 1400 === 7 ? ['a', 'b'] : ['a'])
+      staticEngine.store(configMap(`n${serial}`, name));
 
-  const ranking = fullestGroups(sandbox.policies.rules, sandbox.inventory);
+  const ranking = fullestGroups(staticEngine.policies.rules, staticEngine.inventory);
   expect(await Promise.race([ranking, nextTurn().then(() => 'a turn')])).toBe('a turn');
   const groups = await ranking;
   expect(groups).toHaveLength(20);

@@ -7,7 +7,7 @@ import { MAX_DECIDING } from '../../../src/webhook/intake.js';
 import { startAdmissionServer } from '../../support/admission-server.js';
 import { eventually } from '../../support/eventually.js';
 import { pod } from '../../support/fixtures/objects.js';
-import { gatePolicy, requestFor, sandboxOf } from '../../support/policies.js';
+import { gatePolicy, requestFor, staticEngineOf } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 
 const policy = gatePolicy(
@@ -25,7 +25,7 @@ test('a namespace past its share of reviews and reads is shed with a retryable e
   stall.promise = new Promise((resolve) => (stall.resolve = resolve));
   let reads = 0;
   const reader = async ({ namespace }) => (namespace === 'busy' ? (reads++, stall.promise) : []);
-  const { policies, inventory } = sandboxOf([policy]);
+  const { policies, inventory } = staticEngineOf([policy]);
   let deciding = 0;
   const engine = new Engine({
     policies: () => (deciding++, policies),

@@ -8,7 +8,7 @@ import { tenantInHead } from '../../../src/webhook/tenant.js';
 import { Turns } from '../../../src/webhook/turns.js';
 import { reviewOf } from '../../support/file-mode.js';
 import { configMap, pod } from '../../support/fixtures/objects.js';
-import { requestFor, sandboxOf } from '../../support/policies.js';
+import { requestFor, staticEngineOf } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 import { NEVER, policyOf, said } from '../engine/helpers.js';
 
@@ -117,7 +117,7 @@ describe('turns', () => {
   test('the engine pauses between rules, and a pause is not counted as evaluation', async () => {
     const clock = steppedClock();
     const long = { require: [{ cel: 'lists.range(10000).all(n, true)' }, ...NEVER.require], message: 'no' };
-    const { engine } = sandboxOf([policyOf(long), policyOf(long, {}, 'q')], [], clock);
+    const { engine } = staticEngineOf([policyOf(long), policyOf(long, {}, 'q')], [], clock);
     const pacer = { checkpoint: () => nextTurn().then(() => clock.step(3000)), stop() {} };
     expect(said(await engine.validate(requestFor(pod('a', 'p')), { pacer }))).toEqual(['no', 'no']);
     expect(clock.monotonic()).toBe(6000);

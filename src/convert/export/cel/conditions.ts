@@ -39,7 +39,7 @@ export function condition(spec: ConditionSpec, setting: Setting, slack: Slack): 
     const own = spec.none === undefined ? slack : negatedSlack(slack);
     const inner = spec.path === undefined ? operandSlack(own, decisive) : own;
     const result = walk(parsePath(path), setting, {
-      fold: quantifier(decisive, setting.sheet, own, setting.loopRefusal),
+      fold: quantifier(decisive, setting.builder, own, setting.loopRefusal),
       as: spec.as,
       visit: (value) => passes(value, spec, setting, inner),
     });

@@ -1,6 +1,6 @@
 import { looselyEqual } from '../../../expression/equality.js';
 import { isList, isObject, own, type Json } from '../../../util/json.js';
-import type { Sheet } from '../vap-builder.js';
+import type { VapBuilder } from '../vap-builder.js';
 import { and, atom, binary, cel, FALSE, literal, macro, not, or, truth, type Code } from './code.js';
 import { assumed, childOf, field, holdsOf, isA, isScalar, itemAt, typeOf, type Term } from './term.js';
 
@@ -22,16 +22,16 @@ export function isAmong(code: Code, values: readonly Json[]): Code {
     : binary(code, 'in', literal([...new Set(values)]));
 }
 
-function equalsStructure(term: Term, value: Json, sheet: Sheet): Code {
+function equalsStructure(term: Term, value: Json, builder: VapBuilder): Code {
   const same = (child: Term, wanted: Json | undefined): Code =>
-    wanted === null || wanted === undefined ? not(child.present) : equalsAny(child, [wanted], sheet);
+    wanted === null || wanted === undefined ? not(child.present) : equalsAny(child, [wanted], builder);
   const there = assumed(term);
   if (isList(value)) {
     const size = binary(cel`size(${term.code})`, '==', literal(value.length));
     return and(isA(term, 'list'), size, ...value.map((item, at) => same(itemAt(there, at), item)));
   }
   const keys = Object.keys(isObject(value) ? value : {});
-  const hasNoOthers = sheet.withName('key', (key) => {
+  const hasNoOthers = builder.withName('key', (key) => {
     const isAbsent = not(childOf(term, cel`${term.code}[${key}]`).present);
     return macro(term.code, 'all', key, or(isAmong(atom(key), keys), isAbsent));
   });
@@ -39,7 +39,7 @@ function equalsStructure(term: Term, value: Json, sheet: Sheet): Code {
 }
 
 /** Whether the value is there and loosely equals one of these. */
-export function equalsAny(term: Term, values: readonly Json[], sheet: Sheet): Code {
+export function equalsAny(term: Term, values: readonly Json[], builder: VapBuilder): Code {
   const { known } = term;
   if (known)
     return truth(known.value !== undefined && values.some((value) => looselyEqual(known.value, value)));
@@ -58,7 +58,7 @@ export function equalsAny(term: Term, values: readonly Json[], sheet: Sheet): Co
     and(isA(term, 'string'), isAmong(cel`${term.code}.lowerAscii()`, words)),
     ...values
       .filter((value) => isList(value) || isObject(value))
-      .map((value) => equalsStructure(term, value, sheet)),
+      .map((value) => equalsStructure(term, value, builder)),
   );
 }
 
@@ -82,11 +82,11 @@ const isBuiltIn = ({ shapes }: Term): boolean =>
   });
 
 /** Loose equality of two values that are there. */
-export function areEqual(left: Term, right: Term, sheet: Sheet): Code {
-  if (right.known) return equalsAny(left, [right.known.value ?? null], sheet);
-  if (left.known) return areEqual(right, left, sheet);
+export function areEqual(left: Term, right: Term, builder: VapBuilder): Code {
+  if (right.known) return equalsAny(left, [right.known.value ?? null], builder);
+  if (left.known) return areEqual(right, left, builder);
   if (![left, right].some(isScalar) && ![left, right].every(isBuiltIn))
-    sheet.caveats.add(
+    builder.caveats.add(
       'where two lists or maps from the request are compared, 80 and "80" inside them differ',
     );
   const leftType = typeOf(left);

@@ -1,4 +1,4 @@
-import { Untranslatable, type Sheet } from '../vap-builder.js';
+import { Untranslatable, type VapBuilder } from '../vap-builder.js';
 import { and, atom, binary, cel, choose, FALSE, macro, not, or, TRUE, truth, type Code } from './code.js';
 
 /**
@@ -45,7 +45,7 @@ export interface Fold {
 }
 
 /** `exists` if `decisive`, else `all`. With a `refusal`, a body that can fail is refused for that reason. */
-export function quantifier(decisive: Decisive, sheet: Sheet, slack: Slack, refusal?: string): Fold {
+export function quantifier(decisive: Decisive, builder: VapBuilder, slack: Slack, refusal?: string): Fold {
   const [method, opposite] = decisive ? ['exists', 'all'] : ['all', 'exists'];
   return {
     combine(results) {
@@ -53,18 +53,18 @@ export function quantifier(decisive: Decisive, sheet: Sheet, slack: Slack, refus
       return inOrder(decisive, results, slack);
     },
     loop: ({ items, hint, isOrdered, isSingle }, body) =>
-      sheet.withName(hint, (name) => {
+      builder.withName(hint, (name) => {
         const test = body(atom(name));
         if (test === truth(!decisive) && !items.mayFail) return test;
         if (test.mayFail && refusal && !isSingle) throw new Untranslatable(refusal);
         if (!test.mayFail || isSingle || slack.includes(decisive)) return macro(items, method, name, test);
 
         if (!isOrdered)
-          sheet.caveats.add(
+          builder.caveats.add(
             "if a test decides for one entry of a map and can't be evaluated for another, either may win",
           );
         // An item decides only if none before it is an error.
-        const earlier = sheet.withName('earlier', (other) => {
+        const earlier = builder.withName('earlier', (other) => {
           const order = binary(
             cel`${items}.indexOf(${other})`,
             decisive ? '>=' : '<',

@@ -2,7 +2,7 @@ import { isPlural, parseTemplate, type PathSyntax } from '../../../expression/pa
 import { isList, isObject, type Json } from '../../../util/json.js';
 import { toText } from '../../../util/text.js';
 import type { Setting } from '../setting.js';
-import { Untranslatable, type Sheet } from '../vap-builder.js';
+import { Untranslatable, type VapBuilder } from '../vap-builder.js';
 import {
   and,
   cel,
@@ -66,7 +66,7 @@ function fillHole(path: PathSyntax, setting: Setting): Filled {
 }
 
 /** A value that is there, as a piece of text. */
-export function asText(term: Term, sheet: Sheet): Code | string {
+export function asText(term: Term, builder: VapBuilder): Code | string {
   if (term.known) return toText(term.known.value);
   if (typeOf(term) === 'string') return term.code;
   if (typeOf(term) === 'list' || typeOf(term) === 'map')
@@ -74,12 +74,12 @@ export function asText(term: Term, sheet: Sheet): Code | string {
       "a template puts a list or a map into text, and Kubernetes' CEL can't write JSON",
     );
   if (!isScalar(term))
-    sheet.caveats.add('a list or a map that a template puts into text is an evaluation error');
+    builder.caveats.add('a list or a map that a template puts into text is an evaluation error');
   return cel`string(${term.code})`;
 }
 
-export function textOf(pattern: Pattern, sheet: Sheet): Term {
-  const pieces = pattern.map((part) => (typeof part === 'string' ? part : asText(part, sheet)));
+export function textOf(pattern: Pattern, builder: VapBuilder): Term {
+  const pieces = pattern.map((part) => (typeof part === 'string' ? part : asText(part, builder)));
   return pieces.every((piece) => typeof piece === 'string')
     ? constant(pieces.join(''))
     : certain(concatenation(pieces), STRING);
@@ -95,7 +95,7 @@ export function fill(operand: Json, setting: Setting): Filled {
   if (hole) return fillHole(hole, setting);
   if (typeof operand === 'string') {
     const parts = partsOf(operand, setting);
-    return { ...textOf(parts, setting.sheet), present: allPresent(holesOf(parts)) };
+    return { ...textOf(parts, setting.builder), present: allPresent(holesOf(parts)) };
   }
   if (isList(operand)) return listFrom(operand.map((item) => fill(item, setting)));
   if (!isObject(operand)) return { ...constant(operand), present: TRUE };
@@ -108,7 +108,7 @@ export function fill(operand: Json, setting: Setting): Filled {
         Object.fromEntries(entries.map(([key, value]) => [toText(key.known?.value), value.known?.value])),
       )
     : certain(
-        dyn(mapOf(entries.map(([key, value]) => [textOf([key], setting.sheet).code, value.code]))),
+        dyn(mapOf(entries.map(([key, value]) => [textOf([key], setting.builder).code, value.code]))),
         SHAPES.map,
       );
   return { ...map, present: allPresent(entries.flat()) };
@@ -125,12 +125,12 @@ export function withOperand(operand: Json, setting: Setting, use: (value: Term) 
 
 /** Whether `test` holds of a member of an operand: of an item if it is a list, else of itself. Known members come together. */
 export function someMember(operand: Json, setting: Setting, test: (members: readonly Term[]) => Code): Code {
-  const { sheet } = setting;
+  const { builder } = setting;
   const hole = soleHole(operand);
-  const some = quantifier(true, sheet, [true, false]);
+  const some = quantifier(true, builder, [true, false]);
   if (hole && isPlural(hole) && !knownValuesAt(hole, setting)) {
     const present = walk(hole, setting, {
-      fold: quantifier(false, sheet, EXACT),
+      fold: quantifier(false, builder, EXACT),
       visit: (item) => item.present,
     });
     return ifThere(present, operand, () =>

@@ -34,7 +34,7 @@ const comparing = (value: Term, test: (there: Term) => Code): Code =>
 
 const equals: Operator = (value, operand, setting) =>
   comparing(value, (there) =>
-    withOperand(operand, setting, (other) => areEqual(there, other, setting.sheet)),
+    withOperand(operand, setting, (other) => areEqual(there, other, setting.builder)),
   );
 
 const isIn: Operator = (value, operand, setting) =>
@@ -43,8 +43,8 @@ const isIn: Operator = (value, operand, setting) =>
       const known = members.flatMap((member) => (member.known ? [member.known.value ?? null] : []));
       const others = members.filter((member) => !member.known);
       return or(
-        equalsAny(there, known, setting.sheet),
-        ...others.map((other) => areEqual(there, other, setting.sheet)),
+        equalsAny(there, known, setting.builder),
+        ...others.map((other) => areEqual(there, other, setting.builder)),
       );
     }),
   );
@@ -59,7 +59,7 @@ const textual =
   (value, operand, setting) =>
     given(isA(value, 'string'), () => {
       const tests = (isList(operand) ? operand : [operand]).map((item) =>
-        somePattern(toText(item), setting, (pattern) => test(assumed(value), pattern, setting.sheet)),
+        somePattern(toText(item), setting, (pattern) => test(assumed(value), pattern, setting.builder)),
       );
       return inOrder(true, tests, EXACT);
     });

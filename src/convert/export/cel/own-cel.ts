@@ -123,10 +123,10 @@ class Printer {
   private name(name: string): Code {
     const local = this.locals.get(name);
     if (local !== undefined) return atom(local);
-    const { sheet, params, bound } = this.setting;
+    const { builder, params, bound } = this.setting;
     // What is left is the name of a type or of a library.
     if (!ROOTS.includes(name) && !bound.has(name)) return atom(name);
-    if (name === 'params') return sheet.define('params', dyn(literal(params)));
+    if (name === 'params') return builder.define('params', dyn(literal(params)));
     const term = termNamed(name, this.setting);
     return name === 'namespace' && term.present === TRUE ? dyn(term.code) : valueOr(term, NULL);
   }
@@ -157,7 +157,7 @@ class Printer {
       return cel`${target}.${name}(${listed(args.map(this.print))})`;
     if (name !== 'map' && rest.length > 1)
       throw new Untranslatable(`its CEL uses ${name} with two variables, which Kubernetes 1.30 lacks`);
-    return this.setting.sheet.withName(first.args, (local) => {
+    return this.setting.builder.withName(first.args, (local) => {
       const inner = new Printer(this.source, this.setting, new Map(this.locals).set(first.args, local));
       return macro(target, name, local, listed(rest.map(inner.print)));
     });
@@ -178,12 +178,12 @@ export const isPerElement = (name: string, setting: Setting): boolean =>
 
 /** Variables are `dyn`, as in Tallygate: the API server would refuse to compare a string with null. */
 function variableCode(name: string, setting: Setting): Code {
-  const { sheet, view, declared } = setting;
+  const { builder, view, declared } = setting;
   const write = (): Code => withinLimit(dyn(translate(...definitionOf(name, setting))));
   if (isPerElement(name, setting)) return write();
 
   const key = `${view.isOld ? 'old' : 'new'} ${name}`;
-  const code = declared.get(key) ?? sheet.define(variableName(view, name), write());
+  const code = declared.get(key) ?? builder.define(variableName(view, name), write());
   declared.set(key, code);
   return code;
 }

@@ -89,9 +89,9 @@ const orEmpty = (term: Term, type: 'list' | 'map', otherwise = EMPTY): Code =>
   typeOf(term) === type ? valueOr(term, otherwise) : choose(isA(term, type), term.code, otherwise);
 
 /** The items of a list, or the values of a map. */
-function childrenOf(term: Term, hint: string, { sheet }: Setting): Elements {
+function childrenOf(term: Term, hint: string, { builder }: Setting): Elements {
   const isMap = isA(term, 'map');
-  const values = sheet.withName('key', (key) => {
+  const values = builder.withName('key', (key) => {
     const { present, code } = childOf(term, cel`${term.code}[${key}]`);
     return macro(term.code, 'map', key, listed(present === TRUE ? [code] : [present, code]));
   });
@@ -99,11 +99,11 @@ function childrenOf(term: Term, hint: string, { sheet }: Setting): Elements {
   return { items, hint, isOrdered: isMap === FALSE, termOf: (item) => childOf(term, item) };
 }
 
-function keysOf(term: Term, path: PathSyntax, { sheet }: Setting): Elements {
+function keysOf(term: Term, path: PathSyntax, { builder }: Setting): Elements {
   if (typeOf(term) === 'list')
     throw new Untranslatable(`${path.text} yields the positions in a list, which CEL can't`);
-  if (isA(term, 'list') !== FALSE) sheet.caveats.add(`${path.text} yields nothing for a list`);
-  const items = sheet.withName('key', (key) => {
+  if (isA(term, 'list') !== FALSE) builder.caveats.add(`${path.text} yields nothing for a list`);
+  const items = builder.withName('key', (key) => {
     const { present } = childOf(term, cel`${term.code}[${key}]`);
     const keys = orEmpty(term, 'map', atom('{}'));
     return present === TRUE ? keys : macro(keys, 'filter', key, present);
@@ -115,7 +115,7 @@ function sliceOf(
   term: Term,
   { from = 0, to }: StepOf<'slice'>,
   path: PathSyntax,
-  { sheet }: Setting,
+  { builder }: Setting,
 ): Elements {
   const isFromEnd = from < 0;
   const end = to ?? (isFromEnd ? 0 : Infinity);
@@ -125,7 +125,7 @@ function sliceOf(
     );
   const offsets = Array.from({ length: Math.max(0, end - from) }, (_, at) => Math.abs(from + at));
   const size = cel`size(${term.code})`;
-  const items = sheet.withName('at', (at) =>
+  const items = builder.withName('at', (at) =>
     macro(
       literal(offsets),
       'filter',
@@ -138,11 +138,15 @@ function sliceOf(
   return { items, hint: 'at', isOrdered: true, termOf };
 }
 
-function filtered(elements: Elements, { field: keys, test }: StepOf<'filter'>, { sheet }: Setting): Elements {
-  const items = sheet.withName(elements.hint, (name) => {
+function filtered(
+  elements: Elements,
+  { field: keys, test }: StepOf<'filter'>,
+  { builder }: Setting,
+): Elements {
+  const items = builder.withName(elements.hint, (name) => {
     const found = fieldAt(elements.termOf(atom(name)), ...keys);
     const isEqual =
-      test && (test.literal === null ? not(found.present) : equalsAny(found, [test.literal], sheet));
+      test && (test.literal === null ? not(found.present) : equalsAny(found, [test.literal], builder));
     return macro(
       elements.items,
       'filter',

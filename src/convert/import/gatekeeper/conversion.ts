@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { PolicySpec } from '../../../policy/schema.js';
-import type { Place } from '../../../util/errors.js';
+import type { FieldPath } from '../../../util/errors.js';
 import { isList, isObject, type Json, type Value } from '../../../util/json.js';
 
 /** What one Gatekeeper object becomes. */
@@ -14,7 +14,7 @@ export interface Conversion {
 export class Unconvertible extends Error {
   constructor(
     message: string,
-    readonly place: Place = [],
+    readonly place: FieldPath = [],
   ) {
     super(message);
   }
@@ -31,7 +31,7 @@ function withoutNulls(value: Value): Value {
 export function parsed<Schema extends z.ZodType>(
   schema: Schema,
   value: Value,
-  place: Place,
+  place: FieldPath,
 ): z.infer<Schema> {
   const result = schema.safeParse(withoutNulls(value ?? {}));
   if (result.success) return result.data;

@@ -3,7 +3,7 @@ import { builtinCatalog } from '../../../k8s/builtins.js';
 import { kindOf } from '../../../k8s/kinds.js';
 import { compilePolicy, describeDiagnostic } from '../../../policy/compile.js';
 import { API_VERSION, type PolicySpec } from '../../../policy/schema.js';
-import { formatPlace, type Place } from '../../../util/errors.js';
+import { formatFieldPath, type FieldPath } from '../../../util/errors.js';
 import {
   deepEqual,
   fingerprint,
@@ -40,9 +40,9 @@ const ADVICE = new Map([
 const isGatekeepers = ({ value }: SourceDocument): boolean => kindOf(value).group.endsWith('.gatekeeper.sh');
 const givenName = ({ value }: SourceDocument): string => textAt(value, 'metadata', 'name') ?? '';
 
-function remark(document: SourceDocument, text: string, place: Place = []): string {
+function remark(document: SourceDocument, text: string, place: FieldPath = []): string {
   const subject = `${kindOf(document.value).kind || 'the document'} ${givenName(document)}`.trim();
-  return [formatLocation(document.locate(place)), subject, formatPlace(place), text]
+  return [formatLocation(document.locate(place)), subject, formatFieldPath(place), text]
     .filter(Boolean)
     .join(': ');
 }
@@ -103,7 +103,7 @@ function finish(name: string, kind: string, spec: PolicySpec): { policy: JsonObj
     throw new Unconvertible(`its GatePolicy would not compile: ${errors.join('; ')}`);
   }
   // Gatekeeper doesn't judge a scale as its workload.
-  if (value.rules.some(({ routes }) => routes.some(({ lens }) => lens === 'scale')))
+  if (value.rules.some(({ routes }) => routes.some(({ viewKind }) => viewKind === 'scale')))
     return finish(name, kind, { ...spec, match: { ...spec.match, followScale: false } });
   return { policy, warnings: diagnostics.map(({ message }) => message) };
 }

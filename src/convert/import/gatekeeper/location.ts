@@ -1,4 +1,4 @@
-import type { Place } from '../../../util/errors.js';
+import type { FieldPath } from '../../../util/errors.js';
 import { Unconvertible } from './conversion.js';
 
 /** A list's item with this value under `key`; with no value, each item. */
@@ -25,7 +25,7 @@ function itemStep(key: string, value: string): ItemStep {
 }
 
 /** Reads `spec.containers[name: *].resources` or `metadata.labels."example.com/team"`. */
-export function parseLocation(text: string, place: Place): LocationStep[] {
+export function parseLocation(text: string, place: FieldPath): LocationStep[] {
   const segments = [...text.matchAll(SEGMENT)];
   const end = segments.reduce((length, [whole]) => length + whole.length, 0);
   if (end < text.length || end === 0) {

@@ -7,7 +7,7 @@ import type { HeldOn } from '../../../ledger/reserve-request.js';
 import type { Counted } from '../counting.js';
 
 /** Where a group stands when one request is decided. */
-export interface Standing {
+export interface GroupUsage {
   /** Index plus holds. */
   readonly current: Quantity;
   /** The part of `current` that is only held. */
@@ -31,13 +31,13 @@ interface Name {
 const idOf = ({ kind, namespace, name }: Name): string => `${kind}/${namespace}/${name}`;
 
 /** Reads a group's total from index plus holds. A name counts once, for the larger of its indexed and held amounts. */
-export function standingOf(
+export function groupUsageOf(
   counted: Counted<Totals>,
   { view, subject }: Scope,
   held: HeldOn,
   group: string,
   self?: Name & { amount: Quantity },
-): Standing {
+): GroupUsage {
   const indexedAmount = ({ kind, namespace, name }: Name): Quantity => {
     const plan = counted.plans.get(kind);
     const object = plan && view.stored(plan, namespace, name);

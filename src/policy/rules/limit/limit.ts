@@ -15,9 +15,9 @@ import { formatLike, formatQuantity, ONE, parseQuantity, type Quantity } from '.
 import { NOTHING_HELD } from '../../../ledger/reserve-request.js';
 import { EvaluationError, UnavailableError } from '../../../util/errors.js';
 import { quote } from '../../../util/text.js';
-import { defineRuleType, type Finding, type GroupUsage, type Tally } from '../../rule-type.js';
+import { defineRuleType, type Finding, type GroupTotals, type CountingRule } from '../../rule-type.js';
 import { compileCounting, countingFields, forIndex, groupLabel } from '../counting.js';
-import { amountIn, standingOf, type Standing } from './group-usage.js';
+import { amountIn, groupUsageOf, type GroupUsage } from './group-usage.js';
 import { limitMessage } from './message.js';
 import { asCreated, compilePodStates } from './pod-states.js';
 
@@ -101,7 +101,7 @@ export const limit = defineRuleType({
     const finding = (
       scope: Scope,
       group: string,
-      standing: Standing,
+      standing: GroupUsage,
       { amount: max, format }: Maximum,
     ): Finding => ({
       message: message
@@ -109,7 +109,7 @@ export const limit = defineRuleType({
         : limitMessage(spec, { kinds, group, standing, max, format }),
     });
 
-    const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupUsage => {
+    const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupTotals => {
       const maximum = (): Maximum | undefined => {
         try {
           return maxOf(new Scope(new Subject({ object: totals[0]?.sample ?? {} }, { view })));
@@ -126,10 +126,10 @@ export const limit = defineRuleType({
       };
     };
 
-    const tally: Tally = {
+    const tally: CountingRule = {
       ...counted.facts,
 
-      contest(given, { operation, before }, kind) {
+      checkFor(given, { operation, before }, kind) {
         if (operation !== 'CREATE' && operation !== 'UPDATE') return undefined;
         const { object } = given.subject;
         const scope = operation === 'CREATE' && sameKind(kind, POD) ? given.about(asCreated(object)) : given;
@@ -143,12 +143,12 @@ export const limit = defineRuleType({
         const amount = raises ? share.amount : 0n;
         const self = { kind: groupKind(kind), namespace: namespaceOf(object), name: nameOf(object), amount };
         return {
-          claims: raises ? [{ tally: counted.id, slot: group, value: formatQuantity(amount) }] : [],
+          claims: raises ? [{ counter: counted.id, slot: group, value: formatQuantity(amount) }] : [],
           prepare() {
             const max = maxOf(scope);
             const { format } = max;
             return (held) => {
-              const standing = standingOf(counted, scope, held, group, self);
+              const standing = groupUsageOf(counted, scope, held, group, self);
               scope.notes?.push(
                 `${groupLabel(group)} has ${format(standing.current)}, this adds ${format(standing.added)}, the maximum is ${format(max.amount)}`,
               );
@@ -164,7 +164,7 @@ export const limit = defineRuleType({
         const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
         const group = share?.group ?? counting.groupOf(scope);
         if (group === undefined) return [];
-        const standing = standingOf(counted, scope, NOTHING_HELD, group);
+        const standing = groupUsageOf(counted, scope, NOTHING_HELD, group);
         if (standing.current === 0n) return [];
         const max = maxOf(scope);
         return standing.current > max.amount

@@ -1,7 +1,7 @@
 import type { KindRef } from '../../../k8s/kinds.js';
 import type { Quantity } from '../../../k8s/quantity.js';
 import { groupLabel } from '../counting.js';
-import type { Standing } from './group-usage.js';
+import type { GroupUsage } from './group-usage.js';
 
 interface Counting {
   readonly per?: readonly string[];
@@ -12,7 +12,7 @@ interface Counting {
 interface Facts {
   readonly kinds: readonly KindRef[];
   readonly group: string;
-  readonly standing: Standing;
+  readonly standing: GroupUsage;
   readonly max: Quantity;
   readonly format: (amount: Quantity) => string;
 }

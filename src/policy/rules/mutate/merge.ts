@@ -1,6 +1,6 @@
 import type { Shape } from '../../../k8s/builtins.js';
 import { parseQuantity } from '../../../k8s/quantity.js';
-import type { Place } from '../../../util/errors.js';
+import type { FieldPath } from '../../../util/errors.js';
 import {
   deepEqual,
   isList,
@@ -18,7 +18,7 @@ export { checkShape, shapeAt } from './shape.js';
 /** Where a merge has got to, and whether it may replace what is there. */
 interface Position {
   readonly shape: Shape | undefined;
-  readonly place: Place;
+  readonly place: FieldPath;
   readonly overwrite: boolean;
 }
 
@@ -26,7 +26,7 @@ interface Position {
  * Sets `fields` in `target`; a null removes a field. What does not change keeps its identity.
  * `place` is where `target` is in its object, for errors.
  */
-export function merge(target: Value, fields: Json, shape: Shape | undefined, place: Place = []): Json {
+export function merge(target: Value, fields: Json, shape: Shape | undefined, place: FieldPath = []): Json {
   return mergeValue(target, fields, { shape, place, overwrite: true });
 }
 
@@ -35,7 +35,7 @@ export function applyDefaults(
   target: Value,
   fields: Json,
   shape: Shape | undefined,
-  place: Place = [],
+  place: FieldPath = [],
 ): Json {
   return mergeValue(target, fields, { shape, place, overwrite: false });
 }

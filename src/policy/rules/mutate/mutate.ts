@@ -8,7 +8,7 @@ import { compileMessage, compileValue } from '../../../expression/template.js';
 import { objectMetaShape, shapeOf, type Shape } from '../../../k8s/builtins.js';
 import type { KindRef } from '../../../k8s/kinds.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
-import { EvaluationError, type Place } from '../../../util/errors.js';
+import { EvaluationError, type FieldPath } from '../../../util/errors.js';
 import { isList, isObject, type Json, type JsonObject, type Value } from '../../../util/json.js';
 import { quote, truncate } from '../../../util/text.js';
 import { defineRuleType, type Finding, type ForEach } from '../../rule-type.js';
@@ -32,7 +32,7 @@ const CUSTOM_RESOURCE: Shape = { type: 'object', fields: new Map([['metadata', o
 const shapeOfKind = (kind: KindRef): Shape => shapeOf(kind) ?? CUSTOM_RESOURCE;
 
 /** `copies` are lists that this mutation made and nothing else holds: 3,000 edits must not copy a list 3,000 times. */
-function replaceAt(base: Value, [step, ...rest]: Place, value: Json, copies?: WeakSet<object>): Json {
+function replaceAt(base: Value, [step, ...rest]: FieldPath, value: Json, copies?: WeakSet<object>): Json {
   if (step === undefined) return value;
   const inner = replaceAt(valueAtPlace(base, [step]), rest, value, copies);
   if (typeof step === 'string') return { ...(isObject(base) ? base : {}), [step]: inner };
@@ -45,7 +45,7 @@ function replaceAt(base: Value, [step, ...rest]: Place, value: Json, copies?: We
 }
 
 /** Changes the value at one place of the object. */
-type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: Place) => Value;
+type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: FieldPath) => Value;
 
 function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
   const setting = (field: 'merge' | 'defaults', fields: JsonObject, set: typeof merge): Edit => {
@@ -67,7 +67,7 @@ function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
   ];
 }
 
-function placesOf({ path }: ForEach, scope: Scope): Place[] {
+function placesOf({ path }: ForEach, scope: Scope): FieldPath[] {
   return path.locate(scope).map(({ place }) => {
     if (!place) throw new EvaluationError(`${path.text} is not a part of the object`);
     return place;

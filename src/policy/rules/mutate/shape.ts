@@ -1,6 +1,6 @@
 import type { ScalarShape, Shape } from '../../../k8s/builtins.js';
 import { parseQuantity } from '../../../k8s/quantity.js';
-import { EvaluationError, formatPlace, type Place } from '../../../util/errors.js';
+import { EvaluationError, formatFieldPath, type FieldPath } from '../../../util/errors.js';
 import { isList, isObject, own, type Json, type Value } from '../../../util/json.js';
 
 // A patched object that the API server can't decode is a 500 whatever the failure policy, so types are checked here.
@@ -27,7 +27,7 @@ export function childShape(shape: Shape | undefined, step: string | number): Sha
 }
 
 /** The shape of what is at `place`; undefined where the schema has no such place. */
-export const shapeAt = (shape: Shape | undefined, place: Place): Shape | undefined =>
+export const shapeAt = (shape: Shape | undefined, place: FieldPath): Shape | undefined =>
   place.reduce(childShape, shape);
 
 const isInt32 = (value: Json): boolean => typeof value === 'number' && (value | 0) === value;
@@ -79,10 +79,12 @@ function describe(value: Json): string {
 }
 
 /** Checks the type of `value` itself, not of what it contains. */
-export function requireType(value: Json, shape: Shape | undefined, place: Place): void {
+export function requireType(value: Json, shape: Shape | undefined, place: FieldPath): void {
   const wanted = shape && value !== null ? unmet(value, shape) : undefined;
   if (wanted === undefined) return;
-  throw new EvaluationError(`${formatPlace(place) || 'the value'} must be ${wanted}, not ${describe(value)}`);
+  throw new EvaluationError(
+    `${formatFieldPath(place) || 'the value'} must be ${wanted}, not ${describe(value)}`,
+  );
 }
 
 /** Converts what YAML authors leave unquoted, and what templates read from annotations, to the schema's type. */
@@ -100,7 +102,12 @@ export function coerce(value: Json, shape: Shape | undefined): Json {
 }
 
 /** Throws an EvaluationError if a part of `after` that `before` does not share has the wrong type. */
-export function checkShape(before: Value, after: Value, shape: Shape | undefined, place: Place = []): void {
+export function checkShape(
+  before: Value,
+  after: Value,
+  shape: Shape | undefined,
+  place: FieldPath = [],
+): void {
   if (before === after || after === undefined || !shape || shape.type === 'any') return;
   requireType(after, shape, place);
   if (isList(after)) {

@@ -11,7 +11,7 @@ import { digest } from '../../../ledger/hold.js';
 import { NOTHING_HELD, type HeldOn } from '../../../ledger/reserve-request.js';
 import { canonical, isList } from '../../../util/json.js';
 import { quote } from '../../../util/text.js';
-import { defineRuleType, type Finding, type Tally } from '../../rule-type.js';
+import { defineRuleType, type Finding, type CountingRule } from '../../rule-type.js';
 import { compileCounting, countingFields, forIndex } from '../counting.js';
 import { COMPARISONS, type KeySlots } from './keys.js';
 
@@ -38,20 +38,20 @@ const schema = z
   .describe('One owner for each key.');
 
 /** Everything that one object claims. Slots are `group` followed by a key's own. */
-interface Stake {
+interface ClaimedKeys {
   readonly group: string;
   readonly owner: string;
   /** By identity. */
   readonly keys: ReadonlyMap<string, KeySlots & Located>;
 }
 
-const occupancyOf = ({ group, owner, keys }: Stake): Occupancy => ({
+const occupancyOf = ({ group, owner, keys }: ClaimedKeys): Occupancy => ({
   owner,
   slots: new Set([...keys.values()].flatMap(({ occupies }) => occupies.map((slot) => group + slot))),
 });
 
 /** The part of a stake that an earlier version of the object did not have. */
-function addedTo(stake: Stake, before: Stake | undefined): Stake {
+function addedTo(stake: ClaimedKeys, before: ClaimedKeys | undefined): ClaimedKeys {
   if (before?.group !== stake.group || before.owner !== stake.owner) return stake;
   return { ...stake, keys: new Map([...stake.keys].filter(([identity]) => !before.keys.has(identity))) };
 }
@@ -83,7 +83,7 @@ export const unique = defineRuleType({
     const message =
       setting.message && compileMessage(setting.message, setting.rule.at('message'), ['key', 'holder']);
 
-    const stakeOf = (scope: Scope, kind: KindRef): Stake | undefined => {
+    const stakeOf = (scope: Scope, kind: KindRef): ClaimedKeys | undefined => {
       const group = counting.groupOf(scope);
       if (group === undefined) return undefined;
       const keys = new Map<string, KeySlots & Located>();
@@ -101,7 +101,7 @@ export const unique = defineRuleType({
         ),
       };
     };
-    const countedStake = (scope: Scope, kind: KindRef): Stake | undefined =>
+    const countedStake = (scope: Scope, kind: KindRef): ClaimedKeys | undefined =>
       counting.includes(scope) ? stakeOf(scope, kind) : undefined;
 
     const { keys, compare = 'Exact', owner, except } = spec;
@@ -115,7 +115,7 @@ export const unique = defineRuleType({
       );
     });
 
-    const rivalFor = (slot: string, stake: Stake, scope: Scope, kind: KindRef, held: HeldOn) => {
+    const rivalFor = (slot: string, stake: ClaimedKeys, scope: Scope, kind: KindRef, held: HeldOn) => {
       const ownKind = groupKind(kind);
       const self = keyOf(scope.subject.object);
       for (const [planKind, plan] of counted.plans) {
@@ -130,7 +130,7 @@ export const unique = defineRuleType({
         .find((rival) => rival.kind !== ownKind || rival.key !== self);
     };
 
-    const conflicts = (stake: Stake, scope: Scope, kind: KindRef, held: HeldOn): Finding[] =>
+    const conflicts = (stake: ClaimedKeys, scope: Scope, kind: KindRef, held: HeldOn): Finding[] =>
       [...stake.keys.values()].flatMap(({ value, place, collidesWith }) => {
         const rival = collidesWith
           .map((slot) => rivalFor(stake.group + slot, stake, scope, kind, held))
@@ -146,10 +146,10 @@ export const unique = defineRuleType({
         };
       });
 
-    const tally: Tally = {
+    const tally: CountingRule = {
       ...counted.facts,
 
-      contest(scope, { operation, before }, kind) {
+      checkFor(scope, { operation, before }, kind) {
         const stake = operation === 'CREATE' || operation === 'UPDATE' ? stakeOf(scope, kind) : undefined;
         if (!stake) return undefined;
         const counts = counted.plans.has(groupKind(kind)) && counting.includes(scope);
@@ -162,7 +162,7 @@ export const unique = defineRuleType({
         if (judged.keys.size === 0) return undefined;
         return {
           claims: counts
-            ? [...occupancyOf(added).slots].map((slot) => ({ tally: counted.id, slot, value: added.owner }))
+            ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted.id, slot, value: added.owner }))
             : [],
           prepare: () => (held) => conflicts(judged, scope, kind, held),
         };

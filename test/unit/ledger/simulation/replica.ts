@@ -75,19 +75,19 @@ export class Replica {
 
   start(generation) {
     this.load(generation);
-    const tidy = () => {
-      this.ledger.tidy();
-      this.clock.after(this.world.tidyEvery, tidy);
+    const collectGarbage = () => {
+      this.ledger.collectGarbage();
+      this.clock.after(this.world.tidyEvery, collectGarbage);
     };
-    tidy();
+    collectGarbage();
     return this;
   }
 
   load(generation) {
     this.generation = generation;
-    const demands = generation.policies.demands('admission');
-    const extras = this.extraFields.map((fields) => ({ source: demands[0].source, fields }));
-    this.inventory.require([...demands, ...extras]);
+    const requirements = generation.policies.requirements('admission');
+    const extras = this.extraFields.map((fields) => ({ source: requirements[0].source, fields }));
+    this.inventory.require([...requirements, ...extras]);
     this.build();
   }
 
