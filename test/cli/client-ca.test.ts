@@ -2,9 +2,9 @@ import { expect, test } from '@jest/globals';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { companyCa } from '../support/company-ca.js';
+import { companyCa } from '../support/network/company-ca.js';
 import { reviewOf, serveFiles } from '../support/file-mode.js';
-import { pod } from '../support/objects.js';
+import { pod } from '../support/fixtures/objects.js';
 import { gatePolicy } from '../support/policies.js';
 
 test('--client-ca may hold an intermediate alone, and admits only its clients', async () => {

@@ -104,7 +104,7 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
   const parts = new Map<string, { route: Route; targets: Target[] }>();
   for (const route of rule.routes) {
     attempt(route.kind === '*' ? undefined : kindName(route.kind), () => {
-      const key = `${route.view} ${String(route.failsClosed)}`;
+      const key = `${route.viewKind} ${String(route.failsClosed)}`;
       const target = targetOf(route, options.catalog);
       parts.set(key, { route, targets: [...(parts.get(key)?.targets ?? []), target] });
     });
