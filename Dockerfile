@@ -1,4 +1,4 @@
-# test/cluster/distribution.test.ts replays these steps without a container engine, so keep to plain COPY and RUN.
+# test/cluster/install/distribution.test.ts replays these steps without a container engine, so keep to plain COPY and RUN.
 FROM node:24-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
