@@ -1,5 +1,6 @@
 import { toYaml } from '../../src/convert/yaml-output.js';
-import { API_GROUP, API_VERSION, exceptionSpecSchema, policySpecSchema } from '../../src/policy/schema.js';
+import { API_GROUP, API_VERSION } from '../../src/k8s/api-group.js';
+import { exceptionSpecSchema, policySpecSchema } from '../../src/policy/schema.js';
 import type { JsonObject } from '../../src/util/json.js';
 import { KEEP_UNKNOWN, structuralSchema } from './structural.js';
 

@@ -14,7 +14,7 @@ import type { Rule } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
 import type { FieldPath } from '../util/errors.js';
 import { Pacer } from '../util/pacer.js';
-import { jobsOn, whySkipped, type Job } from './jobs.js';
+import { jobsOn, type Job } from './jobs.js';
 import { isNamedAsOurs } from './report-formats.js';
 import type { Coverage, Progress, Result } from './results.js';
 import { OBJECT_DEADLINE_MS, TimeShares } from './time-shares.js';
@@ -80,7 +80,7 @@ export class Auditor {
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
     this.env = { policies, view: this.view, now: clock.now(), isOverdue };
     this.coverage = { objects: 0, skipped: [], gaps: [] };
-    for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, whySkipped(rule));
+    for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, rule.auditSkipReason ?? '');
   }
 
   get freeBytes(): number {

@@ -5,7 +5,7 @@ import type { WatchRequirement } from '../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { ALL_FIELDS, fieldsAt, unionOf, type FieldSet } from '../k8s/field-set.js';
 import { NAMESPACE, POD, sameKind, type KindRef } from '../k8s/kinds.js';
-import { requirementsWithoutRequests, type Rule } from '../policy/policy.js';
+import { requirementsWithoutRequests, type Route, type Rule } from '../policy/policy.js';
 import { OWNER_LABEL } from './report-formats.js';
 
 /** One rule's work on one kind. */
@@ -21,25 +21,32 @@ const REPORTED_FIELDS = [['uid'], ['generateName'], ['labels', OWNER_LABEL]]
   .map((steps) => fieldsAt(['metadata', ...steps]))
   .reduce(unionOf, IDENTITY_FIELDS);
 
-const mutates = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
+const mutates = ({ route }: AuditedRule): boolean => route.webhook === 'mutate';
+
+/** A hint, such as a preference for nodes, is not worth a list of what it reads. */
+const isReported = ({ capability }: Route): boolean =>
+  capability.type === 'mutate' && capability.describe !== undefined;
 
 /** What a rule and the exceptions to it need of the cluster, when it judges through `viewKind`. */
 export function requirementsOfRule(
   policies: PolicySet,
   rule: Rule,
-  viewKind: AuditedRule['viewKind'],
+  viewKind: Route['viewKind'],
 ): WatchRequirement[] {
   // A template is judged as its pod would be after mutation.
   const podMutations = viewKind === 'template' ? policies.reachedBy('mutate', POD, '', 'CREATE', '') : [];
-  return [rule, ...podMutations.map((reached) => reached.rule).filter(mutates)].flatMap((one) => [
+  return [
+    rule,
+    ...podMutations.filter(({ route }) => isReported(route)).map((reached) => reached.rule),
+  ].flatMap((one) => [
     ...requirementsWithoutRequests(one),
     ...policies.exceptionsTo(one).flatMap(({ requirements }) => requirements),
   ]);
 }
 
-function fieldsOfRule(policies: PolicySet, { rule, viewKind }: AuditedRule, kind: KindRef): FieldSet {
+function fieldsOfRule(policies: PolicySet, { rule, route }: AuditedRule, kind: KindRef): FieldSet {
   // A Namespace is also its own `namespaceObject`.
-  if (viewKind !== 'object' || mutates(rule) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
+  if (route.viewKind !== 'object' || mutates({ rule, route }) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
   return fieldsOf(policies.readsOf(rule), 'object');
 }
 
@@ -48,22 +55,16 @@ export function jobsOn(kind: Required<KindRef>, policies: PolicySet, rules: Read
   const audited = rulesAuditing(policies, kind).filter(({ rule }) => rules.has(rule));
   // Each mutation sees the last one's result, so they wait for each other.
   const mutationRequirements = audited
-    .filter(({ rule }) => mutates(rule))
-    .flatMap(({ rule, viewKind }) => requirementsOfRule(policies, rule, viewKind));
+    .filter(mutates)
+    .flatMap(({ rule, route }) => requirementsOfRule(policies, rule, route.viewKind));
   return audited.map((one) => ({
     ...one,
-    requirements: mutates(one.rule)
+    requirements: mutates(one)
       ? mutationRequirements
-      : requirementsOfRule(policies, one.rule, one.viewKind),
+      : requirementsOfRule(policies, one.rule, one.route.viewKind),
     fields: fieldsOfRule(policies, one, kind),
   }));
 }
 
 export const fieldsRead = (readers: readonly { fields: FieldSet }[]): FieldSet =>
   readers.reduce((union, { fields }) => unionOf(union, fields), REPORTED_FIELDS);
-
-/** Why a rule judges no stored object at all. */
-export function whySkipped({ auditSkipReason, behaviour }: Rule): string {
-  if (auditSkipReason) return auditSkipReason;
-  return behaviour.generation ? 'it generates objects, and judges none' : 'its runAt leaves out Background';
-}

@@ -1,5 +1,5 @@
+import { capabilityOf, type GroupTotals } from '../policy/capabilities.js';
 import { requirementsWithoutRequests, type Rule } from '../policy/policy.js';
-import type { GroupTotals } from '../policy/rule-type.js';
 import { Auditor, type AuditSettings } from './auditor.js';
 import type { Scan } from './results.js';
 
@@ -34,7 +34,7 @@ export async function measureUsage(
   scan: (auditor: Auditor) => Scan,
 ): Promise<LimitUsage[]> {
   const limits = (settings.rules ?? settings.policies.rules).filter(
-    ({ behaviour }) => behaviour.tally?.usage !== undefined,
+    (rule) => capabilityOf(rule, 'reserve')?.usage !== undefined,
   );
   const auditor = new Auditor({
     ...settings,
@@ -47,7 +47,7 @@ export async function measureUsage(
   const usageOf = (rule: Rule): LimitUsage => {
     const incomplete = auditor.obstacleTo(requirementsWithoutRequests(rule));
     if (incomplete) return { rule, groups: [], incomplete };
-    const groups = Array.from(rule.behaviour.tally?.usage?.(auditor.view) ?? [], standingOf);
+    const groups = Array.from(capabilityOf(rule, 'reserve')?.usage?.(auditor.view) ?? [], standingOf);
     groups.sort((left, right) => fullness(right) - fullness(left) || (left.group < right.group ? -1 : 1));
     return { rule, groups };
   };

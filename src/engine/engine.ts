@@ -183,7 +183,7 @@ export class Engine {
           await turn;
           overdueAt = clock.monotonic() + timeLeft;
         }
-        evaluation[webhook](rule, route);
+        evaluation.run(rule, route);
       }
       if (!view.isIncomplete) return evaluation;
       timeLeft = overdueAt - clock.monotonic();

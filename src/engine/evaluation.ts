@@ -4,9 +4,17 @@ import { anyPasses } from '../expression/unavailable.js';
 import { POD, sameKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { inWorkloadTerms } from '../k8s/workloads.js';
+import type {
+  Finding,
+  MutateCapability,
+  ReserveCapability,
+  ValidateCapability,
+  RequestContext,
+  ReservationCheck,
+} from '../policy/capabilities.js';
 import type { RequestAttributes } from '../policy/exception.js';
-import type { ViewKind, Route, Rule } from '../policy/policy.js';
-import type { ReservationCheck, Finding, RequestContext, CountingRule } from '../policy/rule-type.js';
+import type { Route, Rule } from '../policy/policy.js';
+import type { ViewKind } from '../policy/requests.js';
 import { formatFieldPath, messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
 import { skipOrDoubt, unlessDoubted, unlessUnreadable } from './doubt.js';
@@ -17,6 +25,7 @@ import { Verdict, type Explanation } from './verdict.js';
 /** A rule that has a stake in the ledger, and can be decided only against holds. */
 export interface PendingCheck {
   readonly rule: Rule;
+  readonly capability: ReserveCapability;
   readonly sight: ObjectView;
   readonly failsClosed: boolean;
   readonly claims: ReservationCheck['claims'];
@@ -25,7 +34,6 @@ export interface PendingCheck {
   readonly explanation?: Explanation;
 }
 
-type Way = Pick<Route, 'viewKind' | 'isJudged' | 'failsClosed'>;
 type Skip = [outcome: Explanation['outcome'], why: string];
 
 const notMatched = (field: string | undefined): Skip | undefined =>
@@ -75,15 +83,24 @@ export class Evaluation {
     return this.direct.subject.object;
   }
 
-  validate(rule: Rule, way: Way): void {
-    this.guarded(rule, way, (explanation) => {
-      const { judge, tally } = rule.behaviour;
+  run(rule: Rule, route: Route): void {
+    const { capability } = route;
+    if (capability.type === 'mutate') this.mutate(rule, route, capability);
+    else this.validate(rule, route, capability);
+  }
+
+  private validate(rule: Rule, route: Route, capability: ValidateCapability | ReserveCapability): void {
+    this.guarded(rule, route, (explanation) => {
       const unread =
-        (way.viewKind === 'binding' || way.viewKind === 'scale') && this.whySkippedUnread(rule, way.viewKind);
+        // A write that is not judged may still be counted, so a rule that counts always needs the object.
+        capability.type === 'validate' &&
+        (route.viewKind === 'binding' || route.viewKind === 'scale') &&
+        this.whySkippedUnread(rule, capability, route.viewKind);
       if (unread) return unread;
-      const sight = this.sight(way.viewKind, rule);
+      const sight = this.sight(route.viewKind, rule);
       if (!sight) return ['not matched', 'it has no pod template'];
-      if (tally && sight.operation !== 'AUDIT') return this.contest(rule, tally, way, sight, explanation);
+      if (capability.type === 'reserve' && sight.operation !== 'AUDIT')
+        return this.contest(rule, capability, route, sight, explanation);
 
       const { scope, requestContext } = this.enter(rule, sight, explanation);
       const { skip, doubt = sight.doubt } = skipOrDoubt(
@@ -93,20 +110,22 @@ export class Evaluation {
           this.whyForgiven(rule, sight, requestContext),
       );
       if (skip) return skip;
-      const find = (): Finding[] => judge?.(scope, requestContext) ?? tally?.audit(scope, sight.kind) ?? [];
+      const find = (): Finding[] =>
+        capability.type === 'validate'
+          ? capability.judge(scope, requestContext)
+          : capability.audit(scope, sight.kind);
       const findings = unlessDoubted(doubt, find, isEmpty);
       this.verdict.addFindings(rule, restated(findings, sight));
       return findings.length > 0 ? ['violated', ''] : undefined;
     });
   }
 
-  mutate(rule: Rule, way: Way): void {
-    this.guarded(rule, way, (explanation) => {
+  private mutate(rule: Rule, route: Route, mutation: MutateCapability): void {
+    this.guarded(rule, route, (explanation) => {
       const sight = this.direct;
-      const { mutation } = rule.behaviour;
       const { scope, requestContext } = this.enter(rule, sight, explanation);
       const { skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, requestContext));
-      if (skip || !mutation) return skip;
+      if (skip) return skip;
       const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
       const changed = unlessDoubted(doubt, () => mutation.apply(scope, sight.kind), isSame);
       if (isSame(changed)) return undefined;
@@ -127,7 +146,7 @@ export class Evaluation {
     );
   }
 
-  private guarded(rule: Rule, way: Way, run: (explanation?: Explanation) => Skip | undefined): void {
+  private guarded(rule: Rule, route: Route, run: (explanation?: Explanation) => Skip | undefined): void {
     const explanation: Explanation | undefined = this.explain
       ? { policy: rule.policy, rule: rule.name, outcome: 'passed', notes: [] }
       : undefined;
@@ -135,7 +154,7 @@ export class Evaluation {
     try {
       result = run(explanation);
     } catch (error) {
-      this.verdict.addError(rule, error, way.failsClosed);
+      this.verdict.addError(rule, error, route.failsClosed);
       result = ['error', messageOf(error)];
     }
     if (!explanation) return;
@@ -149,15 +168,23 @@ export class Evaluation {
   /** Enters a write in a rule that counts. It keeps its claims even if it can't be judged, as it may be admitted. */
   private contest(
     rule: Rule,
-    tally: CountingRule,
-    way: Way,
+    tally: ReserveCapability,
+    route: Route,
     sight: ObjectView,
     explanation?: Explanation,
   ): Skip | undefined {
     const { scope, requestContext } = this.enter(rule, sight, explanation);
     const stake = (): ReservationCheck | undefined => tally.checkFor(scope, requestContext, sight.kind);
     const enter = (claims: PendingCheck['claims'], decide?: PendingCheck['decide']): number =>
-      this.pendingChecks.push({ rule, sight, failsClosed: way.failsClosed, explanation, claims, decide });
+      this.pendingChecks.push({
+        rule,
+        capability: tally,
+        sight,
+        failsClosed: route.failsClosed,
+        explanation,
+        claims,
+        decide,
+      });
     const countOnly = (): void => {
       scope.resetBudget();
       // What can't be evaluated here is not counted by the index either.
@@ -168,7 +195,7 @@ export class Evaluation {
     let skip: Skip | undefined = ['not matched', 'it is counted, but not judged'];
     try {
       let doubt: UnavailableError | undefined;
-      if (way.isJudged)
+      if (route.isJudged)
         ({ skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, requestContext)));
       const contest = skip ? undefined : unlessDoubted(doubt, stake, () => true);
       if (contest) {
@@ -215,10 +242,11 @@ export class Evaluation {
   }
 
   /** What settles a subresource's request without the object that it belongs to, which would have to be read. */
-  private whySkippedUnread(rule: Rule, viewKind: 'binding' | 'scale'): Skip | undefined {
-    const { tally, mayRefuseNode } = rule.behaviour;
-    // A write that is not judged may still be counted.
-    if (tally) return undefined;
+  private whySkippedUnread(
+    rule: Rule,
+    { mayRefuseNode }: ValidateCapability,
+    viewKind: 'binding' | 'scale',
+  ): Skip | undefined {
     const scope = new Scope(this.direct.subject);
     const { skip } = skipOrDoubt(scope, () => notMatched(rule.match.mismatchByName(scope)));
     if (skip || viewKind === 'scale') return skip;
@@ -302,7 +330,7 @@ export class Evaluation {
       operation: 'CREATE',
     });
     for (const { rule, route } of this.policies.reachedBy('mutate', POD, '', 'CREATE', pod.subject.namespace))
-      evaluation.mutate(rule, route);
+      evaluation.run(rule, route);
     return evaluation;
   }
 }

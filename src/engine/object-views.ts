@@ -3,7 +3,7 @@ import { ALL_FIELDS } from '../k8s/field-set.js';
 import { groupKind, POD, type KindRef } from '../k8s/kinds.js';
 import { nameOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
 import { podOf, workloadOf, type Workload } from '../k8s/workloads.js';
-import type { RequestContext } from '../policy/rule-type.js';
+import type { RequestContext } from '../policy/capabilities.js';
 import { EvaluationError, type UnavailableError } from '../util/errors.js';
 import { deepEqual, dig, textAt, withValueAt } from '../util/json.js';
 

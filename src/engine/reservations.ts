@@ -35,7 +35,7 @@ export function decideChecks(pendingChecks: readonly PendingCheck[], held: Held)
 function writeOf(request: AdmissionRequest, pendingChecks: readonly PendingCheck[]): Write {
   const [{ sight }] = pendingChecks as [PendingCheck];
   const readsNamespace = pendingChecks.some(
-    ({ rule, claims }) => claims.length > 0 && rule.behaviour.tally?.readsNamespace,
+    ({ capability, claims }) => claims.length > 0 && capability.readsNamespace,
   );
   return {
     kind: groupKind(sight.kind),
@@ -48,15 +48,8 @@ function writeOf(request: AdmissionRequest, pendingChecks: readonly PendingCheck
   };
 }
 
-function kindsRead({
-  rule: {
-    behaviour: { tally },
-  },
-  decide,
-}: PendingCheck): string[] {
-  return tally && decide
-    ? [...tally.kinds.map(groupKind), ...(tally.readsNamespace ? [NAMESPACE.kind] : [])]
-    : [];
+function kindsRead({ capability: { kinds, readsNamespace }, decide }: PendingCheck): string[] {
+  return decide ? [...kinds.map(groupKind), ...(readsNamespace ? [NAMESPACE.kind] : [])] : [];
 }
 
 function byConsistency<Item>(

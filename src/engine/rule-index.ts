@@ -47,11 +47,12 @@ class LabelIndex {
 }
 
 /** A label without which the rule neither judges nor counts a request. */
-function labelNeededBy({ rule: { match, behaviour }, route }: MatchedRule): RequiredLabel | undefined {
+function labelNeededBy({ rule: { match }, route }: MatchedRule): RequiredLabel | undefined {
   // A view shows another object than the request's, and an earlier mutation may add the label.
   const seesOwnLabels = route.viewKind === 'object' && route.webhook === 'validate';
   const isNeededToCount = (label: RequiredLabel): boolean =>
-    behaviour.tally?.requiredLabels.some((other) => JSON.stringify(other) === JSON.stringify(label)) ?? true;
+    route.capability.type !== 'reserve' ||
+    route.capability.requiredLabels.some((other) => JSON.stringify(other) === JSON.stringify(label));
   return match.requiredLabels.find(
     (label) => (seesOwnLabels || label.on === 'namespace') && isNeededToCount(label),
   );
@@ -71,8 +72,10 @@ function storedNamespace({ namespace, object, env }: Subject): [KubeObject] | un
 
 const concerning = (rules: readonly Placed[], namespace: string): readonly Placed[] =>
   rules.filter(
-    ({ rule: { match, behaviour } }) =>
-      namespace === '' || match.allowsNamespace(namespace) || behaviour.tally?.countsIn(namespace),
+    ({ rule: { match }, route: { capability } }) =>
+      namespace === '' ||
+      match.allowsNamespace(namespace) ||
+      (capability.type === 'reserve' && capability.countsIn(namespace)),
   );
 
 /** The rules for one kind of request, filed by namespace and label so that other tenants' cost a request nothing. */

@@ -1,10 +1,10 @@
 import { Scope, Subject, type EvalEnv } from '../expression/scope.js';
 import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
+import { capabilityOf } from '../policy/capabilities.js';
+import { generatedBy } from '../policy/marks.js';
 import type { Route, Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
-import { GENERATED_BY } from '../policy/rules/generate.js';
-import { textAt } from '../util/json.js';
 import { Evaluation } from './evaluation.js';
 import type { PolicySet } from './policy-set.js';
 import type { Verdict } from './verdict.js';
@@ -17,7 +17,7 @@ export interface AuditEnv extends EvalEnv {
 
 export interface AuditedRule {
   readonly rule: Rule;
-  readonly viewKind: Route['viewKind'];
+  readonly route: Route;
 }
 
 /** The rules that an audit applies to stored objects of one kind and version. */
@@ -27,7 +27,7 @@ export function rulesAuditing({ rules }: PolicySet, kind: Required<KindRef>): Au
       ? isInWildcard(kind)
       : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
   return rules.flatMap((rule) =>
-    rule.audits.filter((audit) => fits(audit.kind)).map(({ viewKind }) => ({ rule, viewKind })),
+    rule.audits.filter((audit) => fits(audit.kind)).map((route) => ({ rule, route })),
   );
 }
 
@@ -43,10 +43,9 @@ function evaluationOf(subject: Subject, { policies, now }: AuditEnv): Evaluation
 /** Judges an object as it stands, and reports what each `mutate` rule would change in it. */
 export function auditObject(object: KubeObject, rules: readonly AuditedRule[], env: AuditEnv): Verdict {
   const evaluation = evaluationOf(new Subject({ object }, env), env);
-  const isMutation = ({ behaviour }: Rule): boolean => behaviour.mutation?.describe !== undefined;
-  const way = (viewKind: Route['viewKind']) => ({ viewKind, isJudged: true, failsClosed: false });
-  for (const { rule, viewKind } of rules) if (!isMutation(rule)) evaluation.validate(rule, way(viewKind));
-  for (const { rule, viewKind } of rules) if (isMutation(rule)) evaluation.mutate(rule, way(viewKind));
+  // A mutation changes what later rules see, and the others are to judge the object as it is stored.
+  for (const webhook of ['validate', 'mutate'])
+    for (const { rule, route } of rules) if (route.webhook === webhook) evaluation.run(rule, route);
   return evaluation.verdict;
 }
 
@@ -54,14 +53,17 @@ export function auditObject(object: KubeObject, rules: readonly AuditedRule[], e
 export function companionOf(object: KubeObject, rule: Rule, env: AuditEnv): KubeObject | undefined {
   // What a rule made under an earlier name is its own too.
   const isOwnWork = (other: KubeObject): boolean => {
-    const maker = textAt(other, 'metadata', 'annotations', GENERATED_BY);
-    if (!maker?.startsWith(`${rule.policy}/`)) return false;
-    return maker === rule.id || !env.policies.rules.some(({ id }) => id === maker);
+    const maker = generatedBy(other);
+    if (maker?.policy !== rule.policy) return false;
+    return (
+      maker.rule === rule.name ||
+      !env.policies.rules.some(({ policy, name }) => policy === maker.policy && name === maker.rule)
+    );
   };
   if (isOwnWork(object)) return undefined;
   const scope = new Scope(new Subject({ object }, env));
   scope.hides = isOwnWork;
   return evaluationOf(scope.subject, env).applies(rule, scope)
-    ? rule.behaviour.generation?.render(scope)
+    ? capabilityOf(rule, 'generate')?.render(scope)
     : undefined;
 }

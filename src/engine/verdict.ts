@@ -1,5 +1,5 @@
+import type { Finding } from '../policy/capabilities.js';
 import type { Rule } from '../policy/policy.js';
-import type { Finding } from '../policy/rule-type.js';
 import type { Action, Severity } from '../policy/schema.js';
 import { formatFieldPath, messageOf, UnavailableError, type FieldPath } from '../util/errors.js';
 import { truncate } from '../util/text.js';

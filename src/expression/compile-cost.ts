@@ -20,8 +20,6 @@ export const BYTES = {
   glob: 1000,
   regex: 5000,
   regexInstruction: 100,
-  /** Holding a known kind against a misspelt one. */
-  comparison: 40,
 } as const;
 
 export class TooCostlyError extends Error {}

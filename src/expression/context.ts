@@ -1,5 +1,4 @@
 import { EACH } from '../k8s/field-set.js';
-import type { KindRef } from '../k8s/kinds.js';
 import { SyntaxProblem, type FieldPath } from '../util/errors.js';
 import type { Json } from '../util/json.js';
 import { BYTES, MAX_POLICY_BYTES, TooCostlyError } from './compile-cost.js';
@@ -56,7 +55,6 @@ interface State {
   readonly variables: ReadonlyMap<string, Variable>;
   readonly diagnostics: Diagnostic[];
   readonly collectors: readonly Collector[];
-  readonly kinds: Map<string, KindRef | undefined>;
   readonly cost: { bytes: number; isFinal: boolean };
 }
 
@@ -74,7 +72,6 @@ export class Context {
       bindings: new Map(),
       variables: new Map(),
       collectors: [],
-      kinds: new Map(),
       cost: { bytes: 0, isFinal: false },
     };
     return new Context({ ...empty, place: [], params, nextSlot: ELEMENT_SLOT + 1, diagnostics });
@@ -90,11 +87,6 @@ export class Context {
 
   get variables(): ReadonlyMap<string, Variable> {
     return this.state.variables;
-  }
-
-  /** What each kind name so far, as it is written, was found to mean. */
-  get kinds(): ReadonlyMap<string, KindRef | undefined> {
-    return this.state.kinds;
   }
 
   /** Every name that a path may start with. */
@@ -189,10 +181,6 @@ export class Context {
       this.collect({ root, steps, place: this.place, ...(!opaque && detail) });
       if (root === 'variables') this.recordVariables(steps[0]);
     }
-  }
-
-  recordKind(name: string, kind: KindRef | undefined): void {
-    this.state.kinds.set(name, kind);
   }
 
   /** Takes over reads that were recorded elsewhere. */

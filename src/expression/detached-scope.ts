@@ -1,5 +1,6 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
 import type { KubeObject } from '../k8s/kube-object.js';
+import { EvaluationError } from '../util/errors.js';
 import { Scope, Subject, type EvalEnv } from './scope.js';
 
 function unreachable(): never {
@@ -22,3 +23,15 @@ export const detachedScope = (object: KubeObject, namespaceObject?: KubeObject):
 
 /** For what reads only `params`. */
 export const constantScope = (): Scope => detachedScope({});
+
+/** For an index, an object that can't be evaluated counts for nothing. Admission and audit report the error. */
+export function forIndex<Result>(read: (scope: Scope) => Result) {
+  return (object: KubeObject, namespace: KubeObject | undefined): Result | undefined => {
+    try {
+      return read(detachedScope(object, namespace));
+    } catch (error) {
+      if (error instanceof EvaluationError) return undefined;
+      throw error;
+    }
+  };
+}

@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
+import { API_GROUP } from '../k8s/api-group.js';
 import { CRD, isCrd } from '../k8s/custom-kinds.js';
 import { kindOf } from '../k8s/kinds.js';
 import { displayNameOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
-import { API_GROUP } from '../policy/schema.js';
 import { isObject, own, textAt } from '../util/json.js';
 import { printable, quote } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';

@@ -1,11 +1,11 @@
 import { PolicySet } from '../engine/policy-set.js';
 import type { Diagnostic } from '../expression/context.js';
+import { API_GROUP } from '../k8s/api-group.js';
 import { kindOf, type KindCatalog } from '../k8s/kinds.js';
 import { nameOf } from '../k8s/kube-object.js';
 import { compilePolicy } from '../policy/compile.js';
 import { compileException, type Exception } from '../policy/exception.js';
 import type { Compiled, Policy } from '../policy/policy.js';
-import { API_GROUP } from '../policy/schema.js';
 import { formatFieldPath, InputError } from '../util/errors.js';
 import { suggestion } from '../util/suggest.js';
 import { printable } from '../util/text.js';

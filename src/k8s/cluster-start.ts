@@ -1,4 +1,4 @@
-import { API_GROUP } from '../policy/schema.js';
+import { API_GROUP } from './api-group.js';
 import type { MatchCondition } from './exempt-namespaces.js';
 import { groupKind, type KindRef } from './kinds.js';
 

@@ -72,3 +72,6 @@ export const inWorkloadTerms = (place: FieldPath, workload: Workload): FieldPath
   ...workload.templateAt,
   ...place,
 ];
+
+/** The API server discards the status of a pod that is being created. */
+export const asCreated = (pod: KubeObject): KubeObject => ({ ...pod, status: { phase: 'Pending' } });

@@ -17,7 +17,8 @@ function whyUnreached(rule: Rule, kind: Required<KindRef>, request: AdmissionReq
     outcome,
     notes: [note],
   });
-  if (rule.behaviour.generation) return because('skipped', 'generate follows watches, not requests');
+  if (rule.capabilities.every(({ type }) => type === 'controller'))
+    return because('skipped', `${rule.type} follows watches, not requests`);
   if (rule.routes.length === 0) return because('skipped', 'runAt leaves out Admission');
 
   const isForKind = ({ kind: wanted }: Route): boolean =>

@@ -7,8 +7,8 @@ import type { LiveQuery } from '../inventory/cluster-view.js';
 import { groupKind, kindOf, POD, sameKind, type KindCatalog } from '../k8s/kinds.js';
 import { keyOf, nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
+import { asCreated } from '../k8s/workloads.js';
 import { runsIn, type Phase, type Rule } from '../policy/policy.js';
-import { asCreated } from '../policy/rules/limit/pod-states.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { admit, type Outcome } from './admission.js';
 

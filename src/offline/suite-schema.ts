@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { anyObject } from '../expression/condition-schema.js';
+import { API_VERSION } from '../k8s/api-group.js';
 import { OPERATIONS } from '../k8s/review.js';
-import { API_VERSION } from '../policy/schema.js';
 
 const given = z.union([z.string().min(1), anyObject], 'must be a path, or the object itself');
 export type Given = z.infer<typeof given>;

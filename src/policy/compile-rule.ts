@@ -6,14 +6,18 @@ import { fieldsOf, readsAny, type RecordedRead } from '../expression/reads.js';
 import { isNamespace } from '../expression/scope.js';
 import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
 import { ALL_FIELDS, childOf, projectionOf, unionOf, type Projection } from '../k8s/field-set.js';
-import { POD, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { POD, sameKind, type KindRef } from '../k8s/kinds.js';
 import { isObject } from '../util/json.js';
-import { resolveKinds } from './kind-names.js';
+import { capabilityOf } from './capabilities.js';
+import type { KindBindings } from './kind-bindings.js';
 import type { Lookup } from './lookup.js';
-import { compileMatch, type Match, type PlacedMatch } from './match.js';
+import { compileMatch, type PlacedMatch } from './match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
+import { whereItRuns, whyNeedsRequest } from './phases.js';
 import type { Route, Rule } from './policy.js';
-import { admissionRoutes, auditTargets, checkCoverage, type RouteSettings } from './routes.js';
+import { Requests } from './requests.js';
+import { routesTo } from './routes.js';
+import { ruleId } from './rule-ref.js';
 import type { RuleType } from './rule-type.js';
 import { RULE_TYPE_NAMES, RULE_TYPES, type RuleTypeName } from './rules/index.js';
 import type { MatchSpec, PolicySpec, RuleSpec } from './schema.js';
@@ -23,7 +27,7 @@ import { compileVariables, type Variables } from './variables.js';
 export interface Parent {
   readonly name: string;
   readonly spec: PolicySpec;
-  readonly catalog: KindCatalog;
+  readonly bindings: KindBindings;
   readonly variables: Variables;
 }
 
@@ -37,6 +41,20 @@ function typeOf(spec: RuleSpec, context: Context): RuleTypeName | undefined {
   return type;
 }
 
+// Each type's schema has checked its own field, so what the type is given is of its own `Spec`.
+const typeNamed = (name: RuleTypeName): RuleType<unknown> => RULE_TYPES[name] as RuleType<unknown>;
+
+/** Every kind that a policy names, wherever it does. */
+export const kindNamesOf = (policy: PolicySpec): string[] => [
+  ...[policy, ...policy.rules].flatMap(({ match, variables = [] }) => [
+    ...(match?.kinds?.includes('*') ? [] : (match?.kinds ?? [])),
+    ...variables.flatMap(({ lookup }) => lookup?.kind ?? []),
+  ]),
+  ...policy.rules.flatMap((rule) =>
+    RULE_TYPE_NAMES.flatMap((name) => (rule[name] && typeNamed(name).kindNames?.(rule[name])) ?? []),
+  ),
+];
+
 /** A field of the rule's `match` that replaces the policy's. */
 const innermost = (matches: readonly PlacedMatch[], field: keyof MatchSpec): PlacedMatch | undefined =>
   matches.findLast(({ spec }) => spec[field] !== undefined);
@@ -44,14 +62,14 @@ const innermost = (matches: readonly PlacedMatch[], field: keyof MatchSpec): Pla
 function kindsOf(
   matches: readonly PlacedMatch[],
   type: RuleType<unknown>,
-  catalog: KindCatalog,
+  bindings: KindBindings,
   context: Context,
 ): readonly KindRef[] | '*' {
   const match = innermost(matches, 'kinds');
   if (match?.spec.kinds)
     return match.spec.kinds.includes('*')
       ? '*'
-      : resolveKinds(match.spec.kinds, catalog, match.context.at('kinds'));
+      : bindings.resolveAll(match.spec.kinds, match.context.at('kinds'));
   if (!type.defaultKinds)
     context.error(
       'say what the rule judges in match.kinds, on the policy or the rule: [Pod], or ["*"] for every kind',
@@ -62,7 +80,7 @@ function kindsOf(
 /** The rule's variables can read its element, and its `forEach` can read those that don't. */
 function enterRule(spec: RuleSpec, parent: Parent, start: Context) {
   const declaring = spec.forEach ? start.bindElement(spec.forEach.as, [{ root: ELEMENT, steps: [] }]) : start;
-  const variables = compileVariables(spec.variables ?? [], parent.catalog, declaring);
+  const variables = compileVariables(spec.variables ?? [], parent.bindings, declaring);
   const outside = start.withVariablesOf(variables.context);
   const lookups = new Map([...parent.variables.lookups, ...variables.lookups]);
   if (!spec.forEach) return { outside, inside: outside, lookups };
@@ -90,17 +108,6 @@ function impliedRequirements(
   return [...lookedUp, ...scaled, ...(readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [])];
 }
 
-function whyNotAudited(
-  reads: readonly RecordedRead[],
-  match: Match,
-  coverage: RouteSettings,
-): string | undefined {
-  if (readsAny(reads, 'oldObject')) return 'it reads the old object';
-  if (readsAny(reads, 'request')) return 'it reads the request';
-  if (match.needsRequester) return 'it depends on the requester';
-  return auditTargets(coverage).length === 0 ? 'it judges requests that store no object' : undefined;
-}
-
 /** The part of an object that a rule reads. A Namespace is also its own `namespaceObject`. */
 function partRead(reads: readonly RecordedRead[]): Projection {
   const fields = fieldsOf(reads, 'object');
@@ -121,59 +128,62 @@ export function bytesOfMatch(match: MatchSpec): number {
 export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule | undefined {
   const typeName = typeOf(spec, at);
   if (!typeName) return undefined;
-  // Each type's schema has checked its own field.
-  const type = RULE_TYPES[typeName] as RuleType<unknown>;
+  const type = typeNamed(typeName);
   if (spec.forEach && !type.takesForEach) at.at('forEach').error(`forEach doesn't go with ${typeName}`);
 
-  const { catalog, spec: policy } = parent;
+  const { bindings, spec: policy } = parent;
   const reads: RecordedRead[] = [];
   const { outside, inside, lookups, path } = enterRule(spec, parent, at.recordingInto(reads));
   const matches = [
     { spec: policy.match ?? {}, context: parent.variables.context.at('match').recordingInto(reads) },
     { spec: spec.match ?? {}, context: outside.at('match') },
   ];
-  const kinds = kindsOf(matches, type, catalog, at);
+  const kinds = kindsOf(matches, type, bindings, at);
   const subresources = innermost(matches, 'subresources')?.spec.subresources;
   at.spend(BYTES.rule + BYTES.route * kinds.length * (subresources?.length ?? 1));
   for (const placed of matches) at.spend(bytesOfMatch(placed.spec));
   const match = compileMatch(matches);
   const when = compileConditions(spec.when ?? [], inside.at('when'));
 
-  const id = `${parent.name}/${spec.name}`;
+  const id = ruleId({ policy: parent.name, rule: spec.name });
   const requirements: WatchRequirement[] = [];
-  const behaviour = type.compile(spec[typeName], {
+  const capabilities = type.compile(spec[typeName], {
     id,
     kinds,
-    catalog,
+    bindings,
     filters: matches,
     message: spec.message,
     rule: inside,
     context: inside.at(typeName),
-    forEach: path && { path, when },
+    forEach: spec.forEach && path && { source: spec.forEach.path, path, when },
     requirement: (requirement) => requirements.push(requirement),
   });
 
   const action = spec.action ?? policy.action ?? 'Deny';
-  const podTemplates = innermost(matches, 'podTemplates');
-  const coverage: RouteSettings = {
-    kinds,
-    subresources,
-    behaviour,
+  const podTemplates =
+    innermost(matches, 'podTemplates')?.spec.podTemplates === true && type.takesPodTemplates === true;
+  const requests = new Requests(
+    {
+      kinds,
+      subresources,
+      podTemplates,
+      operations: innermost(matches, 'operations')?.spec.operations,
+      defaultOperations: type.defaultOperations ?? ['CREATE', 'UPDATE'],
+      followScale: innermost(matches, 'followScale')?.spec.followScale !== false,
+    },
     reads,
-    catalog,
-    operations: innermost(matches, 'operations')?.spec.operations,
-    defaultOperations: type.defaultOperations ?? ['CREATE', 'UPDATE'],
-    podTemplates: podTemplates?.spec.podTemplates === true && type.takesPodTemplates === true,
-    followScale: innermost(matches, 'followScale')?.spec.followScale !== false,
-    failsClosed: action === 'Deny' && policy.failurePolicy !== 'Ignore',
-  };
-  checkCoverage(
-    coverage,
+    bindings,
     (innermost(matches, 'subresources') ?? innermost(matches, 'operations'))?.context ?? at,
+  );
+  requests.check();
+  const routes = routesTo(
+    capabilities.filter((capability) => capability.type !== 'controller'),
+    requests,
+    action === 'Deny' && policy.failurePolicy !== 'Ignore',
   );
   if (
     spec.match?.podTemplates &&
-    !(coverage.podTemplates && kinds !== '*' && kinds.some((kind) => sameKind(kind, POD)))
+    !(podTemplates && kinds !== '*' && kinds.some((kind) => sameKind(kind, POD)))
   ) {
     at.at('match', 'podTemplates').warn('podTemplates applies only to require rules on Pod');
   }
@@ -182,25 +192,17 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     kinds !== '*' && (subresources ?? []).every((name) => WHOLE_OBJECT_SUBRESOURCES.includes(name));
   warnOfImpossiblePaths(
     reads,
-    judgesWholeObjects ? [...kinds, ...(behaviour.tally?.kinds ?? [])] : [],
+    judgesWholeObjects ? [...kinds, ...(capabilityOf({ capabilities }, 'reserve')?.kinds ?? [])] : [],
     lookups,
     at,
   );
 
   const runAt = spec.runAt ?? policy.runAt ?? ['Admission', 'Background'];
-  const routes = runAt.includes('Admission') ? admissionRoutes(coverage) : [];
-  const isAudited = runAt.includes('Background') && !behaviour.generation;
-  const auditSkipReason = isAudited ? whyNotAudited(reads, match, coverage) : undefined;
-  if (behaviour.generation && (readsAny(reads, 'request', 'oldObject') || match.needsRequester)) {
-    at.error(
-      "generate follows stored objects, not requests, so it can't read request or oldObject, or exclude users",
-    );
-  } else if (auditSkipReason && !runAt.includes('Admission')) {
-    at.warn(
-      `this rule never runs: runAt leaves out Admission, and an audit skips it because ${auditSkipReason}`,
-    );
-  }
-  const forgives = behaviour.ratchets && (spec.existingViolations ?? policy.existingViolations) !== 'Deny';
+  const needsRequest = whyNeedsRequest(reads, match);
+  const work = whereItRuns(capabilities, { typeName, action, runAt, routes, needsRequest }, at);
+  const ratchets =
+    capabilityOf({ capabilities }, 'validate')?.ratchets &&
+    (spec.existingViolations ?? policy.existingViolations) !== 'Deny';
 
   return {
     policy: parent.name,
@@ -211,15 +213,13 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     action,
     kinds,
     match,
-    behaviour,
-    routes,
+    capabilities,
+    ...work,
     reads,
-    auditSkipReason,
     severity: spec.severity ?? policy.severity,
     consistency: policy.consistency ?? 'Exact',
     when: path || !spec.when?.length ? undefined : when,
-    audits: isAudited && !auditSkipReason ? auditTargets(coverage) : [],
-    requirements: [...requirements, ...impliedRequirements(reads, lookups, routes)],
-    unchangedPart: forgives && !readsAny(reads, 'oldObject', 'request') ? partRead(reads) : undefined,
+    requirements: [...requirements, ...impliedRequirements(reads, lookups, work.routes)],
+    unchangedPart: ratchets && !readsAny(reads, 'oldObject', 'request') ? partRead(reads) : undefined,
   };
 }

@@ -6,8 +6,8 @@ import { generationOf } from '../k8s/kube-object.js';
 import { formatFieldPath } from '../util/errors.js';
 import { fingerprint, objectAt, own, type Value } from '../util/json.js';
 import { counted } from '../util/text.js';
-import { compileRule } from './compile-rule.js';
-import { bareKindsIn, recordedKinds } from './kind-names.js';
+import { compileRule, kindNamesOf } from './compile-rule.js';
+import { KindBindings, recordedKinds } from './kind-bindings.js';
 import type { Compiled, Policy } from './policy.js';
 import { policySchema } from './schema.js';
 import { validateShape } from './validate-shape.js';
@@ -39,24 +39,29 @@ function worthReporting(found: readonly Diagnostic[]): Diagnostic[] {
 /** What is known of a policy or exception once its parts are compiled. */
 export type Measures = Pick<Policy, 'generation' | 'bareKinds' | 'bytes'>;
 
-/** Compiles a document of either kind. The value is kept only if nothing is an error. */
+/**
+ * Checks the shape of a policy or exception, binds the kinds that it names to the cluster's, and compiles it. The
+ * value is kept only if nothing is an error.
+ */
 export function compileDocument<Valid, Parts>(
   schema: z.ZodType<Valid>,
   document: Value,
   served: KindCatalog,
-  compileParts: (valid: Valid, catalog: KindCatalog, context: Context) => Parts,
+  kindNamesIn: (valid: Valid) => readonly string[],
+  compileParts: (valid: Valid, bindings: KindBindings, context: Context) => Parts,
 ): Compiled<Parts & Measures> {
   const found: Diagnostic[] = [];
   const valid = validateShape(schema, document, found);
   if (!valid) return { diagnostics: worthReporting(found) };
 
+  const bindings = new KindBindings(kindNamesIn(valid), served.assuming(recordedKinds(document)));
   const context = Context.start(objectAt(valid, 'spec', 'params'), found);
   let value: (Parts & Measures) | undefined;
   try {
     context.spend(BYTES_PER_CHARACTER * JSON.stringify(own(document, 'spec')).length);
-    const parts = compileParts(valid, served.assuming(recordedKinds(document)), context.at('spec'));
+    const parts = compileParts(valid, bindings, context.at('spec'));
     const generation = generationOf(document);
-    value = { ...parts, generation, bareKinds: bareKindsIn(context), bytes: context.finish() };
+    value = { ...parts, generation, bareKinds: bindings.bareKinds, bytes: context.finish() };
   } catch (error) {
     if (!(error instanceof TooCostlyError)) throw error;
     const message =
@@ -67,22 +72,28 @@ export function compileDocument<Valid, Parts>(
   return {
     value: found.some(({ severity }) => severity === 'error') ? undefined : value,
     diagnostics: worthReporting(found),
-    kindNames: [...context.kinds.keys()],
+    kindNames: bindings.names,
   };
 }
 
 /** Compiles a GatePolicy document. Its status, or else `served`, says what bare kind names mean. */
 export const compilePolicy = (document: Value, served: KindCatalog): Compiled<Policy> =>
-  compileDocument(policySchema, document, served, ({ spec, metadata: { name } }, catalog, atSpec) => {
-    const variables = compileVariables(spec.variables ?? [], catalog, atSpec);
-    const names = new Set<string>();
-    const rules = spec.rules.flatMap((rule, index) => {
-      const context = variables.context.at('rules', index);
-      if (names.has(rule.name)) {
-        context.at('name').error(`there is a rule named "${rule.name}" already; rename one`);
-      }
-      names.add(rule.name);
-      return compileRule(rule, { name, spec, catalog, variables }, context) ?? [];
-    });
-    return { name, hash: fingerprint(own(document, 'spec')), spec, rules };
-  });
+  compileDocument(
+    policySchema,
+    document,
+    served,
+    ({ spec }) => kindNamesOf(spec),
+    ({ spec, metadata: { name } }, bindings, atSpec) => {
+      const variables = compileVariables(spec.variables ?? [], bindings, atSpec);
+      const names = new Set<string>();
+      const rules = spec.rules.flatMap((rule, index) => {
+        const context = variables.context.at('rules', index);
+        if (names.has(rule.name)) {
+          context.at('name').error(`there is a rule named "${rule.name}" already; rename one`);
+        }
+        names.add(rule.name);
+        return compileRule(rule, { name, spec, bindings, variables }, context) ?? [];
+      });
+      return { name, hash: fingerprint(own(document, 'spec')), spec, rules };
+    },
+  );

@@ -10,7 +10,7 @@ import { EvaluationError } from '../util/errors.js';
 import { isList, type Value } from '../util/json.js';
 import { compileDocument, type Measures } from './compile.js';
 import { bytesOfMatch } from './compile-rule.js';
-import { resolveKinds } from './kind-names.js';
+import type { KindBindings } from './kind-bindings.js';
 import { compileMatch } from './match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
 import type { Compiled, Rule } from './policy.js';
@@ -56,7 +56,7 @@ function refuseEmptyFilters(match: ExceptionSpec['match'], context: Context): vo
 
 function compileSpec(
   spec: ExceptionSpec,
-  catalog: KindCatalog,
+  bindings: KindBindings,
   atSpec: Context,
 ): Omit<Exception, 'name' | keyof Measures> {
   const {
@@ -72,7 +72,7 @@ function compileSpec(
   context.spend(BYTES.rule + bytesOfMatch(spec.match));
   refuseEmptyFilters(spec.match, context);
   const kinds =
-    kindNames && !kindNames.includes('*') ? resolveKinds(kindNames, catalog, context.at('kinds')) : undefined;
+    kindNames && !kindNames.includes('*') ? bindings.resolveAll(kindNames, context.at('kinds')) : undefined;
   const match = compileMatch([{ spec: spec.match, context }]);
   warnOfImpossiblePaths(reads, subresources ? [] : (kinds ?? []), new Map(), context);
   const needsNamespace = (namespaces ?? excludeNamespaces ?? namespaceSelector) !== undefined;
@@ -105,7 +105,13 @@ function compileSpec(
 }
 
 export const compileException = (document: Value, served: KindCatalog): Compiled<Exception> =>
-  compileDocument(exceptionSchema, document, served, ({ spec, metadata: { name } }, catalog, context) => ({
-    name,
-    ...compileSpec(spec, catalog, context),
-  }));
+  compileDocument(
+    exceptionSchema,
+    document,
+    served,
+    ({ spec }) => spec.match.kinds ?? [],
+    ({ spec, metadata: { name } }, bindings, context) => ({
+      name,
+      ...compileSpec(spec, bindings, context),
+    }),
+  );

@@ -1,4 +1,5 @@
 import type { Context } from '../expression/context.js';
+import { forIndex } from '../expression/detached-scope.js';
 import { compilePath } from '../expression/path.js';
 import type { RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
@@ -7,7 +8,6 @@ import type { KubeObject } from '../k8s/kube-object.js';
 import { parseSelector, selects, type Requirement, type Selector } from '../k8s/selector.js';
 import { canonical, isObject, type Json, type Value } from '../util/json.js';
 import { toText } from '../util/text.js';
-import { forIndex } from './rules/counting.js';
 
 export const SEARCH_FIELDS = ['selector', 'selecting', 'by'] as const;
 

@@ -7,14 +7,14 @@ import { compileValue, MissingValueError } from '../expression/template.js';
 import { Buckets, sortedByKey } from '../inventory/buckets.js';
 import type { WatchRequirement, IndexPlan } from '../inventory/cluster-view.js';
 import { childOf, EACH, fieldsAt, NO_FIELDS, unionOf, type FieldSet } from '../k8s/field-set.js';
-import { groupKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { groupKind, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { EvaluationError } from '../util/errors.js';
 import { fingerprint, type Json, type Value } from '../util/json.js';
 import { toText } from '../util/text.js';
-import { resolveKind } from './kind-names.js';
+import type { KindBindings } from './kind-bindings.js';
 import { compileSearch, SEARCH_FIELDS, type Search } from './lookup-search.js';
-import { GENERATED_BY } from './rules/generate.js';
+import { GENERATED_BY } from './marks.js';
 
 export const lookupSchema = z.strictObject({
   kind: z.string().describe('The kind to look in.'),
@@ -74,12 +74,12 @@ function allowance(kind: KindRef, scope: Scope): (count: number) => void {
   };
 }
 
-export function compileLookup(spec: LookupSpec, catalog: KindCatalog, context: Context): Lookup {
+export function compileLookup(spec: LookupSpec, bindings: KindBindings, context: Context): Lookup {
   checkForm(spec, context);
   context.record({ root: CLUSTER, steps: [] });
-  const resolved = resolveKind(spec.kind, catalog, context.at('kind'));
+  const resolved = bindings.resolve(spec.kind, context.at('kind'));
   const kind = resolved ?? { group: '', kind: spec.kind };
-  const isNamespaced = catalog.find(kind)?.namespaced;
+  const isNamespaced = bindings.resourceOf(kind)?.namespaced;
   for (const field of ['namespace', 'inNamespaces'] as const) {
     if (isNamespaced === false && spec[field] !== undefined)
       context.at(field).error(`${groupKind(kind)} is not in a namespace; remove ${field}`);

@@ -4,27 +4,19 @@ import type { RecordedRead } from '../expression/reads.js';
 import type { WatchRequirement } from '../inventory/cluster-view.js';
 import type { Projection } from '../k8s/field-set.js';
 import type { KindGroups, KindRef } from '../k8s/kinds.js';
-import type { Operation } from '../k8s/review.js';
 import type { Consistency } from '../ledger/reserve-request.js';
+import type { AdmissionCapability, Capability, ControllerCapability } from './capabilities.js';
 import type { Match } from './match.js';
-import type { Behaviour } from './rule-type.js';
+import type { RouteTarget } from './requests.js';
 import type { RuleTypeName } from './rules/index.js';
 import type { Action, PolicySpec, RuleSpec, Severity } from './schema.js';
 
 export type Webhook = 'validate' | 'mutate';
 
-/** What a rule sees of a request: its object, or a pod or workload that is derived from it. */
-export type ViewKind = 'object' | 'template' | 'scale' | 'binding';
-
-/** One sort of request that reaches a rule. */
-export interface Route {
+/** One sort of request, and the capability of a rule that it reaches. */
+export interface Route extends RouteTarget {
   readonly webhook: Webhook;
-  readonly kind: KindRef | '*';
-  readonly subresource: string;
-  readonly operation: Operation;
-  readonly viewKind: ViewKind;
-  /** False for a write that the rule only counts. */
-  readonly isJudged: boolean;
+  readonly capability: AdmissionCapability;
   /** Whether the request is refused when the rule can't be decided, or the webhook can't be reached. */
   readonly failsClosed: boolean;
 }
@@ -43,13 +35,15 @@ export interface Rule {
   readonly match: Match;
   /** Absent under `forEach`, where the rule asks it of each element. */
   readonly when?: Condition;
-  readonly behaviour: Behaviour;
+  /** All that it can do. Its `action` and `runAt` decide which of them are in `routes`, `audits` and `controllers`. */
+  readonly capabilities: readonly Capability[];
   /** Empty for a rule that doesn't run at admission. */
   readonly routes: readonly Route[];
-  /** The kinds whose stored objects an audit judges, and through what. Empty for a rule that doesn't run there. */
-  readonly audits: readonly Pick<Route, 'kind' | 'viewKind'>[];
-  /** Why an audit can't judge by this rule, though it is meant to run there. */
+  /** The routes by which an audit judges stored objects. Empty for a rule that doesn't run there. */
+  readonly audits: readonly Route[];
+  /** Why `audits` is empty, if it is. */
   readonly auditSkipReason?: string;
+  readonly controllers: readonly ControllerCapability[];
   /** Everything that its match, conditions and messages read. */
   readonly reads: readonly RecordedRead[];
   readonly requirements: readonly WatchRequirement[];
@@ -89,11 +83,7 @@ export function runsIn(rule: Rule, phase: Phase): boolean {
     case 'audit':
       return rule.audits.length > 0;
     case 'control':
-      return (
-        rule.action === 'Deny' &&
-        (rule.behaviour.generation !== undefined ||
-          (rule.behaviour.steering !== undefined && rule.routes.length > 0))
-      );
+      return rule.controllers.length > 0;
   }
 }
 
@@ -101,7 +91,7 @@ export function runsIn(rule: Rule, phase: Phase): boolean {
 export const requirementsWithoutRequests = ({ requirements }: Rule): WatchRequirement[] =>
   requirements.filter(({ isForRequests }) => !isForRequests);
 
-/** What must be kept of the cluster for these duties, `live` demands included. */
+/** What must be kept of the cluster for these phases, `live` requirements included. */
 export const requirementsOf = (policy: Policy, ...phases: readonly Phase[]): WatchRequirement[] =>
   policy.rules.flatMap((rule) => {
     if (phases.includes('admission') && runsIn(rule, 'admission')) return rule.requirements;

@@ -1,13 +1,11 @@
 import { z } from 'zod';
 import { anyObject, boundName, conditionsSchema, pathSchema } from '../expression/condition-schema.js';
+import { API_VERSION } from '../k8s/api-group.js';
 import { OPERATIONS } from '../k8s/review.js';
 import { CONSISTENCIES } from '../ledger/reserve-request.js';
 import { filterSchema, globsSchema } from './filter.js';
 import { RULE_TYPE_NAMES, RULE_TYPES, type RuleTypeName } from './rules/index.js';
 import { variablesSchema } from './variables.js';
-
-export const API_GROUP = 'tallygate.dev';
-export const API_VERSION = `${API_GROUP}/v1alpha1`;
 
 export const ACTIONS = ['Deny', 'Warn', 'Audit'] as const;
 export type Action = (typeof ACTIONS)[number];

@@ -4,7 +4,7 @@ import { boundName } from '../expression/condition-schema.js';
 import { ELEMENT, type Context } from '../expression/context.js';
 import { readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Variable } from '../expression/scope.js';
-import type { KindCatalog } from '../k8s/kinds.js';
+import type { KindBindings } from './kind-bindings.js';
 import { compileLookup, lookupSchema, type Lookup } from './lookup.js';
 
 /** Each can read the one before, so this bounds the depth of an evaluation. */
@@ -30,7 +30,7 @@ export interface Variables {
 /** Each variable sees those before it, so there are no cycles. */
 export function compileVariables(
   specs: z.infer<typeof variablesSchema>,
-  catalog: KindCatalog,
+  bindings: KindBindings,
   outer: Context,
 ): Variables {
   let context = outer;
@@ -44,7 +44,7 @@ export function compileVariables(
     if ((spec.lookup === undefined) === (spec.cel === undefined))
       here.error('a variable has either lookup or cel');
 
-    const lookup = spec.lookup && compileLookup(spec.lookup, catalog, here.at('lookup'));
+    const lookup = spec.lookup && compileLookup(spec.lookup, bindings, here.at('lookup'));
     const cel = spec.cel === undefined ? undefined : compileCelExpression(spec.cel, here.at('cel'));
     if (lookup) lookups.set(name, lookup);
     const compute: Variable['compute'] = (scope) => (lookup ? lookup.find(scope) : cel?.evaluate(scope));

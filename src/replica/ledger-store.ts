@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { API_VERSION } from '../k8s/api-group.js';
 import { groupKind, type ApiResource, type KindCatalog } from '../k8s/kinds.js';
 import { uidOf, versionOf, type KubeObject } from '../k8s/kube-object.js';
 import { laterOf, NO_VERSION, parseVersion, type ResourceVersion } from '../k8s/resource-version.js';
@@ -13,7 +14,6 @@ import type { Contents } from '../ledger/hold-set.js';
 import type { Watches } from '../ledger/hold-tracker.js';
 import { Ledger, type LedgerStore, type Snapshot } from '../ledger/ledger.js';
 import { WriteHorizon } from '../ledger/write-horizon.js';
-import { API_VERSION } from '../policy/schema.js';
 import { dig, objectAt, textAt } from '../util/json.js';
 import { NAMES, type Installation } from './installation.js';
 

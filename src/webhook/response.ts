@@ -1,6 +1,6 @@
 import type { Verdict } from '../engine/verdict.js';
 import type { KubeObject } from '../k8s/kube-object.js';
-import { diffPatch } from '../policy/rules/mutate/diff.js';
+import { diffPatch } from '../util/json-diff.js';
 import { printable, truncate } from '../util/text.js';
 
 export interface Refusal {

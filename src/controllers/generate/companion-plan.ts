@@ -8,8 +8,8 @@ import type { Inventory } from '../../inventory/inventory.js';
 import { fieldsAt, unionOf } from '../../k8s/field-set.js';
 import { groupKind, kindOf } from '../../k8s/kinds.js';
 import { keyOf, labelsOf, nameOf, namespaceOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
-import { runsIn, type Rule } from '../../policy/policy.js';
-import { GENERATED_BY } from '../../policy/rules/generate.js';
+import { GENERATED_BY } from '../../policy/marks.js';
+import type { Rule } from '../../policy/policy.js';
 import type { Installation } from '../../replica/installation.js';
 import { messageOf } from '../../util/errors.js';
 import { anyGlob } from '../../util/glob.js';
@@ -24,7 +24,7 @@ const TRIGGER_FIELDS = ['uid', 'deletionTimestamp']
 const LIVE_READ_MS = 5000;
 
 export const generatingRules = ({ rules }: PolicySet): Rule[] =>
-  rules.filter((rule) => rule.behaviour.generation && runsIn(rule, 'control'));
+  rules.filter((rule) => rule.controllers.some(({ controller }) => controller === 'generate'));
 
 /** The objects that a `generate` rule follows, with what it and its exceptions read of them. */
 export function triggerRequirements(rule: Rule, policies: PolicySet): WatchRequirement[] {

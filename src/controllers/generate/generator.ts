@@ -15,8 +15,10 @@ import {
 import { hasStatus } from '../../kube/client/api-error.js';
 import { ObjectCache } from '../../kube/watch/object-cache.js';
 import { METADATA } from '../../kube/watch/selection.js';
+import { capabilityOf } from '../../policy/capabilities.js';
+import { GENERATED_BY, generatedBy } from '../../policy/marks.js';
 import { runsIn } from '../../policy/policy.js';
-import { GENERATED_BY } from '../../policy/rules/generate.js';
+import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import { sleep } from '../../util/clock.js';
@@ -50,10 +52,7 @@ const MAX_PER_NAMESPACE = 10_000;
 /** A policy's name and a rule's. */
 const LONGEST_MARK = 512;
 
-const makerOf = (object: KubeObject): [policy: string, rule: string] => {
-  const [policy = '', rule = ''] = (textAt(object, 'metadata', 'annotations', GENERATED_BY) ?? '').split('/');
-  return [policy, rule];
-};
+const makerOf = (object: KubeObject): RuleRef => generatedBy(object) ?? { policy: '', rule: '' };
 
 /** Changes when either the wanted object or the stored one does, but not with the stored one's status. */
 const signatureOf = (wanted: KubeObject, stored: KubeObject | undefined): string =>
@@ -140,9 +139,7 @@ export class Generator {
       ...triggerRequirements(rule, policies),
     ]);
     this.kindsRead = new Set(requirements.map(({ source }) => groupKind(source.kind)));
-    const current = rules.flatMap(({ behaviour }) =>
-      behaviour.generation ? [groupKind(behaviour.generation.kind)] : [],
-    );
+    const current = rules.flatMap((rule) => capabilityOf(rule, 'generate')?.kind ?? []).map(groupKind);
     await this.watchMade(current);
     if (this.made.size === 0) return;
 
@@ -210,7 +207,7 @@ export class Generator {
     if (last?.signature === signature && clock.monotonic() < last.retryAt) return;
 
     // The version makes this a compare-and-swap. No object is at version 1, so that one can only create.
-    const isOwn = stored !== undefined && makerOf(stored)[0] === makerOf(companion)[0];
+    const isOwn = stored !== undefined && makerOf(stored).policy === makerOf(companion).policy;
     const body = withValueAt(
       companion,
       ['metadata', 'resourceVersion'],
@@ -227,7 +224,7 @@ export class Generator {
       if (isOwn && hasStatus(error, 409)) return;
       this.attempts.set(key, { signature, retryAt: clock.monotonic() + RETRY_MS / 2 });
       if (last?.signature === signature) return;
-      const [policy, rule] = makerOf(companion);
+      const { policy, rule } = makerOf(companion);
       const fields = { policy, rule, object: key };
       if (hasStatus(error, 409)) {
         logger.info(fields, 'an object that this policy did not make has that name, and is left alone');
@@ -240,7 +237,7 @@ export class Generator {
 
   /** Only a deleted policy, or a sound evaluation of a sound one, removes anything. */
   private isUnwanted(object: KubeObject, plan: CompanionPlan): boolean {
-    const [policy, ruleName] = makerOf(object);
+    const { policy, rule: ruleName } = makerOf(object);
     const [owner] = listAt(object, 'metadata', 'ownerReferences');
     if (
       !policy ||
@@ -255,7 +252,7 @@ export class Generator {
 
     const { active, latest, obstacle } = rollout;
     if (!active || active !== latest.value || obstacle) return false;
-    const rules = active.rules.filter(({ behaviour }) => behaviour.generation);
+    const rules = active.rules.filter((rule) => capabilityOf(rule, 'generate'));
     // Under Warn or Audit a rule writes nothing, and removing is writing.
     if (rules.some((rule) => rule.name === ruleName && !runsIn(rule, 'control'))) return false;
     const isFollowed = rules.some(

@@ -1,7 +1,7 @@
+import { API_VERSION } from '../../k8s/api-group.js';
 import { hasStatus } from '../../kube/client/api-error.js';
 import { GATE_LEDGERS } from '../../kube/resources.js';
 import type { Webhook } from '../../policy/policy.js';
-import { API_VERSION } from '../../policy/schema.js';
 import { NAMES, type Installation } from '../../replica/installation.js';
 import { messageOf } from '../../util/errors.js';
 import { deepEqual } from '../../util/json.js';

@@ -1,3 +1,4 @@
+import { API_GROUP } from '../../k8s/api-group.js';
 import { isNeededToStart } from '../../k8s/cluster-start.js';
 import { exemptNames } from '../../k8s/exempt-namespaces.js';
 import type { ApiResource, KindCatalog } from '../../k8s/kinds.js';
@@ -12,7 +13,6 @@ import {
 } from '../../kube/resources.js';
 import type { Policy, Route, Webhook } from '../../policy/policy.js';
 import { isInWildcard } from '../../policy/routes.js';
-import { API_GROUP } from '../../policy/schema.js';
 import { fingerprint, listAt, textAt, type Json, type JsonObject } from '../../util/json.js';
 import { conditionsFor, fromComponents } from './match-conditions.js';
 

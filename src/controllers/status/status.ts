@@ -2,7 +2,7 @@ import type { KindGroups } from '../../k8s/kinds.js';
 import { generationOf } from '../../k8s/kube-object.js';
 import { describeDiagnostic } from '../../policy/compile.js';
 import type { Exception } from '../../policy/exception.js';
-import { recordedKinds } from '../../policy/kind-names.js';
+import { recordedKinds } from '../../policy/kind-bindings.js';
 import type { Member } from '../../replica/membership/membership.js';
 import { errorsOf } from '../../replica/policies/installed-policies.js';
 import { worstObstacle, type Rollout, type Versioned } from '../../replica/policies/rollout.js';

@@ -5,20 +5,19 @@ import { hasStatus } from '../../kube/client/api-error.js';
 import { NODES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
 import { METADATA } from '../../kube/watch/selection.js';
-import { runsIn } from '../../policy/policy.js';
-import type { Steering } from '../../policy/rule-type.js';
-import { STEERING_LABEL_PREFIX } from '../../policy/rules/placement.js';
+import type { SteeringController } from '../../policy/capabilities.js';
+import { STEERING_LABEL_PREFIX } from '../../policy/marks.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import { EvaluationError } from '../../util/errors.js';
 import { own, type JsonObject } from '../../util/json.js';
 import { WorkQueue } from '../../util/work-queue.js';
 
-const steeringsOf = ({ rules }: PolicySet): Steering[] =>
-  rules.flatMap((rule) => (runsIn(rule, 'control') ? (rule.behaviour.steering ?? []) : []));
+const steeringsOf = ({ rules }: PolicySet): SteeringController[] =>
+  rules.flatMap((rule) => rule.controllers.filter((one) => one.controller === 'steering'));
 
 /** Undefined where the rule can't be evaluated: the label stays as it is. */
-function shouldHave({ avoids }: Steering, node: KubeObject): boolean | undefined {
+function shouldHave({ avoids }: SteeringController, node: KubeObject): boolean | undefined {
   try {
     return avoids(node);
   } catch (error) {

@@ -1,7 +1,7 @@
 import type { PolicySet } from '../../engine/policy-set.js';
+import { API_GROUP } from '../../k8s/api-group.js';
 import { kindName, type KindCatalog } from '../../k8s/kinds.js';
 import type { Policy, Route, Rule } from '../../policy/policy.js';
-import { API_GROUP } from '../../policy/schema.js';
 import { fingerprint, type JsonObject } from '../../util/json.js';
 import { refuseMutatedReads } from './mutations.js';
 import { policySpecOf } from './policy-spec.js';
@@ -41,13 +41,11 @@ const API_VERSION = 'admissionregistration.k8s.io/v1';
 const DNS_SUBDOMAIN = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 const MAX_NAME_LENGTH = 253;
 
-const TYPE_REASONS: Record<Exclude<Rule['type'], 'require'>, string> = {
-  limit: 'a limit rule needs cluster state',
-  unique: 'a unique rule needs cluster state',
-  placement: 'a placement rule needs cluster state',
-  mutate: "a ValidatingAdmissionPolicy can't mutate",
-  generate: "a ValidatingAdmissionPolicy can't generate objects",
-};
+function whyNotItsType({ type, capabilities: [first] }: Rule): string {
+  if (first?.type === 'mutate') return "a ValidatingAdmissionPolicy can't mutate";
+  if (first?.type === 'controller') return `a ValidatingAdmissionPolicy can't ${first.controller} objects`;
+  return `a ${type} rule needs cluster state`;
+}
 
 const VIEW_REQUESTS = { object: undefined, template: 'pod templates', scale: 'scale', binding: 'bindings' };
 
@@ -80,7 +78,7 @@ function objectsFor(rule: Rule, name: string, spec: JsonObject): JsonObject[] {
 }
 
 function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefined {
-  if (rule.type !== 'require') return TYPE_REASONS[rule.type];
+  if (rule.type !== 'require') return whyNotItsType(rule);
   if (needsClusterState(rule.reads)) return 'it reads a lookup, which needs cluster state';
   if (rule.routes.length === 0) return 'its runAt leaves out Admission';
   const expiring = set.exceptionsTo(rule).find(({ expiresAt }) => expiresAt > now && expiresAt < Infinity);

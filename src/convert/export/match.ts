@@ -2,7 +2,7 @@ import { Context } from '../../expression/context.js';
 import { sameKind, type KindCatalog } from '../../k8s/kinds.js';
 import { parseSelector, type Selector } from '../../k8s/selector.js';
 import type { Exception } from '../../policy/exception.js';
-import { resolveKinds } from '../../policy/kind-names.js';
+import { KindBindings } from '../../policy/kind-bindings.js';
 import type { MatchSpec } from '../../policy/schema.js';
 import {
   and,
@@ -134,7 +134,7 @@ export function matchChecks(
 
 function isOfKinds(names: readonly string[] | undefined, { view }: Setting, catalog: KindCatalog): Code {
   if (!names || names.includes('*')) return TRUE;
-  const tests = resolveKinds(names, catalog, Context.start({}, [])).map((kind) => {
+  const tests = new KindBindings(names, catalog).resolveAll(names, Context.start({}, [])).map((kind) => {
     if (view.kind) return truth(sameKind(view.kind, kind));
     const plural = catalog.find({ group: kind.group, kind: kind.kind })?.plural;
     if (plural !== undefined) return isAddressedTo(view.targets, kind, plural);

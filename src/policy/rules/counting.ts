@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { pathSchema } from '../../expression/condition-schema.js';
 import type { Context } from '../../expression/context.js';
-import { detachedScope } from '../../expression/detached-scope.js';
+import { forIndex } from '../../expression/detached-scope.js';
 import { compileSinglePath } from '../../expression/path.js';
 import { CLUSTER, fieldsOf, readsAny, type RecordedRead } from '../../expression/reads.js';
 import type { Scope } from '../../expression/scope.js';
@@ -9,13 +9,13 @@ import type { Index, IndexPlan, ByteMeter } from '../../inventory/cluster-view.j
 import { IDENTITY_FIELDS } from '../../inventory/store.js';
 import { covers, fieldsAt, projectionOf, unionOf, type FieldSet } from '../../k8s/field-set.js';
 import { groupKind, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
-import type { KubeObject } from '../../k8s/kube-object.js';
-import { EvaluationError, formatFieldPath } from '../../util/errors.js';
+import { formatFieldPath } from '../../util/errors.js';
 import { canonical, fingerprint, isList, type Json } from '../../util/json.js';
 import { toText, truncate } from '../../util/text.js';
+import type { ReserveCapability } from '../capabilities.js';
 import { compileFilter, failedCheck, filterSchema, type FilterSpec, type PlacedFilter } from '../filter.js';
-import { resolveKinds } from '../kind-names.js';
-import type { RuleSetting, CountingRule } from '../rule-type.js';
+import type { Requests, RouteTarget } from '../requests.js';
+import type { RuleSetting } from '../rule-type.js';
 
 /** What `limit` and `unique` share: which objects count, and how they are grouped. */
 export const countingFields = {
@@ -39,26 +39,14 @@ export function groupLabel(group: string): string {
   return isList(parts) && parts.length > 0 ? truncate(parts.map(toText).join(', '), 253) : 'the cluster';
 }
 
-/** For an index, an object that can't be evaluated counts for nothing. Admission and audit report the error. */
-export function forIndex<Result>(read: (scope: Scope) => Result) {
-  return (object: KubeObject, namespace: KubeObject | undefined): Result | undefined => {
-    try {
-      return read(detachedScope(object, namespace));
-    } catch (error) {
-      if (error instanceof EvaluationError) return undefined;
-      throw error;
-    }
-  };
-}
-
 export interface Counted<Kept extends Index> {
   /** The same on every replica for as long as the same things are counted in the same way. */
   readonly id: string;
   /** By `groupKind`. */
   readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
   readonly facts: Pick<
-    CountingRule,
-    'kinds' | 'readsNamespace' | 'countsUpdates' | 'countsIn' | 'requiredLabels'
+    ReserveCapability,
+    'type' | 'targets' | 'kinds' | 'readsNamespace' | 'countsIn' | 'requiredLabels'
   >;
   /** Reads the object that an UPDATE replaces as the index does, so that a bad old value can be corrected. */
   previously<Result>(before: Scope, read: (scope: Scope) => Result): Result | undefined;
@@ -80,12 +68,25 @@ export interface Counting {
 
 function countedKinds(
   of: FilterSpec | undefined,
-  { kinds, catalog, context }: RuleSetting,
+  { kinds, bindings, context }: RuleSetting,
 ): readonly KindRef[] {
-  if (of?.kinds) return resolveKinds(of.kinds, catalog, context.at('of', 'kinds'));
+  if (of?.kinds) return bindings.resolveAll(of.kinds, context.at('of', 'kinds'));
   if (kinds !== '*') return kinds;
   context.error('every kind can\'t be counted; name the kinds in match.kinds or in "of"');
   return [];
+}
+
+export const countedKindNames = ({ of }: { of?: FilterSpec }): readonly string[] => of?.kinds ?? [];
+
+function countingTargets(
+  requests: Requests,
+  kinds: readonly KindRef[],
+  countsUpdates: boolean,
+): RouteTarget[] {
+  const judged = requests.matched();
+  if (!judged.some(({ operation }) => operation === 'CREATE' || operation === 'UPDATE'))
+    requests.error('this rule judges what a CREATE or UPDATE adds; put one of them in operations');
+  return [...judged, ...requests.counted(kinds, countsUpdates ? ['CREATE', 'UPDATE'] : ['CREATE'])];
 }
 
 function refuseUnindexable(reads: readonly RecordedRead[], context: Context): void {
@@ -166,10 +167,15 @@ export function compileCounting(
         return [groupKind(kind), plan] as const;
       });
       const countsNamespaces = kinds.some((kind) => sameKind(kind, NAMESPACE));
+      const countsUpdates = !covers(
+        FIXED_FIELDS,
+        countsNamespaces ? unionOf(fields, namespaceFields) : fields,
+      );
       const facts = {
+        type: 'reserve' as const,
+        targets: (requests: Requests) => countingTargets(requests, kinds, countsUpdates),
         kinds,
         readsNamespace: namespaceFields !== undefined,
-        countsUpdates: !covers(FIXED_FIELDS, countsNamespaces ? unionOf(fields, namespaceFields) : fields),
         countsIn: filter.allowsNamespace,
         requiredLabels: filter.requiredLabels,
       };

@@ -6,25 +6,23 @@ import { apiVersionOf, groupKind, kindName, kindOf, sameKind } from '../../k8s/k
 import { nameOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';
 import { EvaluationError } from '../../util/errors.js';
 import { isObject, withValueAt } from '../../util/json.js';
-import { resolveKind } from '../kind-names.js';
 import { defineRuleType } from '../rule-type.js';
 import { merge } from './mutate/merge.js';
-
-/** The annotation on a generated object that says which `policy/rule` made it. */
-export const GENERATED_BY = 'tallygate.dev/generated-by';
 
 export const generate = defineRuleType({
   schema: z
     .strictObject({ object: anyObject.describe('The companion, whose strings may hold templates.') })
     .describe('Keeps a companion object beside every matching one.'),
 
-  compile({ object }, { context: outer, catalog, kinds }) {
+  kindNames: ({ object }) => [kindName(kindOf(object))],
+
+  compile({ object }, { context: outer, bindings, kinds }) {
     const context = outer.at('object');
     const kind = kindOf(object);
     if (!kind.kind || !kind.version || `${kind.kind}${apiVersionOf(kind)}`.includes('{{')) {
       context.error('the object needs an apiVersion and a kind, without templates');
     } else {
-      resolveKind(kindName(kind), catalog, context.at('kind'));
+      bindings.resolve(kindName(kind), context.at('kind'));
     }
     if (!nameOf(object))
       context.error('the object needs a metadata.name, such as "{{ object.metadata.name }}"');
@@ -32,10 +30,22 @@ export const generate = defineRuleType({
     else if (kinds.some((trigger) => sameKind(trigger, kind)))
       outer.warn(`objects that this rule makes never trigger it, though they are of kind ${groupKind(kind)}`);
     const template = compileValue(object, context);
-    const isNamespaced = catalog.find(kind)?.namespaced !== false;
+    const isNamespaced = bindings.resourceOf(kind)?.namespaced !== false;
+    const followed = (kinds === '*' ? [] : kinds).map((trigger) => ({
+      kind: trigger,
+      namespace: '',
+      verbs: ['list', 'watch'],
+    }));
 
-    return {
-      generation: {
+    return [
+      {
+        type: 'controller',
+        controller: 'generate',
+        summary: 'generates objects',
+        permissions: [
+          ...followed,
+          { kind, namespace: '', verbs: ['list', 'watch', 'create', 'patch', 'delete'] },
+        ],
         kind,
         render(scope) {
           // Merging into nothing gives every field the type that its schema wants.
@@ -47,6 +57,6 @@ export const generate = defineRuleType({
             : made;
         },
       },
-    };
+    ];
   },
 });

@@ -14,8 +14,11 @@ import { labelsOf, type KubeObject } from '../../k8s/kube-object.js';
 import { selects } from '../../k8s/selector.js';
 import { fingerprint, listAt, own, textAt, withValueAt } from '../../util/json.js';
 import { toText } from '../../util/text.js';
+import type { Capability, Finding, MutateCapability } from '../capabilities.js';
 import { compileSelector } from '../filter.js';
-import { defineRuleType, type Behaviour, type Finding, type Mutation } from '../rule-type.js';
+import { STEERING_LABEL_PREFIX } from '../marks.js';
+import { bindingRequests, requestTo } from '../requests.js';
+import { defineRuleType } from '../rule-type.js';
 
 const avoidSchema = z
   .strictObject({
@@ -39,7 +42,6 @@ const schema = z
   })
   .describe('Keeps pods off some nodes.');
 
-export const STEERING_LABEL_PREFIX = 'avoid.tallygate.dev/';
 const PREFERENCES = ['spec', 'affinity', 'nodeAffinity', 'preferredDuringSchedulingIgnoredDuringExecution'];
 const STATUSES = ['True', 'False', 'Unknown'];
 
@@ -81,9 +83,12 @@ const steeringLabel = (ruleId: string): string =>
   `${STEERING_LABEL_PREFIX}${ruleId.replace(/[^\w.-]/g, '.').slice(0, 54)}-${fingerprint(ruleId, 8)}`;
 
 /** Preferred, not required: a label that is late or left behind must never make a pod unschedulable. */
-function preferenceAgainst(label: string): Mutation {
+function preferenceAgainst(label: string): MutateCapability {
   const term = { weight: 100, preference: { matchExpressions: [{ key: label, operator: 'DoesNotExist' }] } };
   return {
+    type: 'mutate',
+    targets: () => [requestTo(POD, '', 'CREATE')],
+    fieldsWritten: () => [['spec', 'affinity']],
     apply({ subject: { object: pod } }) {
       const terms = listAt(pod, ...PREFERENCES);
       const isSettled =
@@ -97,10 +102,10 @@ export const placement = defineRuleType({
   schema,
   defaultKinds: [POD],
 
-  compile(spec, setting): Behaviour {
+  compile(spec, setting): Capability[] {
     if (setting.kinds === '*' || !setting.kinds.every((kind) => sameKind(kind, POD))) {
       setting.context.error('placement judges pods, and their Bindings with them; set match.kinds to [Pod]');
-      return {};
+      return [];
     }
     const avoidReads: RecordedRead[] = [];
     const messageReads: RecordedRead[] = [];
@@ -136,7 +141,10 @@ export const placement = defineRuleType({
     const avoids = (node: KubeObject): boolean => objectionTo(constantScope(), node) !== undefined;
     setting.context.record({ root: 'object', steps: ['spec', 'nodeName'] });
 
-    return {
+    const validation: Capability = {
+      type: 'validate',
+      // No subresource but a Binding changes a pod's node.
+      targets: (requests) => [...requests.matched([]), ...bindingRequests('binding')],
       judge(scope, { operation, appliedBefore }): Finding[] {
         const name = textAt(scope.subject.object, 'spec', 'nodeName');
         if (!name || operation === 'DELETE' || (operation === 'UPDATE' && appliedBefore())) return [];
@@ -151,7 +159,21 @@ export const placement = defineRuleType({
         ];
       },
       mayRefuseNode: (view, name) => dependsOnPod || avoids(nodeNamed(view, name)),
-      ...(spec.steer && { steering: { label, nodes, avoids }, mutation: preferenceAgainst(label) }),
     };
+    if (!spec.steer) return [validation];
+    const permissions = [{ kind: NODE, namespace: '', verbs: ['patch'] }];
+    return [
+      validation,
+      preferenceAgainst(label),
+      {
+        type: 'controller',
+        controller: 'steering',
+        summary: 'labels nodes',
+        permissions,
+        label,
+        nodes,
+        avoids,
+      },
+    ];
   },
 });

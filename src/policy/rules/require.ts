@@ -4,7 +4,8 @@ import { ELEMENT_SLOT } from '../../expression/context.js';
 import { compileRewording, faultsOfEach } from '../../expression/failure.js';
 import type { Located, Scope } from '../../expression/scope.js';
 import type { FieldPath } from '../../util/errors.js';
-import { defineRuleType, type Finding } from '../rule-type.js';
+import type { Finding } from '../capabilities.js';
+import { defineRuleType } from '../rule-type.js';
 
 export const require = defineRuleType({
   schema: conditionsSchema.min(1).describe('Conditions that must all hold. Each that fails is a violation.'),
@@ -34,6 +35,6 @@ export const require = defineRuleType({
         },
       );
     };
-    return { judge, ratchets: true };
+    return [{ type: 'validate', targets: (requests) => requests.matched(), judge, ratchets: true }];
   },
 });

@@ -1,13 +1,9 @@
-import type { WatchSource } from '../../inventory/cluster-view.js';
 import type { NotReadyReason } from '../../inventory/feed.js';
 import { kindName, type ApiResource, type KindCatalog, type KindRef } from '../../k8s/kinds.js';
+import type { RequiredPermission } from '../../policy/capabilities.js';
 import { dig } from '../../util/json.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
-
-export interface RequiredPermission extends WatchSource {
-  readonly verbs: readonly string[];
-}
 
 export const unknownKind = (kind: KindRef): NotReadyReason => ({
   reason: 'UnknownKind',

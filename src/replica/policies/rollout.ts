@@ -1,7 +1,7 @@
 import type { NotReadyReason } from '../../inventory/feed.js';
 import type { KindCatalog } from '../../k8s/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
-import { recordedKinds } from '../../policy/kind-names.js';
+import { recordedKinds } from '../../policy/kind-bindings.js';
 import type { Compiled } from '../../policy/policy.js';
 import { deepEqual, dig, fingerprint, listAt, own } from '../../util/json.js';
 import type { PolicyRoom } from './policy-room.js';

@@ -1,8 +1,8 @@
 import { InventoryView } from '../../engine/inventory-view.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { quantityToNumber } from '../../k8s/quantity.js';
+import { capabilityOf, type GroupTotals } from '../../policy/capabilities.js';
 import { runsIn, type Rule } from '../../policy/policy.js';
-import type { GroupTotals } from '../../policy/rule-type.js';
 import { Pacer } from '../../util/pacer.js';
 
 // Groups are named by tenants' labels, so their series are capped.
@@ -28,7 +28,7 @@ async function fullestOf(rule: Rule, inventory: Inventory, pacer: Pacer): Promis
   if (rule.requirements.some((requirement) => !requirement.live && inventory.obstacle(requirement)))
     return [];
   let kept: GroupTotals[] = [];
-  for (const group of rule.behaviour.tally?.usage?.(new InventoryView(inventory)) ?? []) {
+  for (const group of capabilityOf(rule, 'reserve')?.usage?.(new InventoryView(inventory)) ?? []) {
     if (kept.push(group) === 2 * GROUPS_RANKED) kept = largest(kept);
     if (pacer.isDue) await pacer.turn();
   }
@@ -49,7 +49,7 @@ async function fullestOf(rule: Rule, inventory: Inventory, pacer: Pacer): Promis
 export async function fullestGroups(rules: readonly Rule[], inventory: Inventory): Promise<Fullness[]> {
   const pacer = new Pacer();
   let groups: Fullness[] = [];
-  for (const rule of rules.filter((one) => one.behaviour.tally?.usage && runsIn(one, 'admission'))) {
+  for (const rule of rules.filter((one) => capabilityOf(one, 'reserve')?.usage && runsIn(one, 'admission'))) {
     if (groups.push(...(await fullestOf(rule, inventory, pacer))) >= 2 * GROUPS_IN_ALL)
       groups = fullest(groups, GROUPS_IN_ALL);
     if (pacer.isDue) await pacer.turn();

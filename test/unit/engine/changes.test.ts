@@ -115,7 +115,7 @@ describe('placement', () => {
 
   test('steers by a preference, once, and not under Warn', async () => {
     const policy = avoiding(unready, 'steer: true');
-    const { steering } = policySet([policy]).rules[0].behaviour;
+    const [steering] = policySet([policy]).rules[0].controllers;
     const { object } = await mutated(policy, pod('a'));
     expect(object.spec.affinity.nodeAffinity).toEqual({
       preferredDuringSchedulingIgnoredDuringExecution: [

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
-import { diffPatch } from '../../../src/policy/rules/mutate/diff.js';
+import { diffPatch } from '../../../src/util/json-diff.js';
 import { gatePolicy } from '../../support/policies.js';
 import { make, mutated, said } from './helpers.js';
 

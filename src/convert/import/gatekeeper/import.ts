@@ -1,8 +1,9 @@
 import { formatLocation, type SourceDocument } from '../../../files/documents.js';
+import { API_VERSION } from '../../../k8s/api-group.js';
 import { builtinCatalog } from '../../../k8s/builtins.js';
 import { kindOf } from '../../../k8s/kinds.js';
 import { compilePolicy, describeDiagnostic } from '../../../policy/compile.js';
-import { API_VERSION, type PolicySpec } from '../../../policy/schema.js';
+import type { PolicySpec } from '../../../policy/schema.js';
 import { formatFieldPath, type FieldPath } from '../../../util/errors.js';
 import {
   deepEqual,

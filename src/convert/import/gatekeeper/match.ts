@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { selectorSchema, type ConditionSpec } from '../../../expression/condition-schema.js';
+import { API_GROUP } from '../../../k8s/api-group.js';
 import { builtinCatalog } from '../../../k8s/builtins.js';
 import { groupKind } from '../../../k8s/kinds.js';
 import { parseSelector } from '../../../k8s/selector.js';
 import { isInWildcard } from '../../../policy/routes.js';
-import { API_GROUP, type MatchSpec, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
+import type { MatchSpec, PolicySpec, RuleSpec } from '../../../policy/schema.js';
 import { literalText, pathStep } from './conversion.js';
 import { anyOf, includesKind, isOpen, kindConditions, listedKinds, type KindSet } from './kinds.js';
 

@@ -1,5 +1,5 @@
 import type { ConditionSpec } from '../../../expression/condition-schema.js';
-import { escapePointer } from '../../../policy/rules/mutate/patch.js';
+import { escapePointer } from '../../../util/json-patch.js';
 import type { RuleSpec } from '../../../policy/schema.js';
 import type { Json } from '../../../util/json.js';
 import { literalText, pathStep, quotedInPath } from './conversion.js';

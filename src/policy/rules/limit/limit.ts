@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { amountSchema, pathSchema } from '../../../expression/condition-schema.js';
+import { forIndex } from '../../../expression/detached-scope.js';
 import { checked, toQuantity } from '../../../expression/operators.js';
 import { compilePath, type Path } from '../../../expression/path.js';
 import { fieldsOf, type RecordedRead } from '../../../expression/reads.js';
@@ -12,14 +13,16 @@ import { projectionOf, unionOf } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import { nameOf, namespaceOf, type KubeObject } from '../../../k8s/kube-object.js';
 import { formatLike, formatQuantity, ONE, parseQuantity, type Quantity } from '../../../k8s/quantity.js';
+import { asCreated } from '../../../k8s/workloads.js';
 import { NOTHING_HELD } from '../../../ledger/reserve-request.js';
 import { EvaluationError, UnavailableError } from '../../../util/errors.js';
 import { quote } from '../../../util/text.js';
-import { defineRuleType, type Finding, type GroupTotals, type CountingRule } from '../../rule-type.js';
-import { compileCounting, countingFields, forIndex, groupLabel } from '../counting.js';
+import type { ReserveCapability, Finding, GroupTotals } from '../../capabilities.js';
+import { defineRuleType } from '../../rule-type.js';
+import { compileCounting, countedKindNames, countingFields, groupLabel } from '../counting.js';
 import { amountIn, groupUsageOf, type GroupUsage } from './group-usage.js';
 import { limitMessage } from './message.js';
-import { asCreated, compilePodStates } from './pod-states.js';
+import { compilePodStates } from './pod-states.js';
 
 const schema = z
   .strictObject({
@@ -53,6 +56,7 @@ function sumOf(path: Path, scope: Scope): Quantity {
 
 export const limit = defineRuleType({
   schema,
+  kindNames: countedKindNames,
 
   compile(spec, setting) {
     const counting = compileCounting(spec, setting, setting.filters);
@@ -126,7 +130,7 @@ export const limit = defineRuleType({
       };
     };
 
-    const tally: CountingRule = {
+    const reserve: ReserveCapability = {
       ...counted.facts,
 
       checkFor(given, { operation, before }, kind) {
@@ -183,6 +187,6 @@ export const limit = defineRuleType({
         }
       },
     };
-    return { tally };
+    return [reserve];
   },
 });

@@ -26,9 +26,6 @@ const WAITING_REASONS = [
 ];
 const STATUS_LISTS = ['containerStatuses', 'initContainerStatuses'];
 
-/** The API server discards the status of a pod that is being created. */
-export const asCreated = (pod: KubeObject): KubeObject => ({ ...pod, status: { phase: 'Pending' } });
-
 /** Whether a pod counts: it is in one of `states`, or without those, it has not finished. */
 export function compilePodStates(
   states: readonly string[] | undefined,

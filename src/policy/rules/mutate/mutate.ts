@@ -11,12 +11,15 @@ import type { KubeObject } from '../../../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../../../util/errors.js';
 import { isList, isObject, type Json, type JsonObject, type Value } from '../../../util/json.js';
 import { quote, truncate } from '../../../util/text.js';
-import { defineRuleType, type Finding, type ForEach } from '../../rule-type.js';
-import { diffPatch } from './diff.js';
+import { defineRuleType, type ForEach } from '../../rule-type.js';
+import { diffPatch } from '../../../util/json-diff.js';
 import { checkLiteral } from './literal-check.js';
 import { applyDefaults, merge } from './merge.js';
 import { compileOperation, operationSchema } from './operation.js';
-import { applyPatch, parsePointer } from './patch.js';
+import { applyPatch, parsePointer } from '../../../util/json-patch.js';
+import type { Finding } from '../../capabilities.js';
+import type { Requests, RouteTarget } from '../../requests.js';
+import { fieldsWritten } from './fields-written.js';
 import { checkShape, shapeAt } from './shape.js';
 
 const schema = z
@@ -130,6 +133,14 @@ export const mutate = defineRuleType({
       ...describeChange(scope.subject.object, changed),
       ...(message && { message: message(scope, {}) }),
     });
-    return { mutation: { apply, describe } };
+    const targets = (requests: Requests): RouteTarget[] => {
+      if (requests.match.operations?.includes('DELETE'))
+        requests.error("a DELETE can't be mutated; leave it out of this rule's operations");
+      // A Scale has only a count, so there is nothing of the workload in it to change.
+      return requests.matched(['pod edits']);
+    };
+    return [
+      { type: 'mutate', targets, apply, describe, fieldsWritten: () => fieldsWritten(spec, forEach?.source) },
+    ];
   },
 });

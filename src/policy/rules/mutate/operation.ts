@@ -3,7 +3,7 @@ import { anyValue } from '../../../expression/condition-schema.js';
 import type { Context } from '../../../expression/context.js';
 import type { Scope } from '../../../expression/scope.js';
 import { compilePatterns, compileValue } from '../../../expression/template.js';
-import { escapePointer, parsePointer, type PatchOperation } from './patch.js';
+import { escapePointer, parsePointer, type PatchOperation } from '../../../util/json-patch.js';
 
 export const operationSchema = z.strictObject({
   op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']).describe('What to do.'),

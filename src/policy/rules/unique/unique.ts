@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { anyValue, pathSchema } from '../../../expression/condition-schema.js';
+import { forIndex } from '../../../expression/detached-scope.js';
 import { checked } from '../../../expression/operators.js';
 import { compilePath, compileSinglePath } from '../../../expression/path.js';
 import type { Located, Scope } from '../../../expression/scope.js';
@@ -11,8 +12,9 @@ import { digest } from '../../../ledger/hold.js';
 import { NOTHING_HELD, type HeldOn } from '../../../ledger/reserve-request.js';
 import { canonical, isList } from '../../../util/json.js';
 import { quote } from '../../../util/text.js';
-import { defineRuleType, type Finding, type CountingRule } from '../../rule-type.js';
-import { compileCounting, countingFields, forIndex } from '../counting.js';
+import type { ReserveCapability, Finding } from '../../capabilities.js';
+import { defineRuleType } from '../../rule-type.js';
+import { compileCounting, countedKindNames, countingFields } from '../counting.js';
 import { COMPARISONS, type KeySlots } from './keys.js';
 
 const schema = z
@@ -58,6 +60,7 @@ function addedTo(stake: ClaimedKeys, before: ClaimedKeys | undefined): ClaimedKe
 
 export const unique = defineRuleType({
   schema,
+  kindNames: countedKindNames,
 
   compile(spec, setting) {
     // An excluded namespace is not judged, but its keys are taken.
@@ -146,7 +149,7 @@ export const unique = defineRuleType({
         };
       });
 
-    const tally: CountingRule = {
+    const reserve: ReserveCapability = {
       ...counted.facts,
 
       checkFor(scope, { operation, before }, kind) {
@@ -173,6 +176,6 @@ export const unique = defineRuleType({
         return stake ? conflicts(stake, scope, kind, NOTHING_HELD) : [];
       },
     };
-    return { tally };
+    return [reserve];
   },
 });

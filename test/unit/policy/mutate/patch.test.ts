@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
-import { diffPatch } from '../../../../src/policy/rules/mutate/diff.js';
+import { diffPatch } from '../../../../src/util/json-diff.js';
 import { applyDefaults, merge } from '../../../../src/policy/rules/mutate/merge.js';
-import { applyPatch, escapePointer, parsePointer } from '../../../../src/policy/rules/mutate/patch.js';
+import { applyPatch, escapePointer, parsePointer } from '../../../../src/util/json-patch.js';
 import { EvaluationError, SyntaxProblem } from '../../../../src/util/errors.js';
 
 const add = (path, value) => ({ op: 'add', path, value });

@@ -1,5 +1,5 @@
-import { isList, isObject, type Json, type JsonObject } from '../../../util/json.js';
-import { escapePointer, type PatchOperation } from './patch.js';
+import { isList, isObject, type Json, type JsonObject } from './json.js';
+import { escapePointer, type PatchOperation } from './json-patch.js';
 
 /**
  * The plain RFC 6902 patch that turns `before` into `after`. Parts that the two share are not visited,

@@ -1,5 +1,5 @@
-import { EvaluationError, SyntaxProblem } from '../../../util/errors.js';
-import { deepEqual, isIdentical, isList, isObject, type Json, type Value } from '../../../util/json.js';
+import { EvaluationError, SyntaxProblem } from './errors.js';
+import { deepEqual, isIdentical, isList, isObject, type Json, type Value } from './json.js';
 
 /** An operation of RFC 6902. */
 export type PatchOperation =
@@ -25,7 +25,7 @@ export function parsePointer(text: string): string[] {
 }
 
 /** Why an operation can't be applied; `applyPatch` adds which operation it was. */
-class Obstacle extends Error {}
+class PatchFailure extends Error {}
 
 /**
  * Applies RFC 6902, except that `add` creates missing parents and `add` to `/-` skips an equal item.
@@ -37,7 +37,7 @@ export function applyPatch(target: Json, operations: readonly PatchOperation[]):
     try {
       result = applyOperation(result, operation);
     } catch (error) {
-      if (!(error instanceof Obstacle || error instanceof SyntaxProblem)) throw error;
+      if (!(error instanceof PatchFailure || error instanceof SyntaxProblem)) throw error;
       throw new EvaluationError(`can't ${operation.op} ${operation.path || 'the object'}: ${error.message}`);
     }
   }
@@ -55,7 +55,7 @@ function applyOperation(root: Json, operation: PatchOperation): Json {
       read(root, steps);
       return update(root, steps, () => operation.value);
     case 'test':
-      if (!deepEqual(read(root, steps), operation.value)) throw new Obstacle('it has another value');
+      if (!deepEqual(read(root, steps), operation.value)) throw new PatchFailure('it has another value');
       return root;
     case 'copy':
       return add(root, steps, read(root, parsePointer(operation.from)), false);
@@ -64,7 +64,7 @@ function applyOperation(root: Json, operation: PatchOperation): Json {
       const value = read(root, from);
       if (operation.from === operation.path) return root;
       if (operation.path.startsWith(`${operation.from}/`))
-        throw new Obstacle("a value can't move into itself");
+        throw new PatchFailure("a value can't move into itself");
       return add(remove(root, from), steps, value, false);
     }
   }
@@ -84,7 +84,7 @@ function child(parent: Value, step: string): Value {
 function read(root: Json, steps: readonly string[]): Json {
   return steps.reduce<Json>((parent, step, depth) => {
     const value = child(parent, step);
-    if (value === undefined) throw new Obstacle(`${pointerTo(steps.slice(0, depth + 1))} does not exist`);
+    if (value === undefined) throw new PatchFailure(`${pointerTo(steps.slice(0, depth + 1))} does not exist`);
     return value;
   }, root);
 }
@@ -104,7 +104,8 @@ function update(node: Value, steps: readonly string[], change: (value: Value) =>
     if (step === '-' && parent.some((item) => deepEqual(item, changed))) return parent;
     return changed === old ? parent : parent.toSpliced(index, 1, changed);
   }
-  if (!isObject(parent)) throw new Obstacle(`${pointerTo(steps.slice(0, depth))} is not an object or a list`);
+  if (!isObject(parent))
+    throw new PatchFailure(`${pointerTo(steps.slice(0, depth))} is not an object or a list`);
   const changed = update(old, steps, change, depth + 1);
   return changed === old ? parent : { ...parent, [step]: changed };
 }
@@ -117,13 +118,16 @@ function indexIn(list: readonly Json[], steps: readonly string[], depth: number)
   if (step === '-') return list.length;
   if (INDEX.test(step) && Number(step) <= list.length) return Number(step);
   const pointer = pointerTo(steps.slice(0, depth));
-  throw new Obstacle(`${pointer} is a list of ${list.length}; use an index within it, or "-" for its end`);
+  throw new PatchFailure(
+    `${pointer} is a list of ${list.length}; use an index within it, or "-" for its end`,
+  );
 }
 
 function add(root: Json, steps: readonly string[], value: Json, lenient: boolean): Json {
   const last = steps.at(-1);
   const parents = steps.slice(0, -1);
-  if (!lenient && read(root, parents) === null) throw new Obstacle(`${pointerTo(parents)} does not exist`);
+  if (!lenient && read(root, parents) === null)
+    throw new PatchFailure(`${pointerTo(parents)} does not exist`);
   const parent = parents.reduce<Value>(child, root);
   if (last === undefined || !isList(parent) || (lenient && last === '-'))
     return update(root, steps, () => value);
@@ -132,7 +136,7 @@ function add(root: Json, steps: readonly string[], value: Json, lenient: boolean
 
 function remove(root: Json, steps: readonly string[]): Json {
   const last = steps.at(-1);
-  if (last === undefined) throw new Obstacle('name a field inside it');
+  if (last === undefined) throw new PatchFailure('name a field inside it');
   read(root, steps);
   return update(root, steps.slice(0, -1), (parent) =>
     isList(parent)

@@ -1,0 +1,131 @@
+import type { Scope } from '../expression/scope.js';
+import type { ClusterView, WatchRequirement, WatchSource } from '../inventory/cluster-view.js';
+import type { ReadStep } from '../k8s/field-set.js';
+import type { KindRef } from '../k8s/kinds.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import type { Quantity } from '../k8s/quantity.js';
+import type { Operation } from '../k8s/review.js';
+import type { Claim } from '../ledger/hold.js';
+import type { HeldOn } from '../ledger/reserve-request.js';
+import type { FieldPath } from '../util/errors.js';
+import type { RequiredLabel } from './filter.js';
+import type { Requests, RouteTarget } from './requests.js';
+
+/** One thing that a compiled rule does. The engine and the controllers act on these, and know no rule type. */
+export type Capability = AdmissionCapability | ControllerCapability;
+export type AdmissionCapability = ValidateCapability | ReserveCapability | MutateCapability;
+export type ControllerCapability = GenerateController | SteeringController;
+
+/** What a rule has to say against an object. Whether that denies it is up to the rule's action. */
+export interface Finding {
+  readonly message: string;
+  /** The field at fault. */
+  readonly place?: FieldPath;
+  /** Set when an audit finds the same thing from every object of a group, and should report it once. */
+  readonly group?: string;
+}
+
+export interface RequestContext {
+  /** An audit judges an object as it stands, without a request. */
+  readonly operation: Operation | 'AUDIT';
+  /** On UPDATE, the evaluation of the object that is replaced. */
+  readonly before?: Scope;
+  /** Whether the rule applied to that object too. */
+  readonly appliedBefore: () => boolean;
+}
+
+interface AtAdmission {
+  /** The requests that must reach it, given those that the rule's `match` names. */
+  targets(requests: Requests): RouteTarget[];
+}
+
+/** Judges an object by itself and by what it looks up. */
+export interface ValidateCapability extends AtAdmission {
+  readonly type: 'validate';
+  judge(scope: Scope, requestContext: RequestContext): Finding[];
+  /** An UPDATE that changes nothing that the rule reads may keep an old violation. */
+  readonly ratchets?: boolean;
+  /** Asked of a Binding. False means that no pod is kept off the node, so the pod need not be read. */
+  readonly mayRefuseNode?: (view: ClusterView, name: string) => boolean;
+}
+
+/** What a write adds to the things that a rule counts. */
+export interface ReservationCheck {
+  /** Held whether or not the write is judged. */
+  readonly claims: readonly Claim[];
+  /** Does what may need the API server, and returns the decision, which reads only indexes and holds. */
+  prepare(): (held: HeldOn) => Finding[];
+}
+
+export interface GroupTotals {
+  readonly group: string;
+  readonly total: Quantity;
+  /** Undefined if its template can't be evaluated. */
+  max(): Quantity | undefined;
+  format(amount: Quantity): string;
+}
+
+/** Decides from an index of the objects that it counts. The index lags, so it needs holds in the ledger. */
+export interface ReserveCapability extends AtAdmission {
+  readonly type: 'reserve';
+  readonly kinds: readonly KindRef[];
+  readonly readsNamespace: boolean;
+  countsIn(namespace: string): boolean;
+  /** An object without one of these counts for nothing. */
+  readonly requiredLabels: readonly RequiredLabel[];
+  checkFor(scope: Scope, requestContext: RequestContext, kind: KindRef): ReservationCheck | undefined;
+  audit(scope: Scope, kind: KindRef): Finding[];
+  usage?(view: ClusterView): Iterable<GroupTotals>;
+}
+
+/** Changes the object of a request. */
+export interface MutateCapability extends AtAdmission {
+  readonly type: 'mutate';
+  /** The object as it was given, if nothing changes. */
+  apply(scope: Scope, kind: KindRef): KubeObject;
+  /**
+   * What to report under Warn or Audit, and in an audit. Without it the change is only a hint: it is never
+   * reported, and a request goes on without it while the webhook is down.
+   */
+  describe?(scope: Scope, changed: KubeObject): Finding;
+  /** The fields that it may change, each with everything below it. */
+  fieldsWritten(): (readonly ReadStep[])[];
+}
+
+export interface RequiredPermission extends WatchSource {
+  readonly verbs: readonly string[];
+}
+
+/** Work that the elected replica does for the rule, away from any request. */
+interface InController {
+  readonly type: 'controller';
+  /** Completes "it …". */
+  readonly summary: string;
+  readonly permissions: readonly RequiredPermission[];
+}
+
+export interface GenerateController extends InController {
+  readonly controller: 'generate';
+  readonly kind: Required<KindRef>;
+  render(scope: Scope): KubeObject;
+}
+
+export interface SteeringController extends InController {
+  readonly controller: 'steering';
+  /** Kept on the avoided nodes. */
+  readonly label: string;
+  readonly nodes: WatchRequirement;
+  readonly avoids: (node: KubeObject) => boolean;
+}
+
+type Tag = AdmissionCapability['type'] | ControllerCapability['controller'];
+type Tagged<Wanted extends Tag> = Extract<Capability, { type: Wanted } | { controller: Wanted }>;
+
+/** A rule's capability of one type, or its work for one controller. */
+export const capabilityOf = <Wanted extends Tag>(
+  { capabilities }: { readonly capabilities: readonly Capability[] },
+  wanted: Wanted,
+): Tagged<Wanted> | undefined =>
+  capabilities.find(
+    (one): one is Tagged<Wanted> => (one.type === 'controller' ? one.controller : one.type) === wanted,
+  );

@@ -1,0 +1,13 @@
+import type { KubeObject } from '../k8s/kube-object.js';
+import { textAt } from '../util/json.js';
+import { parseRuleId, type RuleRef } from './rule-ref.js';
+
+// What rules put on users' objects.
+
+/** The annotation on a generated object that says which rule made it. */
+export const GENERATED_BY = 'tallygate.dev/generated-by';
+
+export const STEERING_LABEL_PREFIX = 'avoid.tallygate.dev/';
+
+export const generatedBy = (object: KubeObject): RuleRef | undefined =>
+  parseRuleId(textAt(object, 'metadata', 'annotations', GENERATED_BY));

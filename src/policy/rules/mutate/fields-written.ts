@@ -1,0 +1,48 @@
+import { Context } from '../../../expression/context.js';
+import { parsePath } from '../../../expression/path-syntax.js';
+import { EACH, type ReadStep } from '../../../k8s/field-set.js';
+import { isObject, type Value } from '../../../util/json.js';
+
+/** A place in the object, with everything below it. */
+type Steps = readonly ReadStep[];
+
+interface Edits {
+  readonly merge?: Value;
+  readonly defaults?: Value;
+  readonly patch?: readonly { readonly path: string; readonly from?: string }[];
+}
+
+const isTemplate = (text: string): boolean => text.includes('{{');
+
+function fieldsSet(value: Value): Steps[] {
+  const fields = isObject(value) ? Object.entries(value) : [];
+  if (fields.length === 0 || fields.some(([key]) => isTemplate(key))) return [[]];
+  return fields.flatMap(([key, child]) => fieldsSet(child).map((inner) => [key, ...inner]));
+}
+
+/** Up to the first step that may be an index, since adding or removing an item moves the others. */
+function fieldOfPointer(pointer: string): Steps {
+  const keys = pointer.split('/').slice(1);
+  const end = keys.findIndex((key) => /^(\d+|-)$|~/.test(key) || isTemplate(key));
+  return pointer.startsWith('/') ? keys.slice(0, end < 0 ? undefined : end) : [];
+}
+
+/** Where a mutation may write. Never too little. */
+export function fieldsWritten({ merge, defaults, patch = [] }: Edits, forEach: string | undefined): Steps[] {
+  const pointers = patch.flatMap((operation) => [
+    operation.path,
+    ...(operation.from ? [operation.from] : []),
+  ]);
+  const fields = [
+    ...[merge, defaults].flatMap((edit) => (edit ? fieldsSet(edit) : [])),
+    ...pointers.map(fieldOfPointer),
+  ];
+  if (!forEach) return fields;
+  const { root, steps } = parsePath(forEach);
+  if (steps.some(({ type }) => type === 'descend')) return [[]];
+  const elements = Context.start({}, []).resolve({
+    root,
+    steps: steps.map((step) => (step.type === 'key' ? step.key : EACH)),
+  });
+  return elements.flatMap((element) => fields.map((inner) => [...element.steps, ...inner]));
+}
