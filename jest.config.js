@@ -1,26 +1,18 @@
+import { availableParallelism } from 'node:os';
+
+const support = (name) => `<rootDir>/test/support/jest/${name}.js`;
+
 const shared = {
-  testEnvironment: 'node',
+  testEnvironment: support('environment'),
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
-  // Transpile only: `tsc` checks the source, and tests carry no annotations.
-  transform: {
-    '\\.ts$': [
-      'ts-jest',
-      {
-        useESM: true,
-        tsconfig: {
-          module: 'ESNext',
-          target: 'ES2023',
-          isolatedModules: true,
-          esModuleInterop: true,
-          rootDir: '.',
-        },
-      },
-    ],
-  },
+  transform: { '\\.ts$': support('transform') },
 };
 
 export default {
+  // More workers than cores, since a cluster test spends much of its time waiting.
+  maxWorkers: availableParallelism() + 3,
+  testSequencer: support('sequencer'),
   // Generous on purpose: tests wait for conditions, and a control plane shares the cores with them.
   testTimeout: 180_000,
   projects: [
@@ -28,7 +20,7 @@ export default {
     {
       ...shared,
       displayName: 'cluster',
-      globalSetup: '<rootDir>/test/support/plane/global-setup.ts',
+      globalSetup: support('cluster-setup'),
       testMatch: ['<rootDir>/test/cluster/**/*.test.ts'],
     },
   ],

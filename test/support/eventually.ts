@@ -1,5 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
+// In a test, checks slow down as a wait grows long, since each takes CPU from what it waits for. The benchmark times
+// its waits, so there they don't.
+const SLOWEST_INTERVAL_MS = process.env.JEST_WORKER_ID ? 500 : 0;
+
 /**
  * Repeats `check` until it neither throws nor returns `false`, and gives its result. On time-out it throws the
  * last failure. `undefined` passes, so that a block of `expect`s works.
@@ -8,7 +12,7 @@ export async function eventually<T>(
   check: () => T | Promise<T>,
   { timeoutMs = 60_000, intervalMs = 50, what = '' } = {},
 ): Promise<Exclude<T, false>> {
-  const deadline = performance.now() + timeoutMs;
+  const start = performance.now();
   for (;;) {
     let failure;
     try {
@@ -18,10 +22,11 @@ export async function eventually<T>(
     } catch (error) {
       failure = error;
     }
-    if (performance.now() > deadline) {
+    const waitedMs = performance.now() - start;
+    if (waitedMs > timeoutMs) {
       const subject = what ? ` for ${what}` : '';
       throw new Error(`Waited ${timeoutMs} ms${subject}: ${failure?.message ?? failure}`, { cause: failure });
     }
-    await delay(intervalMs);
+    await delay(Math.max(intervalMs, Math.min(waitedMs / 10, SLOWEST_INTERVAL_MS)));
   }
 }

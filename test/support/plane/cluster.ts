@@ -9,7 +9,7 @@ export const describeCluster = hasControlPlaneTools() || process.env.CI === 'tru
 export function useControlPlane(options?: ControlPlaneOptions): ControlPlane {
   let plane: ControlPlane | undefined;
   beforeAll(async () => {
-    plane = await startControlPlane(options);
+    plane = await startControlPlane({ snapshot: process.env.TALLYGATE_TEST_SNAPSHOT, ...options });
   });
   afterAll(() => plane?.stop());
   return new Proxy({} as ControlPlane, {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -18,6 +18,8 @@ export interface ControlPlaneOptions {
   /** Appended, so they override the defaults. */
   apiServerArgs?: string[];
   etcdArgs?: string[];
+  /** A directory that `writeSnapshot` has filled. */
+  snapshot?: string;
 }
 
 const START_TIMEOUT_MS = 170_000;
@@ -38,6 +40,23 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
   return plane;
 }
 
+/**
+ * Saves the keys, the certificates and the etcd data of a control plane that has just become ready. One that starts
+ * from a copy need not make them again.
+ */
+export async function writeSnapshot(directory: string) {
+  const plane = await startControlPlane();
+  try {
+    await plane.stopApiServer();
+    await plane.etcd.stop('SIGTERM');
+    for (const name of ['etcd', 'apiserver.crt', 'apiserver.key', 'service-account.key', 'client-ca.crt']) {
+      cpSync(join(plane.directory, name), join(directory, name), { recursive: true });
+    }
+  } finally {
+    await plane.stop();
+  }
+}
+
 export class ControlPlane {
   /** Removed by `stop`. Holds each component's log, and has room for a test's own files. */
   readonly directory = mkdtempSync(join(tmpdir(), 'tallygate-plane-'));
@@ -53,7 +72,6 @@ export class ControlPlane {
 
   private readonly daemons = new Map<string, Daemon>();
   private readonly clients: RawApi[] = [];
-  private authority!: ReturnType<typeof clientAuthority>;
 
   constructor(
     private readonly options: ControlPlaneOptions,
@@ -65,11 +83,15 @@ export class ControlPlane {
   }
 
   async start() {
-    await this.etcd.create();
-    const key = newPrivateKey();
-    this.authority = clientAuthority(key);
-    writeFileSync(this.file('service-account.key'), key);
-    writeFileSync(this.file('client-ca.crt'), this.authority.ca);
+    if (this.options.snapshot) {
+      cpSync(this.options.snapshot, this.directory, { recursive: true });
+      this.etcd.start();
+    } else {
+      await this.etcd.create();
+      const key = newPrivateKey();
+      writeFileSync(this.file('service-account.key'), key);
+      writeFileSync(this.file('client-ca.crt'), clientAuthority(key).ca);
+    }
     writeFileSync(this.file('tokens.csv'), `${this.token},admin,admin,system:masters\n`);
     await this.startApiServer();
     this.kubeconfig = this.kubeconfigWith({ token: this.token });
@@ -119,7 +141,8 @@ export class ControlPlane {
 
   /** A plain user, known by a client certificate, with no permissions but those that the test binds. */
   user(name: string, groups: string[] = []) {
-    return this.identity(this.authority.issue(name, groups));
+    const authority = clientAuthority(readFileSync(this.file('service-account.key'), 'utf8'));
+    return this.identity(authority.issue(name, groups));
   }
 
   async startApiServer() {
@@ -204,8 +227,9 @@ export class ControlPlane {
       '--kube-api-qps=200',
       '--kube-api-burst=300',
     ]);
+    // Not in `default`, whose ServiceAccount is there already in a snapshot.
     await this.waitFor('kube-controller-manager', () =>
-      ok(this.api.get('/api/v1/namespaces/default/serviceaccounts/default')),
+      ok(this.api.get('/api/v1/namespaces/kube-public/serviceaccounts/default')),
     );
   }
 
@@ -222,7 +246,7 @@ export class ControlPlane {
       } catch (cause) {
         if (performance.now() > deadline) throw new Error(`${program} never became ready.`, { cause });
       }
-      await delay(100);
+      await delay(200);
     }
   }
 

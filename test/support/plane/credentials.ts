@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
-import forge from 'node-forge';
+import { createRequire } from 'node:module';
 import type { Credentials } from './raw-api.js';
 
 const DAY_MS = 86_400_000;
@@ -13,6 +13,8 @@ export const newPrivateKey = () =>
 
 /** A CA for client certificates. Its one key also serves every client, since making keys is slow. */
 export function clientAuthority(key = newPrivateKey()) {
+  // Loaded here, since most control planes start from a snapshot and sign nothing.
+  const forge = createRequire(import.meta.url)('node-forge');
   const privateKey = forge.pki.privateKeyFromPem(key);
   const issuer = [{ name: 'commonName', value: 'test-clients' }];
   const sign = (subject, extensions) => {

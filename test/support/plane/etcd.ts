@@ -80,7 +80,7 @@ export class Etcd {
     return response.json();
   }
 
-  private start() {
+  start() {
     const peerUrl = `http://127.0.0.1:${this.peerPort}`;
     const args = [
       `--data-dir=${this.data}`,
