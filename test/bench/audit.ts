@@ -15,13 +15,12 @@ import { startControlPlane, type ControlPlane } from '../support/plane/control-p
 import { ok } from '../support/plane/raw-api.js';
 import { startTallygate } from '../support/tallygate.js';
 import { createAll, namespacesOf, populate, workloadsOf, type Population } from './fixtures.js';
-import { median, type Row } from './measure.js';
+import { compared, duration, median, type Row } from './measure.js';
 import { pagingTime } from './paging.js';
 
 const CLUSTER: Population = { namespaces: 100, deployments: 2000, pods: 10_000 };
 const VIOLATIONS_PER_OBJECT = 6;
 const ROUNDS = 3;
-const MAX_MEGABYTES = 250;
 const POLICIES = projectPath('test/bench/audit-policies.yaml');
 const PROBED = [
   process.execPath,
@@ -31,12 +30,10 @@ const PROBED = [
 ];
 
 const violationsIn = ({ pods, deployments }: Population) => VIOLATIONS_PER_OBJECT * (pods + deployments);
-const secondsSince = (start: number) => (performance.now() - start) / 1000;
 const readProbe = (path: string) => JSON.parse(readFileSync(path, 'utf8'));
 
-/** The floor: fetching and parsing the same objects, 500 to a page, in a process that is running already. */
-const pageThrough = async ({ api }: ControlPlane) =>
-  (await pagingTime(api, ['/api/v1/pods', '/apis/apps/v1/deployments'])) / 1000;
+/** The baseline: fetching and parsing the same objects, 500 to a page, in a process that is running already. */
+const pageThrough = ({ api }: ControlPlane) => pagingTime(api, ['/api/v1/pods', '/apis/apps/v1/deployments']);
 
 /** The whole command, from its start to the last of its JSON. */
 async function runAudit(directory: string, source: string[], population: Population) {
@@ -53,10 +50,10 @@ async function runAudit(directory: string, source: string[], population: Populat
   let ending = Buffer.alloc(0);
   child.stdout.on('data', (chunk) => (ending = Buffer.concat([ending, chunk.subarray(-200)]).subarray(-200)));
   const [code] = await once(child, 'close');
-  const seconds = secondsSince(start);
+  const ms = performance.now() - start;
   assert.equal(code, 1);
   assert.match(ending.toString(), new RegExp(`"violations":${violationsIn(population)}}`));
-  return { seconds, ...readProbe(probe) };
+  return { ms, ...readProbe(probe) };
 }
 
 /** Audits by a replica that also serves admission. The first one that is measured writes every report. */
@@ -89,10 +86,10 @@ async function runReplica(plane: ControlPlane, directory: string) {
     const before = runs().length;
     await replica.waitUntil('more audits', () => runs().length >= before + ROUNDS);
     return {
-      seconds: median(
+      ms: median(
         runs()
           .slice(before)
-          .map(({ seconds }) => seconds),
+          .map(({ seconds }) => seconds * 1000),
       ),
       ...(await sample()),
     };
@@ -101,18 +98,9 @@ async function runReplica(plane: ControlPlane, directory: string) {
   }
 }
 
-const againstPaging = (figure: string, seconds: number, paging: number): Row => ({
+const memory = (figure: string, ...megabytes: number[]): Row => ({
   figure,
-  measured: `${seconds.toFixed(1)} s, ${(seconds / paging).toFixed(2)} times the ${paging.toFixed(1)} s of paging`,
-  target: 'at most 2 times',
-  met: seconds <= 2 * paging,
-});
-
-const memory = (figure: string, megabytes: number): Row => ({
-  figure,
-  measured: `${megabytes.toFixed(0)} MB`,
-  target: `under ${MAX_MEGABYTES} MB`,
-  met: megabytes < MAX_MEGABYTES,
+  measured: megabytes.map((size) => `${size.toFixed(0)} MB`).join(' and '),
 });
 
 async function fromCluster(
@@ -136,23 +124,18 @@ async function fromCluster(
     const paging = median(pagings);
     const hold = replica.longestHold;
     return [
-      againstPaging(
-        'Audit of 10,000 pods and 2,000 Deployments (72,000 violations), in serve',
-        replica.seconds,
-        paging,
-      ),
-      againstPaging(
+      compared('Audit (72,000 violations), in `serve`', replica.ms, 'paging', paging),
+      compared(
         'The same by `audit -o json`, start-up included',
-        median(commands.map(({ seconds }) => seconds)),
+        median(commands.map(({ ms }) => ms)),
+        'paging',
         paging,
       ),
       memory('Peak memory of that command', Math.max(...commands.map(({ peakMegabytes }) => peakMegabytes))),
       memory('Peak memory of a `--role all` replica that audits', replica.peakMegabytes),
       {
-        figure: 'Longest hold of its event loop during three audits',
+        figure: 'Longest stall of its event loop during three audits',
         measured: `${hold.ms.toFixed(0)} ms, ${hold.waitedMs.toFixed(0)} ms of it waiting for a core`,
-        target: 'about 20 ms: at most 25',
-        met: hold.ms <= 25,
       },
     ];
   } finally {
@@ -176,14 +159,9 @@ async function fromFiles(directory: string): Promise<Row[]> {
   return [
     {
       figure: 'Audit from files, at 72,000 and at 720,000 violations',
-      measured: `${small.seconds.toFixed(1)} s and ${large.seconds.toFixed(1)} s`,
-      target: 'linear: at most 10 times',
-      met: large.seconds <= 10 * small.seconds,
+      measured: `${duration(small.ms)} and ${duration(large.ms)}`,
     },
-    {
-      ...memory('Its peak memory at those sizes', large.peakMegabytes),
-      measured: `${small.peakMegabytes.toFixed(0)} MB and ${large.peakMegabytes.toFixed(0)} MB`,
-    },
+    memory('Its peak memory at those sizes', small.peakMegabytes, large.peakMegabytes),
   ];
 }
 

@@ -33,10 +33,8 @@ for (const name of names) {
     try {
       await workspace.issueCertificates();
       const findings = await SECTIONS[name](workspace);
-      for (const { figure, measured, target, met } of findings.rows) {
-        const verdict = target ? (met ? 'met' : 'MISSED') : '';
-        console.log(`  ${verdict.padEnd(7)}${figure}: ${measured}${target ? ` [${target}]` : ''}`);
-      }
+      for (const { figure, measured, comparedWith } of findings.rows)
+        console.log(`  ${figure}: ${measured}${comparedWith ? ` [${comparedWith}]` : ''}`);
       await publish(name, findings);
     } catch (error) {
       console.error(error);

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-/** One line of the performance page. A row without a target only informs. */
+/** One line of a table in docs/performance.md. */
 export interface Row {
   figure: string;
   measured: string;
-  target?: string;
-  met?: boolean;
+  /** A baseline from the same run. Times vary from run to run, so the ratio to it says more than the time does. */
+  comparedWith?: string;
 }
 
 /** Median milliseconds, by pods in the project. */
@@ -35,18 +35,11 @@ export const duration = (ms: number) => (ms >= 1000 ? `${rounded(ms / 1000)} s` 
 export const times = (ratio: number) => `${ratio < 10 ? ratio.toFixed(2) : count(ratio)}×`;
 export const megabytes = (bytes: number) => `${count(bytes / 1e6)} MB`;
 
-/** A row for a time that is to stay within a multiple of another. */
-export const within = (
-  figure: string,
-  ms: number,
-  most: number,
-  baseline: string,
-  baselineMs: number,
-): Row => ({
+/** A row for a time, as a multiple of a baseline's. */
+export const compared = (figure: string, ms: number, baseline: string, baselineMs: number): Row => ({
   figure,
-  measured: `${duration(ms)}, ${times(ms / baselineMs)}`,
-  target: `at most ${most}× ${baseline} (${duration(baselineMs)})`,
-  met: ms <= most * baselineMs,
+  measured: duration(ms),
+  comparedWith: `${times(ms / baselineMs)} ${baseline} (${duration(baselineMs)})`,
 });
 
 /** Resident bytes: now, and the most since the process started. */

@@ -26,17 +26,25 @@ async function conditionsOf(section: string) {
   return `\`npm run bench -- ${section}\`, ${new Date().toISOString().slice(0, 10)}. ${machine}; ${versions.join(', ')}.`;
 }
 
-const lineOf = ({ figure, measured, target, met }: Row) =>
-  `| ${figure} | ${measured} | ${target ?? ''} | ${target ? (met ? 'met' : '**missed**') : ''} |`;
+/** The third column is left out if no row has a baseline. */
+function tableOf(rows: Row[]) {
+  const columns = rows.some(({ comparedWith }) => comparedWith) ? 3 : 2;
+  return [
+    ['Figure', 'Measured', 'Compared with'],
+    ['---', '---', '---'],
+    ...rows.map(({ figure, measured, comparedWith = '' }) => [figure, measured, comparedWith]),
+  ]
+    .map((cells) => `| ${cells.slice(0, columns).join(' | ')} |`)
+    .join('\n');
+}
 
 /** Replaces what is between `<!-- bench SECTION -->` and `<!-- end -->`, and leaves the rest of the page alone. */
 export async function publish(section: string, { rows, series }: Findings) {
-  const table = ['| Figure | Measured | Target | |', '|---|---|---|---|', ...rows.map(lineOf)].join('\n');
   const conditions = await conditionsOf(section);
   const block = new RegExp(`(?<=<!-- bench ${section} -->)[^]*?(?=<!-- end -->)`);
   const page = readFileSync(PAGE, 'utf8');
   if (!block.test(page)) throw new Error(`${PAGE} has no <!-- bench ${section} --> … <!-- end -->.`);
-  const updated = page.replace(block, () => `\n\n${table}\n\n${conditions}\n\n`);
+  const updated = page.replace(block, () => `\n\n${tableOf(rows)}\n\n${conditions}\n\n`);
   writeFileSync(PAGE, await format(updated, { ...(await resolveConfig(PAGE)), filepath: PAGE }));
   if (series) writeFileSync(projectPath('docs/performance.svg'), chartOf(series));
 }

@@ -41,22 +41,22 @@ export async function sample({ contender, review, broken }: Entry, bounds = WARM
 
 /** Times the entries in short turns, round after round, so that a drift of the machine falls on all alike. */
 export async function race<Name extends string>(entries: Record<Name, Entry>) {
-  const ruleIndexes = Object.entries<Entry>(entries).map(([name, entry]) => ({
+  const runs = Object.entries<Entry>(entries).map(([name, entry]) => ({
     name,
     entry,
     samples: [] as number[],
     cpu: 0,
   }));
-  for (const { entry } of ruleIndexes) await sample(entry);
+  for (const { entry } of runs) await sample(entry);
   for (let round = 0; round < ROUNDS; round++) {
     // Going back and forth changes whose garbage is being collected during a turn.
-    for (const ruleIndex of round % 2 ? ruleIndexes.toReversed() : ruleIndexes) {
-      const before = cpuOf(ruleIndex.entry.contender.pid);
-      ruleIndex.samples.push(...(await sample(ruleIndex.entry, TURN)));
-      ruleIndex.cpu += cpuOf(ruleIndex.entry.contender.pid) - before;
+    for (const run of round % 2 ? runs.toReversed() : runs) {
+      const before = cpuOf(run.entry.contender.pid);
+      run.samples.push(...(await sample(run.entry, TURN)));
+      run.cpu += cpuOf(run.entry.contender.pid) - before;
     }
   }
   return Object.fromEntries(
-    ruleIndexes.map(({ name, samples, cpu }) => [name, { ms: median(samples), cpuMs: cpu / samples.length }]),
+    runs.map(({ name, samples, cpu }) => [name, { ms: median(samples), cpuMs: cpu / samples.length }]),
   ) as Record<Name, { ms: number; cpuMs: number }>;
 }

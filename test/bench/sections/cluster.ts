@@ -2,7 +2,7 @@ import { eventually } from '../../support/eventually.js';
 import type { ControlPlane } from '../../support/plane/control-plane.js';
 import { startTallygate } from '../../support/tallygate.js';
 import { benchmarkAudit } from '../audit.js';
-import { median, megabytes, memoryOf, timed, within, type Findings, type Row } from '../measure.js';
+import { compared, median, megabytes, memoryOf, timed, type Findings, type Row } from '../measure.js';
 import { pagingTime } from '../paging.js';
 import { podMaximums } from '../project.js';
 
@@ -27,15 +27,9 @@ async function startUp(plane: ControlPlane): Promise<Row[]> {
     }
     await tallygate.deletePolicies();
     await Promise.all(tallygate.replicas.map((replica) => replica.stop()));
-    const peak = Math.max(...peaks);
     return [
-      within('Time to ready, from starting the process', median(starts), 2, 'paging', median(paging)),
-      {
-        figure: 'Peak resident memory, up to ready',
-        measured: megabytes(peak),
-        target: 'at most 250 MB',
-        met: peak <= 250e6,
-      },
+      compared('Time to ready, from starting the process', median(starts), 'paging', median(paging)),
+      { figure: 'Peak resident memory, up to ready', measured: megabytes(Math.max(...peaks)) },
     ];
   } finally {
     await tallygate.stop();

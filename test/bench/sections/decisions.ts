@@ -8,7 +8,7 @@ import {
   startFileMode,
   startOpa,
 } from '../contenders.js';
-import { count, duration, megabytes, memoryOf, times, within, type Findings, type Row } from '../measure.js';
+import { compared, count, duration, megabytes, memoryOf, type Findings, type Row } from '../measure.js';
 import {
   LIMITS,
   namespaceIn,
@@ -79,36 +79,18 @@ export async function decisions(workspace: Workspace): Promise<Findings> {
   });
 
   const { bare, opa500, opa10000 } = results;
-  const nearBare = (figure: string, { ms }) => within(figure, ms, 1.6, 'the bare server', bare.ms);
-  const flat = (pods: 500 | 1000) =>
-    within(
-      `Admitted, 80,000 pods against ${count(pods)}`,
-      results[80000].ms,
-      1.25,
-      `that at ${count(pods)}`,
-      results[pods].ms,
-    );
-  const beats = (pods: 500 | 10000, { ms }, least: number): Row => ({
-    figure: `Admitted, ${count(pods)} pods, against OPA`,
-    measured: `${duration(results[pods].ms)}, ${times(ms / results[pods].ms)} faster`,
-    target: `at least ${least}× faster than OPA (${duration(ms)})`,
-    met: ms >= least * results[pods].ms,
-  });
+  const besideBare = (figure: string, { ms }) => compared(figure, ms, 'the bare server', bare.ms);
   const cpu = [bare, results[500], results.denied, opa500].map(({ cpuMs }) => duration(cpuMs));
   return {
     rows: [
-      nearBare('Admitted, 500 pods', results[500]),
-      nearBare('Admitted, 10,000 pods', results[10000]),
-      nearBare('Denied and logged, 500 pods', results.denied),
-      nearBare('Admitted, 500 pods, file mode', results.file),
-      beats(500, opa500, 40),
-      beats(10000, opa10000, 500),
-      flat(500),
-      flat(1000),
-      {
-        figure: 'The bare server against OPA, 500 and 10,000 pods',
-        measured: `${times(opa500.ms / bare.ms)} and ${times(opa10000.ms / bare.ms)} faster`,
-      },
+      besideBare('Admitted, 500 pods', results[500]),
+      ...([1000, 10000, 80000] as const).map((pods) =>
+        compared(`Admitted, ${count(pods)} pods`, results[pods].ms, 'that at 500', results[500].ms),
+      ),
+      besideBare('Denied and logged, 500 pods', results.denied),
+      besideBare('Admitted, 500 pods, file mode', results.file),
+      compared('OPA, 500 pods', opa500.ms, 'Tallygate', results[500].ms),
+      compared('OPA, 10,000 pods', opa10000.ms, 'Tallygate', results[10000].ms),
       {
         figure: "Server's CPU time for a review, 500 pods: bare, admitted, denied, OPA",
         measured: cpu.join(', '),

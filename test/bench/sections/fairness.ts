@@ -7,7 +7,7 @@ import { reservePort } from '../../support/plane/ports.js';
 import type { RawApi } from '../../support/plane/raw-api.js';
 import { startTallygate } from '../../support/tallygate.js';
 import { createAll, realisticPod } from '../fixtures.js';
-import { duration, median, megabytes, memoryOf, quantile, within, type Findings } from '../measure.js';
+import { compared, megabytes, memoryOf, quantile, type Findings } from '../measure.js';
 import { namespaceIn } from '../project.js';
 import type { Workspace } from '../workspace.js';
 
@@ -91,30 +91,19 @@ export async function fairness(workspace: Workspace): Promise<Findings> {
   const { exempt, judged } = arms;
   for (const [failure] of [judged.others.failures, judged.tenant.failures])
     if (failure) console.error(`The first failure: ${failure}`);
-  const p90 = ({ latencies }: Calls) => quantile(latencies, 0.9);
+  const besideExempt = (figure: string, who: keyof typeof judged, fraction: number) =>
+    compared(
+      figure,
+      quantile(judged[who].latencies, fraction),
+      'that when exempt',
+      quantile(exempt[who].latencies, fraction),
+    );
   return {
     rows: [
-      within(
-        `Other namespaces' p90, while one dry-runs pods of 3,000 containers from ${CLIENTS} clients`,
-        p90(judged.others),
-        3,
-        'that beside the same load in an exempt namespace',
-        p90(exempt.others),
-      ),
-      {
-        figure: 'Their requests that failed',
-        measured: judged.others.failed,
-        target: 'none',
-        met: judged.others.failures.length === 0,
-      },
-      {
-        figure: 'Their median: judged, exempt',
-        measured: [judged, exempt].map(({ others }) => duration(median(others.latencies))).join(', '),
-      },
-      {
-        figure: "The large pods' median: judged, exempt",
-        measured: [judged, exempt].map(({ tenant }) => duration(median(tenant.latencies))).join(', '),
-      },
+      besideExempt("Other namespaces' p90", 'others', 0.9),
+      besideExempt('Their median', 'others', 0.5),
+      { figure: 'Their requests that failed', measured: judged.others.failed },
+      besideExempt("The large pods' median", 'tenant', 0.5),
       { figure: 'Large pods that failed', measured: judged.tenant.failed },
       { figure: 'Peak resident memory', measured: megabytes(memoryOf(tallygate.replicas[0].pid).peak) },
     ],

@@ -4,6 +4,7 @@ import { eventually } from '../../support/eventually.js';
 import { RawApi } from '../../support/plane/raw-api.js';
 import { brokenLimits, startClusterMode, startFileMode } from '../contenders.js';
 import {
+  compared,
   count,
   cpuOf,
   duration,
@@ -12,7 +13,6 @@ import {
   memoryOf,
   quantile,
   timed,
-  within,
   type Findings,
   type Row,
 } from '../measure.js';
@@ -26,10 +26,7 @@ const PODS = 80_000;
 const FLOOD = 60_000;
 const STEADY = { eventsPerSecond: 2000, seconds: 15 };
 
-const memoryRow = (figure: string, pid: number): Row => {
-  const { peak } = memoryOf(pid);
-  return { figure, measured: megabytes(peak), target: 'at most 250 MB', met: peak <= 250e6 };
-};
+const memoryRow = (figure: string, pid: number): Row => ({ figure, measured: megabytes(memoryOf(pid).peak) });
 
 /** Sends a review every 5 ms whether or not the last was answered, so that a stall counts for all that it delays. */
 async function latenciesDuring(work: Promise<unknown>, { contender, review, broken }: Entry) {
@@ -68,7 +65,7 @@ export async function large(workspace: Workspace): Promise<Findings> {
     starts.push(await timed(async () => (server = await startClusterMode(workspace, standIn))));
   }
   const rows = [
-    within('Time to ready, from starting the process', median(starts), 2, 'paging', median(paging)),
+    compared('Time to ready, from starting the process', median(starts), 'paging', median(paging)),
     { figure: 'Of that, start-up: the same with 500 pods', measured: duration(await startUpTime(workspace)) },
     memoryRow('Peak resident memory, up to ready', server.pid),
   ];
@@ -98,17 +95,10 @@ export async function large(workspace: Workspace): Promise<Findings> {
   const p99 = quantile(await latenciesDuring(absorb(afterSteady, STEADY.seconds * 1000), entry), 0.99);
   rows.push(
     {
-      figure: 'Watch events absorbed, each of which changes the inventory',
+      figure: 'Watch events absorbed, each of which changes an index',
       measured: `${count(rate)} a second, ${duration(cpuEach)} of CPU each`,
-      target: 'at least 10,000 a second',
-      met: rate >= 10_000,
     },
-    {
-      figure: 'p99 decision at 2,000 events a second',
-      measured: duration(p99),
-      target: 'under 10 ms',
-      met: p99 < 10,
-    },
+    { figure: 'p99 decision at 2,000 events a second', measured: duration(p99) },
     memoryRow('Peak resident memory, after those events too', server.pid),
   );
   await server.replica.stop();

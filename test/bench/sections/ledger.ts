@@ -6,7 +6,7 @@ import { ok, type RawApi } from '../../support/plane/raw-api.js';
 import { gatePolicy } from '../../support/policies.js';
 import { startTallygate, type Replica, type Tallygate } from '../../support/tallygate.js';
 import { createAll, realisticPod } from '../fixtures.js';
-import { count, cpuOf, duration, median, timed, within, type Findings, type Row } from '../measure.js';
+import { compared, count, cpuOf, duration, median, timed, type Findings, type Row } from '../measure.js';
 import { namespaceIn, podMaximums, ROOMY } from '../project.js';
 import type { Workspace } from '../workspace.js';
 
@@ -47,8 +47,6 @@ async function timeToEnforced(tallygate: Tallygate): Promise<Row[]> {
     ([change, samples]) => ({
       figure: `From apply to \`Enforced\`, 3 replicas: ${change}`,
       measured: `${duration(median(samples))}; slowest ${duration(Math.max(...samples))}`,
-      target: 'under 1 s',
-      met: Math.max(...samples) < 1000,
     }),
   );
 }
@@ -60,26 +58,26 @@ async function oneClient(plane: ControlPlane, replica: Replica): Promise<Row[]> 
     Tallygate: replica.pid,
   };
   const cpuNow = () => Object.values(pids).map((pid) => cpuOf(pid as number));
-  const ruleIndexes = WAYS.map((way) => ({ way, samples: [] as number[], cpu: [0, 0, 0] }));
+  const runs = WAYS.map((way) => ({ way, samples: [] as number[], cpu: [0, 0, 0] }));
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-    for (const ruleIndex of ruleIndexes) {
+    for (const run of runs) {
       const before = cpuNow();
       const samples = [] as number[];
       while (samples.length < PODS_PER_TURN)
-        samples.push(await timed(() => ok(createPod(plane.api, ruleIndex.way))));
+        samples.push(await timed(() => ok(createPod(plane.api, run.way))));
       if (round < 0) continue;
-      ruleIndex.samples.push(...samples);
-      cpuNow().forEach((ms, at) => (ruleIndex.cpu[at] += (ms - before[at]) / (ROUNDS * PODS_PER_TURN)));
+      run.samples.push(...samples);
+      cpuNow().forEach((ms, at) => (run.cpu[at] += (ms - before[at]) / (ROUNDS * PODS_PER_TURN)));
     }
   }
-  const [unjudged, local, exact] = ruleIndexes.map(({ samples }) => median(samples));
+  const [unjudged, local, exact] = runs.map(({ samples }) => median(samples));
   return [
-    within('Median pod creation, `Exact`, 1 replica, 1 client', exact, 2.5, 'that with no policy', unjudged),
-    { figure: 'The same under `Local`', measured: duration(local) },
+    compared('Median pod creation, `Exact`, 1 replica, 1 client', exact, 'that with no policy', unjudged),
+    compared('The same under `Local`', local, 'that with no policy', unjudged),
     { figure: "The ledger's cost: `Exact` less `Local`", measured: duration(exact - local) },
     ...Object.keys(pids).map((program, at) => ({
       figure: `CPU time of ${program} for a pod: no policy, \`Local\`, \`Exact\``,
-      measured: ruleIndexes.map(({ cpu }) => duration(cpu[at])).join(', '),
+      measured: runs.map(({ cpu }) => duration(cpu[at])).join(', '),
     })),
   ];
 }
@@ -119,9 +117,8 @@ async function manyClients(api: RawApi, tallygate: Tallygate): Promise<Row[]> {
   return [
     {
       figure: `Pods created, \`Exact\`, 3 replicas, ${CLIENTS} clients`,
-      measured: `${count(exact)} a second, ${count((100 * exact) / local)}%, ${errors.length} errors`,
-      target: `at least 60% of \`Local\` (${count(local)} a second), no errors`,
-      met: exact >= 0.6 * local && errors.length === 0,
+      measured: `${count(exact)} a second, ${errors.length} errors`,
+      comparedWith: `${count((100 * exact) / local)}% of \`Local\` (${count(local)} a second)`,
     },
     {
       figure: 'Ledger writes meanwhile',

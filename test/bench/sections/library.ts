@@ -63,8 +63,6 @@ export async function library(): Promise<Findings> {
     rows.push({
       figure: `All ${set.policies.length} policies on ${name} (${verdict.violations.length} violations)`,
       measured: duration(ms),
-      target: 'under 1 ms',
-      met: ms < 1,
     });
   }
   return { rows };

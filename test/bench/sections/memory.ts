@@ -38,7 +38,8 @@ function estimateRow(what: string, policies: object[], objects: Iterable<object>
   const { bytes } = staticEngine.inventory.memory;
   return {
     figure: `Estimate for ${what}`,
-    measured: `${megabytes(bytes)}, ${ratio(bytes / real)} the real heap`,
+    measured: megabytes(bytes),
+    comparedWith: `${ratio(bytes / real)} the real heap (${megabytes(real)})`,
   };
 }
 

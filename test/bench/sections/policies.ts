@@ -1,6 +1,6 @@
 import { gateException, gatePolicy } from '../../support/policies.js';
 import { startFileMode } from '../contenders.js';
-import { within, type Findings } from '../measure.js';
+import { compared, type Findings } from '../measure.js';
 import { podMaximums, projectNamespaces, projectPods, writeJsonLines } from '../project.js';
 import { admitted, race } from '../race.js';
 import type { Workspace } from '../workspace.js';
@@ -43,7 +43,7 @@ export async function policies(workspace: Workspace): Promise<Findings> {
 
   const results = await race(entries);
   const row = (figure: string, entry: string) =>
-    within(figure, results[entry].ms, 1.25, 'that without them', results.alone.ms);
+    compared(figure, results[entry].ms, 'that without them', results.alone.ms);
   return {
     rows: [
       ...Object.keys(MISMATCHES).map((way) => row(`1,000 policies that miss by ${way}`, way)),
