@@ -31,6 +31,22 @@ test.each(PAGES)('the links of %s lead somewhere', (page) => {
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
+test('the README links to every page', () => {
+  const readme = prose('README.md');
+  expect(PAGES.filter((page) => page !== 'README.md' && !readme.includes(`](${page})`))).toEqual([]);
+});
+
+test.each(PAGES)('the source files that %s names exist', (page) => {
+  const paths = prose(page).match(/(?<=`)(src|test|scripts|manifests)\/[\w./-]*(?=`)/g) ?? [];
+  expect(paths.filter((path) => !existsSync(path))).toEqual([]);
+});
+
+// Without its block, a section would fail only after it had run for minutes.
+test('the performance page has one block for each section of the benchmark', () => {
+  const blocks = prose('docs/performance.md').match(/(?<=<!-- bench )\w+/g);
+  expect(blocks.map((name) => `${name}.ts`).sort()).toEqual(readdirSync('test/bench/sections').sort());
+});
+
 const COMMANDS = buildProgram()
   .commands.flatMap((command) => [
     [command.name(), command],

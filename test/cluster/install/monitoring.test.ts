@@ -15,7 +15,9 @@ import { startTallygate, type Replica, type Tallygate } from '../../support/tall
 const ALERTS = projectPath('manifests/chart/monitoring/alerts.yaml');
 const [{ rules }] = parse(readFileSync(ALERTS, 'utf8')).groups;
 const { panels } = JSON.parse(readFileSync(projectPath('manifests/chart/monitoring/dashboard.json'), 'utf8'));
-const DOCS = readFileSync(projectPath('docs/metrics.md'), 'utf8');
+const DOCS = ['metrics', 'alerts']
+  .map((page) => readFileSync(projectPath(`docs/${page}.md`), 'utf8'))
+  .join('');
 
 const POLICY = `
 apiVersion: tallygate.dev/v1alpha1
