@@ -18,7 +18,7 @@ export interface WatchRequirement {
   readonly isForRequests?: boolean;
   /** Read by `limit` or `unique`. Those fields are still kept of an object that there is no room for otherwise. */
   readonly isCounted?: boolean;
-  /** These fields are read of the objects that another demand finds, which is therefore met only if this is. */
+  /** These fields are read of the objects that another requirement finds, which is therefore met only if this is. */
   readonly resultOf?: WatchRequirement;
 }
 

@@ -1,31 +1,18 @@
-import { covers, type FieldSet } from '../k8s/field-set.js';
+import type { FieldSet } from '../k8s/field-set.js';
 import { groupKind } from '../k8s/kinds.js';
 import { bareNamespace, nameOf, type KubeObject } from '../k8s/kube-object.js';
 import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import { EvaluationError, UnavailableError } from '../util/errors.js';
 import type { WatchRequirement, Index, IndexPlan, WatchSource } from './cluster-view.js';
-import { fieldsFor, isPlan, NAMESPACE_SOURCE, withImplied } from './requirements.js';
-import { sourceName, type Feed, type NotReadyReason, type OpenFeed } from './feed.js';
-import { describeGap, type NamespaceGap } from './gaps.js';
-import { MemoryBudget, type Holding, type MemoryLimit } from './memory-budget.js';
+import { isPlan, NAMESPACE_SOURCE, withImplied } from './requirements.js';
+import { sourceName, type NotReadyReason, type OpenFeed } from './feed.js';
+import { describeGap, type Gaps, type NamespaceGap } from './gaps.js';
+import { MemoryBudget, type MemoryLimit } from './memory-budget.js';
+import { SourceCache, type FedStore } from './source-cache.js';
 import { Store } from './store.js';
 
-interface Stream {
-  readonly store: Store;
-  readonly feed: Feed;
-}
-
-/** One source. While a policy needs more fields than `current` keeps, `next` is built beside it and then takes over. */
-interface Watched {
-  readonly source: WatchSource;
-  requirements: readonly WatchRequirement[];
-  fields: FieldSet;
-  current: Stream;
-  next?: Stream;
-}
-
 export interface InventoryEvents {
-  /** A list is complete, or a demand was refused or is tried again: call `build`, and ask for obstacles. */
+  /** A list is complete, or a requirement was refused or is tried again: call `build`, and ask what is not ready. */
   listed?(): void;
   /** A source's position moved. */
   advanced?(): void;
@@ -46,26 +33,14 @@ export interface SourceState {
   readonly stale: boolean;
 }
 
-const streamsOf = ({ current, next }: Watched): Stream[] => (next ? [current, next] : [current]);
-
-const holdingOf = (watched: Watched): Holding => ({
-  ...watched,
-  stores: streamsOf(watched).map(({ store }) => store),
-});
-
-function close(stream: Stream | undefined): void {
-  stream?.feed.stop();
-  stream?.store.close();
-}
-
 /** What is known of the cluster: one feed for each source that some rule needs, projected and indexed. */
 export class Inventory {
   readonly memory: MemoryBudget;
-  private readonly watched = new Map<string, Watched>();
+  private readonly caches = new Map<string, SourceCache>();
   /** The cluster-wide sources by `groupKind`; a kind has several only if versions are pinned. */
-  private wholeKinds = new Map<string, Watched[]>();
+  private wholeKinds = new Map<string, SourceCache[]>();
   private requirements: readonly WatchRequirement[] = [];
-  /** For a lookup's demand, those for what its rules read of the objects found. */
+  /** For a lookup's requirement, those for what its rules read of the objects found. */
   private results = new Map<WatchRequirement, WatchRequirement[]>();
 
   /** Without a limit it keeps everything. */
@@ -78,7 +53,7 @@ export class Inventory {
   }
 
   /**
-   * Starts and stops feeds and indexes until exactly these demands are being met. `pending` ones are of generations
+   * Starts and stops feeds and indexes until exactly these requirements are being met. `pending` ones are of generations
    * that are not in force yet, and are the first to be refused if memory runs short.
    */
   require(inForce: readonly WatchRequirement[], pending: readonly WatchRequirement[] = []): void {
@@ -98,52 +73,52 @@ export class Inventory {
 
   /** Fills new indexes and swaps in wider stores, a slice for each step. */
   *build(): Iterable<void> {
-    for (const watched of this.watched.values()) {
-      for (const { store } of streamsOf(watched)) yield* store.build();
-      if (!watched.next?.store.isBuilt) continue;
-      this.swap(watched, watched.next);
+    for (const cache of this.caches.values()) {
+      for (const store of cache.stores) yield* store.build();
+      if (!cache.next?.store.isBuilt) continue;
+      cache.swap();
       this.events.advanced?.();
-      this.events.changed?.(watched.source);
+      this.events.changed?.(cache.source);
     }
   }
 
   /** To be called every few seconds: gives what there was no room for another try, if anything has changed. */
   async reclaim(): Promise<void> {
-    if (this.memory.retryIfDue(this.holdings)) {
+    if (this.memory.retryIfDue([...this.caches.values()])) {
       this.meetAll();
       this.events.listed?.();
     }
-    for (const watched of [...this.watched.values()]) {
-      const { store, feed } = watched.current;
-      if (store.entries.gaps.size > 0 && this.memory.narrow(holdingOf(watched))) this.events.listed?.();
+    for (const cache of [...this.caches.values()]) {
+      const { store, feed } = cache.current;
+      if (store.entries.gaps.size > 0 && cache.narrow()) this.events.listed?.();
       for (const namespace of store.entries.gaps.mayHaveClosed())
         if (feed.list) await store.refill(namespace, feed.list(namespace));
     }
   }
 
-  /** Why a demand can't be read now, if it can't. */
+  /** Why a requirement can't be read now, if it can't. */
   obstacle(wanted: WatchRequirement): NotReadyReason | undefined {
     for (const requirement of [...withImplied(wanted), ...(this.results.get(wanted) ?? [])]) {
       const name = sourceName(requirement.source);
-      const watched = this.watched.get(name);
-      if (!watched || !this.isMetBy(watched.current.store, requirement)) {
+      const cache = this.caches.get(name);
+      if (!cache || !this.isMetBy(cache.current.store, requirement)) {
         const refused = [requirement, ...(this.results.get(requirement) ?? [])].find((one) =>
           this.memory.isRefused(one),
         );
         if (refused) return this.memory.obstacleTo(refused);
-        const feed = (watched?.next ?? watched?.current)?.feed;
+        const feed = (cache?.next ?? cache?.current)?.feed;
         return feed?.obstacle() ?? { reason: 'Syncing', message: `the index of ${name} is being built` };
       }
-      const { feed } = watched.current;
+      const { feed } = cache.current;
       if (feed.isStale())
         return feed.obstacle() ?? { reason: 'Stale', message: `the watch of ${name} is stale` };
     }
     return undefined;
   }
 
-  /** The store that meets a demand. Throws UnavailableError if it is incomplete or stale. */
+  /** The store that meets a requirement. Throws UnavailableError if it is incomplete or stale. */
   storeFor(requirement: WatchRequirement): Store {
-    const current = this.watched.get(sourceName(requirement.source))?.current;
+    const current = this.caches.get(sourceName(requirement.source))?.current;
     if (current && this.isMetBy(current.store, requirement) && !current.feed.isStale()) return current.store;
     throw new UnavailableError(this.obstacle(requirement)?.message);
   }
@@ -151,16 +126,11 @@ export class Inventory {
   /** Throws EvaluationError if it lacks objects of `namespace`, or cluster-scoped ones. */
   index<Kept extends Index>(plan: IndexPlan<Kept>, namespace?: string): Kept {
     const [, ofNamespaces] = withImplied(plan);
-    if (ofNamespaces && namespace) this.find(ofNamespaces, '', namespace);
-    else if (ofNamespaces) this.storeFor(ofNamespaces);
+    const lacksNamespaces = ofNamespaces !== undefined && this.storeFor(ofNamespaces).entries.gaps.size > 0;
+    // Without its Namespace an object is counted in no group.
+    if (lacksNamespaces && namespace) this.find(ofNamespaces, '', namespace);
     const { indexes, gaps } = this.storeFor(plan).entries;
-    for (const place of gaps.size > 0 && namespace !== undefined ? [namespace, ''] : []) {
-      const gap = gaps.in(place);
-      // A Namespace that is too large is one tenant's doing, though it is cluster-scoped.
-      const isOneTenants = gap?.isTooLarge && sourceName(plan.source) === NAMESPACE_SOURCE;
-      if (gap && !isOneTenants && (gap.affectsCounts || !plan.isCounted))
-        throw this.gapError(plan, place, gap);
-    }
+    if (gaps.size > 0 && namespace !== undefined) this.checkComplete(plan, gaps, namespace);
     // Plans that share an id make the same type of index.
     return indexes.get(plan.id) as Kept;
   }
@@ -178,25 +148,25 @@ export class Inventory {
   /** Every write to the kind up to this resourceVersion is reflected; undefined if no index of it can be read. */
   position(kind: string): ResourceVersion | undefined {
     let lowest: ResourceVersion | undefined;
-    for (const { store } of this.readableStreams(kind))
+    for (const { store } of this.readableStores(kind))
       if (lowest === undefined || store.position < lowest) lowest = store.position;
     return lowest;
   }
 
   lastSeen(kind: string, namespace: string, name: string, uid: string): ResourceVersion {
-    return this.readableStreams(kind).reduce(
+    return this.readableStores(kind).reduce(
       (last, { store }) => laterOf(last, store.lastSeen(namespace, name, uid)),
       NO_VERSION,
     );
   }
 
   sources(): SourceState[] {
-    return [...this.watched].map(([name, watched]) => {
-      const { store, feed } = watched.current;
+    return [...this.caches].map(([name, cache]) => {
+      const { store, feed } = cache.current;
       return {
         name,
         objects: store.entries.size,
-        bytes: store.entries.usage.total + (watched.next?.store.entries.usage.total ?? 0),
+        bytes: cache.bytes,
         incompleteNamespaces: store.entries.gaps.namespaces(),
         synced: store.isBuilt,
         stale: feed.isStale(),
@@ -204,8 +174,14 @@ export class Inventory {
     });
   }
 
-  private get holdings(): Holding[] {
-    return Array.from(this.watched.values(), holdingOf);
+  private checkComplete(plan: IndexPlan, gaps: Gaps, namespace: string): void {
+    for (const place of [namespace, '']) {
+      const gap = gaps.in(place);
+      // A Namespace that is too large is one tenant's doing, though it is cluster-scoped.
+      const isOneTenants = gap?.isTooLarge && sourceName(plan.source) === NAMESPACE_SOURCE;
+      if (gap && !isOneTenants && (gap.affectsCounts || !plan.isCounted))
+        throw this.gapError(plan, place, gap);
+    }
   }
 
   private gapError({ source }: WatchRequirement, namespace: string, gap: NamespaceGap): EvaluationError {
@@ -213,7 +189,7 @@ export class Inventory {
   }
 
   /** A stale watch serves no decision, so no request should wait for it to catch up. */
-  private readableStreams(kind: string): Stream[] {
+  private readableStores(kind: string): FedStore[] {
     return (this.wholeKinds.get(kind) ?? [])
       .map(({ current }) => current)
       .filter(({ store, feed }) => store.isListed && !feed.isStale());
@@ -234,54 +210,39 @@ export class Inventory {
       const name = sourceName(requirement.source);
       if (!bySource.get(name)?.push(requirement)) bySource.set(name, [requirement]);
     }
-    for (const [name, watched] of this.watched) {
+    for (const [name, cache] of this.caches) {
       if (bySource.has(name)) continue;
-      this.watched.delete(name);
-      streamsOf(watched).forEach(close);
-      watched.next = undefined;
+      this.caches.delete(name);
+      cache.close();
     }
     for (const [name, ofSource] of bySource) this.meet(name, ofSource);
 
     this.wholeKinds = new Map();
-    for (const watched of this.watched.values()) {
-      const kind = groupKind(watched.source.kind);
-      if (!watched.source.namespace)
-        this.wholeKinds.set(kind, [...(this.wholeKinds.get(kind) ?? []), watched]);
+    for (const cache of this.caches.values()) {
+      const kind = groupKind(cache.source.kind);
+      if (!cache.source.namespace) this.wholeKinds.set(kind, [...(this.wholeKinds.get(kind) ?? []), cache]);
     }
   }
 
   private meet(name: string, requirements: readonly [WatchRequirement, ...WatchRequirement[]]): void {
     const [{ source }] = requirements;
-    const { all: fields, counted } = fieldsFor(name, requirements);
-    const known = this.watched.get(name) ?? { source, current: this.start(source, fields) };
-    const watched: Watched = Object.assign(known, { requirements, fields });
-    this.watched.set(name, watched);
-
-    const suffices = (stream: Stream | undefined): boolean =>
-      stream !== undefined && covers(stream.store.fields, fields) && stream.store.entries.canCount(counted);
-    const isWideEnough = suffices(watched.current);
-    if (isWideEnough || !suffices(watched.next)) {
-      close(watched.next);
-      watched.next = isWideEnough ? undefined : this.start(source, fields);
-    }
-    if (watched.next && !watched.current.store.isListed) this.swap(watched, watched.next);
-    for (const { store } of streamsOf(watched)) store.attach(requirements.filter(isPlan), counted);
+    const cache: SourceCache =
+      this.caches.get(name) ??
+      new SourceCache(source, requirements, {
+        open: (fields) => this.start(source, fields),
+        swapped: (old) => name === NAMESPACE_SOURCE && this.namespacesReplaced(old, cache.current.store),
+      });
+    this.caches.set(name, cache);
+    cache.meet(requirements);
   }
 
-  private swap(watched: Watched, next: Stream): void {
-    const old = watched.current;
-    watched.current = next;
-    watched.next = undefined;
-    if (sourceName(watched.source) === NAMESPACE_SOURCE) {
-      // Other kinds are indexed by the Namespaces as the old store had them.
-      const names = new Set([...old.store.entries, ...next.store.entries].map(({ body }) => nameOf(body)));
-      for (const name of names)
-        this.namespaceChanged(old.store.entries.get('', name)?.body, next.store.entries.get('', name)?.body);
-    }
-    close(old);
+  /** Other kinds are indexed by the Namespaces as the old store had them, and must be removed by the same. */
+  private namespacesReplaced({ entries: before }: Store, { entries: after }: Store): void {
+    for (const name of new Set([...before, ...after].map(({ body }) => nameOf(body))))
+      this.namespaceChanged(before.get('', name)?.body, after.get('', name)?.body);
   }
 
-  private start(source: WatchSource, fields: FieldSet): Stream {
+  private start(source: WatchSource, fields: FieldSet): FedStore {
     const name = sourceName(source);
     const store: Store = new Store(fields, {
       meter: this.memory,
@@ -293,7 +254,7 @@ export class Inventory {
       advanced: () => this.events.advanced?.(),
       listed: () => this.listed(name, store),
       changed: (before, after) => {
-        if (this.watched.get(name)?.current.store !== store) return;
+        if (this.caches.get(name)?.current.store !== store) return;
         if (name === NAMESPACE_SOURCE) this.namespaceChanged(before, after);
         this.events.changed?.(source, before, after);
       },
@@ -302,10 +263,10 @@ export class Inventory {
   }
 
   private listed(name: string, store: Store): void {
-    const watched = this.watched.get(name);
-    if (watched && this.memory.refuseIfCrowdedOut(holdingOf(watched), store)) {
+    const cache = this.caches.get(name);
+    if (cache && this.memory.refuseIfCrowdedOut(cache, store)) {
       this.meetAll();
-      for (const holding of this.holdings) this.memory.narrow(holding);
+      for (const cache of this.caches.values()) cache.narrow();
       this.memory.noteShortage();
     }
     this.events.listed?.();
@@ -314,7 +275,7 @@ export class Inventory {
   /** At once, since a list delivers tens of megabytes a second. */
   private fit(): void {
     let round = 0;
-    while (this.memory.isExceeded && this.memory.shed(this.holdings, round)) {
+    while (this.memory.isExceeded && this.memory.shed([...this.caches.values()], round)) {
       this.meetAll();
       round++;
     }
@@ -325,15 +286,14 @@ export class Inventory {
 
   private namespace(name: string): KubeObject {
     return (
-      this.watched.get(NAMESPACE_SOURCE)?.current.store.entries.get('', name)?.body ?? bareNamespace(name)
+      this.caches.get(NAMESPACE_SOURCE)?.current.store.entries.get('', name)?.body ?? bareNamespace(name)
     );
   }
 
   private namespaceChanged(before: KubeObject | undefined, after: KubeObject | undefined): void {
     const bare = bareNamespace(nameOf(after ?? before));
-    for (const watched of this.watched.values()) {
-      for (const { store } of streamsOf(watched))
-        store.entries.namespaceChanged(before ?? bare, after ?? bare);
+    for (const cache of this.caches.values()) {
+      for (const store of cache.stores) store.entries.namespaceChanged(before ?? bare, after ?? bare);
     }
   }
 }

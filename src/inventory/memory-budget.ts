@@ -1,4 +1,4 @@
-import { covers, projectionOf, type FieldSet } from '../k8s/field-set.js';
+import { projectionOf } from '../k8s/field-set.js';
 import type { Clock } from '../util/clock.js';
 import { mebibytes } from '../util/text.js';
 import type { Extent } from './allowance.js';
@@ -6,6 +6,7 @@ import type { WatchRequirement, ByteMeter } from './cluster-view.js';
 import { requirementKey, isPlan, NAMESPACE_SOURCE } from './requirements.js';
 import { sourceName, type NotReadyReason } from './feed.js';
 import { HeapSizer } from './heap-size.js';
+import type { SourceCache } from './source-cache.js';
 import type { Store } from './store.js';
 
 export interface MemoryLimit {
@@ -14,25 +15,14 @@ export interface MemoryLimit {
   readonly clock: Clock;
 }
 
-/** One source, as far as its memory goes. */
-export interface Holding {
-  readonly stores: readonly Store[];
-  readonly requirements: readonly WatchRequirement[];
-  /** What those read. A store keeps more if a policy that read more has gone. */
-  readonly fields: FieldSet;
-}
-
 const RETRY_MS = 5 * 60_000;
 const SAMPLES = 64;
 /** A new policy doesn't fit if full namespaces leave out this many objects of a kind, and a quarter of them all. */
 const MANY_CROWDED_OUT = 1000;
 
-const bytesOf = ({ stores }: Holding): number =>
-  stores.reduce((sum, { entries }) => sum + entries.usage.total, 0);
-
-/** The demands that ask for different things, with about what each would take on its own, the largest first. */
+/** The requirements that ask for different things, with about what each would take on its own, the largest first. */
 function byCost(
-  { stores }: Holding,
+  { stores }: SourceCache,
   requirements: readonly WatchRequirement[],
 ): { requirement: WatchRequirement; bytes: number }[] {
   const sizer = new HeapSizer();
@@ -105,16 +95,16 @@ export class MemoryBudget implements ByteMeter {
 
   /**
    * Takes the next step towards fitting, the least harmful first, and returns false if none is left. The caller
-   * then meets the demands that are not refused.
+   * then meets the requirements that are not refused.
    *
    * 1. Fields that no policy reads any longer are let go.
    * 2. A generation that is not in force yet is refused, so that it can't harm one that is.
    * 3. The fullest namespaces of the largest kind get less, so that one tenant can't put a policy out of force.
-   * 4. The costliest demand on that kind is refused.
+   * 4. The costliest requirement on that kind is refused.
    */
-  shed(holdings: readonly Holding[], round: number): boolean {
-    if (holdings.some((holding) => this.narrow(holding))) return true;
-    const costs = holdings.flatMap((holding) => byCost(holding, this.optionalIn(holding)));
+  shed(caches: readonly SourceCache[], round: number): boolean {
+    if (caches.some((cache) => cache.narrow())) return true;
+    const costs = caches.flatMap((cache) => byCost(cache, this.optionalIn(cache)));
     // With thousands of small ones, refusing one in each round would hold the event loop for long.
     if (
       this.refuse(
@@ -124,29 +114,23 @@ export class MemoryBudget implements ByteMeter {
     )
       return true;
 
-    for (const holding of holdings.toSorted((left, right) => bytesOf(right) - bytesOf(left))) {
-      if (this.lower(holding, 'whole')) return true;
-      const costliest = byCost(holding, holding.requirements.filter(canBeRefused));
-      if ((costliest[0]?.requirement.isCounted ?? true) && this.lower(holding, 'counted')) return true;
+    for (const cache of caches.toSorted((left, right) => right.bytes - left.bytes)) {
+      if (this.lower(cache, 'whole')) return true;
+      const costliest = byCost(cache, cache.requirements.filter(canBeRefused));
+      if ((costliest[0]?.requirement.isCounted ?? true) && this.lower(cache, 'counted')) return true;
       if (this.refuse(costliest, 1)) return true;
     }
     return false;
   }
 
   /** After a list, refuses a new generation that fits only because much of its kind was left out. */
-  refuseIfCrowdedOut(holding: Holding, { entries: { crowdedOut, size } }: Store): boolean {
+  refuseIfCrowdedOut(cache: SourceCache, { entries: { crowdedOut, size } }: Store): boolean {
     const isMuch = crowdedOut.objects > Math.max(MANY_CROWDED_OUT, size / 4);
     return (
       isMuch &&
       this.bytes + crowdedOut.bytes > this.totalBytes &&
-      this.refuse(byCost(holding, this.optionalIn(holding)), 1)
+      this.refuse(byCost(cache, this.optionalIn(cache)), 1)
     );
-  }
-
-  narrow({ stores, fields }: Holding): boolean {
-    const wider = stores.filter((store) => covers(store.fields, fields) && !covers(fields, store.fields));
-    for (const store of wider) store.narrow(fields);
-    return wider.length > 0;
   }
 
   /** To be called once everything fits again. */
@@ -155,7 +139,7 @@ export class MemoryBudget implements ByteMeter {
   }
 
   /** Whether to try again what was refused or lowered: memory has been freed, or objects may have gone meanwhile. */
-  retryIfDue(holdings: readonly Holding[]): boolean {
+  retryIfDue(caches: readonly SourceCache[]): boolean {
     const { lastShortage, limit } = this;
     if (!lastShortage || !limit) return false;
     const isFreed = this.bytes < lastShortage.bytes - this.totalBytes / 10;
@@ -163,11 +147,11 @@ export class MemoryBudget implements ByteMeter {
     this.lastShortage = undefined;
     this.retried = new Set(this.refused);
     this.refused.clear();
-    for (const { entries } of holdings.flatMap(({ stores }) => stores)) entries.resetAllowance();
+    for (const { entries } of caches.flatMap(({ stores }) => stores)) entries.resetAllowance();
     return true;
   }
 
-  private optionalIn({ requirements, stores: [current] }: Holding): WatchRequirement[] {
+  private optionalIn({ requirements, stores: [current] }: SourceCache): WatchRequirement[] {
     const isOnTrial = (requirement: WatchRequirement): boolean =>
       this.retried.has(requirementKey(requirement)) && !(current?.isBuilt && current.serves(requirement));
     return requirements.filter(
@@ -182,7 +166,7 @@ export class MemoryBudget implements ByteMeter {
     return costs.length > 0;
   }
 
-  private lower({ stores }: Holding, extent: Extent): boolean {
+  private lower({ stores }: SourceCache, extent: Extent): boolean {
     return stores.filter(({ entries }) => entries.lowerAllowance(extent)).length > 0;
   }
 }

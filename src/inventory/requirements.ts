@@ -19,7 +19,7 @@ function cached<Result>(
   };
 }
 
-/** The demand, and what its index reads of Namespaces. */
+/** The requirement, and what its index reads of Namespaces. */
 export const withImplied = cached((requirement): readonly WatchRequirement[] =>
   isPlan(requirement) && requirement.namespaceFields
     ? [requirement, { source: NAMESPACES.source, fields: requirement.namespaceFields, isCounted: true }]
@@ -32,7 +32,7 @@ const toJson = ({ keep, named, each }: FieldSet): Json => [
   Object.fromEntries(Array.from(named, ([key, fields]) => [key, toJson(fields)])),
 ];
 
-/** Equal for demands that ask for the same, in whichever policy and generation. */
+/** Equal for requirements that ask for the same, in whichever policy and generation. */
 export const requirementKey = cached((requirement) =>
   fingerprint([
     sourceName(requirement.source),
@@ -41,7 +41,7 @@ export const requirementKey = cached((requirement) =>
   ]),
 );
 
-/** What a store must keep for one source's demands: of every object, and of one that is only counted. */
+/** What a store must keep for one source's requirements: of every object, and of one that is only counted. */
 export function fieldsFor(
   name: string,
   requirements: readonly WatchRequirement[],

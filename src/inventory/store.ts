@@ -126,7 +126,7 @@ export class Store implements ObjectSink {
     }
   }
 
-  /** Undefined for an object that is not kept as far as the demand reads it. */
+  /** Undefined for an object that is not kept as far as the requirement reads it. */
   get(
     namespace: string,
     name: string,
@@ -147,7 +147,7 @@ export class Store implements ObjectSink {
     return entry?.uid === uid ? entry.version : this.deletions.versionOf(uid);
   }
 
-  /** Whether the projection keeps every field that the demand reads. */
+  /** Whether the projection keeps every field that the requirement reads. */
   serves(requirement: WatchRequirement): boolean {
     let served = this.served.get(requirement);
     if (served === undefined) {
