@@ -1,4 +1,3 @@
-import type { SourceOptions } from '../cli/source-options.js';
 import { PolicySet } from '../engine/policy-set.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
 import { ObjectFiles } from '../files/object-files.js';
@@ -14,7 +13,7 @@ import type { KindCatalog } from '../k8s/kinds.js';
 import { ApiError, type ApiClient } from '../kube/client/api-client.js';
 import { connect } from '../kube/connect.js';
 import { discover, ONE_OFF_DISCOVERY } from '../kube/discovery.js';
-import { namedCluster } from '../kube/named-cluster.js';
+import { namedCluster, type NamedCluster } from '../kube/named-cluster.js';
 import type { Rule } from '../policy/policy.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
 import { InputError } from '../util/errors.js';
@@ -23,6 +22,12 @@ import type { Auditor } from './auditor.js';
 import { scanCluster } from './cluster-scan.js';
 import { scanFiles } from './file-scan.js';
 import type { Scan } from './results.js';
+
+/** What to read: a cluster or files, and the policies if not the installed ones. */
+export interface SourceOptions extends Partial<NamedCluster> {
+  readonly inventory?: readonly string[];
+  readonly policies?: readonly string[];
+}
 
 /** The policies, and the objects that they are to be tried on. */
 export interface AuditSource {

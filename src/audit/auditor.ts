@@ -15,7 +15,7 @@ import type { Clock } from '../util/clock.js';
 import type { FieldPath } from '../util/errors.js';
 import { Pacer } from '../util/pacer.js';
 import { jobsOn, type Job } from './jobs.js';
-import { isNamedAsOurs } from './report-formats.js';
+import { isNamedAsOurs } from './report-kinds.js';
 import type { Coverage, Progress, Result } from './results.js';
 import { OBJECT_DEADLINE_MS, TimeShares } from './time-shares.js';
 
@@ -65,11 +65,11 @@ export class Auditor {
     if (memoryBytes) this.timeShares = new TimeShares(clock);
     this.inventory = new Inventory(
       (source, fields, sink) => {
-        const intake: ListSink = { source, fields, sink };
-        this.listSinks.push(intake);
+        const listSink: ListSink = { source, fields, sink };
+        this.listSinks.push(listSink);
         return {
           isStale: () => false,
-          obstacle: () => (intake.failure ? { reason: 'Stale', message: intake.failure } : undefined),
+          obstacle: () => (listSink.failure ? { reason: 'Stale', message: listSink.failure } : undefined),
           stop: () => undefined,
         };
       },
@@ -99,7 +99,7 @@ export class Auditor {
   }
 
   /** Why these can't be read yet, or can't be read at all. */
-  obstacleTo(requirements: readonly WatchRequirement[]): string | undefined {
+  whyNotReady(requirements: readonly WatchRequirement[]): string | undefined {
     return requirements.map((requirement) => this.inventory.obstacle(requirement)).find(Boolean)?.message;
   }
 
@@ -107,7 +107,7 @@ export class Auditor {
   split(jobs: readonly Job[]): [ready: Job[], waiting: Job[]] {
     const ready: Job[] = [];
     const waiting: Job[] = [];
-    for (const job of jobs) (this.obstacleTo(job.requirements) === undefined ? ready : waiting).push(job);
+    for (const job of jobs) (this.whyNotReady(job.requirements) === undefined ? ready : waiting).push(job);
     return [ready, waiting];
   }
 
@@ -153,7 +153,7 @@ export class Auditor {
     for (const { policy, rule, message, reason } of errors) {
       const job = jobs.find((one) => one.rule.id === `${policy}/${rule}`);
       // What the rule looks at was let go for lack of memory, which says nothing about this object.
-      if (job && reason === 'unavailable' && this.obstacleTo(job.requirements) !== undefined) {
+      if (job && reason === 'unavailable' && this.whyNotReady(job.requirements) !== undefined) {
         if (!this.interrupted.has(job)) this.miss(job.rule, groupKind(kindOf(object)), message);
         this.interrupted.add(job);
         continue;

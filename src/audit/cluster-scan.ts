@@ -2,7 +2,7 @@ import { projectionOf } from '../k8s/field-set.js';
 import { groupKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { ApiError, type ApiClient } from '../kube/client/api-client.js';
-import { listPages } from '../kube/watch/list-pages.js';
+import { listInto } from '../kube/watch/list-into.js';
 import type { Auditor } from './auditor.js';
 import { fieldsRead, type Job } from './jobs.js';
 import { KeptFields } from './kept-fields.js';
@@ -31,10 +31,8 @@ export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): S
     try {
       yield* judgeAll(auditor, list(auditor, cluster, listing), ready, (object) => {
         if (listing.jobs.length > 0) auditor.coverage.objects++;
-        for (const { sink } of listing.listSinks) sink.upsert(object);
         kept.offer(listing, object);
       });
-      for (const { sink } of listing.listSinks) await auditor.pacer.finish(sink.endList());
       if (waiting.length > 0) backlogs.push({ listing, jobs: waiting });
     } catch (error) {
       kept.take(listing);
@@ -53,7 +51,7 @@ async function* catchUp(
 ): Scan {
   const [ready, blocked] = auditor.split(jobs);
   for (const { rule, requirements } of blocked)
-    auditor.miss(rule, groupKind(listing.resource), auditor.obstacleTo(requirements) ?? '');
+    auditor.miss(rule, groupKind(listing.resource), auditor.whyNotReady(requirements) ?? '');
   if (ready.length === 0) return;
   const again = { ...listing, jobs: ready, listSinks: [] };
   try {
@@ -63,16 +61,18 @@ async function* catchUp(
   }
 }
 
+/** Fills the listing's sinks, and yields the objects for its rules to judge. */
 async function* list(
-  { settings: { signal, onProgress } }: Auditor,
+  { settings: { signal, onProgress }, pacer }: Auditor,
   { client, pageSize }: ScannedCluster,
   { name, resource, namespace, jobs, listSinks }: Listing,
 ): AsyncGenerator<readonly KubeObject[]> {
   const fields = fieldsRead([...jobs, ...listSinks]);
-  const options = { namespace, fields, pageSize, signal, onExpired: 'resume' } as const;
+  const options = { namespace, fields, pageSize, signal };
+  const sinks = listSinks.map(({ sink }) => sink);
   let done = 0;
   onProgress?.({ subject: name, done });
-  for await (const { items, remaining } of listPages(client, resource, options)) {
+  for await (const { items, remaining } of listInto(client, resource, sinks, options, pacer)) {
     yield items;
     done += items.length;
     onProgress?.({ subject: name, done, total: remaining === undefined ? undefined : done + remaining });
@@ -105,6 +105,6 @@ function giveUp(auditor: Auditor, { name, resource, jobs, listSinks }: Listing, 
   if (!(error instanceof ApiError)) throw error;
   const remedy = `; allow "list" on ${resource.plural} in the API group "${resource.group}"`;
   const reason = `${name} can't be listed: ${error.status === 403 ? `forbidden${remedy}` : error.message}`;
-  for (const intake of listSinks) intake.failure = reason;
+  for (const listSink of listSinks) listSink.failure = reason;
   for (const { rule } of jobs) auditor.miss(rule, groupKind(resource), reason);
 }

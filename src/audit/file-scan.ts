@@ -18,7 +18,7 @@ export interface ScannedFiles {
 }
 
 /** What becomes of the objects of one kind and version. */
-interface Treatment {
+interface KindPlan {
   readonly listSinks: readonly ListSink[];
   readonly ready: readonly Job[];
   /** Any other object may still come, so whatever looks at others waits for the end. */
@@ -28,9 +28,9 @@ interface Treatment {
 
 const BATCH_SIZE = 200;
 
-function treatmentsOf(auditor: Auditor): (object: KubeObject) => Treatment {
-  const known = new Map<string, Treatment>();
-  const decide = (kind: Required<KindRef>): Treatment => {
+function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
+  const known = new Map<string, KindPlan>();
+  const decide = (kind: Required<KindRef>): KindPlan => {
     const [ready, waiting] = auditor.split(auditor.jobsOn(kind));
     const listSinks = auditor.listSinks.filter(
       ({ source }) => sameKind(source.kind, kind) && (source.kind.version ?? kind.version) === kind.version,
@@ -39,9 +39,9 @@ function treatmentsOf(auditor: Auditor): (object: KubeObject) => Treatment {
   };
   return (object) => {
     const kind = kindOf(object);
-    let treatment = known.get(kindName(kind));
-    if (!treatment) known.set(kindName(kind), (treatment = decide(kind)));
-    return treatment;
+    let plan = known.get(kindName(kind));
+    if (!plan) known.set(kindName(kind), (plan = decide(kind)));
+    return plan;
   };
 }
 
@@ -53,7 +53,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
       rule.audits.flatMap(({ viewKind }) => requirementsOfRule(policies, rule, viewKind)),
     ),
   );
-  const treatmentOf = treatmentsOf(auditor);
+  const planFor = plannerFor(auditor);
   const backlog = new Spool<[KubeObject, Location | null]>();
   let results: Result[] = [];
   let done = 0;
@@ -61,7 +61,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   try {
     for await (const document of documents) {
       const object = withDefaults(asStoredObject(document), catalog);
-      const { listSinks, ready, waiting, project } = treatmentOf(object);
+      const { listSinks, ready, waiting, project } = planFor(object);
       const locate = locates ? (place: FieldPath) => document.locate(place) : undefined;
       for (const { source, sink } of listSinks)
         if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
@@ -76,7 +76,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     // With a part of the inventory missing, a rule that looks at other objects could accuse the innocent.
-    for (const intake of auditor.listSinks) intake.failure = error.message;
+    for (const listSink of auditor.listSinks) listSink.failure = error.message;
     for (const rule of auditor.rules) auditor.miss(rule, undefined, error.message);
     yield results;
     return;
@@ -84,7 +84,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
 
   for (const { sink } of auditor.listSinks) await auditor.pacer.finish(sink.endList());
   for (const [object, location] of backlog.drain()) {
-    auditor.judge(object, treatmentOf(object).waiting, results, () => location ?? undefined);
+    auditor.judge(object, planFor(object).waiting, results, () => location ?? undefined);
     if (results.length < BATCH_SIZE) continue;
     yield results;
     results = [];

@@ -6,7 +6,7 @@ import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { ALL_FIELDS, fieldsAt, unionOf, type FieldSet } from '../k8s/field-set.js';
 import { NAMESPACE, POD, sameKind, type KindRef } from '../k8s/kinds.js';
 import { requirementsWithoutRequests, type Route, type Rule } from '../policy/policy.js';
-import { OWNER_LABEL } from './report-formats.js';
+import { OWNER_LABEL } from './report-kinds.js';
 
 /** One rule's work on one kind. */
 export interface Job extends AuditedRule {

@@ -76,11 +76,11 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
   auditor.require(
     [...listings.values()].flatMap(({ jobs }) => jobs.flatMap(({ requirements }) => requirements)),
   );
-  for (const intake of auditor.listSinks) {
-    const resource = served.catalog.find(intake.source.kind);
-    if (resource) listingOf(resource, intake.source.namespace).listSinks.push(intake);
-    else if (isOnlyInFiles(intake.source.kind)) Array.from(intake.sink.endList());
-    else intake.failure = `the cluster does not serve ${kindName(intake.source.kind)}`;
+  for (const listSink of auditor.listSinks) {
+    const resource = served.catalog.find(listSink.source.kind);
+    if (resource) listingOf(resource, listSink.source.namespace).listSinks.push(listSink);
+    else if (isOnlyInFiles(listSink.source.kind)) Array.from(listSink.sink.endList());
+    else listSink.failure = `the cluster does not serve ${kindName(listSink.source.kind)}`;
   }
   return inReadingOrder([...listings.values()]);
 }

@@ -1,9 +1,10 @@
 import { capabilityOf, type GroupTotals } from '../policy/capabilities.js';
 import { requirementsWithoutRequests, type Rule } from '../policy/policy.js';
+import { exhaust } from '../util/iterables.js';
 import { Auditor, type AuditSettings } from './auditor.js';
 import type { Scan } from './results.js';
 
-export interface GroupStanding extends Omit<GroupTotals, 'max'> {
+export interface GroupUsage extends Omit<GroupTotals, 'max'> {
   /** Absent if its template can't be evaluated. */
   readonly max?: bigint;
   /** `total` over `max`; Infinity for anything over a maximum of 0. */
@@ -13,19 +14,19 @@ export interface GroupStanding extends Omit<GroupTotals, 'max'> {
 export interface LimitUsage {
   readonly rule: Rule;
   /** Fullest first. */
-  readonly groups: readonly GroupStanding[];
+  readonly groups: readonly GroupUsage[];
   /** Why it could not be measured. */
   readonly incomplete?: string;
 }
 
-function standingOf(usage: GroupTotals): GroupStanding {
+function groupUsageOf(usage: GroupTotals): GroupUsage {
   const max = usage.max();
   if (max === undefined) return { ...usage, max };
   return { ...usage, max, fraction: usage.total === 0n ? 0 : Number(usage.total) / Number(max) };
 }
 
 /** A group whose maximum is unknown needs attention, so it goes with the fullest. */
-const fullness = (group?: GroupStanding): number =>
+const fullness = (group?: GroupUsage): number =>
   group ? Math.min(group.fraction ?? 1, Number.MAX_VALUE) : -1;
 
 /** Where every group of every `limit` stands, whatever the rule's `runAt`. The fullest limit comes first. */
@@ -41,13 +42,12 @@ export async function measureUsage(
     rules: [],
     requirements: limits.flatMap(requirementsWithoutRequests),
   });
-  const reading = scan(auditor);
-  while (!(await reading.next()).done);
+  await exhaust(scan(auditor));
 
   const usageOf = (rule: Rule): LimitUsage => {
-    const incomplete = auditor.obstacleTo(requirementsWithoutRequests(rule));
+    const incomplete = auditor.whyNotReady(requirementsWithoutRequests(rule));
     if (incomplete) return { rule, groups: [], incomplete };
-    const groups = Array.from(capabilityOf(rule, 'reserve')?.usage?.(auditor.view) ?? [], standingOf);
+    const groups = Array.from(capabilityOf(rule, 'reserve')?.usage?.(auditor.view) ?? [], groupUsageOf);
     groups.sort((left, right) => fullness(right) - fullness(left) || (left.group < right.group ? -1 : 1));
     return { rule, groups };
   };

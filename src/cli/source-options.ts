@@ -1,11 +1,5 @@
 import type { Command } from 'commander';
-import type { NamedCluster } from '../kube/named-cluster.js';
 import { clusterOptions, collect } from './options.js';
-
-export interface SourceOptions extends Partial<NamedCluster> {
-  readonly inventory?: readonly string[];
-  readonly policies?: readonly string[];
-}
 
 /** The flags with which `audit` and `usage` are told what to read. */
 export function withSourceOptions(command: Command): Command {

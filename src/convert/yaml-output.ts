@@ -1,5 +1,5 @@
 import { Document, Scalar, visit } from 'yaml';
-import { plainValue } from '../files/yaml-scalars.js';
+import { plainValue } from '../util/yaml-scalars.js';
 import type { Json } from '../util/json.js';
 
 // Strings to kubectl, but dates, base 60 or operators to other YAML 1.1 readers; and kubectl's merge key.

@@ -3,6 +3,7 @@ import type { Inventory } from '../inventory/inventory.js';
 import { POD, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
+import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Route, Webhook } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
@@ -71,16 +72,6 @@ const MAX_EVALUATION_MS = 2000;
 /** Tallygate has few seats in the API server, and the ledger and the watches need some. */
 export const CONCURRENT_READS = { each: 16, all: 128 };
 
-/** For a review from a file, which may not say what resource it is for. */
-const POD_SUBRESOURCE_BODIES = [
-  'Binding',
-  'Eviction',
-  'PodExecOptions',
-  'PodAttachOptions',
-  'PodPortForwardOptions',
-  'PodProxyOptions',
-];
-
 /** The kind that a request is addressed to: for a subresource, the kind that owns it. */
 export function addressedKind(
   { kind, resource, subresource }: AdmissionRequest,
@@ -89,7 +80,8 @@ export function addressedKind(
   if (subresource === '') return kind;
   const owner = resource && catalog.findByPlural(resource.group, resource.plural);
   if (owner) return { group: owner.group, kind: owner.kind, version: resource.version || owner.version };
-  return POD_SUBRESOURCE_BODIES.includes(kind.kind) ? { ...POD, version: 'v1' } : kind;
+  // A review from a file may not say what resource it is for.
+  return subresourceBodyNamed(kind.kind)?.isForPod ? { ...POD, version: 'v1' } : kind;
 }
 
 function seesVersion({ kind }: Route, version: string, isForPinned: boolean): boolean {

@@ -1,6 +1,6 @@
 import { Composer, isScalar, Lexer, Parser, Scalar, type CST, type Document, type ErrorCode } from 'yaml';
 import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt } from './source.js';
-import { keyText, plainValue, type Scalar as ScalarValue } from './yaml-scalars.js';
+import { keyText, plainValue, type Scalar as ScalarValue } from '../util/yaml-scalars.js';
 
 const INDENT_FIX = 'check the indentation, and that quotes and brackets are closed';
 const QUOTE_FIX = 'check the indentation, and put a value that holds ": " in quotes';

@@ -1,4 +1,5 @@
 import { textAt, type Value } from '../util/json.js';
+import { asSubresourceOnly } from './subresource-bodies.js';
 
 /** A kind in its API group (`''` is the core group), at one version or else at the preferred one. */
 export interface KindRef {
@@ -33,11 +34,13 @@ export const kindName = (ref: KindRef): string =>
 export const sameKind = (left: KindRef, right: KindRef): boolean =>
   left.kind === right.kind && left.group === right.group;
 
-const ONLY_IN_FILES = ['PodSecurityPolicy.policy', 'Scale.autoscaling', 'Eviction.policy'];
-
 /** A kind that Kubernetes has removed, or a subresource's body. Manifests have them; no cluster need be waited for. */
-export const isOnlyInFiles = (kind: KindRef): boolean =>
-  kind.group === 'extensions' || ONLY_IN_FILES.includes(groupKind(kind));
+export function isOnlyInFiles(kind: KindRef): boolean {
+  const body = asSubresourceOnly(kind);
+  // The options of a CONNECT are made from its URL, so no manifest has them.
+  if (body) return body.operation !== 'CONNECT';
+  return kind.group === 'extensions' || groupKind(kind) === 'PodSecurityPolicy.policy';
+}
 
 export const apiVersionOf = ({ group, version }: { group: string; version: string }): string =>
   group ? `${group}/${version}` : version;

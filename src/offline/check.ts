@@ -11,7 +11,7 @@ import {
 } from '../files/policy-files.js';
 import { builtinCatalog, shapeOf } from '../k8s/builtins.js';
 import { withCustomKinds } from '../k8s/custom-kinds.js';
-import { apiVersionOf, type KindCatalog } from '../k8s/kinds.js';
+import { apiVersionOf, kindName, type KindCatalog } from '../k8s/kinds.js';
 import { displayNameOf } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { ApiClient } from '../kube/client/api-client.js';
@@ -19,16 +19,17 @@ import { ApiError } from '../kube/client/api-error.js';
 import { connect } from '../kube/connect.js';
 import { discover, ONE_OFF_DISCOVERY } from '../kube/discovery.js';
 import { namedCluster, type NamedCluster } from '../kube/named-cluster.js';
+import { listInto } from '../kube/watch/list-into.js';
 import type { Policy } from '../policy/policy.js';
 import { liveReader } from '../replica/feeds/live-reader.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
-import { InputError } from '../util/errors.js';
+import { InputError, messageOf } from '../util/errors.js';
+import { exhaust } from '../util/iterables.js';
 import type { JsonObject } from '../util/json.js';
 import { nearest } from '../util/suggest.js';
 import { printable } from '../util/text.js';
 import type { Outcome } from './admission.js';
 import { exceptionProblems } from './exception-problems.js';
-import { fillFromCluster } from './fill-from-cluster.js';
 import { located } from './problems.js';
 import { requestOf } from './requests.js';
 import { SimulatedCluster } from './simulated-cluster.js';
@@ -71,7 +72,7 @@ async function loadPolicies(
 }
 
 /** A misspelt kind or group matches no rule, and so would pass. A custom kind's CRD may simply be elsewhere. */
-function doubtAbout(request: AdmissionRequest, catalog: KindCatalog): string | undefined {
+function warningAbout(request: AdmissionRequest, catalog: KindCatalog): string | undefined {
   const { group, version, kind } = addressedKind(request, catalog);
   if (catalog.find({ group, kind })) {
     const isNameless = request.subresource === '' && !request.name && !displayNameOf(request.object);
@@ -92,6 +93,24 @@ function doubtAbout(request: AdmissionRequest, catalog: KindCatalog): string | u
 const judgesAnyScaleAlike = ({ spec, rules }: Policy): boolean =>
   spec.match?.kinds?.some((kind) => kind === 'Scale.autoscaling' || kind === '*') === true ||
   !rules.some(({ routes }) => routes.some(({ subresource }) => subresource === 'scale'));
+
+/** A kind that isn't served has no objects. */
+async function listWhatPoliciesRead(
+  { staticEngine }: SimulatedCluster,
+  client: ApiClient,
+  served: KindCatalog,
+): Promise<void> {
+  for (const { source, sink } of staticEngine.feeds) {
+    const resource = served.find(source.kind);
+    try {
+      if (resource) await exhaust(listInto(client, resource, [sink], { namespace: source.namespace }));
+    } catch (error) {
+      throw new InputError(
+        `a policy reads ${kindName(source.kind)}, which can't be listed: ${messageOf(error)}`,
+      );
+    }
+  }
+}
 
 async function checkAgainst(
   paths: readonly string[],
@@ -117,8 +136,8 @@ async function checkAgainst(
   const requests = documents.map((document) => {
     const where = () => document.locate([]);
     const request = located(where, () => requestOf(document.value, catalog, details));
-    const doubt = doubtAbout(request, catalog);
-    if (doubt) warn(printable(`${formatLocation(document.locate(['kind']))}: warning: ${doubt}`));
+    const warning = warningAbout(request, catalog);
+    if (warning) warn(printable(`${formatLocation(document.locate(['kind']))}: warning: ${warning}`));
     return { document, request };
   });
 
@@ -127,7 +146,7 @@ async function checkAgainst(
     // A kind whose CRD comes with this change has no objects in the cluster yet.
     reader: read && (async (query, timeoutMs) => (served.find(query.kind) ? read(query, timeoutMs) : [])),
   });
-  if (client) await fillFromCluster(cluster.staticEngine, client, served);
+  if (client) await listWhatPoliciesRead(cluster, client, served);
   for await (const object of inventory.storedObjects()) cluster.store(object);
 
   const results: Checked[] = [];

@@ -5,7 +5,7 @@ import { counted, printable, quote } from '../util/text.js';
 import type { Outcome } from './admission.js';
 import type { Companion } from './simulated-cluster.js';
 import type { ExpectationSpec } from './suite-schema.js';
-import { diffLines } from './wording.js';
+import { diffLines } from './text-lines.js';
 
 /** A case's `expect`, with its files read. */
 export interface Expectation extends Omit<ExpectationSpec, 'mutated' | 'generated'> {

@@ -10,7 +10,7 @@ import { printable } from '../util/text.js';
 const listed = (names: readonly string[]): string => [...new Set(names)].join(', ');
 const partName = (subresource: string): string => (subresource ? `/${subresource}` : 'the object itself');
 
-function whyUnreached(rule: Rule, kind: Required<KindRef>, request: AdmissionRequest): Explanation {
+function whyNotMatched(rule: Rule, kind: Required<KindRef>, request: AdmissionRequest): Explanation {
   const because = (outcome: Explanation['outcome'], note: string): Explanation => ({
     policy: rule.policy,
     rule: rule.name,
@@ -53,7 +53,7 @@ export function explainAll(
   const explained = new Set(reached.map(({ policy, rule }) => `${policy}/${rule}`));
   const kind = addressedKind(request, catalog);
   const others = policies.rules.filter(({ id }) => !explained.has(id));
-  return [...reached, ...others.map((rule) => whyUnreached(rule, kind, request))];
+  return [...reached, ...others.map((rule) => whyNotMatched(rule, kind, request))];
 }
 
 export const explanationLines = (explanations: readonly Explanation[]): string[] =>

@@ -1,11 +1,10 @@
 import { readDocuments, type SourceDocument } from '../files/documents.js';
-import { compileDocuments, describeProblem, isPolicyDocument, type Problem } from '../files/policy-files.js';
+import { compileDocuments, isPolicyDocument, type Problem } from '../files/policy-files.js';
 import { LocatedError } from '../files/source.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { isCrd, withCustomKinds } from '../k8s/custom-kinds.js';
 import { kindOf } from '../k8s/kinds.js';
 import { InputError } from '../util/errors.js';
-import { counted } from '../util/text.js';
 import { exceptionProblems } from './exception-problems.js';
 import { expectsNothing } from './expectation.js';
 import { distinct, isError, problemsOf } from './problems.js';
@@ -92,16 +91,3 @@ export async function lintFiles(paths: readonly string[]): Promise<LintReport> {
     problems: sorted,
   };
 }
-
-export function lintSummary({
-  summary: { policies, exceptions, suites, errors, warnings },
-}: LintReport): string {
-  const found = [
-    counted(policies, 'policy', 'policies'),
-    counted(exceptions, 'exception'),
-    counted(suites, 'suite'),
-  ];
-  return `${found.join(', ')}: ${counted(errors, 'error')}, ${counted(warnings, 'warning')}`;
-}
-
-export const lintLines = ({ problems }: LintReport): string[] => problems.map(describeProblem);

@@ -10,6 +10,7 @@ import {
 } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview, parseRequest, type AdmissionRequest, type Operation } from '../k8s/review.js';
+import { asSubresourceOnly, SUBRESOURCE_BODIES } from '../k8s/subresource-bodies.js';
 import { InputError } from '../util/errors.js';
 import { isObject, own, textAt, withValueAt, type JsonObject, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
@@ -28,21 +29,12 @@ export interface RequestDetails {
   readonly takesLoneScale?: boolean;
 }
 
-/** Kinds that are only ever sent to a subresource. */
-const BODIES = new Map([
-  ['Scale.autoscaling', 'scale'],
-  ['Eviction.policy', 'eviction'],
-  ['PodExecOptions.', 'exec'],
-  ['PodAttachOptions.', 'attach'],
-  ['PodPortForwardOptions.', 'portforward'],
-  ['PodProxyOptions.', 'proxy'],
-]);
-
-const subresourceTaking = ({ kind, group }: KindRef): string | undefined => BODIES.get(`${kind}.${group}`);
+const subresourceTaking = (kind: KindRef): string | undefined => asSubresourceOnly(kind)?.subresource;
 
 function usualOperation(subresource: string, hasOldObject: boolean): Operation {
-  if (['exec', 'attach', 'portforward', 'proxy'].includes(subresource)) return 'CONNECT';
-  if (['binding', 'eviction', 'token'].includes(subresource)) return 'CREATE';
+  const body = SUBRESOURCE_BODIES.find((one) => one.subresource === subresource);
+  if (body) return body.operation;
+  if (subresource === 'token') return 'CREATE';
   return subresource === '' && !hasOldObject ? 'CREATE' : 'UPDATE';
 }
 

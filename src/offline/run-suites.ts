@@ -9,7 +9,7 @@ import { explanationLines } from './explain.js';
 import { distinct } from './problems.js';
 import { SimulatedCluster } from './simulated-cluster.js';
 import { loadSuites, type Suite, type TestCase } from './suite.js';
-import { indented } from './wording.js';
+import { indented } from './text-lines.js';
 
 export interface CaseResult {
   readonly name: string;
@@ -55,7 +55,7 @@ async function observe({ policies, catalog, inventory, request, now }: TestCase)
   };
 }
 
-function accountOf({ violations, errors, explanations = [] }: Observed): string[] {
+function whatRulesDid({ violations, errors, explanations = [] }: Observed): string[] {
   const said = [
     ...violations.map(({ action, policy, rule, message }) => `${action}: ${policy}/${rule}: ${message}`),
     ...errors.map(({ policy, rule, message }) => `Error: ${policy}/${rule}: ${message}`),
@@ -89,7 +89,7 @@ async function runCase(testCase: TestCase, coverage: Coverage): Promise<CaseResu
     observed,
     policies.rules.map(({ id }) => id),
   );
-  const failure = failures.length > 0 ? [...failures, ...accountOf(observed)] : [];
+  const failure = failures.length > 0 ? [...failures, ...whatRulesDid(observed)] : [];
   return { name, location, failure, seconds: (performance.now() - start) / 1000 };
 }
 

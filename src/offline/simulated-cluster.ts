@@ -12,7 +12,7 @@ import { runsIn, type Phase, type Rule } from '../policy/policy.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { admit, type Outcome } from './admission.js';
 
-export interface RehearsalOptions {
+export interface SimulationOptions {
   /** Milliseconds since 1970, at which exceptions are judged. Default: the present. */
   readonly now?: number;
   /** A cluster behind the inventory, for what policies read live. */
@@ -42,7 +42,7 @@ export class SimulatedCluster {
     private readonly changes?: Map<string, KubeObject | undefined>,
   ) {}
 
-  static start(policies: PolicySet, catalog: KindCatalog, options: RehearsalOptions = {}): SimulatedCluster {
+  static start(policies: PolicySet, catalog: KindCatalog, options: SimulationOptions = {}): SimulatedCluster {
     const { now, reader, phases } = options;
     const clock = now === undefined ? systemClock : { ...systemClock, now: () => now };
     if (!reader) return new SimulatedCluster(StaticEngine.empty(policies, catalog, clock, phases), clock);

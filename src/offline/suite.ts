@@ -27,7 +27,7 @@ import { parentNamed, requestOf } from './requests.js';
 import { suiteSchema, type CaseSpec, type Given, type SuiteSpec } from './suite-schema.js';
 
 /** The policies as one case has them: with its params, and compiled against the CRDs in its inventory. */
-interface Setting {
+interface CompiledPolicies {
   readonly policyDocuments: readonly SourceDocument[];
   readonly policies: PolicySet;
   readonly catalog: KindCatalog;
@@ -35,7 +35,7 @@ interface Setting {
 }
 
 /** A case with its files read: everything that is needed to play it, here or on an API server. */
-export interface TestCase extends Setting {
+export interface TestCase extends CompiledPolicies {
   readonly name: string;
   readonly location: Location;
   readonly inventory: readonly KubeObject[];
@@ -108,11 +108,11 @@ async function oneAt(
   throw errorAt(suite.locate(place), `this must be one object, not ${documents.length}`);
 }
 
-function settingOf(
+function compileFor(
   documents: readonly SourceDocument[],
   inventory: readonly KubeObject[],
   params?: JsonObject,
-): Setting {
+): CompiledPolicies {
   const catalog = withCustomKinds(builtinCatalog, inventory);
   const policyDocuments = documents.map((document) =>
     params && kindOf(document.value).kind === 'GatePolicy'
@@ -195,7 +195,7 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
   if (!policyDocuments.some(({ value }) => kindOf(value).kind !== 'GateException'))
     throw errorAt(suite.locate(['policies']), 'no GatePolicy was found here');
   const shared = (await allAt(suite, ['inventory'], spec.inventory)).map(asStoredObject);
-  let usual: Setting | undefined;
+  let usual: CompiledPolicies | undefined;
 
   const cases: TestCase[] = [];
   const problems: Problem[] = [];
@@ -203,18 +203,18 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
     const place = ['cases', index];
     try {
       const added = (await allAt(suite, [...place, 'inventory'], one.inventory)).map(asStoredObject);
-      const setting =
+      const compiled =
         one.params !== undefined || added.some(isCrd)
-          ? settingOf(policyDocuments, [...shared, ...added], one.params ?? spec.params)
-          : (usual ??= settingOf(policyDocuments, shared, spec.params));
-      const inventory = [...shared, ...added].map((object) => withDefaults(object, setting.catalog));
+          ? compileFor(policyDocuments, [...shared, ...added], one.params ?? spec.params)
+          : (usual ??= compileFor(policyDocuments, shared, spec.params));
+      const inventory = [...shared, ...added].map((object) => withDefaults(object, compiled.catalog));
       const now = one.now ?? spec.now;
       cases.push({
-        ...setting,
+        ...compiled,
         name: one.name,
         location: suite.locate(place),
         inventory,
-        request: await requestAt(suite, place, one, inventory, setting.catalog),
+        request: await requestAt(suite, place, one, inventory, compiled.catalog),
         now: now === undefined ? undefined : Date.parse(now),
         expect: await expectationAt(suite, [...place, 'expect'], one.expect),
       });

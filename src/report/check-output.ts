@@ -1,14 +1,16 @@
 import type { RuleError } from '../engine/verdict.js';
 import { formatLocation, type Location } from '../files/documents.js';
-import { objectKey, refOf, type ResourceRef } from '../k8s/kube-object.js';
+import { refOf, type ResourceRef } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
 import type { Checked } from '../offline/check.js';
 import { explanationLines } from '../offline/explain.js';
-import { diffLines, indented } from '../offline/wording.js';
+import { diffLines, indented } from '../offline/text-lines.js';
 import type { FieldPath } from '../util/errors.js';
 import { own } from '../util/json.js';
 import { counted, printable } from '../util/text.js';
+import { indentedJson, printPieces } from './print.js';
 import { sarifPieces, type SarifFinding } from './sarif.js';
+import { subjectOf } from './subject.js';
 
 const UNSETTLED = 'a second round of mutation changes it again; a template reads what its rule writes';
 
@@ -25,20 +27,22 @@ function resourceOf({ object, request: { namespace, name } }: Checked): Resource
   return { apiVersion, kind, ...(namespace && { namespace }), name: ownName || name };
 }
 
-const whereabouts = (result: Checked, place?: FieldPath) => ({
+const resourceAndLocation = (result: Checked, place?: FieldPath) => ({
   resource: resourceOf(result),
   location: locationOf(result, place),
 });
 
 const violationsOf = (result: Checked) =>
-  result.violations.map(({ place, ...violation }) => ({ ...violation, ...whereabouts(result, place) }));
+  result.violations.map(({ place, ...violation }) => ({
+    ...violation,
+    ...resourceAndLocation(result, place),
+  }));
 
 const describeError = ({ message, failsClosed }: RuleError): string =>
   `can't be decided${failsClosed ? '' : ', and is ignored'}: ${message}`;
 
 function linesOf(result: Checked): string[] {
-  const { kind, namespace = '', name } = resourceOf(result);
-  const subject = `${kind} ${objectKey(namespace, name)}`;
+  const subject = subjectOf(resourceOf(result));
   const line = (label: string, text: string, place?: FieldPath): string =>
     printable(`${formatLocation(locationOf(result, place))}: ${label}: ${subject}${text && `: ${text}`}`);
   const { request, object, isMutated, mutatedTwice, explanations } = result;
@@ -79,9 +83,11 @@ function* json(results: readonly Checked[]): Generator<string> {
   const report = {
     summary: { objects: results.length, violations: violations.length },
     violations,
-    errors: results.flatMap((result) => result.errors.map((error) => ({ ...error, ...whereabouts(result) }))),
+    errors: results.flatMap((result) =>
+      result.errors.map((error) => ({ ...error, ...resourceAndLocation(result) })),
+    ),
     results: results.map((result) => ({
-      ...whereabouts(result),
+      ...resourceAndLocation(result),
       allowed: result.allowed,
       mutated: result.isMutated,
       mutatedTwice: result.mutatedTwice,
@@ -89,7 +95,7 @@ function* json(results: readonly Checked[]): Generator<string> {
     })),
     objects: results.map(({ object }) => object),
   };
-  yield `${JSON.stringify(report, null, 2)}\n`;
+  yield `${indentedJson(report)}\n`;
 }
 
 function* findingsOf(results: readonly Checked[]): Generator<SarifFinding> {
@@ -97,13 +103,16 @@ function* findingsOf(results: readonly Checked[]): Generator<SarifFinding> {
     yield* violationsOf(result);
     for (const error of result.errors) {
       const action = error.failsClosed ? 'Deny' : 'Warn';
-      yield { ...error, action, message: describeError(error), ...whereabouts(result) };
+      yield { ...error, action, message: describeError(error), ...resourceAndLocation(result) };
     }
   }
 }
 
-export const CHECK_FORMATS = {
+const FORMATS = {
   text,
   json,
   sarif: (results: readonly Checked[]) => sarifPieces(findingsOf(results)),
 };
+
+export const printCheck = (results: readonly Checked[], format: keyof typeof FORMATS): Promise<void> =>
+  printPieces(FORMATS[format](results));

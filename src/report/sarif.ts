@@ -5,6 +5,7 @@ import type { Location } from '../files/source.js';
 import { objectKey, type ResourceRef } from '../k8s/kube-object.js';
 import type { Action, Severity } from '../policy/schema.js';
 import { fingerprint, type JsonObject } from '../util/json.js';
+import { subjectOf } from './subject.js';
 
 export interface SarifFinding extends Omit<Violation, 'place'> {
   readonly resource: ResourceRef;
@@ -46,7 +47,7 @@ function resultOf(finding: SarifFinding, ruleId: string, ruleIndex: number): Jso
     ruleId,
     ruleIndex,
     level: LEVELS[action],
-    message: { text: asPlainText(`${resource.kind} ${key}: ${message}`) },
+    message: { text: asPlainText(`${subjectOf(resource)}: ${message}`) },
     locations: [
       { physicalLocation, logicalLocations: [{ name: resource.name, fullyQualifiedName, kind: 'resource' }] },
     ],

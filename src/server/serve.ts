@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
 import { destination, pino } from 'pino';
 import { sameKind, type KindRef } from '../k8s/kinds.js';
+import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
 import { sleep, systemClock } from '../util/clock.js';
 import { InputError, messageOf } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
@@ -53,11 +54,8 @@ async function listen(server: Server, host: string | undefined, port: number, fl
   }
 }
 
-/** Bodies of subresources, which discovery doesn't list as kinds. */
-const BODY_KINDS = ['Scale', 'Eviction', 'PodExecOptions', 'PodAttachOptions', 'PodPortForwardOptions'];
-
 function isKnownKind(backend: Backend, { group, kind }: KindRef): boolean {
-  if (backend.catalog().find({ group, kind }) ?? BODY_KINDS.includes(kind)) return true;
+  if (backend.catalog().find({ group, kind }) ?? subresourceBodyNamed(kind)) return true;
   return backend
     .policies()
     .rules.some(({ kinds }) => kinds !== '*' && kinds.some((named) => sameKind(named, { group, kind })));

@@ -1,6 +1,22 @@
 import { Option, type Command } from 'commander';
+import type { SourceOptions } from '../../audit/audit-source.js';
+import type { AuditFormat } from '../../report/audit-output.js';
+import { EXIT } from '../exit-status.js';
 import { withSourceOptions } from '../source-options.js';
-import type { AuditOptions } from './run-audit.js';
+
+interface Flags extends SourceOptions {
+  readonly output: AuditFormat;
+}
+
+async function audit({ output, ...flags }: Flags): Promise<void> {
+  const [{ withSource }, { printAudit }] = await Promise.all([
+    import('../../audit/audit-source.js'),
+    import('../../report/audit-output.js'),
+  ]);
+  const { summary, coverage } = await withSource(flags, (source) => printAudit(source, output));
+  if (coverage.gaps.length > 0) process.exitCode = EXIT.badInput;
+  else if (summary.violations + summary.errors > 0) process.exitCode = EXIT.denied;
+}
 
 export function addAuditCommand(program: Command): void {
   withSourceOptions(program.command('audit'))
@@ -11,8 +27,5 @@ export function addAuditCommand(program: Command): void {
         .default('text'),
     )
     .addHelpText('after', '\nExit status: 0 clean, 1 violations or rule errors, 2 incomplete or bad input.')
-    .action(async (options: AuditOptions) => {
-      const { runAudit } = await import('./run-audit.js');
-      process.exitCode = await runAudit(options);
-    });
+    .action(audit);
 }

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { Option, type Command } from 'commander';
 import { EXIT } from '../exit-status.js';
 import { clusterOptions, collect } from '../options.js';
@@ -20,14 +19,13 @@ async function check(
   { as: username, asGroup: groups, output, ...flags }: Flags,
 ): Promise<void> {
   const { checkFiles } = await import('../../offline/check.js');
-  const { CHECK_FORMATS } = await import('../../report/check-output.js');
+  const { printCheck } = await import('../../report/check-output.js');
   const userInfo =
     (username ?? groups) === undefined ? undefined : { username: username ?? '', groups: groups ?? [] };
   const results = await checkFiles(files, { ...flags, userInfo, warn: console.error });
   // Set first: a reader that leaves early ends the process.
   process.exitCode = results.every(({ allowed }) => allowed) ? EXIT.fine : EXIT.denied;
-  for await (const piece of CHECK_FORMATS[output](results))
-    if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
+  await printCheck(results, output);
 }
 
 export function addCheckCommand(program: Command): void {

@@ -7,13 +7,15 @@ interface Flags {
 }
 
 async function lint(paths: string[], { strict, output }: Flags): Promise<void> {
-  const { lintFiles, lintLines, lintSummary } = await import('../../offline/lint.js');
+  const [{ lintFiles }, { printLint }] = await Promise.all([
+    import('../../offline/lint.js'),
+    import('../../report/lint-output.js'),
+  ]);
   const report = await lintFiles(paths);
   const { errors, warnings } = report.summary;
   if (errors > 0) process.exitCode = EXIT.badInput;
   else if (strict && warnings > 0) process.exitCode = EXIT.denied;
-  if (output === 'text') for (const line of lintLines(report)) console.error(line);
-  console.log(output === 'json' ? JSON.stringify(report, null, 2) : lintSummary(report));
+  printLint(report, output);
 }
 
 export function addLintCommand(program: Command): void {

@@ -8,18 +8,11 @@ interface Flags {
 }
 
 async function test(paths: string[], { strict, verbose = false, output }: Flags): Promise<void> {
-  const { describeProblem } = await import('../../files/policy-files.js');
   const { runSuites } = await import('../../offline/run-suites.js');
-  const { asJunit, asText, unfiredLines } = await import('../../report/test-output.js');
+  const { printTestReport } = await import('../../report/test-output.js');
   const report = await runSuites(paths);
   if (!report.passed || (strict && report.unfired.length > 0)) process.exitCode = EXIT.denied;
-  const asides = [
-    ...report.warnings.map(describeProblem),
-    ...(output === 'junit' ? unfiredLines(report) : []),
-  ];
-  for (const line of asides) console.error(line);
-  if (output === 'json') console.log(JSON.stringify(report, null, 2));
-  else console.log(output === 'junit' ? asJunit(report) : asText(report, verbose));
+  printTestReport(report, output, verbose);
 }
 
 export function addTestCommand(program: Command): void {

@@ -1,6 +1,21 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { SourceOptions } from '../../audit/audit-source.js';
+import { EXIT } from '../exit-status.js';
 import { withSourceOptions } from '../source-options.js';
-import type { UsageOptions } from './run-usage.js';
+
+interface Flags extends SourceOptions {
+  readonly output: 'text' | 'json';
+  readonly top?: number;
+}
+
+async function usage({ output, top, ...flags }: Flags): Promise<void> {
+  const [{ withSource }, { printUsage }] = await Promise.all([
+    import('../../audit/audit-source.js'),
+    import('../../report/usage-output.js'),
+  ]);
+  const limits = await withSource(flags, (source) => printUsage(source, output, top));
+  if (limits.some(({ incomplete }) => incomplete)) process.exitCode = EXIT.badInput;
+}
 
 function parseCount(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Write a whole number, or 0 for all.');
@@ -16,8 +31,5 @@ export function addUsageCommand(program: Command): void {
       parseCount,
     )
     .addOption(new Option('-o, --output <format>', 'what to print').choices(['text', 'json']).default('text'))
-    .action(async (options: UsageOptions) => {
-      const { runUsage } = await import('./run-usage.js');
-      process.exitCode = await runUsage(options);
-    });
+    .action(usage);
 }

@@ -1,7 +1,7 @@
 import type { Registry } from 'prom-client';
 import { Auditor } from '../../audit/auditor.js';
 import { scanCluster } from '../../audit/cluster-scan.js';
-import { servedReportKinds } from '../../audit/report-formats.js';
+import { servedReportKinds } from '../../audit/report-kinds.js';
 import { reasonsOf } from '../../audit/results.js';
 import { Summary } from '../../audit/summary.js';
 import type { PolicySet } from '../../engine/policy-set.js';

@@ -1,4 +1,4 @@
-import { OWNER, OWNER_LABEL, REPORT_NAME, servedReportKinds } from '../../audit/report-formats.js';
+import { OWNER, OWNER_LABEL, REPORT_NAME, servedReportKinds } from '../../audit/report-kinds.js';
 import type { Gap } from '../../audit/results.js';
 import { apiVersionOf, type ApiResource, type KindCatalog } from '../../k8s/kinds.js';
 import { labelsOf, namespaceOf, objectKey, uidOf, type KubeObject } from '../../k8s/kube-object.js';

@@ -1,4 +1,4 @@
-import { OWNER } from '../../audit/report-formats.js';
+import { OWNER } from '../../audit/report-kinds.js';
 import { abridged, type Result } from '../../audit/results.js';
 import { groupKind, kindOf } from '../../k8s/kinds.js';
 import { listAt, objectAt, textAt, type JsonObject, type Value } from '../../util/json.js';

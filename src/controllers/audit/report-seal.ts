@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { isNamedAsOurs, OWNER } from '../../audit/report-formats.js';
+import { isNamedAsOurs, OWNER } from '../../audit/report-kinds.js';
 import { namespaceOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
 import type { ApiClient } from '../../kube/client/api-client.js';
 import { hasStatus, malformed } from '../../kube/client/api-error.js';

@@ -1,6 +1,6 @@
+import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result } from '../../audit/results.js';
 import { printable } from '../../util/text.js';
-import type { Run } from './format.js';
 
 const COLUMNS = 'result,policy,rule,action,severity,apiVersion,kind,namespace,name,field,message';
 
@@ -19,7 +19,7 @@ function rowOf({ isError, policy, rule, action, severity, resource, field, messa
 }
 
 /** RFC 4180, with a row for each violation and each rule error. */
-export async function* csvFormat({ batches }: Run): AsyncGenerator<string> {
+export async function* csvFormat({ batches }: AuditRun): AsyncGenerator<string> {
   yield `${COLUMNS}\r\n`;
   for await (const batch of batches) yield batch.map(rowOf).join('');
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result } from '../../audit/results.js';
 import { printable } from '../../util/text.js';
-import { CLUSTER_SCOPE, type Run } from './format.js';
+import { CLUSTER_SCOPE } from '../subject.js';
 import { BODY, STYLE } from './html-page.js';
 import { describeNotes } from './text-format.js';
 
@@ -70,7 +71,7 @@ class RowEncoder {
 }
 
 /** One page that needs nothing else. Users' text is only ever data, which the script sets as text. */
-export async function* htmlFormat({ batches, summary, coverage }: Run): AsyncGenerator<string> {
+export async function* htmlFormat({ batches, summary, coverage }: AuditRun): AsyncGenerator<string> {
   yield HEAD + BODY;
   const encoder = new RowEncoder();
   for await (const batch of batches) {

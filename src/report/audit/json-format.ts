@@ -1,6 +1,6 @@
+import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result } from '../../audit/results.js';
 import { Spool } from '../../audit/spool.js';
-import type { Run } from './format.js';
 
 const entryOf = ({ policy, rule, action, severity, message, field, group, resource }: Result) => ({
   policy,
@@ -14,7 +14,7 @@ const entryOf = ({ policy, rule, action, severity, message, field, group, resour
 });
 
 /** One violation a line. The summary comes last, when it is known. */
-export async function* jsonFormat({ batches, summary, coverage }: Run): AsyncGenerator<string> {
+export async function* jsonFormat({ batches, summary, coverage }: AuditRun): AsyncGenerator<string> {
   const errors = new Spool<ReturnType<typeof entryOf>>();
   let separator = '';
   const line = (entry: object): string => {

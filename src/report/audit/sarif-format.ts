@@ -1,14 +1,14 @@
+import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result, RuleNote } from '../../audit/results.js';
 import type { JsonObject } from '../../util/json.js';
 import { asPlainText, sarifPieces } from '../sarif.js';
-import type { Run } from './format.js';
 
 const notification = (level: string, { policy, rule, reason }: RuleNote): JsonObject => ({
   level,
   message: { text: asPlainText(`${policy}/${rule}: ${reason}`) },
 });
 
-async function* findingsOf({ batches }: Run): AsyncGenerator<Result> {
+async function* findingsOf({ batches }: AuditRun): AsyncGenerator<Result> {
   for await (const batch of batches) {
     for (const result of batch)
       yield result.isError ? { ...result, message: `the rule failed: ${result.message}` } : result;
@@ -16,7 +16,7 @@ async function* findingsOf({ batches }: Run): AsyncGenerator<Result> {
 }
 
 /** What was skipped or could not be read goes into the run's invocation. */
-export const sarifFormat = (run: Run): AsyncIterable<string> =>
+export const sarifFormat = (run: AuditRun): AsyncIterable<string> =>
   sarifPieces(findingsOf(run), () => {
     const { gaps, skipped } = run.coverage;
     const toolExecutionNotifications = [

@@ -1,8 +1,10 @@
+import type { AuditRun } from '../../audit/audit-run.js';
 import { reasonsOf, type Coverage, type Result, type RuleNote } from '../../audit/results.js';
 import type { Counts, PolicySummary, RuleSummary, Summary } from '../../audit/summary.js';
+import { exhaust } from '../../util/iterables.js';
 import { counted, numeral, printable, truncate } from '../../util/text.js';
-import { bar, canvasOf, widest, type Canvas } from './drawing.js';
-import { CLUSTER_SCOPE, subjectOf, type Run } from './format.js';
+import { bar, terminalOf, widest, type Terminal } from '../terminal.js';
+import { CLUSTER_SCOPE, subjectOf } from '../subject.js';
 
 const EXAMPLES = 3;
 const NAMESPACES = 5;
@@ -11,25 +13,25 @@ const BAR_WIDTH = 24;
 const LONGEST_NAMESPACE = 40;
 const LONGEST_EXAMPLE = 300;
 
-const tallyOf = ({ violations, errors }: Counts): string =>
+const describeCounts = ({ violations, errors }: Counts): string =>
   counted(violations, 'violation') + (errors > 0 ? `, ${counted(errors, 'error')}` : '');
 
-function* ruleLines(summary: RuleSummary, { paint }: Canvas): Generator<string> {
+function* ruleLines(summary: RuleSummary, { paint }: Terminal): Generator<string> {
   const { rule, violations, errors, violationSample, errorSample } = summary;
   if (violations + errors === 0) return;
   const example = (result: Result): string => {
-    const text = `${result.group === undefined ? `${subjectOf(result)}: ` : ''}${result.message}`;
+    const text = `${result.group === undefined ? `${subjectOf(result.resource)}: ` : ''}${result.message}`;
     return `    ${result.isError ? paint('red', 'error: ') : ''}${printable(truncate(text, LONGEST_EXAMPLE))}`;
   };
   const action = paint(rule.action === 'Deny' ? 'red' : 'yellow', rule.action);
-  yield `  ${printable(rule.name)} (${action}${rule.severity ? `, ${rule.severity}` : ''}): ${tallyOf(summary)}`;
+  yield `  ${printable(rule.name)} (${action}${rule.severity ? `, ${rule.severity}` : ''}): ${describeCounts(summary)}`;
   const shown = [...violationSample.slice(0, EXAMPLES), ...errorSample.slice(0, EXAMPLES)];
   yield* shown.map(example);
   const hidden = violations + errors - shown.length;
   if (hidden > 0) yield paint('dim', `    and ${numeral(hidden)} more`);
 }
 
-function* namespaceLines({ namespaces }: PolicySummary, { paint }: Canvas): Generator<string> {
+function* namespaceLines({ namespaces }: PolicySummary, { paint }: Terminal): Generator<string> {
   const all = [...namespaces].sort(([left, few], [right, many]) => many - few || (left < right ? -1 : 1));
   const top = all
     .slice(0, NAMESPACES)
@@ -69,13 +71,13 @@ function cleanPolicies({ policies }: Summary, { gaps, skipped }: Coverage): stri
   return [...policies].filter(isClean).map(([name]) => printable(name));
 }
 
-function* summaryLines(summary: Summary, coverage: Coverage, canvas: Canvas): Generator<string> {
-  const { paint } = canvas;
+function* summaryLines(summary: Summary, coverage: Coverage, terminal: Terminal): Generator<string> {
+  const { paint } = terminal;
   const broken = [...summary.policies].filter(([, { violations, errors }]) => violations + errors > 0);
   for (const [name, policy] of broken.sort(([, left], [, right]) => right.violations - left.violations)) {
-    yield `${paint('bold', printable(name))}: ${tallyOf(policy)}`;
-    for (const rule of policy.rules.values()) yield* ruleLines(rule, canvas);
-    yield* namespaceLines(policy, canvas);
+    yield `${paint('bold', printable(name))}: ${describeCounts(policy)}`;
+    for (const rule of policy.rules.values()) yield* ruleLines(rule, terminal);
+    yield* namespaceLines(policy, terminal);
     yield '';
   }
   const clean = cleanPolicies(summary, coverage);
@@ -85,14 +87,13 @@ function* summaryLines(summary: Summary, coverage: Coverage, canvas: Canvas): Ge
 
   const scope = `${counted(coverage.objects, 'object')} and ${counted(summary.policies.size, 'policy', 'policies')}`;
   const caveat = coverage.gaps.length > 0 ? ' The audit is incomplete, so there may be more.' : '';
-  yield paint('bold', `Audited ${scope}: ${tallyOf(summary)}.${caveat}`);
+  yield paint('bold', `Audited ${scope}: ${describeCounts(summary)}.${caveat}`);
   const isAbridged = ({ violations, errors }: Counts): boolean => Math.max(violations, errors) > EXAMPLES;
   if (broken.some(([, { rules }]) => [...rules.values()].some(isAbridged)))
     yield paint('dim', 'To see them all, add -o html, csv or json.');
 }
 
-export async function* textFormat({ batches, summary, coverage }: Run): AsyncGenerator<string> {
-  const reading = batches[Symbol.asyncIterator]();
-  while (!(await reading.next()).done);
-  yield `${[...summaryLines(summary, coverage, canvasOf(process.stdout))].join('\n')}\n`;
+export async function* textFormat({ batches, summary, coverage }: AuditRun): AsyncGenerator<string> {
+  await exhaust(batches);
+  yield `${[...summaryLines(summary, coverage, terminalOf(process.stdout))].join('\n')}\n`;
 }

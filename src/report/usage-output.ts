@@ -1,17 +1,11 @@
-import { withSource } from '../../audit/audit-source.js';
-import { measureUsage, type GroupStanding, type LimitUsage } from '../../audit/usage.js';
-import { quantityToNumber } from '../../k8s/quantity.js';
-import { bar, canvasOf, widest, type Canvas, type Style } from '../../report/audit/drawing.js';
-import { ProgressBar } from '../../report/audit/progress-bar.js';
-import { systemClock } from '../../util/clock.js';
-import { counted, printable, truncate } from '../../util/text.js';
-import { EXIT } from '../exit-status.js';
-import type { SourceOptions } from '../source-options.js';
-
-export interface UsageOptions extends SourceOptions {
-  readonly output: 'text' | 'json';
-  readonly top?: number;
-}
+import type { AuditSource } from '../audit/audit-source.js';
+import { measureUsage, type GroupUsage, type LimitUsage } from '../audit/usage.js';
+import { quantityToNumber } from '../k8s/quantity.js';
+import { systemClock } from '../util/clock.js';
+import { counted, printable, truncate } from '../util/text.js';
+import { indentedJson } from './print.js';
+import { ProgressBar } from './progress-bar.js';
+import { terminalOf, gauge, widest, type Terminal, type Style } from './terminal.js';
 
 const DEFAULT_TOP = 20;
 const NEARLY_FULL = 0.8;
@@ -21,14 +15,14 @@ const FIXED_COLUMNS = 20;
 
 const firstOf = ({ groups }: LimitUsage, top: number) => (top === 0 ? groups : groups.slice(0, top));
 
-function remarkOn({ total, max, fraction }: GroupStanding): [Style, string] {
+function fullnessLabel({ total, max, fraction }: GroupUsage): [Style, string] {
   if (max === undefined || fraction === undefined) return ['yellow', 'max unknown'];
   const percent = max === 0n ? '' : `${String((100n * total) / max)}%`;
   if (total >= max) return ['red', `${percent.padStart(4)} ${total > max ? 'over' : 'full'}`];
   return [fraction >= NEARLY_FULL ? 'yellow' : 'green', percent.padStart(4)];
 }
 
-function* limitLines(limit: LimitUsage, top: number, { columns, paint }: Canvas): Generator<string> {
+function* limitLines(limit: LimitUsage, top: number, { columns, paint }: Terminal): Generator<string> {
   const { rule, groups, incomplete } = limit;
   yield `${paint('bold', printable(rule.id))} (${rule.action})`;
   if (incomplete) yield `  ${paint('red', 'incomplete:')} ${printable(incomplete)}`;
@@ -47,8 +41,8 @@ function* limitLines(limit: LimitUsage, top: number, { columns, paint }: Canvas)
   const room = columns - names - totals - maxima - FIXED_COLUMNS;
   const width = Math.max(BAR_WIDTH.least, Math.min(BAR_WIDTH.most, room));
   for (const { group, name, total, max } of rows) {
-    const [style, remark] = remarkOn(group);
-    const drawn = `▕${paint(style, bar(group.fraction ?? 0, width).padEnd(width))}▏`;
+    const [style, remark] = fullnessLabel(group);
+    const drawn = gauge(group.fraction ?? 0, width, (text) => paint(style, text));
     yield `  ${name.padEnd(names)} ${drawn} ${total.padStart(totals)} / ${max.padEnd(maxima)} ${paint(style, remark)}`;
   }
   if (groups.length > rows.length)
@@ -56,8 +50,8 @@ function* limitLines(limit: LimitUsage, top: number, { columns, paint }: Canvas)
 }
 
 function asText(limits: readonly LimitUsage[], top = DEFAULT_TOP): string {
-  const canvas = canvasOf(process.stdout);
-  const blocks = limits.map((limit) => [...limitLines(limit, top, canvas)].join('\n'));
+  const terminal = terminalOf(process.stdout);
+  const blocks = limits.map((limit) => [...limitLines(limit, top, terminal)].join('\n'));
   return blocks.join('\n\n') || 'No policy has a limit rule.';
 }
 
@@ -73,17 +67,21 @@ function asJson(limits: readonly LimitUsage[], top = 0): string {
       max: max === undefined ? null : quantityToNumber(max),
     })),
   }));
-  return JSON.stringify({ limits: entries }, undefined, 2);
+  return indentedJson({ limits: entries });
 }
 
-export const runUsage = ({ output, top, ...options }: UsageOptions): Promise<number> =>
-  withSource(options, async (source) => {
-    const { policies, rules } = source;
-    const progress = new ProgressBar(process.stderr);
-    const settings = { policies, rules, clock: systemClock, onProgress: progress.show };
-    const limits = await measureUsage(settings, (auditor) => source.scan(auditor)).finally(() =>
-      progress.clear(),
-    );
-    console.log((output === 'json' ? asJson : asText)(limits, top));
-    return limits.some(({ incomplete }) => incomplete) ? EXIT.badInput : EXIT.fine;
-  });
+/** Prints the `top` groups of each limit, or with 0 all, and returns what was measured. */
+export async function printUsage(
+  source: AuditSource,
+  format: 'text' | 'json',
+  top?: number,
+): Promise<LimitUsage[]> {
+  const { policies, rules } = source;
+  const progress = new ProgressBar(process.stderr);
+  const settings = { policies, rules, clock: systemClock, onProgress: progress.show };
+  const limits = await measureUsage(settings, (auditor) => source.scan(auditor)).finally(() =>
+    progress.clear(),
+  );
+  console.log((format === 'json' ? asJson : asText)(limits, top));
+  return limits;
+}

@@ -1,6 +1,6 @@
-import type { Progress } from '../../audit/results.js';
-import { numeral, printable, truncate } from '../../util/text.js';
-import { bar, canvasOf } from './drawing.js';
+import type { Progress } from '../audit/results.js';
+import { numeral, printable, truncate } from '../util/text.js';
+import { terminalOf, gauge } from './terminal.js';
 
 const REDRAW_MS = 80;
 const WIDTH = 24;
@@ -18,10 +18,10 @@ export class ProgressBar {
     if (this.drawnAt !== undefined && now - this.drawnAt < REDRAW_MS) return;
     this.drawnAt = now;
     const amount = total
-      ? `▕${bar(done / total, WIDTH).padEnd(WIDTH)}▏ ${numeral(done)} of ${numeral(total)}`
+      ? `${gauge(done / total, WIDTH)} ${numeral(done)} of ${numeral(total)}`
       : `${numeral(done)} read`;
     const line = `${amount}  ${printable(subject)}`;
-    this.stream.write(CLEAR_LINE + truncate(line, canvasOf(this.stream).columns - 1));
+    this.stream.write(CLEAR_LINE + truncate(line, terminalOf(this.stream).columns - 1));
   };
 
   clear(): void {
