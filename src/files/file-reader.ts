@@ -1,31 +1,32 @@
-import { Decoding } from './decoding.js';
 import { JsonReader } from './json-reader.js';
 import { advance, type ChunkReader, type Location, type Parsed } from './source.js';
+import { TextReader } from './text-reader.js';
 
-// At the start of a line these always end a document: no string can hold them there, in YAML or in JSON.
+// Like kubectl, it cuts a file at these lines before it parses, since one document may be JSON and the next YAML.
+// No string can hold them at the start of a line, in either.
 const MARKER = /(?<=\n)(?:---|\.\.\.)(?=[ \t\n])/g;
 const UNFINISHED_MARKER = /(?<=\n)[-.]{1,3}$/;
 const JSON_FILE = /\.(json|jsonl|ndjson)$/i;
 
 /** Turns the bytes of one file into documents, holding only the one that is being read. */
 export class FileReader {
-  private readonly decoding: Decoding;
+  private readonly text: TextReader;
   private location: Location;
   private document: ChunkReader;
   private held = '';
 
   constructor(file: string) {
     this.location = { file, line: 1, column: 1 };
-    this.decoding = new Decoding(this.location);
+    this.text = new TextReader(this.location);
     this.document = this.newDocument();
   }
 
   *write(bytes: Uint8Array): Generator<Parsed> {
-    yield* this.split(this.decoding.decode(bytes));
+    yield* this.split(this.text.decode(bytes));
   }
 
   *end(): Generator<Parsed> {
-    yield* this.split(this.decoding.decode());
+    yield* this.split(this.text.decode());
     if (this.held !== '') yield* this.split('\n');
     yield* this.document.end();
   }

@@ -5,7 +5,7 @@ import { InputError, messageOf } from '../util/errors.js';
 export const STANDARD_INPUT = '-';
 
 /** A subdirectory that holds this file is passed over, unless it is named or reached by `dir/...`. */
-const IGNORE_MARKER = '.tallygateignore';
+const IGNORE_FILE = '.tallygateignore';
 const EVERYTHING_BELOW = /(^|[/\\])\.\.\.$/;
 const READABLE = /\.(ya?ml|json|jsonl|ndjson)$/i;
 const REASONS: Partial<Record<string, string>> = {
@@ -36,14 +36,14 @@ export function* findFiles(paths: readonly string[]): Generator<FoundFile> {
     if (path === STANDARD_INPUT) yield { path, named: true };
     else {
       const root = path.replace(EVERYTHING_BELOW, (_, slash: string) => slash || '.');
-      yield* visit(root, true, { seen, heedsMarkers: root === path });
+      yield* visit(root, true, { seen, heedsIgnoreFiles: root === path });
     }
   }
 }
 
 interface Search {
   readonly seen: Set<string>;
-  readonly heedsMarkers: boolean;
+  readonly heedsIgnoreFiles: boolean;
 }
 
 function* visit(path: string, named: boolean, search: Search): Generator<FoundFile> {
@@ -57,7 +57,7 @@ function* visit(path: string, named: boolean, search: Search): Generator<FoundFi
     if (wanted || stats) yield { path, named, error: unreadable(path, error) };
     return;
   }
-  if (!named && search.heedsMarkers && entries.includes(IGNORE_MARKER)) return;
+  if (!named && search.heedsIgnoreFiles && entries.includes(IGNORE_FILE)) return;
   // A pipe that the user names is input, but one that lies in a directory would block for ever.
   if (!stats.isDirectory() && !(named || (wanted && stats.isFile()))) return;
 

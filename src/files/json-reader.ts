@@ -1,40 +1,29 @@
+import { JsonListScanner, type JsonBoundary } from '../util/json-list-scanner.js';
 import { readJson, tryJson } from './json-values.js';
 import { flatten, StreamedList } from './lists.js';
-import { advance, errorAt, excerpt, joined, MAX_DEPTH, TOO_DEEP } from './source.js';
+import { advance, errorAt, excerptAt, joinExcerpts, MAX_NESTING, TOO_DEEP } from './source.js';
 import type { ChunkReader, Excerpt, Location, Parsed } from './source.js';
 import { YamlReader } from './yaml-reader.js';
 
-const code = (character: string): number => character.charCodeAt(0);
-const [QUOTE, BACKSLASH, COLON, COMMA, HASH] = ['"', '\\', ':', ',', '#'].map(code);
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = ['{', '}', '[', ']'].map(code);
-const [SPACE, TAB, NEWLINE] = [' ', '\t', '\n'].map(code);
-
-const ITEMS_KEY = /[{,]\s*"items"\s*:\s*\[$/;
-const ITEMS_KEY_REACH = 64;
 // Half of the longest string that Node can hold.
 const MAX_MIB = 256;
 
-/** What the scanner stopped after. */
-type Boundary =
-  'value-start' | 'value-end' | 'list-start' | 'item-end' | 'items-end' | 'not-json' | 'too-deep';
+const characterAt = (bytes: Buffer, at: number): string => String.fromCharCode(bytes[at] ?? 0);
 
 /**
  * Reads JSON values that follow one another, and a List item by item: it only finds where each ends, and leaves the
- * rest to JSON.parse. If the first turns out not to be JSON, the text is read as a YAML document instead.
+ * rest to JSON.parse. As in kubectl, a document that turns out not to start with JSON is YAML.
  */
 export class JsonReader implements ChunkReader {
+  private readonly scanner = new JsonListScanner(MAX_NESTING);
   private yaml: YamlReader | undefined;
   private isJson = false;
+  /** The text from `start` that has been scanned but not yet parsed. */
   private pending = '';
-  /** The end of `pending`, kept apart because slicing that would copy all of it. */
-  private recent = '';
   private list: { head: Excerpt; headKeys: number; items: StreamedList; empty: boolean } | undefined;
   private inItems = false;
-
-  private cursor = 0;
-  private depth = 0;
-  private keys = 0;
-  private state: 'structure' | 'string' | 'escape' | 'comment' = 'structure';
+  private inComment = false;
+  private keysTaken = 0;
 
   /** With `strict`, broken JSON is an error even where YAML would make something of it. */
   constructor(
@@ -43,83 +32,73 @@ export class JsonReader implements ChunkReader {
   ) {}
 
   *write(text: string): Generator<Parsed> {
-    this.cursor = 0;
-    while (!this.yaml && this.cursor < text.length) {
-      const from = this.cursor;
-      const boundary = this.scan(text);
-      const scanned = text.slice(from, this.cursor);
-      this.pending += scanned;
-      this.recent = (this.recent + scanned.slice(-ITEMS_KEY_REACH)).slice(-ITEMS_KEY_REACH);
-      if (boundary) yield* this.reach(boundary);
+    if (this.yaml) yield* this.yaml.write(text);
+    else yield* this.scan(Buffer.from(text));
+  }
+
+  *end(): Generator<Parsed> {
+    if (this.inItems) {
+      if (this.pending.trim() !== '') readJson(excerptAt(this.pending, this.start), this.takeKeys());
+      throw this.errorHere('the JSON ends too early, inside "items"; the file may have been cut short');
     }
-    if (this.yaml) yield* this.yaml.write(text.slice(this.cursor));
+    if (!this.yaml && this.scanner.depth > 0) yield* this.readValue();
+    if (this.yaml) yield* this.yaml.end();
+  }
+
+  private *scan(bytes: Buffer): Generator<Parsed> {
+    const { scanner } = this;
+    let from = 0;
+    while (!this.yaml && from < bytes.length) {
+      const isBetweenValues = scanner.depth === 0;
+      const at = isBetweenValues ? this.passBlanks(bytes, from) : scanner.scan(bytes, from, 1);
+      if (isBetweenValues && at < bytes.length && !'{['.includes(characterAt(bytes, at))) {
+        this.pending += bytes.toString('utf8', from, at);
+        from = at;
+        if (this.isJson)
+          throw errorAt(
+            advance(this.start, this.pending),
+            'only another JSON object, or "---", can follow a JSON object',
+          );
+        yield* this.switchToYaml();
+        break;
+      }
+      this.pending += bytes.toString('utf8', from, at + 1);
+      from = at + 1;
+      if (isBetweenValues) scanner.scan(bytes, at, 1);
+      if (scanner.boundary) yield* this.reach(scanner.boundary);
+    }
+    if (this.yaml) yield* this.yaml.write(bytes.toString('utf8', from));
     else if (this.pending.length > MAX_MIB * 2 ** 20) {
       throw errorAt(this.start, `this JSON value is over ${MAX_MIB} MiB; use a List, or JSON Lines`);
     }
   }
 
-  *end(): Generator<Parsed> {
-    if (!this.yaml && this.depth > 0) yield* this.reach(this.inItems ? 'items-cut' : 'value-end');
-    if (this.yaml) yield* this.yaml.end();
+  /** The position of the next byte that is neither white space nor in a `#` comment, or else the chunk's length. */
+  private passBlanks(bytes: Buffer, from: number): number {
+    let at = from;
+    for (; at < bytes.length; at++) {
+      const character = characterAt(bytes, at);
+      if (character === '#' || character === '\n') this.inComment = character === '#';
+      else if (!this.inComment && character !== ' ' && character !== '\t') break;
+    }
+    return at;
   }
 
-  /** Moves the cursor past the next boundary, or to the end of the chunk. */
-  private scan(text: string): Boundary | undefined {
-    let boundary: Boundary | undefined;
-    let { cursor, state } = this;
-    while (!boundary && cursor < text.length) {
-      const character = text.charCodeAt(cursor++);
-      if (state === 'string') {
-        if (character === QUOTE) state = 'structure';
-        else if (character === BACKSLASH) state = 'escape';
-      } else if (state === 'escape') state = 'string';
-      else if (state === 'comment') state = character === NEWLINE ? 'structure' : state;
-      else if (character === SPACE || character === NEWLINE || character === TAB) continue;
-      else if (character === HASH && this.depth === 0) state = 'comment';
-      else if (character === QUOTE && this.depth > 0) state = 'string';
-      else boundary = this.punctuation(character);
-    }
-    this.cursor = cursor;
-    this.state = state;
-    return boundary;
-  }
-
-  private punctuation(character: number): Boundary | undefined {
-    if (character === OPEN_OBJECT || character === OPEN_LIST) {
-      if (++this.depth === 1) return 'value-start';
-      if (this.depth > MAX_DEPTH) return 'too-deep';
-      return this.depth === 2 && character === OPEN_LIST ? 'list-start' : undefined;
-    }
-    if (this.depth === 0) return 'not-json';
-    if (character === CLOSE_OBJECT || character === CLOSE_LIST) {
-      if (--this.depth === 0) return 'value-end';
-      return this.depth === 1 && this.inItems ? 'items-end' : undefined;
-    }
-    if (character === COLON) this.keys++;
-    return character === COMMA && this.depth === 2 && this.inItems ? 'item-end' : undefined;
-  }
-
-  private *reach(boundary: Boundary | 'items-cut'): Generator<Parsed> {
+  /** `pending` ends with the boundary's own character. */
+  private *reach(boundary: JsonBoundary): Generator<Parsed> {
     switch (boundary) {
-      case 'value-start':
+      case 'open':
         this.take(this.pending.length - 1);
         return;
-      case 'list-start':
-        if (!this.list && ITEMS_KEY.test(this.recent)) this.openList();
+      case 'items-start':
+        if (!this.list) this.openList();
         return;
       case 'item-end':
       case 'items-end':
-        yield* this.readItem(boundary === 'items-end');
+        if (this.inItems) yield* this.readItem(boundary === 'items-end');
         return;
-      case 'items-cut':
-        if (this.pending.trim() !== '') readJson(excerpt(this.pending, this.start), this.keys);
-        throw this.errorHere('the JSON ends too early, inside "items"; the file may have been cut short');
-      case 'value-end':
+      case 'close':
         yield* this.readValue();
-        return;
-      case 'not-json':
-        if (this.isJson) throw this.errorHere('only another JSON object, or "---", can follow a JSON object');
-        yield* this.switchToYaml();
         return;
       case 'too-deep':
         if (this.isJson || this.strict) throw this.errorHere(TOO_DEEP);
@@ -149,7 +128,9 @@ export class JsonReader implements ChunkReader {
     const { list } = this;
     if (list) {
       this.list = undefined;
-      yield* list.items.end(readJson(joined(list.head, this.take()), list.headKeys + this.takeKeys()).value);
+      yield* list.items.end(
+        readJson(joinExcerpts(list.head, this.take()), list.headKeys + this.takeKeys()).value,
+      );
       return;
     }
     const value = tryJson(this.pending);
@@ -167,15 +148,15 @@ export class JsonReader implements ChunkReader {
   }
 
   private take(length = this.pending.length): Excerpt {
-    const taken = excerpt(this.pending.slice(0, length), this.start);
+    const taken = excerptAt(this.pending.slice(0, length), this.start);
     this.start = advance(this.start, taken.text);
     this.pending = this.pending.slice(length);
     return taken;
   }
 
   private takeKeys(): number {
-    const { keys } = this;
-    this.keys = 0;
+    const keys = this.scanner.keys - this.keysTaken;
+    this.keysTaken = this.scanner.keys;
     return keys;
   }
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../util/errors.js';
 import { isList, type Json, type Value } from '../util/json.js';
+import { firstInvalidOffset } from './json-syntax.js';
 import { errorAt, type Excerpt, type Parsed } from './source.js';
 import { locator } from './yaml-locator.js';
 import { YamlValues } from './yaml-values.js';
@@ -34,31 +34,12 @@ function countKeys(value: Value): number {
   return count;
 }
 
-/** Whether `text` is wrong already, rather than only unfinished. */
-function isBroken(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return false;
-  } catch (error) {
-    const message = messageOf(error);
-    const position = /JSON at position (\d+)( \(line.*)?$/.exec(message)?.[1];
-    return position ? Number(position) < text.length : !message.startsWith('Unexpected end');
-  }
-}
-
-/** JSON.parse does not always say where it failed, so look for the shortest broken prefix. */
 function syntaxError(source: Excerpt): Error {
   const { text } = source;
-  let sound = 0;
-  let broken = text.length + 1;
-  while (broken - sound > 1) {
-    const middle = (sound + broken) >>> 1;
-    if (isBroken(text.slice(0, middle))) broken = middle;
-    else sound = middle;
-  }
+  const offset = firstInvalidOffset(text);
   const message =
-    sound < text.length
-      ? `${JSON.stringify(text.charAt(sound))} is not valid JSON here; look for a missing or extra comma, quote or bracket`
+    offset < text.length
+      ? `${JSON.stringify(text.charAt(offset))} is not valid JSON here; look for a missing or extra comma, quote or bracket`
       : 'the JSON ends too early; look for an extra comma, a missing bracket or a file that was cut short';
-  return errorAt(source.locationOf(sound), message);
+  return errorAt(source.locationOf(offset), message);
 }

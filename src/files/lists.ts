@@ -2,7 +2,11 @@ import { isKubeObject } from '../k8s/kube-object.js';
 import { isList, isObject, own, textAt, type Value } from '../util/json.js';
 import type { Parsed } from './source.js';
 
-export const itemOf = (parent: Parsed, value: Parsed['value'], ...place: (string | number)[]): Parsed => ({
+export const itemOf = (
+  parent: Pick<Parsed, 'locate'>,
+  value: Parsed['value'],
+  ...place: (string | number)[]
+): Parsed => ({
   value,
   locate: (rest, options) => parent.locate([...place, ...rest], options),
 });

@@ -49,7 +49,7 @@ export function asStoredObject(document: SourceDocument): KubeObject {
 }
 
 /** What lies beside manifests in a directory: a chart's values, a kustomization, a suite. */
-function isBystander({ value, named }: SourceDocument): boolean {
+function isNotAManifest({ value, named }: SourceDocument): boolean {
   if (named || isReview(value)) return false;
   const { group, kind } = kindOf(value);
   if (group === 'kustomize.config.k8s.io' || (group === API_GROUP && kind === 'GateTest')) return true;
@@ -85,7 +85,7 @@ export class ObjectFiles {
   async *documents(): AsyncGenerator<ObjectDocument> {
     for (const file of findFiles(this.paths)) {
       for await (const document of this.read(file))
-        if (!isBystander(document)) yield asObjectDocument(document);
+        if (!isNotAManifest(document)) yield asObjectDocument(document);
     }
   }
 

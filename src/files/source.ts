@@ -35,8 +35,8 @@ export interface ChunkReader {
 }
 
 /** Real objects stay under 100 levels, and whatever walks a value recurses. */
-export const MAX_DEPTH = 200;
-export const TOO_DEEP = `this is nested more than ${MAX_DEPTH} levels deep; look for brackets that are never closed`;
+export const MAX_NESTING = 200;
+export const TOO_DEEP = `this is nested more than ${MAX_NESTING} levels deep; look for brackets that are never closed`;
 
 export const formatLocation = ({ file, line, column }: Location): string => `${file}:${line}:${column}`;
 
@@ -70,13 +70,13 @@ export interface Excerpt {
   locationOf(offset: number): Location;
 }
 
-export const excerpt = (text: string, start: Location): Excerpt => ({
+export const excerptAt = (text: string, start: Location): Excerpt => ({
   text,
   locationOf: (offset) => advance(start, text.slice(0, offset)),
 });
 
 /** What is left of a List once its items have been read: the text before them and the text after. */
-export const joined = (head: Excerpt, tail: Excerpt): Excerpt => ({
+export const joinExcerpts = (head: Excerpt, tail: Excerpt): Excerpt => ({
   text: head.text + tail.text,
   locationOf: (offset) =>
     offset < head.text.length ? head.locationOf(offset) : tail.locationOf(offset - head.text.length),

@@ -1,6 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, Scalar, type Document, type ParsedNode } from 'yaml';
 import type { Excerpt, Parsed } from './source.js';
-import { isMergeKey, keyOf, parseTree } from './yaml-syntax.js';
+import { isMergeKey, jsonKeyOf, parseTree } from './yaml-syntax.js';
 
 interface Entry {
   readonly key?: ParsedNode;
@@ -48,7 +48,7 @@ function childOf(parent: ParsedNode | null, step: string, tree: Document.Parsed)
         const entry = childOf(fields, step, tree);
         if (entry) return entry;
       }
-    } else if (keyOf(key) === step) {
+    } else if (jsonKeyOf(key) === step) {
       return pair;
     }
   }

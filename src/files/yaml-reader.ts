@@ -1,30 +1,37 @@
-import { isList } from '../util/json.js';
+import { listAt } from '../util/json.js';
 import { flatten, itemOf, StreamedList } from './lists.js';
-import { advance, errorAt, excerpt, joined } from './source.js';
+import { errorAt, excerptAt, joinExcerpts } from './source.js';
 import type { ChunkReader, Excerpt, Location, Parsed } from './source.js';
+import { leadingItems } from './yaml-items.js';
+import { locator } from './yaml-locator.js';
 import { YamlValues } from './yaml-values.js';
 
 // A syntax tree takes about a hundred times its text, so a larger List is parsed a batch of items at a time.
 const BATCH_LENGTH = 128 * 1024;
 const MAX_MIB = 16;
 
-const ITEMS_START = /(?<=^|\n)items: *(?:#.*)?\n(?: *(?:#.*)?\n)*(?=( *)- )/;
-const ITEMS_END = /\n[^\s#\]}-]/;
+const ITEMS_KEY = 'items:';
 const ONLY_DIRECTIVES = /^(?:(?:%(?:YAML|TAG) .*| *(?:#.*)?)\n){1,100}$/;
 
 /** Reads one YAML document. */
 export class YamlReader implements ChunkReader {
   private readonly values = new YamlValues();
+  /** The text from `start` that has not been read. In a List, it begins with an item. */
   private pending = '';
-  private list: { head: Excerpt; items: StreamedList; itemStart: string; complete: boolean } | undefined;
+  private batchLength = BATCH_LENGTH;
+  /** `head` is the text before the first item. */
+  private list: { head: Excerpt; items: StreamedList } | undefined;
 
   constructor(private start: Location) {}
 
   *write(text: string): Generator<Parsed> {
     this.pending += text;
-    if (this.pending.length < BATCH_LENGTH) return;
-    this.list ??= this.openList();
-    yield* this.readItems(false);
+    if (this.pending.length >= this.batchLength) {
+      // A large CRD, which has no such line, would only be parsed twice.
+      if (this.list ?? `\n${this.pending}`.includes(`\n${ITEMS_KEY}`)) yield* this.readWholeItems();
+      // What is left is parsed again with the next batch. Doubling keeps that linear for an item of any size.
+      this.batchLength = Math.min(Math.max(BATCH_LENGTH, 2 * this.pending.length), MAX_MIB * 2 ** 20);
+    }
     if (this.pending.length > MAX_MIB * 2 ** 20) {
       throw errorAt(
         this.start,
@@ -34,35 +41,41 @@ export class YamlReader implements ChunkReader {
   }
 
   *end(): Generator<Parsed> {
-    yield* this.readItems(true);
-    const rest = this.take(this.pending.length);
-    if (this.list) yield* this.list.items.end(this.values.read(joined(this.list.head, rest)).value);
-    else if (!ONLY_DIRECTIVES.test(rest.text)) yield* flatten(this.values.read(rest));
+    if (!this.list) {
+      const whole = excerptAt(this.pending, this.start);
+      if (!ONLY_DIRECTIVES.test(whole.text)) yield* flatten(this.values.read(whole));
+      return;
+    }
+    const { head, items } = this.list;
+    yield* this.readWholeItems();
+    // The last items are read without the head, which would reset an anchor that an earlier item has redefined.
+    const rest = this.values.read(this.asDocument(this.pending));
+    for (const [at, item] of listAt(rest.value, 'items').entries())
+      yield* items.add(itemOf(rest, item, 'items', at));
+    yield* items.end(this.values.read(joinExcerpts(head, excerptAt(this.pending, this.start))).value);
   }
 
-  private openList(): YamlReader['list'] {
-    const match = ITEMS_START.exec(this.pending.slice(0, BATCH_LENGTH));
-    if (!match) return undefined;
-    const head = this.take(match.index + match[0].length);
-    const items = new StreamedList(this.values.read(head).value);
-    return { head, items, itemStart: `\n${match[1] ?? ''}- `, complete: false };
+  private *readWholeItems(): Generator<Parsed> {
+    const lines = this.pending.slice(0, this.pending.lastIndexOf('\n') + 1);
+    const source = this.asDocument(lines);
+    const found = leadingItems(source);
+    if (!found) return;
+    if (!this.list) {
+      const head = excerptAt(lines.slice(0, found.start), this.start);
+      this.list = { head, items: new StreamedList(this.values.read(head).value) };
+    }
+    this.start = source.locationOf(found.end);
+    this.pending = source.text.slice(found.end) + this.pending.slice(lines.length);
+
+    const locate = locator(source);
+    const values = found.nodes.map((node) => this.values.valueOf(node, source, 1));
+    for (const [at, value] of values.entries())
+      yield* this.list.items.add(itemOf({ locate }, value, 'items', at));
   }
 
-  private *readItems(atEnd: boolean): Generator<Parsed> {
-    const { list } = this;
-    if (!list || list.complete) return;
-    let length = this.pending.search(ITEMS_END) + 1;
-    list.complete = length > 0;
-    if (!list.complete) length = atEnd ? this.pending.length : this.pending.lastIndexOf(list.itemStart) + 1;
-    const batch = this.values.read(this.take(length));
-    const items = isList(batch.value) ? batch.value : [];
-    for (const [at, item] of items.entries()) yield* list.items.add(itemOf(batch, item, at));
-  }
-
-  private take(length: number): Excerpt {
-    const taken = excerpt(this.pending.slice(0, length), this.start);
-    this.start = advance(this.start, taken.text);
-    this.pending = this.pending.slice(length);
-    return taken;
+  /** Pending text as a document of its own: items get back the key that they were under. */
+  private asDocument(text: string): Excerpt {
+    if (!this.list) return excerptAt(text, this.start);
+    return excerptAt(`${ITEMS_KEY}\n${text}`, { ...this.start, line: this.start.line - 1 });
   }
 }

@@ -1,5 +1,5 @@
 import { Composer, isScalar, Lexer, Parser, Scalar, type CST, type Document, type ErrorCode } from 'yaml';
-import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt } from './source.js';
+import { errorAt, MAX_NESTING, TOO_DEEP, type Excerpt } from './source.js';
 import { keyText, plainValue, type Scalar as ScalarValue } from '../util/yaml-scalars.js';
 
 const INDENT_FIX = 'check the indentation, and that quotes and brackets are closed';
@@ -33,24 +33,27 @@ export function refusePasted(source: Excerpt, offset: number): void {
 }
 
 /** The syntax tree of one document, whose scalars are all still strings. */
-export function parseTree(source: Excerpt): Document.Parsed {
+export function parseTree(source: Excerpt, { keepSourceTokens = false } = {}): Document.Parsed {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   for (const lexeme of new Lexer().lex(source.text)) {
     tokens.push(...parser.next(lexeme));
     // The stack also holds the document and the current scalar.
-    if (parser.stack.length > MAX_DEPTH + 2) throw errorAt(source.locationOf(parser.offset), TOO_DEEP);
+    if (parser.stack.length > MAX_NESTING + 2) throw errorAt(source.locationOf(parser.offset), TOO_DEEP);
   }
   tokens.push(...parser.end());
   // The library's own check for duplicate keys takes quadratic time.
-  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, strict: false });
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, strict: false, keepSourceTokens });
   const [tree] = composer.compose(tokens, true, source.text.length);
   if (!tree) throw new Error('the YAML composer gave no document');
   return tree;
 }
 
-export function requireWellFormed(tree: Document.Parsed, source: Excerpt): void {
-  const error = tree.errors.find(({ code }) => code === 'TAB_AS_INDENT') ?? tree.errors[0];
+/** Throws if there is a syntax error before the offset `end`. */
+export function requireWellFormed(tree: Document.Parsed, source: Excerpt, end = Infinity): void {
+  const errors = tree.errors.filter(({ pos }) => pos[0] < end);
+  // A tab is the cause of the errors around it.
+  const error = errors.find(({ code }) => code === 'TAB_AS_INDENT') ?? errors[0];
   if (!error) {
     // Such a line can also turn all that follows into one long string.
     if (isScalar(tree.contents)) refusePasted(source, tree.contents.range[0]);
@@ -69,7 +72,7 @@ export function scalarValue({ source, tag, type }: Scalar.Parsed): ScalarValue {
 }
 
 /** Undefined for a null, which JSON can't have as a key. */
-export function keyOf(node: Scalar.Parsed): string | undefined {
+export function jsonKeyOf(node: Scalar.Parsed): string | undefined {
   const value = scalarValue(node);
   return value === null ? undefined : keyText(value, node.source);
 }

@@ -2,9 +2,16 @@ import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type YAMLMap } f
 import type { InputError } from '../util/errors.js';
 import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
-import { errorAt, MAX_DEPTH, TOO_DEEP, type Excerpt, type Parsed } from './source.js';
+import { errorAt, MAX_NESTING, TOO_DEEP, type Excerpt, type Parsed } from './source.js';
 import { locator } from './yaml-locator.js';
-import { isMergeKey, keyOf, parseTree, refusePasted, requireWellFormed, scalarValue } from './yaml-syntax.js';
+import {
+  isMergeKey,
+  jsonKeyOf,
+  parseTree,
+  refusePasted,
+  requireWellFormed,
+  scalarValue,
+} from './yaml-syntax.js';
 
 // Aliases share their value here, but whatever walks or prints the document pays for every copy.
 const FREE_ALIAS_WEIGHT = 400_000;
@@ -31,7 +38,8 @@ export class YamlValues {
     return { value: this.valueOf(tree.contents, source, 0), locate: locator(source) };
   }
 
-  private valueOf(node: ParsedNode | null, source: Excerpt, depth: number): Json {
+  /** A part of a tree that is known to be well formed. Nodes must be read in the order in which they are written. */
+  valueOf(node: ParsedNode | null, source: Excerpt, depth: number): Json {
     if (!node) return null;
     if (isAlias(node)) return this.resolve(node, source, depth);
     if (!node.anchor) return this.contentOf(node, source, depth);
@@ -74,7 +82,7 @@ export class YamlValues {
       throw problem(alias, source, 'aliases expand this document too far; use fewer aliases of aliases');
     }
     this.deepest = Math.max(this.deepest, depth + anchored.height);
-    if (this.deepest > MAX_DEPTH) throw problem(alias, source, TOO_DEEP);
+    if (this.deepest > MAX_NESTING) throw problem(alias, source, TOO_DEEP);
     return anchored.value;
   }
 
@@ -109,7 +117,7 @@ export class YamlValues {
     if (isObject(value) || isList(value)) {
       throw problem(key, source, 'a key must be text; put a value that starts with "{{" in quotes');
     }
-    const name = isScalar(key) ? keyOf(key) : value?.toString();
+    const name = isScalar(key) ? jsonKeyOf(key) : value?.toString();
     if (name === undefined) throw problem(key, source, "a key can't be null or empty; put it in quotes");
     // Indentation made of no-break spaces would silently become part of the key.
     if (name.startsWith('\u00a0')) refusePasted(source, key.range[0]);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { delimiter } from 'node:path';
 import { LineCounter, isScalar, parseAllDocuments, visit, type Document } from 'yaml';
-import { encodingOf } from '../../util/encoding.js';
+import { decoderFor } from '../../util/encoding.js';
 import { isObject, listAt, own, textAt, type JsonObject, type Value } from '../../util/json.js';
 import { suggestion } from '../../util/suggest.js';
 
@@ -21,7 +21,7 @@ export interface Entry {
 
 function decoded(bytes: Buffer, path: string): string {
   try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return decoderFor(bytes).decode(bytes);
   } catch {
     throw new Error(`${path} is not UTF-8 or UTF-16 text; save it as UTF-8`);
   }

@@ -88,6 +88,9 @@ describe('bad input', () => {
     ['binary data', 'a: 1\nb: \0', /^f.yaml:2:4: this is binary/],
     ['Latin-1', Buffer.from('a: 1\nb: é\n', 'latin1'), /^f.yaml:2:4: .*save the file as UTF-8/],
     ['a broken line of JSON', '{}\n{"a":[1,]}\n{}', /^f.yaml:2:9: "]" is not valid JSON/],
+    ['a missing comma', '{}\n{"a":1 "b":2}', /^f.yaml:2:8: "\\"" is not valid JSON/],
+    ['a missing colon', '{}\n{"a":{"b"}}', /^f.yaml:2:10: "}" is not valid JSON/],
+    ['a bad escape', '{}\n{"é":"\\d"}', /^f.yaml:2:7: .* is not valid JSON/],
     ['text after JSON', '{}\nDone', /^f.yaml:2:1: only another JSON object/],
     ['a List cut between items', '{"items":[{},', /^f.yaml:1:\d+: the JSON ends too early/],
     ['a List cut in an item', '{"items":[{"a":', /^f.yaml:1:16: the JSON ends too early/],
@@ -197,6 +200,51 @@ describe('a large input yields objects before it has all been read', () => {
     expect(documents.map(({ value }) => value)).toEqual(items);
     expect(yieldedBeforeTheEnd).toBeGreaterThan(400);
     expect(text.split('\n')[documents[555].locate(['name']).line - 1]).toContain('item-555');
+  });
+});
+
+describe('a YAML List that is read in batches', () => {
+  const filler = `- pad: ${'x'.repeat(1000)}\n`.repeat(300);
+  const awkward = [
+    '- text: |2\n      indented\n    - not an item\n\n    items:\n',
+    '- "quoted\n  - over lines"\n',
+    '# a comment\n- flow: [a,\n    b]\n',
+    '-\n  - nested\n  - list\n',
+    '- keep: |+\n    a\n\n',
+  ].join('');
+
+  test('gives what a small one does, wherever a batch ends', () => {
+    const once = valuesOf(`items:\n${awkward}kind: List\n`);
+    expect(once).toHaveLength(5);
+    const copies = 110;
+    for (let shift = 0; shift < awkward.length; shift += 13) {
+      const text = `pad: ${'x'.repeat(120_000 + shift)}\nitems:\n${awkward.repeat(copies)}kind: List\n`;
+      expect(text.length).toBeGreaterThan(128 * 1024);
+      expect(valuesOf(text)).toEqual(Array(copies).fill(once).flat());
+    }
+  });
+
+  test('keeps anchors from batch to batch, and the latest of two that share a name', () => {
+    const values = valuesOf(`a: &x 1\nb: &y 1\nitems:\n- v: &x 2\n${filler}- [*x, *y]`);
+    expect(values.at(-1)).toEqual([2, 1]);
+  });
+
+  test('takes an item that is larger than a batch, and a kind that comes last', () => {
+    const big = 'x'.repeat(600_000);
+    expect(valuesOf(`apiVersion: v1\nitems:\n- a: ${big}\n- b: 1\nkind: PodList\n`)).toEqual([
+      { apiVersion: 'v1', kind: 'Pod', a: big },
+      { apiVersion: 'v1', kind: 'Pod', b: 1 },
+    ]);
+  });
+
+  test.each([
+    ['a duplicate key', `- a: 1\n  a: 2\n${filler}`, /^f.yaml:304:3: the key "a" is already set on line 303/],
+    ['a tab', `- a:\n\tb: 1\n${filler}`, /^f.yaml:304:1: tabs/],
+    ['a stray line', `Done\n${filler}`, /^f.yaml:30[34]:\d+: /],
+    ['a field twice', 'kind: List\n', /^f.yaml:303:1: the key "kind" is already set on line 1/],
+    ['an end inside a string', '- a: "cut', /^f.yaml:303:\d+: missing closing/],
+  ])('names the place of %s', (_, rest, message) => {
+    expect(() => valuesOf(`kind: List\nitems:\n${filler}${rest}`)).toThrow(message);
   });
 });
 

@@ -1,13 +1,12 @@
 import { TextDecoder } from 'node:util';
-import { encodingOf } from '../util/encoding.js';
+import { decoderFor, ENCODING_BYTES } from '../util/encoding.js';
 import { advance, errorAt, type Location } from './source.js';
 
 // eslint-disable-next-line no-control-regex
 const CONTROL_CHARACTER = /[\0-\x08\v\f\x0e-\x1f]/;
-const LONGEST_CHARACTER = 4;
 
 /** Turns chunks of UTF-8 or UTF-16 into text whose lines end in `\n`, and refuses what is not text. */
-export class Decoding {
+export class TextReader {
   private decoder: TextDecoder | undefined;
   private undecoded: Uint8Array = new Uint8Array();
   private endedInReturn = false;
@@ -19,15 +18,16 @@ export class Decoding {
     let bytes = chunk ?? new Uint8Array();
     if (!this.decoder) {
       bytes = this.undecoded = Buffer.concat([this.undecoded, bytes]);
-      if (chunk && bytes.length < LONGEST_CHARACTER) return '';
-      this.decoder = new TextDecoder(encodingOf(bytes), { fatal: true });
+      if (chunk && bytes.length < ENCODING_BYTES) return '';
+      this.decoder = decoderFor(bytes);
     }
 
     let text: string;
     try {
       text = this.normalise(this.decoder.decode(bytes, { stream: chunk !== undefined }));
     } catch {
-      // A chunk can begin inside a character, and that part of it is not the fault.
+      // TextDecoder doesn't say where it failed, but a lenient one writes U+FFFD there. It also does so for the rest of
+      // a character that began in the last chunk, which is not the fault.
       const lossy = this.normalise(new TextDecoder(this.decoder.encoding).decode(bytes));
       const readable = lossy.replace(/^\uFFFD{1,3}/, '').split('\uFFFD', 1)[0] ?? '';
       throw errorAt(
