@@ -10,7 +10,8 @@ import {
 import { builtinCatalog } from '../k8s/builtins.js';
 import { withCustomKinds } from '../k8s/custom-kinds.js';
 import type { KindCatalog } from '../k8s/kinds.js';
-import { ApiError, type ApiClient } from '../kube/client/api-client.js';
+import type { ApiClient } from '../kube/client/api-client.js';
+import { ApiError } from '../kube/client/api-error.js';
 import { connect } from '../kube/connect.js';
 import { discover, ONE_OFF_DISCOVERY } from '../kube/discovery.js';
 import { namedCluster, type NamedCluster } from '../kube/named-cluster.js';

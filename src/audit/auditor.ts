@@ -11,10 +11,11 @@ import { groupKind, kindOf, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, refOf, uidOf, type KubeObject } from '../k8s/kube-object.js';
 import type { ObjectSink } from '../k8s/object-sink.js';
 import type { Rule } from '../policy/policy.js';
+import { ruleId } from '../policy/rule-ref.js';
 import type { Clock } from '../util/clock.js';
 import type { FieldPath } from '../util/errors.js';
 import { Pacer } from '../util/pacer.js';
-import { jobsOn, type Job } from './jobs.js';
+import { tasksOn, type AuditTask } from './tasks.js';
 import { isNamedAsOurs } from './report-kinds.js';
 import type { Coverage, Progress, Result } from './results.js';
 import { OBJECT_DEADLINE_MS, TimeShares } from './time-shares.js';
@@ -54,7 +55,7 @@ export class Auditor {
   private readonly inventory: Inventory;
   private readonly env: AuditEnv;
   private readonly reportedGroups = new Set<string>();
-  private readonly interrupted = new Set<Job>();
+  private readonly interrupted = new Set<AuditTask>();
   private readonly timeShares?: TimeShares;
   private overdueAt = Infinity;
 
@@ -88,13 +89,13 @@ export class Auditor {
     return totalBytes - bytes;
   }
 
-  jobsOn(kind: Required<KindRef>): Job[] {
-    return jobsOn(kind, this.settings.policies, this.rules);
+  tasksOn(kind: Required<KindRef>): AuditTask[] {
+    return tasksOn(kind, this.settings.policies, this.rules);
   }
 
-  /** Opens the intakes. Called once, before any object is read. */
+  /** Makes a ListSink for each source that these need. Called once, before any object is read. */
   require(requirements: readonly WatchRequirement[]): void {
-    // As pending, so that the costliest is the first to go if memory runs short.
+    // When memory runs short, the inventory drops pending requirements, costliest first, so all are given as pending.
     this.inventory.require([], [...requirements, ...(this.settings.requirements ?? [])]);
   }
 
@@ -103,11 +104,12 @@ export class Auditor {
     return requirements.map((requirement) => this.inventory.obstacle(requirement)).find(Boolean)?.message;
   }
 
-  /** The jobs that can be done now, and those that wait for something. */
-  split(jobs: readonly Job[]): [ready: Job[], waiting: Job[]] {
-    const ready: Job[] = [];
-    const waiting: Job[] = [];
-    for (const job of jobs) (this.whyNotReady(job.requirements) === undefined ? ready : waiting).push(job);
+  /** The tasks that can be done now, and those that wait for something. */
+  split(tasks: readonly AuditTask[]): [ready: AuditTask[], waiting: AuditTask[]] {
+    const ready: AuditTask[] = [];
+    const waiting: AuditTask[] = [];
+    for (const task of tasks)
+      (this.whyNotReady(task.requirements) === undefined ? ready : waiting).push(task);
     return [ready, waiting];
   }
 
@@ -119,22 +121,22 @@ export class Auditor {
     this.coverage.gaps.push({ policy, rule: name, kind, reason });
   }
 
-  /** Adds what `jobs` say of an object to `results`. */
+  /** Adds what `tasks` say of an object to `results`. */
   judge(
     object: KubeObject,
-    jobs: readonly Job[],
+    tasks: readonly AuditTask[],
     results: Result[],
     locate?: (place: FieldPath) => Location | undefined,
   ): void {
-    // A report that broke a rule would keep itself alive.
-    if (jobs.length === 0 || isNamedAsOurs(object)) return;
-    const { violations, errors } = this.verdictOn(object, jobs);
+    // A result about one of Tallygate's own reports would be written into that report, which could then never be deleted.
+    if (tasks.length === 0 || isNamedAsOurs(object)) return;
+    const { violations, errors } = this.verdictOn(object, tasks);
     if (violations.length + errors.length === 0) return;
 
     const resource = refOf(object);
     const uid = uidOf(object) || undefined;
     for (const { policy, rule, action, severity, message, field, place = [], group } of violations) {
-      if (group !== undefined && !this.isNewGroup(`${policy}/${rule} ${group}`)) continue;
+      if (group !== undefined && !this.isNewGroup(`${ruleId({ policy, rule })} ${group}`)) continue;
       const location = locate?.(place);
       results.push({
         isError: false,
@@ -151,14 +153,14 @@ export class Auditor {
       });
     }
     for (const { policy, rule, message, reason } of errors) {
-      const job = jobs.find((one) => one.rule.id === `${policy}/${rule}`);
-      // What the rule looks at was let go for lack of memory, which says nothing about this object.
-      if (job && reason === 'unavailable' && this.whyNotReady(job.requirements) !== undefined) {
-        if (!this.interrupted.has(job)) this.miss(job.rule, groupKind(kindOf(object)), message);
-        this.interrupted.add(job);
+      const task = tasks.find((one) => one.rule.id === ruleId({ policy, rule }));
+      // The inventory dropped what the rule reads, for lack of memory. That is a gap in the audit, and no fault of this object.
+      if (task && reason === 'unavailable' && this.whyNotReady(task.requirements) !== undefined) {
+        if (!this.interrupted.has(task)) this.miss(task.rule, groupKind(kindOf(object)), message);
+        this.interrupted.add(task);
         continue;
       }
-      const { action = 'Deny', severity } = job?.rule ?? {};
+      const { action = 'Deny', severity } = task?.rule ?? {};
       results.push({
         isError: true,
         policy,
@@ -179,18 +181,18 @@ export class Auditor {
     await this.pacer.turn();
   }
 
-  private verdictOn(object: KubeObject, jobs: readonly Job[]): Verdict {
+  private verdictOn(object: KubeObject, tasks: readonly AuditTask[]): Verdict {
     const { clock } = this.settings;
     const namespace = namespaceOf(object);
     const startedAt = clock.monotonic();
     this.overdueAt = startedAt + (this.timeShares?.deadlineIn(namespace) ?? OBJECT_DEADLINE_MS);
-    const verdict = auditObject(object, jobs, this.env);
+    const verdict = auditObject(object, tasks, this.env);
     this.timeShares?.charge(namespace, clock.monotonic() - startedAt);
     return verdict;
   }
 
   private isNewGroup(key: string): boolean {
-    // A group may be named by a tenant's text of any length.
+    // A group's name may be a tenant's text of any length, so only its hash is kept.
     const digest = createHash('sha256').update(key).digest('base64');
     return this.reportedGroups.size < this.reportedGroups.add(digest).size;
   }

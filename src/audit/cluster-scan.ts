@@ -1,10 +1,11 @@
 import { projectionOf } from '../k8s/field-set.js';
 import { groupKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
-import { ApiError, type ApiClient } from '../kube/client/api-client.js';
+import type { ApiClient } from '../kube/client/api-client.js';
+import { ApiError } from '../kube/client/api-error.js';
 import { listInto } from '../kube/watch/list-into.js';
 import type { Auditor } from './auditor.js';
-import { fieldsRead, type Job } from './jobs.js';
+import { fieldsRead, type AuditTask } from './tasks.js';
 import { KeptFields } from './kept-fields.js';
 import { planListings, type Listing, type ServedKinds } from './listings.js';
 import type { Result, Scan } from './results.js';
@@ -14,10 +15,10 @@ export interface ScannedCluster extends ServedKinds {
   readonly pageSize?: number;
 }
 
-/** Jobs that had to wait for a list to end, as a `limit` waits for the kind that it counts. */
+/** Tasks that had to wait for a list to end, as a `limit` waits for the kind that it counts. */
 interface Backlog {
   readonly listing: Listing;
-  readonly jobs: readonly Job[];
+  readonly tasks: readonly AuditTask[];
 }
 
 /** Audits a cluster from lists alone. It keeps no whole object, and lists most kinds once. */
@@ -25,15 +26,15 @@ export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): S
   const backlogs: Backlog[] = [];
   const kept = new KeptFields(() => auditor.freeBytes);
   for (const listing of await planListings(auditor, cluster)) {
-    const [ready, waiting] = auditor.split(listing.jobs);
+    const [ready, waiting] = auditor.split(listing.tasks);
     const fields = fieldsRead(waiting);
     if (waiting.length > 0 && fields.keep !== 'all') kept.begin(listing, projectionOf(fields));
     try {
       yield* judgeAll(auditor, list(auditor, cluster, listing), ready, (object) => {
-        if (listing.jobs.length > 0) auditor.coverage.objects++;
+        if (listing.tasks.length > 0) auditor.coverage.objects++;
         kept.offer(listing, object);
       });
-      if (waiting.length > 0) backlogs.push({ listing, jobs: waiting });
+      if (waiting.length > 0) backlogs.push({ listing, tasks: waiting });
     } catch (error) {
       kept.take(listing);
       giveUp(auditor, listing, error);
@@ -46,14 +47,14 @@ export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): S
 async function* catchUp(
   auditor: Auditor,
   cluster: ScannedCluster,
-  { listing, jobs }: Backlog,
+  { listing, tasks }: Backlog,
   kept?: readonly KubeObject[],
 ): Scan {
-  const [ready, blocked] = auditor.split(jobs);
+  const [ready, blocked] = auditor.split(tasks);
   for (const { rule, requirements } of blocked)
     auditor.miss(rule, groupKind(listing.resource), auditor.whyNotReady(requirements) ?? '');
   if (ready.length === 0) return;
-  const again = { ...listing, jobs: ready, listSinks: [] };
+  const again = { ...listing, tasks: ready, listSinks: [] };
   try {
     yield* judgeAll(auditor, kept ? [kept] : list(auditor, cluster, again), ready);
   } catch (error) {
@@ -65,9 +66,9 @@ async function* catchUp(
 async function* list(
   { settings: { signal, onProgress }, pacer }: Auditor,
   { client, pageSize }: ScannedCluster,
-  { name, resource, namespace, jobs, listSinks }: Listing,
+  { name, resource, namespace, tasks, listSinks }: Listing,
 ): AsyncGenerator<readonly KubeObject[]> {
-  const fields = fieldsRead([...jobs, ...listSinks]);
+  const fields = fieldsRead([...tasks, ...listSinks]);
   const options = { namespace, fields, pageSize, signal };
   const sinks = listSinks.map(({ sink }) => sink);
   let done = 0;
@@ -82,14 +83,14 @@ async function* list(
 async function* judgeAll(
   auditor: Auditor,
   batches: AsyncIterable<readonly KubeObject[]> | Iterable<readonly KubeObject[]>,
-  jobs: readonly Job[],
+  tasks: readonly AuditTask[],
   take?: (object: KubeObject) => void,
 ): Scan {
   for await (const batch of batches) {
     let results: Result[] = [];
     for (const object of batch) {
       take?.(object);
-      auditor.judge(object, jobs, results);
+      auditor.judge(object, tasks, results);
       if (!auditor.pacer.isDue) continue;
       yield results;
       results = [];
@@ -100,11 +101,11 @@ async function* judgeAll(
 }
 
 /** A kind that can't be read costs only the rules that need it. */
-function giveUp(auditor: Auditor, { name, resource, jobs, listSinks }: Listing, error: unknown): void {
+function giveUp(auditor: Auditor, { name, resource, tasks, listSinks }: Listing, error: unknown): void {
   auditor.settings.signal?.throwIfAborted();
   if (!(error instanceof ApiError)) throw error;
   const remedy = `; allow "list" on ${resource.plural} in the API group "${resource.group}"`;
   const reason = `${name} can't be listed: ${error.status === 403 ? `forbidden${remedy}` : error.message}`;
   for (const listSink of listSinks) listSink.failure = reason;
-  for (const { rule } of jobs) auditor.miss(rule, groupKind(resource), reason);
+  for (const { rule } of tasks) auditor.miss(rule, groupKind(resource), reason);
 }

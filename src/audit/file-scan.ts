@@ -6,7 +6,7 @@ import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../k
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { InputError, type FieldPath } from '../util/errors.js';
 import type { Auditor, ListSink } from './auditor.js';
-import { requirementsOfRule, fieldsRead, type Job } from './jobs.js';
+import { requirementsOfRule, fieldsRead, type AuditTask } from './tasks.js';
 import type { Result, Scan } from './results.js';
 import { Spool } from './spool.js';
 
@@ -20,9 +20,9 @@ export interface ScannedFiles {
 /** What becomes of the objects of one kind and version. */
 interface KindPlan {
   readonly listSinks: readonly ListSink[];
-  readonly ready: readonly Job[];
-  /** Any other object may still come, so whatever looks at others waits for the end. */
-  readonly waiting: readonly Job[];
+  readonly ready: readonly AuditTask[];
+  /** Files are in no order, so a rule that reads other objects waits until all have been read. */
+  readonly waiting: readonly AuditTask[];
   readonly project: Projection;
 }
 
@@ -31,7 +31,7 @@ const BATCH_SIZE = 200;
 function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
   const known = new Map<string, KindPlan>();
   const decide = (kind: Required<KindRef>): KindPlan => {
-    const [ready, waiting] = auditor.split(auditor.jobsOn(kind));
+    const [ready, waiting] = auditor.split(auditor.tasksOn(kind));
     const listSinks = auditor.listSinks.filter(
       ({ source }) => sameKind(source.kind, kind) && (source.kind.version ?? kind.version) === kind.version,
     );
@@ -45,7 +45,7 @@ function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
   };
 }
 
-/** Audits the objects in files, reading each once. What has to wait for the end is spooled, in part. */
+/** Audits the objects in files, reading each once. For rules that wait for the end, the fields they read are spooled. */
 export async function* scanFiles(auditor: Auditor, { documents, catalog, locates }: ScannedFiles): Scan {
   const { policies, onProgress } = auditor.settings;
   auditor.require(
@@ -75,7 +75,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    // With a part of the inventory missing, a rule that looks at other objects could accuse the innocent.
+    // With a part of the inventory missing, a rule that looks at other objects could report false violations.
     for (const listSink of auditor.listSinks) listSink.failure = error.message;
     for (const rule of auditor.rules) auditor.miss(rule, undefined, error.message);
     yield results;

@@ -4,7 +4,7 @@ import type { KubeObject } from '../k8s/kube-object.js';
 import type { Listing } from './listings.js';
 
 /**
- * What the jobs that wait for a list to end will read of its objects. Keeping it only saves a second list, so it is
+ * What the tasks that wait for a list to end will read of its objects. Keeping it only saves a second list, so it is
  * the first thing to go when memory runs short.
  */
 export class KeptFields {

@@ -10,7 +10,7 @@ import {
 import type { Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
 import type { Auditor, ListSink } from './auditor.js';
-import type { Job } from './jobs.js';
+import type { AuditTask } from './tasks.js';
 
 /** The kinds that a cluster serves, and the API groups that did not answer discovery. */
 export interface ServedKinds {
@@ -23,7 +23,7 @@ export interface Listing {
   readonly name: string;
   readonly resource: ApiResource;
   readonly namespace: string;
-  readonly jobs: Job[];
+  readonly tasks: AuditTask[];
   readonly listSinks: ListSink[];
 }
 
@@ -52,13 +52,13 @@ function resourcesOf(
   });
 }
 
-/** Decides what to list, and opens the auditor's intakes. A kind that is judged and looked at is listed once. */
+/** Decides what to list, and has the auditor make its ListSinks. A kind that is judged and looked at is listed once. */
 export async function planListings(auditor: Auditor, served: ServedKinds): Promise<Listing[]> {
   const listings = new Map<string, Listing>();
   const listingOf = (resource: ApiResource, namespace: string): Listing => {
     const kind = resource.preferred ? { group: resource.group, kind: resource.kind } : resource;
     const name = sourceName({ kind, namespace });
-    const listing = listings.get(name) ?? { name, resource, namespace, jobs: [], listSinks: [] };
+    const listing = listings.get(name) ?? { name, resource, namespace, tasks: [], listSinks: [] };
     listings.set(name, listing);
     return listing;
   };
@@ -69,12 +69,12 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
       rulesByResource.set(resource, (rulesByResource.get(resource) ?? new Set<Rule>()).add(rule));
   }
   for (const [resource, rules] of rulesByResource) {
-    listingOf(resource, '').jobs.push(...auditor.jobsOn(resource).filter(({ rule }) => rules.has(rule)));
+    listingOf(resource, '').tasks.push(...auditor.tasksOn(resource).filter(({ rule }) => rules.has(rule)));
     if (auditor.pacer.isDue) await auditor.pacer.turn();
   }
 
   auditor.require(
-    [...listings.values()].flatMap(({ jobs }) => jobs.flatMap(({ requirements }) => requirements)),
+    [...listings.values()].flatMap(({ tasks }) => tasks.flatMap(({ requirements }) => requirements)),
   );
   for (const listSink of auditor.listSinks) {
     const resource = served.catalog.find(listSink.source.kind);
@@ -93,7 +93,7 @@ function inReadingOrder(listings: readonly Listing[]): Listing[] {
   const visit = (listing: Listing): void => {
     if (visited.has(listing)) return;
     visited.add(listing);
-    const kinds = listing.jobs.flatMap(({ requirements }) => requirements.map(({ source }) => source.kind));
+    const kinds = listing.tasks.flatMap(({ requirements }) => requirements.map(({ source }) => source.kind));
     for (const other of looked) if (kinds.some((kind) => sameKind(kind, other.resource))) visit(other);
     ordered.push(listing);
   };

@@ -17,7 +17,7 @@ const REPORT_KINDS = [
 export const servedReportKinds = (catalog: KindCatalog): ApiResource[] =>
   REPORT_KINDS.flatMap((kind) => catalog.find(kind) ?? []);
 
-/** Anyone can name a report so. `ReportSeal` tells who made it. */
+/** Anyone can give a report this name and label, so they don't prove that Tallygate made it. `ReportSeal` does. */
 export const isNamedAsOurs = (object: KubeObject): boolean =>
   textAt(object, 'metadata', 'name') === REPORT_NAME &&
   textAt(object, 'metadata', 'labels', OWNER_LABEL) === OWNER &&

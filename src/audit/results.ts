@@ -59,7 +59,7 @@ const LONGEST_TEXT = 512;
 export const storable = (text: string): string => Buffer.from(truncate(text, LONGEST_TEXT)).toString();
 
 /** With every text that an object's author chooses cut short. The name of a Role, for one, may be of any length. */
-export const abridged = ({ message, field, group, resource, ...rest }: Result): Result => ({
+export const abridgedResult = ({ message, field, group, resource, ...rest }: Result): Result => ({
   ...rest,
   message: storable(message),
   field: field && storable(field),

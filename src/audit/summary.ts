@@ -1,5 +1,6 @@
 import type { Rule } from '../policy/policy.js';
-import { abridged, type Result } from './results.js';
+import { ruleId } from '../policy/rule-ref.js';
+import { abridgedResult, type Result } from './results.js';
 
 export interface Counts {
   violations: number;
@@ -47,10 +48,10 @@ export class Summary implements Counts {
   add(result: Result): void {
     const policy = this.policies.get(result.policy);
     const rule = policy?.rules.get(result.rule);
-    if (!policy || !rule) throw new Error(`${result.policy}/${result.rule} is not a part of this audit`);
+    if (!policy || !rule) throw new Error(`${ruleId(result)} is not a part of this audit`);
     for (const counts of [this, policy, rule]) counts[result.isError ? 'errors' : 'violations']++;
     const sample = result.isError ? rule.errorSample : rule.violationSample;
-    if (sample.length < SAMPLE_SIZE) sample.push(this.detail === 'brief' ? abridged(result) : result);
+    if (sample.length < SAMPLE_SIZE) sample.push(this.detail === 'brief' ? abridgedResult(result) : result);
     if (this.detail === 'brief') return;
     const { namespace = '' } = result.resource;
     if (!result.isError) policy.namespaces.set(namespace, (policy.namespaces.get(namespace) ?? 0) + 1);

@@ -4,7 +4,7 @@ import { exhaust } from '../util/iterables.js';
 import { Auditor, type AuditSettings } from './auditor.js';
 import type { Scan } from './results.js';
 
-export interface GroupUsage extends Omit<GroupTotals, 'max'> {
+export interface GroupFullness extends Omit<GroupTotals, 'max'> {
   /** Absent if its template can't be evaluated. */
   readonly max?: bigint;
   /** `total` over `max`; Infinity for anything over a maximum of 0. */
@@ -14,19 +14,19 @@ export interface GroupUsage extends Omit<GroupTotals, 'max'> {
 export interface LimitUsage {
   readonly rule: Rule;
   /** Fullest first. */
-  readonly groups: readonly GroupUsage[];
+  readonly groups: readonly GroupFullness[];
   /** Why it could not be measured. */
   readonly incomplete?: string;
 }
 
-function groupUsageOf(usage: GroupTotals): GroupUsage {
+function withFullness(usage: GroupTotals): GroupFullness {
   const max = usage.max();
   if (max === undefined) return { ...usage, max };
   return { ...usage, max, fraction: usage.total === 0n ? 0 : Number(usage.total) / Number(max) };
 }
 
 /** A group whose maximum is unknown needs attention, so it goes with the fullest. */
-const fullness = (group?: GroupUsage): number =>
+const fullness = (group?: GroupFullness): number =>
   group ? Math.min(group.fraction ?? 1, Number.MAX_VALUE) : -1;
 
 /** Where every group of every `limit` stands, whatever the rule's `runAt`. The fullest limit comes first. */
@@ -47,7 +47,7 @@ export async function measureUsage(
   const usageOf = (rule: Rule): LimitUsage => {
     const incomplete = auditor.whyNotReady(requirementsWithoutRequests(rule));
     if (incomplete) return { rule, groups: [], incomplete };
-    const groups = Array.from(capabilityOf(rule, 'reserve')?.usage?.(auditor.view) ?? [], groupUsageOf);
+    const groups = Array.from(capabilityOf(rule, 'reserve')?.usage?.(auditor.view) ?? [], withFullness);
     groups.sort((left, right) => fullness(right) - fullness(left) || (left.group < right.group ? -1 : 1));
     return { rule, groups };
   };

@@ -1,11 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { tuneGarbageCollector } from '../server/garbage-collector.js';
 import { InputError } from '../util/errors.js';
 import { EXIT } from './exit-status.js';
 import { buildProgram } from './program.js';
-
-tuneGarbageCollector();
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

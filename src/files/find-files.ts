@@ -61,7 +61,7 @@ function* visit(path: string, named: boolean, search: Search): Generator<FoundFi
   // A pipe that the user names is input, but one that lies in a directory would block for ever.
   if (!stats.isDirectory() && !(named || (wanted && stats.isFile()))) return;
 
-  // Some network file systems have no inode numbers.
+  // Links can lead to a file twice. Its inode identifies it, except on network file systems that have none.
   const identity = stats.ino === 0n ? path : `${String(stats.dev)}:${String(stats.ino)}`;
   if (search.seen.has(identity)) return;
   search.seen.add(identity);

@@ -5,10 +5,10 @@ import type { Parsed } from './source.js';
 export const itemOf = (
   parent: Pick<Parsed, 'locate'>,
   value: Parsed['value'],
-  ...place: (string | number)[]
+  ...fieldPath: (string | number)[]
 ): Parsed => ({
   value,
-  locate: (rest, options) => parent.locate([...place, ...rest], options),
+  locate: (rest, options) => parent.locate([...fieldPath, ...rest], options),
 });
 
 /** Like kubectl, takes any document with a list of `items` for a List. Empty documents yield nothing. */

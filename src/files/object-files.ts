@@ -20,7 +20,7 @@ export function asObjectDocument(document: SourceDocument): ObjectDocument {
   if (!isObject(value))
     throw errorAt(document.locate([]), printable(`expected a Kubernetes object, not ${quote(value)}`));
   if (isReview(value)) return { ...document, value };
-  // It would pass as an object that no rule is about.
+  // A misspelt AdmissionReview would match no rule, and so would pass.
   if (kindOf(value).group === 'admission.k8s.io')
     throw errorAt(
       document.locate(['kind']),

@@ -21,8 +21,8 @@ export interface SourceDocument {
   readonly file: string;
   /** True if the user named the file, false if it was found in a directory. */
   readonly named: boolean;
-  /** Where `place` is written or, if it is absent, its nearest ancestor. */
-  locate(place: FieldPath, options?: LocateOptions): Location;
+  /** Where `fieldPath` is written or, if it is absent, its nearest ancestor. */
+  locate(fieldPath: FieldPath, options?: LocateOptions): Location;
 }
 
 /** A value and the way back to its text. */

@@ -10,11 +10,11 @@ interface Entry {
 /** Finds places in YAML or JSON. The tree is many times the size of the text, so it is built only when asked. */
 export function locator(source: Excerpt): Parsed['locate'] {
   let tree: Document.Parsed | undefined;
-  return (place, { key = false, offset } = {}) => {
+  return (fieldPath, { key = false, offset } = {}) => {
     tree ??= parseTree(source);
     let entry: Entry = { value: tree.contents };
     let found = true;
-    for (const step of place) {
+    for (const step of fieldPath) {
       const next = childOf(entry.value, String(step), tree);
       found = next !== undefined;
       if (!next) break;

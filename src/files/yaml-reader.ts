@@ -56,10 +56,15 @@ export class YamlReader implements ChunkReader {
   }
 
   private *readWholeItems(): Generator<Parsed> {
+    for (const item of this.takeWholeItems()) yield* this.list?.items.add(item) ?? [];
+  }
+
+  /** Not a generator, which would keep the syntax tree alive while the caller works on the items. */
+  private takeWholeItems(): Parsed[] {
     const lines = this.pending.slice(0, this.pending.lastIndexOf('\n') + 1);
     const source = this.asDocument(lines);
     const found = leadingItems(source);
-    if (!found) return;
+    if (!found) return [];
     if (!this.list) {
       const head = excerptAt(lines.slice(0, found.start), this.start);
       this.list = { head, items: new StreamedList(this.values.read(head).value) };
@@ -68,9 +73,9 @@ export class YamlReader implements ChunkReader {
     this.pending = source.text.slice(found.end) + this.pending.slice(lines.length);
 
     const locate = locator(source);
-    const values = found.nodes.map((node) => this.values.valueOf(node, source, 1));
-    for (const [at, value] of values.entries())
-      yield* this.list.items.add(itemOf({ locate }, value, 'items', at));
+    return found.nodes.map((node, at) =>
+      itemOf({ locate }, this.values.valueOf(node, source, 1), 'items', at),
+    );
   }
 
   /** Pending text as a document of its own: items get back the key that they were under. */

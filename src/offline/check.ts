@@ -156,7 +156,7 @@ async function checkAgainst(
 }
 
 /** Judges the objects and reviews in `paths` in order, each against a cluster that has the admitted ones before it. */
-export async function checkFiles(paths: readonly string[], options: CheckOptions): Promise<Checked[]> {
+export async function checkManifests(paths: readonly string[], options: CheckOptions): Promise<Checked[]> {
   const { policies = [], inventory = [] } = options;
   const cluster = namedCluster(options);
   if (policies.length === 0 && !cluster)

@@ -1,9 +1,10 @@
 import type { RuleError, Violation } from '../engine/verdict.js';
+import { ruleId } from '../policy/rule-ref.js';
 import { deepEqual, isList, isObject, own, type Json, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
 import { counted, printable, quote } from '../util/text.js';
 import type { Outcome } from './admission.js';
-import type { Companion } from './simulated-cluster.js';
+import type { GeneratedObject } from './simulated-cluster.js';
 import type { ExpectationSpec } from './suite-schema.js';
 import { diffLines } from './text-lines.js';
 
@@ -14,7 +15,7 @@ export interface Expectation extends Omit<ExpectationSpec, 'mutated' | 'generate
 }
 
 export interface Observed extends Outcome {
-  readonly generated: readonly Companion[];
+  readonly generated: readonly GeneratedObject[];
   /** As `policy/rule`: those that were violated, changed the object or generated one. */
   readonly fired: readonly string[];
 }
@@ -45,8 +46,7 @@ function narrowed(expected: Value, actual: Value): Value {
 const mismatch = (expected: Json, actual: Value): string[] =>
   diffLines(expected, narrowed(expected, actual) ?? null, ['expected', 'actual']);
 
-const idOf = ({ policy, rule }: Violation | RuleError): string => `${policy}/${rule}`;
-const textOf = (found: Violation | RuleError): string => `${idOf(found)}: ${found.message}`;
+const textOf = (found: Violation | RuleError): string => `${ruleId(found)}: ${found.message}`;
 const isNamed = (id: string, name: string): boolean => id === name || id.endsWith(`/${name}`);
 const asList = (texts: string | readonly string[] = []): readonly string[] =>
   typeof texts === 'string' ? [texts] : texts;
@@ -67,14 +67,14 @@ function* unmetRules(
   observed: Observed,
   known: readonly string[],
 ): Generator<string> {
-  const fired = [...observed.fired, ...observed.errors.map(idOf)];
+  const fired = [...observed.fired, ...observed.errors.map(ruleId)];
   for (const name of names.filter((wanted) => !fired.some((id) => isNamed(id, wanted)))) {
     const spellings = name.includes('/') ? known : known.map((id) => id.slice(id.indexOf('/') + 1));
     yield spellings.includes(name)
       ? `expected rule ${name} to fire, but it did not`
       : `there is no rule ${quote(name)}${suggestion(name, spellings)}`;
   }
-  for (const id of new Set(observed.violations.map(idOf)))
+  for (const id of new Set(observed.violations.map(ruleId)))
     if (!names.some((name) => isNamed(id, name)))
       yield `rule ${id} fired, but is not among the expected rules`;
 }

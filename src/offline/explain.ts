@@ -5,6 +5,7 @@ import { groupKind, kindName, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { Route, Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
+import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
 
 const listed = (names: readonly string[]): string => [...new Set(names)].join(', ');
@@ -50,7 +51,7 @@ export function explainAll(
   request: AdmissionRequest,
   reached: readonly Explanation[],
 ): Explanation[] {
-  const explained = new Set(reached.map(({ policy, rule }) => `${policy}/${rule}`));
+  const explained = new Set(reached.map(ruleId));
   const kind = addressedKind(request, catalog);
   const others = policies.rules.filter(({ id }) => !explained.has(id));
   return [...reached, ...others.map((rule) => whyNotMatched(rule, kind, request))];
@@ -60,7 +61,7 @@ export const explanationLines = (explanations: readonly Explanation[]): string[]
   explanations
     .flatMap(({ policy, rule, outcome, notes }) =>
       notes.length > 1
-        ? [`${policy}/${rule}: ${outcome}`, ...notes.map((note) => `    ${note}`)]
-        : [[`${policy}/${rule}`, outcome, ...notes].join(': ')],
+        ? [`${ruleId({ policy, rule })}: ${outcome}`, ...notes.map((note) => `    ${note}`)]
+        : [[ruleId({ policy, rule }), outcome, ...notes].join(': ')],
     )
     .map(printable);

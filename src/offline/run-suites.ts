@@ -3,6 +3,7 @@ import type { Problem } from '../files/policy-files.js';
 import { kindOf } from '../k8s/kinds.js';
 import { nameOf } from '../k8s/kube-object.js';
 import type { Rule } from '../policy/policy.js';
+import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
 import { failuresOf, type Observed } from './expectation.js';
 import { explanationLines } from './explain.js';
@@ -42,23 +43,20 @@ async function observe({ policies, catalog, inventory, request, now }: TestCase)
   for (const object of inventory) cluster.store(object);
   const outcome = await cluster.play(request, true);
   const isStored = outcome.allowed && request.subresource === '' && request.operation !== 'DELETE';
-  const { companions = [], errors = [] } = isStored ? cluster.companionsOf(outcome.object) : {};
+  const { generated = [], errors = [] } = isStored ? cluster.generatedFor(outcome.object) : {};
   const changes = outcome.explanations?.filter((explanation) => explanation.outcome === 'changed') ?? [];
   return {
     ...outcome,
     errors: [...outcome.errors, ...errors],
-    generated: companions,
-    fired: [
-      ...[...outcome.violations, ...changes].map(({ policy, rule }) => `${policy}/${rule}`),
-      ...companions.map(({ rule }) => rule),
-    ],
+    generated,
+    fired: [...[...outcome.violations, ...changes].map(ruleId), ...generated.map(({ rule }) => rule)],
   };
 }
 
 function whatRulesDid({ violations, errors, explanations = [] }: Observed): string[] {
   const said = [
-    ...violations.map(({ action, policy, rule, message }) => `${action}: ${policy}/${rule}: ${message}`),
-    ...errors.map(({ policy, rule, message }) => `Error: ${policy}/${rule}: ${message}`),
+    ...violations.map(({ action, message, ...ref }) => `${action}: ${ruleId(ref)}: ${message}`),
+    ...errors.map(({ message, ...ref }) => `Error: ${ruleId(ref)}: ${message}`),
   ];
   return ['what the rules did:', ...indented([...said.map(printable), ...explanationLines(explanations)])];
 }

@@ -20,7 +20,7 @@ export interface SimulationOptions {
   readonly phases?: readonly Phase[];
 }
 
-export interface Companion {
+export interface GeneratedObject {
   /** `policy/rule`. */
   readonly rule: string;
   readonly object: KubeObject;
@@ -79,8 +79,8 @@ export class SimulatedCluster {
     return outcome;
   }
 
-  /** What `generate` rules would keep beside a stored object. Needs the `control` duty. */
-  companionsOf(object: KubeObject): { companions: Companion[]; errors: Verdict['errors'] } {
+  /** What `generate` rules would keep beside a stored object. The cluster must have been started with the `control` phase. */
+  generatedFor(object: KubeObject): { generated: GeneratedObject[]; errors: Verdict['errors'] } {
     const { policies, inventory } = this.staticEngine;
     const env = { policies, view: new InventoryView(inventory), now: this.clock.now() };
     const follows = (rule: Rule): boolean =>
@@ -88,15 +88,15 @@ export class SimulatedCluster {
       rule.kinds !== '*' &&
       rule.kinds.some((kind) => sameKind(kind, kindOf(object)));
     const failures = new Verdict();
-    const companions = policies.rules.filter(follows).flatMap((rule) => {
+    const generated = policies.rules.filter(follows).flatMap((rule) => {
       try {
-        const companion = companionOf(object, rule, env);
-        return companion ? [{ rule: rule.id, object: companion }] : [];
+        const made = companionOf(object, rule, env);
+        return made ? [{ rule: rule.id, object: made }] : [];
       } catch (error) {
         failures.addError(rule, error, false);
         return [];
       }
     });
-    return { companions, errors: failures.errors };
+    return { generated, errors: failures.errors };
   }
 }

@@ -61,15 +61,15 @@ const readObjects: Read = (path) => new ObjectFiles([path]).documents();
 const readPolicies: Read = (path) => readPolicyDocuments([path]);
 const readAnything: Read = (path) => readDocuments([path]);
 
-/** The documents that a suite gives at `place`, inline or by a path from its own directory. */
+/** The documents that a suite gives at `fieldPath`, inline or by a path from its own directory. */
 async function documentsAt(
   suite: SourceDocument,
-  place: FieldPath,
+  fieldPath: FieldPath,
   given: Given,
   read: Read,
 ): Promise<SourceDocument[]> {
   if (typeof given !== 'string')
-    return Array.from(flatten(itemOf(suite, given, ...place)), (item) => ({
+    return Array.from(flatten(itemOf(suite, given, ...fieldPath)), (item) => ({
       ...item,
       file: suite.file,
       named: true,
@@ -79,33 +79,33 @@ async function documentsAt(
     for await (const document of await read(isAbsolute(given) ? given : join(dirname(suite.file), given)))
       documents.push(document);
   } catch (error) {
-    throw new ProblemsError(problemsOf(error, suite.locate(place)));
+    throw new ProblemsError(problemsOf(error, suite.locate(fieldPath)));
   }
   return documents;
 }
 
 async function allAt(
   suite: SourceDocument,
-  place: FieldPath,
+  fieldPath: FieldPath,
   list: readonly Given[] = [],
   read = readObjects,
 ) {
   const documents: SourceDocument[][] = [];
   for (const [index, given] of list.entries())
-    documents.push(await documentsAt(suite, [...place, index], given, read));
+    documents.push(await documentsAt(suite, [...fieldPath, index], given, read));
   return documents.flat();
 }
 
 async function oneAt(
   suite: SourceDocument,
-  place: FieldPath,
+  fieldPath: FieldPath,
   given: Given,
   read = readObjects,
 ): Promise<SourceDocument> {
-  const documents = await documentsAt(suite, place, given, read);
+  const documents = await documentsAt(suite, fieldPath, given, read);
   const [only] = documents;
   if (only && documents.length === 1) return only;
-  throw errorAt(suite.locate(place), `this must be one object, not ${documents.length}`);
+  throw errorAt(suite.locate(fieldPath), `this must be one object, not ${documents.length}`);
 }
 
 function compileFor(
@@ -148,7 +148,7 @@ function scaledBy(
 
 async function requestAt(
   suite: SourceDocument,
-  place: FieldPath,
+  fieldPath: FieldPath,
   spec: CaseSpec,
   inventory: readonly KubeObject[],
   catalog: KindCatalog,
@@ -157,14 +157,14 @@ async function requestAt(
     const given = spec[field];
     return given === undefined
       ? undefined
-      : asObjectDocument(await oneAt(suite, [...place, field], given)).value;
+      : asObjectDocument(await oneAt(suite, [...fieldPath, field], given)).value;
   };
   const oldObject = await read('oldObject');
   const object = (await read('object')) ?? (spec.operation === 'DELETE' ? oldObject : undefined);
-  if (!object) throw errorAt(suite.locate(place), 'a case needs an object');
+  if (!object) throw errorAt(suite.locate(fieldPath), 'a case needs an object');
   const { operation, subresource, userInfo } = spec;
   return located(
-    () => suite.locate(place),
+    () => suite.locate(fieldPath),
     () => {
       const parent =
         spec.parent === undefined ? scaledBy(object, inventory, catalog) : parentNamed(spec.parent, catalog);
@@ -175,7 +175,7 @@ async function requestAt(
 
 async function expectationAt(
   suite: SourceDocument,
-  place: FieldPath,
+  fieldPath: FieldPath,
   spec: CaseSpec['expect'] = {},
 ): Promise<Expectation> {
   const { mutated, generated } = spec;
@@ -184,9 +184,10 @@ async function expectationAt(
     ...spec,
     mutated:
       typeof mutated === 'string'
-        ? (await oneAt(suite, [...place, 'mutated'], mutated, readAnything)).value
+        ? (await oneAt(suite, [...fieldPath, 'mutated'], mutated, readAnything)).value
         : mutated,
-    generated: generated && valuesOf(await allAt(suite, [...place, 'generated'], generated, readAnything)),
+    generated:
+      generated && valuesOf(await allAt(suite, [...fieldPath, 'generated'], generated, readAnything)),
   };
 }
 
@@ -200,9 +201,9 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
   const cases: TestCase[] = [];
   const problems: Problem[] = [];
   for (const [index, one] of spec.cases.entries()) {
-    const place = ['cases', index];
+    const fieldPath = ['cases', index];
     try {
-      const added = (await allAt(suite, [...place, 'inventory'], one.inventory)).map(asStoredObject);
+      const added = (await allAt(suite, [...fieldPath, 'inventory'], one.inventory)).map(asStoredObject);
       const compiled =
         one.params !== undefined || added.some(isCrd)
           ? compileFor(policyDocuments, [...shared, ...added], one.params ?? spec.params)
@@ -212,14 +213,14 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
       cases.push({
         ...compiled,
         name: one.name,
-        location: suite.locate(place),
+        location: suite.locate(fieldPath),
         inventory,
-        request: await requestAt(suite, place, one, inventory, compiled.catalog),
+        request: await requestAt(suite, fieldPath, one, inventory, compiled.catalog),
         now: now === undefined ? undefined : Date.parse(now),
-        expect: await expectationAt(suite, [...place, 'expect'], one.expect),
+        expect: await expectationAt(suite, [...fieldPath, 'expect'], one.expect),
       });
     } catch (error) {
-      problems.push(...problemsOf(error, suite.locate(place)));
+      problems.push(...problemsOf(error, suite.locate(fieldPath)));
     }
   }
   if (problems.length > 0) throw new ProblemsError(distinct(problems));

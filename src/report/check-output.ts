@@ -5,6 +5,7 @@ import { isReview } from '../k8s/review.js';
 import type { Checked } from '../offline/check.js';
 import { explanationLines } from '../offline/explain.js';
 import { diffLines, indented } from '../offline/text-lines.js';
+import { ruleId } from '../policy/rule-ref.js';
 import type { FieldPath } from '../util/errors.js';
 import { own } from '../util/json.js';
 import { counted, printable } from '../util/text.js';
@@ -47,10 +48,10 @@ function linesOf(result: Checked): string[] {
     printable(`${formatLocation(locationOf(result, place))}: ${label}: ${subject}${text && `: ${text}`}`);
   const { request, object, isMutated, mutatedTwice, explanations } = result;
   return [
-    ...result.violations.map(({ action, policy, rule, message, place }) =>
-      line(action, `${policy}/${rule}: ${message}`, place),
+    ...result.violations.map(({ action, message, place, ...ref }) =>
+      line(action, `${ruleId(ref)}: ${message}`, place),
     ),
-    ...result.errors.map((error) => line('Error', `${error.policy}/${error.rule}: ${describeError(error)}`)),
+    ...result.errors.map((error) => line('Error', `${ruleId(error)}: ${describeError(error)}`)),
     ...(isMutated ? [line('Mutated', ''), ...diffLines(request.object, object, ['given', 'mutated'])] : []),
     ...(mutatedTwice
       ? [line('Unsettled', UNSETTLED), ...diffLines(object, mutatedTwice, ['once', 'twice'])]

@@ -43,7 +43,7 @@ const suiteElement = ({ name, location: { file }, cases }: SuiteResult): string[
 ];
 
 export function asJunit(report: TestReport): string {
-  // A dashboard shows an empty report as green.
+  // A dashboard shows an empty report as green, so finding no suite is written as a failed case.
   const location = { file: '', line: 1, column: 1 };
   const nothing = {
     name: 'tallygate',

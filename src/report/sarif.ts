@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import type { Violation } from '../engine/verdict.js';
 import type { Location } from '../files/source.js';
 import { objectKey, type ResourceRef } from '../k8s/kube-object.js';
+import { ruleId } from '../policy/rule-ref.js';
 import type { Action, Severity } from '../policy/schema.js';
 import { fingerprint, type JsonObject } from '../util/json.js';
 import { subjectOf } from './subject.js';
@@ -35,7 +36,7 @@ function uriOf(file: string): string {
     : steps.map(encodeURIComponent).join('/');
 }
 
-function resultOf(finding: SarifFinding, ruleId: string, ruleIndex: number): JsonObject {
+function resultOf(finding: SarifFinding, id: string, ruleIndex: number): JsonObject {
   const { action, message, field, group, resource, location } = finding;
   const key = objectKey(resource.namespace ?? '', resource.name);
   const physicalLocation = location && {
@@ -44,7 +45,7 @@ function resultOf(finding: SarifFinding, ruleId: string, ruleIndex: number): Jso
   };
   const fullyQualifiedName = `${resource.kind}/${key}`;
   return {
-    ruleId,
+    ruleId: id,
     ruleIndex,
     level: LEVELS[action],
     message: { text: asPlainText(`${subjectOf(resource)}: ${message}`) },
@@ -53,7 +54,7 @@ function resultOf(finding: SarifFinding, ruleId: string, ruleIndex: number): Jso
     ],
     // Without the line and the message, so that a finding stays the same one as the file and the totals change.
     partialFingerprints: {
-      'tallygate/v1': fingerprint([ruleId, group ?? fullyQualifiedName, field ?? ''], 32),
+      'tallygate/v1': fingerprint([id, group ?? fullyQualifiedName, field ?? ''], 32),
     },
     properties: { action, field, resource: { ...resource } },
   };
@@ -79,7 +80,7 @@ export async function* sarifPieces(
   let separator = '';
   yield '{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[{"results":[';
   for await (const finding of findings) {
-    const id = `${finding.policy}/${finding.rule}`;
+    const id = ruleId(finding);
     const index = indexes.get(id) ?? rules.push(descriptorOf(id, finding)) - 1;
     indexes.set(id, index);
     yield `${separator}\n${JSON.stringify(resultOf(finding, id, index))}`;

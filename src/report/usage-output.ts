@@ -1,5 +1,5 @@
 import type { AuditSource } from '../audit/audit-source.js';
-import { measureUsage, type GroupUsage, type LimitUsage } from '../audit/usage.js';
+import { measureUsage, type GroupFullness, type LimitUsage } from '../audit/usage.js';
 import { quantityToNumber } from '../k8s/quantity.js';
 import { systemClock } from '../util/clock.js';
 import { counted, printable, truncate } from '../util/text.js';
@@ -15,7 +15,7 @@ const FIXED_COLUMNS = 20;
 
 const firstOf = ({ groups }: LimitUsage, top: number) => (top === 0 ? groups : groups.slice(0, top));
 
-function fullnessLabel({ total, max, fraction }: GroupUsage): [Style, string] {
+function fullnessLabel({ total, max, fraction }: GroupFullness): [Style, string] {
   if (max === undefined || fraction === undefined) return ['yellow', 'max unknown'];
   const percent = max === 0n ? '' : `${String((100n * total) / max)}%`;
   if (total >= max) return ['red', `${percent.padStart(4)} ${total > max ? 'over' : 'full'}`];

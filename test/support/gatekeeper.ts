@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { importGatekeeper } from '../../src/convert/import/gatekeeper/import.js';
 import { toYaml } from '../../src/convert/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
-import { checkFiles } from '../../src/offline/check.js';
+import { checkManifests } from '../../src/offline/check.js';
 
 /** The fields of a YAML flow mapping, written without its braces. */
 export const fields = (text = '') => parseDocuments(`all: {${text}}`, 'inline.yaml')[0].value.all;
@@ -34,7 +34,7 @@ export async function importAndCheck(source, object, inventory = []) {
     return [join(directory, name)];
   };
   try {
-    const [outcome] = await checkFiles(saved('object.yaml', [object]), {
+    const [outcome] = await checkManifests(saved('object.yaml', [object]), {
       policies: saved('policies.yaml', policies),
       inventory: inventory.length > 0 ? saved('inventory.yaml', inventory) : [],
       warn: () => undefined,

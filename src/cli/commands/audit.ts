@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { SourceOptions } from '../../audit/audit-source.js';
 import type { AuditFormat } from '../../report/audit-output.js';
+import { tuneGarbageCollector } from '../../server/garbage-collector.js';
 import { EXIT } from '../exit-status.js';
 import { withSourceOptions } from '../source-options.js';
 
@@ -9,6 +10,7 @@ interface Flags extends SourceOptions {
 }
 
 async function audit({ output, ...flags }: Flags): Promise<void> {
+  tuneGarbageCollector();
   const [{ withSource }, { printAudit }] = await Promise.all([
     import('../../audit/audit-source.js'),
     import('../../report/audit-output.js'),

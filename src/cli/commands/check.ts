@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { tuneGarbageCollector } from '../../server/garbage-collector.js';
 import { EXIT } from '../exit-status.js';
 import { clusterOptions, collect } from '../options.js';
 
@@ -18,11 +19,12 @@ async function check(
   files: string[],
   { as: username, asGroup: groups, output, ...flags }: Flags,
 ): Promise<void> {
-  const { checkFiles } = await import('../../offline/check.js');
+  tuneGarbageCollector();
+  const { checkManifests } = await import('../../offline/check.js');
   const { printCheck } = await import('../../report/check-output.js');
   const userInfo =
     (username ?? groups) === undefined ? undefined : { username: username ?? '', groups: groups ?? [] };
-  const results = await checkFiles(files, { ...flags, userInfo, warn: console.error });
+  const results = await checkManifests(files, { ...flags, userInfo, warn: console.error });
   // Set first: a reader that leaves early ends the process.
   process.exitCode = results.every(({ allowed }) => allowed) ? EXIT.fine : EXIT.denied;
   await printCheck(results, output);

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { SourceOptions } from '../../audit/audit-source.js';
+import { tuneGarbageCollector } from '../../server/garbage-collector.js';
 import { EXIT } from '../exit-status.js';
 import { withSourceOptions } from '../source-options.js';
 
@@ -9,6 +10,7 @@ interface Flags extends SourceOptions {
 }
 
 async function usage({ output, top, ...flags }: Flags): Promise<void> {
+  tuneGarbageCollector();
   const [{ withSource }, { printUsage }] = await Promise.all([
     import('../../audit/audit-source.js'),
     import('../../report/usage-output.js'),

@@ -1,5 +1,5 @@
 import { OWNER } from '../../audit/report-kinds.js';
-import { abridged, type Result } from '../../audit/results.js';
+import { abridgedResult, type Result } from '../../audit/results.js';
 import { groupKind, kindOf } from '../../k8s/kinds.js';
 import { listAt, objectAt, textAt, type JsonObject, type Value } from '../../util/json.js';
 
@@ -26,7 +26,7 @@ const outcomeOf = ({ isError, action }: Result): Outcome =>
   isError ? 'error' : action === 'Warn' ? 'warn' : 'fail';
 
 function entryOf(result: Result): JsonObject {
-  const { policy, rule, severity, action, message, field, group, resource, uid } = abridged(result);
+  const { policy, rule, severity, action, message, field, group, resource, uid } = abridgedResult(result);
   return {
     source: OWNER,
     policy,

@@ -1,11 +1,12 @@
 import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result, RuleNote } from '../../audit/results.js';
+import { ruleId } from '../../policy/rule-ref.js';
 import type { JsonObject } from '../../util/json.js';
 import { asPlainText, sarifPieces } from '../sarif.js';
 
-const notification = (level: string, { policy, rule, reason }: RuleNote): JsonObject => ({
+const notification = (level: string, note: RuleNote): JsonObject => ({
   level,
-  message: { text: asPlainText(`${policy}/${rule}: ${reason}`) },
+  message: { text: asPlainText(`${ruleId(note)}: ${note.reason}`) },
 });
 
 async function* findingsOf({ batches }: AuditRun): AsyncGenerator<Result> {

@@ -1,6 +1,7 @@
 import type { AuditRun } from '../../audit/audit-run.js';
 import { reasonsOf, type Coverage, type Result, type RuleNote } from '../../audit/results.js';
 import type { Counts, PolicySummary, RuleSummary, Summary } from '../../audit/summary.js';
+import { ruleId } from '../../policy/rule-ref.js';
 import { exhaust } from '../../util/iterables.js';
 import { counted, numeral, printable, truncate } from '../../util/text.js';
 import { bar, terminalOf, widest, type Terminal } from '../terminal.js';
@@ -52,11 +53,7 @@ function* namespaceLines({ namespaces }: PolicySummary, { paint }: Terminal): Ge
 /** A line for each reason, with the rules that it is the reason for. */
 export function describeNotes(notes: readonly RuleNote[]): string[] {
   return reasonsOf(notes).map((reason) => {
-    const ids = [
-      ...new Set(
-        notes.filter((note) => note.reason === reason).map(({ policy, rule }) => `${policy}/${rule}`),
-      ),
-    ];
+    const ids = [...new Set(notes.filter((note) => note.reason === reason).map(ruleId))];
     const more = ids.length > NAMED_RULES ? ` and ${numeral(ids.length - NAMED_RULES)} more` : '';
     return printable(`${ids.slice(0, NAMED_RULES).join(', ')}${more}: ${reason}`);
   });

@@ -9,7 +9,7 @@ import { requirementsWithoutRequests, type Route, type Rule } from '../policy/po
 import { OWNER_LABEL } from './report-kinds.js';
 
 /** One rule's work on one kind. */
-export interface Job extends AuditedRule {
+export interface AuditTask extends AuditedRule {
   /** What must have been read, to the end, before the first object is judged. */
   readonly requirements: readonly WatchRequirement[];
   /** What it reads of a judged object. */
@@ -45,13 +45,13 @@ export function requirementsOfRule(
 }
 
 function fieldsOfRule(policies: PolicySet, { rule, route }: AuditedRule, kind: KindRef): FieldSet {
-  // A Namespace is also its own `namespaceObject`.
+  // A rule may also read a Namespace as its own `namespaceObject`, and those reads are not among the `object` ones.
   if (route.viewKind !== 'object' || mutates({ rule, route }) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
   return fieldsOf(policies.readsOf(rule), 'object');
 }
 
-/** The jobs that `rules` have on one kind. */
-export function jobsOn(kind: Required<KindRef>, policies: PolicySet, rules: ReadonlySet<Rule>): Job[] {
+/** The tasks that `rules` have on one kind. */
+export function tasksOn(kind: Required<KindRef>, policies: PolicySet, rules: ReadonlySet<Rule>): AuditTask[] {
   const audited = rulesAuditing(policies, kind).filter(({ rule }) => rules.has(rule));
   // Each mutation sees the last one's result, so they wait for each other.
   const mutationRequirements = audited
