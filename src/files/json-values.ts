@@ -36,7 +36,9 @@ function countKeys(value: Value): number {
 
 function syntaxError(source: Excerpt): Error {
   const { text } = source;
-  const offset = firstInvalidOffset(text);
+  const invalid = firstInvalidOffset(text);
+  // A file that was cut short may end in a part of `true`, of a number or of an escape.
+  const offset = /^[\w.+\\-]{1,5}$/.test(text.slice(invalid)) ? text.length : invalid;
   const message =
     offset < text.length
       ? `${JSON.stringify(text.charAt(offset))} is not valid JSON here; look for a missing or extra comma, quote or bracket`

@@ -5,6 +5,7 @@ import { parseTree, requireWellFormed } from './yaml-syntax.js';
 /** The items that the beginning of a List holds whole. Offsets are those of the starts of lines. */
 export interface LeadingItems {
   readonly nodes: readonly ParsedNode[];
+  readonly key: number;
   readonly start: number;
   /** Where the last item starts. It may go on beyond the text, so it is not among the nodes. */
   readonly end: number;
@@ -18,7 +19,7 @@ export function leadingItems(source: Excerpt): LeadingItems | undefined {
   const pair = root.items.find(({ key }) => isScalar(key) && key.source === 'items');
   const list = pair?.value;
   // An alias to an anchor on the list would need all of its items at once.
-  if (!isSeq(list) || list.anchor || list.srcToken?.type !== 'block-seq') return undefined;
+  if (!pair || !isSeq(list) || list.anchor || list.srcToken?.type !== 'block-seq') return undefined;
 
   const lineStarts = list.srcToken.items
     .flatMap(({ start }) => start.filter(({ type }) => type === 'seq-item-ind'))
@@ -30,5 +31,5 @@ export function leadingItems(source: Excerpt): LeadingItems | undefined {
   // Cutting the text short can break only the value that is written last: an item, or a field after the items.
   const last = root.items.at(-1);
   requireWellFormed(tree, source, !last || last === pair ? end : (last.value?.range[0] ?? last.key.range[1]));
-  return { nodes: list.items.slice(0, lineStarts.length - 1), start, end };
+  return { nodes: list.items.slice(0, lineStarts.length - 1), key: pair.key.range[0], start, end };
 }

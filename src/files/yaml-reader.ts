@@ -19,8 +19,8 @@ export class YamlReader implements ChunkReader {
   /** The text from `start` that has not been read. In a List, it begins with an item. */
   private pending = '';
   private batchLength = BATCH_LENGTH;
-  /** `head` is the text before the first item. */
-  private list: { head: Excerpt; items: StreamedList } | undefined;
+  /** `head` is the text before the first item, and `key` its line `items:`. */
+  private list: { head: Excerpt; key: Excerpt; items: StreamedList } | undefined;
 
   constructor(private start: Location) {}
 
@@ -67,7 +67,8 @@ export class YamlReader implements ChunkReader {
     if (!found) return [];
     if (!this.list) {
       const head = excerptAt(lines.slice(0, found.start), this.start);
-      this.list = { head, items: new StreamedList(this.values.read(head).value) };
+      const key = excerptAt(`${ITEMS_KEY}\n`, source.locationOf(found.key));
+      this.list = { head, key, items: new StreamedList(this.values.read(head).value) };
     }
     this.start = source.locationOf(found.end);
     this.pending = source.text.slice(found.end) + this.pending.slice(lines.length);
@@ -80,7 +81,7 @@ export class YamlReader implements ChunkReader {
 
   /** Pending text as a document of its own: items get back the key that they were under. */
   private asDocument(text: string): Excerpt {
-    if (!this.list) return excerptAt(text, this.start);
-    return excerptAt(`${ITEMS_KEY}\n${text}`, { ...this.start, line: this.start.line - 1 });
+    const pending = excerptAt(text, this.start);
+    return this.list ? joinExcerpts(this.list.key, pending) : pending;
   }
 }

@@ -94,6 +94,7 @@ describe('bad input', () => {
     ['text after JSON', '{}\nDone', /^f.yaml:2:1: only another JSON object/],
     ['a List cut between items', '{"items":[{},', /^f.yaml:1:\d+: the JSON ends too early/],
     ['a List cut in an item', '{"items":[{"a":', /^f.yaml:1:16: the JSON ends too early/],
+    ['a List cut in a word', '{"items":[{"a":tr', /^f.yaml:1:18: the JSON ends too early/],
     ['a List cut after its items', '{"items":[{}]', /^f.yaml:1:14: the JSON ends too early/],
   ])('%s', (_, content, message) => {
     expect(() => valuesOf(content)).toThrow(InputError);
@@ -241,6 +242,7 @@ describe('a YAML List that is read in batches', () => {
     ['a duplicate key', `- a: 1\n  a: 2\n${filler}`, /^f.yaml:304:3: the key "a" is already set on line 303/],
     ['a tab', `- a:\n\tb: 1\n${filler}`, /^f.yaml:304:1: tabs/],
     ['a stray line', `Done\n${filler}`, /^f.yaml:30[34]:\d+: /],
+    ['items twice', 'items: []\n', /^f.yaml:303:1: the key "items" is already set on line 2;/],
     ['a field twice', 'kind: List\n', /^f.yaml:303:1: the key "kind" is already set on line 1/],
     ['an end inside a string', '- a: "cut', /^f.yaml:303:\d+: missing closing/],
   ])('names the place of %s', (_, rest, message) => {
