@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { Agent, request } from 'node:https';
+import { request } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { connect, createSecureContext, type TLSSocket } from 'node:tls';
 import { DirectoryCertificates } from '../../src/certs/directory-certificates.js';
 import { systemClock as clock } from '../../src/util/clock.js';
 import { silentLogger } from '../../src/util/logger.js';
@@ -38,12 +39,24 @@ export async function startAdmissionServer(engine, { limits = {}, logger = silen
   await once(webhook.server.listen(0, '127.0.0.1'), 'listening');
   const { port } = webhook.server.address() as AddressInfo;
   const tls = { host: '127.0.0.1', port, ca: certificates.caBundle };
-  const agent = new Agent();
+  const secureContext = createSecureContext({ ca: tls.ca, maxVersion: 'TLSv1.2' });
+  let session: Buffer | undefined;
+
+  /** A resumed session of TLS 1.2 needs no key exchange, so that a test can afford a thousand. */
+  async function openConnection() {
+    const socket = connect({ host: tls.host, port, secureContext, session });
+    await once(socket, 'secureConnect');
+    session ??= socket.getSession();
+    return socket;
+  }
+
   return {
     webhook,
     tls,
-    async post(object) {
-      const call = request({ ...tls, agent, method: 'POST', path: '/validate?timeout=30s' });
+    openConnection,
+    async post(object, connection?: TLSSocket) {
+      const socket = connection ?? (await openConnection());
+      const call = request({ createConnection: () => socket, method: 'POST', path: '/validate?timeout=30s' });
       const [response] = await once(call.end(JSON.stringify(reviewOf(object))), 'response');
       return { status: response.resume().statusCode, retryAfter: response.headers['retry-after'] };
     },

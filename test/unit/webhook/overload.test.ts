@@ -34,11 +34,15 @@ test('a namespace past its share of reviews and reads is shed with a retryable e
     clock: steppedClock(),
     reader,
   });
-  const { webhook, post } = await startAdmissionServer(engine);
+  const { webhook, openConnection, post } = await startAdmissionServer(engine);
   try {
+    // A review is shed once most of its 30 s have passed, which a thousand handshakes can take on a busy machine.
+    const connections = [];
+    while (connections.length < MAX_DECIDING)
+      connections.push(...(await Promise.all(Array.from({ length: 32 }, openConnection))));
     const waiting = [];
     while (waiting.length < MAX_DECIDING) {
-      waiting.push(...Array.from({ length: 8 }, () => post(pod('busy', 'p'))));
+      waiting.push(...connections.splice(0, 8).map((connection) => post(pod('busy', 'p'), connection)));
       await eventually(() => deciding === waiting.length, { intervalMs: 5 });
     }
     expect(await post(pod('busy', 'p'))).toEqual({ status: 429, retryAfter: '1' });
