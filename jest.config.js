@@ -1,5 +1,8 @@
 import { availableParallelism } from 'node:os';
 
+// Tests talk only to servers of their own, and every Node process that they start would parse this file first.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const support = (name) => `<rootDir>/test/support/jest/${name}.js`;
 
 const shared = {

@@ -7,12 +7,15 @@ import { toYaml } from '../../src/convert/yaml-output.js';
 
 const MAIN = resolve('dist/cli/main.js');
 
+// A command lives for half a second: too short to earn back V8's optimising compiler, or a heap that starts small.
+const V8_FLAGS = ['--no-opt', '--min-semi-space-size=16'];
+
 /** Runs the built command. A failure is a result, not an error. */
 export function runTallygate(args: string[], { cwd = '.', input = '' } = {}) {
   return new Promise<{ code: number; stdout: string; stderr: string }>((done, reject) => {
     const child = execFile(
       process.execPath,
-      [MAIN, ...args],
+      [...V8_FLAGS, MAIN, ...args],
       { cwd, maxBuffer: 2 ** 28 },
       (error, stdout, stderr) => {
         if (error && typeof error.code !== 'number') reject(error);

@@ -1,8 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
-// In a test, checks slow down as a wait grows long, since each takes CPU from what it waits for. The benchmark times
-// its waits, so there they don't.
-const SLOWEST_INTERVAL_MS = process.env.JEST_WORKER_ID ? 500 : 0;
+/**
+ * In a test, checks slow down as a wait grows long, since each takes CPU from what it waits for. The benchmark times
+ * its waits, so there they don't.
+ */
+const usualIntervalMs = (waitedMs: number) =>
+  process.env.JEST_WORKER_ID ? Math.min(50 + waitedMs / 10, 500) : 50;
 
 /**
  * Repeats `check` until it neither throws nor returns `false`, and gives its result. On time-out it throws the
@@ -10,7 +13,7 @@ const SLOWEST_INTERVAL_MS = process.env.JEST_WORKER_ID ? 500 : 0;
  */
 export async function eventually<T>(
   check: () => T | Promise<T>,
-  { timeoutMs = 60_000, intervalMs = 50, what = '' } = {},
+  { timeoutMs = 60_000, intervalMs, what }: { timeoutMs?: number; intervalMs?: number; what?: string } = {},
 ): Promise<Exclude<T, false>> {
   const start = performance.now();
   for (;;) {
@@ -27,6 +30,6 @@ export async function eventually<T>(
       const subject = what ? ` for ${what}` : '';
       throw new Error(`Waited ${timeoutMs} ms${subject}: ${failure?.message ?? failure}`, { cause: failure });
     }
-    await delay(Math.max(intervalMs, Math.min(waitedMs / 10, SLOWEST_INTERVAL_MS)));
+    await delay(intervalMs ?? usualIntervalMs(waitedMs));
   }
 }

@@ -36,6 +36,10 @@ export interface ReplicaOptions extends ProcessOptions {
 
 export type Replica = ReplicaProcess & { proxy?: TcpProxy };
 
+/** Jest's setup has bundled the build, for a quicker start. Outside Jest, replicas run `dist`. */
+const bundle = process.env.TALLYGATE_TEST_REPLICA;
+const command = bundle ? [process.execPath, bundle] : undefined;
+
 const policyNamed = (name: string) => ({
   apiVersion: 'tallygate.dev/v1alpha1',
   kind: 'GatePolicy',
@@ -71,7 +75,7 @@ export async function startTallygate(plane: ControlPlane, options: TallygateOpti
     ];
     const podEnv = Object.fromEntries(container.env.map((variable) => [variable.name, variable.value]));
     const env = { ...podEnv, POD_NAME: name, ...options.env, ...replicaOptions.env };
-    const replica = { ...(await spawnReplica(name, args, { ...replicaOptions, env })), proxy };
+    const replica = { ...(await spawnReplica(name, args, { command, ...replicaOptions, env })), proxy };
     started.push(replica);
     const isWebhook = Boolean(replica.port);
     if (isWebhook) balancer.add(replica);

@@ -34,6 +34,8 @@ const env = {
   npm_config_offline: 'true',
   npm_config_audit: 'false',
   npm_config_update_notifier: 'false',
+  // npm and tsc make much short-lived garbage, and spend less time on it with a larger young generation.
+  NODE_OPTIONS: '--max-semi-space-size=64',
 };
 const run = (cwd: string, program: string, ...args: string[]) =>
   promisify(execFile)(program, args, { cwd, env }).catch(explain);
@@ -172,7 +174,7 @@ describe.each([
   test('exports the engine, with types', async () => {
     writeFileSync(join(project, 'consumer.ts'), CONSUMER);
     const tsc = projectPath('node_modules/typescript/bin/tsc');
-    const options = ['--strict', '--module', 'nodenext', '--target', 'es2023'];
+    const options = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--skipDefaultLibCheck'];
     await run(project, process.execPath, tsc, ...options, 'consumer.ts');
     expect((await run(project, process.execPath, 'consumer.js')).stdout).toBe('true false host\n');
   });

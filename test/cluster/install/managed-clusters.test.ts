@@ -150,10 +150,13 @@ describeCluster('on a cluster that has views on webhook configurations', () => {
       for (const selector of selectors) selector.push(NOT_AKS);
       if ((await plane.api.replace(stored)).status === 200) editedAt.push(performance.now());
     };
-    await eventually(async () => {
-      await enforce();
-      return editedAt.length === 6;
-    });
+    await eventually(
+      async () => {
+        await enforce();
+        return editedAt.length === 6;
+      },
+      { intervalMs: 50 },
+    );
     expect(editedAt[5] - editedAt[4]).toBeGreaterThan(1500);
 
     await withReason(

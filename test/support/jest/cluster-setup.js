@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { register } from 'tsx/esm/api';
+import { bundleCommand } from './bundle.js';
 
 function warnOfSkipping(reason) {
   const rule = '!'.repeat(100);
@@ -12,10 +13,10 @@ function warnOfSkipping(reason) {
 }
 
 /**
- * Runs once, before any cluster test: gets the control plane's programs, and makes the snapshot that every file's
- * control plane starts from. Without the programs those tests are skipped, which CI must never do.
+ * Runs once, before any cluster test: gets the control plane's programs, and makes what every file's control plane
+ * and replicas start from. Without the programs those tests are skipped, which CI must never do.
  */
-export default async function clusterSetup() {
+export default async function clusterSetup({ rootDir }) {
   // Jest loads this file itself, and without its mapping of `.js` imports to `.ts` files.
   const typescript = register({ namespace: 'cluster-setup' });
   const { MissingToolError } = await typescript.import('../plane/tools.ts', import.meta.url);
@@ -23,11 +24,12 @@ export default async function clusterSetup() {
 
   // Kubernetes' programs and Helm inherit this, and trade memory for the CPU that their collector would take.
   process.env.GOGC ??= '400';
-  const snapshot = mkdtempSync(join(tmpdir(), 'tallygate-snapshot-'));
-  process.once('exit', () => rmSync(snapshot, { recursive: true, force: true }));
+  const scratch = mkdtempSync(join(tmpdir(), 'tallygate-tests-'));
+  process.once('exit', () => rmSync(scratch, { recursive: true, force: true }));
+  process.env.TALLYGATE_TEST_REPLICA = await bundleCommand(rootDir, join(scratch, 'command'));
+  process.env.TALLYGATE_TEST_SNAPSHOT = join(scratch, 'snapshot');
   try {
-    await writeSnapshot(snapshot);
-    process.env.TALLYGATE_TEST_SNAPSHOT = snapshot;
+    await writeSnapshot(process.env.TALLYGATE_TEST_SNAPSHOT);
   } catch (error) {
     if (!(error instanceof MissingToolError) || process.env.CI === 'true') throw error;
     warnOfSkipping(error.message);

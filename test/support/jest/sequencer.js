@@ -12,6 +12,8 @@ const SLOW_FIRST = [
   'cluster/webhook/',
   'cluster/',
   'cli/',
+  'unit/ledger/simulation.test.ts',
+  'unit/webhook/overload.test.ts',
   'unit/kube/faults.test.ts',
   'unit/inventory/',
   'unit/engine/fuzz.test.ts',

@@ -72,6 +72,7 @@ export class ControlPlane {
 
   private readonly daemons = new Map<string, Daemon>();
   private readonly clients: RawApi[] = [];
+  private authority?: ReturnType<typeof clientAuthority>;
 
   constructor(
     private readonly options: ControlPlaneOptions,
@@ -141,8 +142,8 @@ export class ControlPlane {
 
   /** A plain user, known by a client certificate, with no permissions but those that the test binds. */
   user(name: string, groups: string[] = []) {
-    const authority = clientAuthority(readFileSync(this.file('service-account.key'), 'utf8'));
-    return this.identity(authority.issue(name, groups));
+    this.authority ??= clientAuthority(readFileSync(this.file('service-account.key'), 'utf8'));
+    return this.identity(this.authority.issue(name, groups));
   }
 
   async startApiServer() {
