@@ -5,10 +5,10 @@ import type { Policy, Route, Rule } from '../../policy/policy.js';
 import { fingerprint, type JsonObject } from '../../util/json.js';
 import { refuseMutatedReads } from './mutations.js';
 import { policySpecOf } from './policy-spec.js';
-import { needsClusterState } from './reach.js';
-import { targetOf } from './resources.js';
+import { needsClusterState } from './unavailable-reads.js';
+import { requestTypeOf } from './resources.js';
 import { Untranslatable } from './vap-builder.js';
-import type { Target } from './view.js';
+import type { RequestType } from './view.js';
 
 export interface ExportOptions {
   readonly catalog: KindCatalog;
@@ -53,11 +53,11 @@ const VIEW_REQUESTS = { object: undefined, template: 'pod templates', scale: 'sc
 function nameFor({ policy, name }: Rule, suffixes: readonly string[]): string {
   const plain = [policy, [name, ...suffixes].join('--')].join('.');
   if (DNS_SUBDOMAIN.test(plain) && plain.length <= MAX_NAME_LENGTH && !/\.|--/.test(name)) return plain;
-  const stem = plain
+  const prefix = plain
     .toLowerCase()
     .replace(/[^a-z\d]+/g, '-')
     .slice(0, 200);
-  return `${stem}-${fingerprint([policy, name, ...suffixes], 8)}`;
+  return `${prefix}-${fingerprint([policy, name, ...suffixes], 8)}`;
 }
 
 function objectsFor(rule: Rule, name: string, spec: JsonObject): JsonObject[] {
@@ -77,7 +77,7 @@ function objectsFor(rule: Rule, name: string, spec: JsonObject): JsonObject[] {
   ];
 }
 
-function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefined {
+function whyNotExported(rule: Rule, set: PolicySet, now: number): string | undefined {
   if (rule.type !== 'require') return whyNotItsType(rule);
   if (needsClusterState(rule.reads)) return 'it reads a lookup, which needs cluster state';
   if (rule.routes.length === 0) return 'its runAt leaves out Admission';
@@ -88,7 +88,7 @@ function whyNotAtAll(rule: Rule, set: PolicySet, now: number): string | undefine
 function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportOptions): VapExport {
   const objects: JsonObject[] = [];
   const remarks: Remark[] = [];
-  const attempt = (requests: string | undefined, work: () => void): void => {
+  const orOmit = (requests: string | undefined, work: () => void): void => {
     try {
       work();
     } catch (error) {
@@ -96,21 +96,21 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
       remarks.push({ rule: rule.id, type: 'omission', requests, reason: error.message });
     }
   };
-  const reason = whyNotAtAll(rule, set, options.now);
+  const reason = whyNotExported(rule, set, options.now);
   if (reason) return { objects, remarks: [{ rule: rule.id, type: 'omission', reason }] };
 
-  const parts = new Map<string, { route: Route; targets: Target[] }>();
+  const groups = new Map<string, { route: Route; requestTypes: RequestType[] }>();
   for (const route of rule.routes) {
-    attempt(route.kind === '*' ? undefined : kindName(route.kind), () => {
+    orOmit(route.kind === '*' ? undefined : kindName(route.kind), () => {
       const key = `${route.viewKind} ${String(route.failsClosed)}`;
-      const target = targetOf(route, options.catalog);
-      parts.set(key, { route, targets: [...(parts.get(key)?.targets ?? []), target] });
+      const requestType = requestTypeOf(route, options.catalog);
+      groups.set(key, { route, requestTypes: [...(groups.get(key)?.requestTypes ?? []), requestType] });
     });
   }
   const exceptions = set.exceptionsTo(rule).filter(({ expiresAt }) => expiresAt === Infinity);
-  for (const { route, targets } of parts.values()) {
+  for (const { route, requestTypes } of groups.values()) {
     const { viewKind, failsClosed } = route;
-    attempt(VIEW_REQUESTS[viewKind], () => {
+    orOmit(VIEW_REQUESTS[viewKind], () => {
       if (viewKind === 'template')
         refuseMutatedReads(
           [rule, ...exceptions].flatMap(({ reads }) => reads),
@@ -122,11 +122,11 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
         rule,
         viewKind,
         failsClosed,
-        targets,
+        requestTypes,
         exceptions,
       });
-      const isOddOneOut = !failsClosed && parts.has(`${viewKind} true`);
-      const suffixes = [...(viewKind === 'object' ? [] : [viewKind]), ...(isOddOneOut ? ['fail-open'] : [])];
+      const needsSuffix = !failsClosed && groups.has(`${viewKind} true`);
+      const suffixes = [...(viewKind === 'object' ? [] : [viewKind]), ...(needsSuffix ? ['fail-open'] : [])];
       objects.push(...objectsFor(rule, nameFor(rule, suffixes), spec));
       remarks.push(...caveats.map((caveat): Remark => ({ rule: rule.id, type: 'caveat', reason: caveat })));
     });

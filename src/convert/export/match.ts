@@ -6,39 +6,47 @@ import { KindBindings } from '../../policy/kind-bindings.js';
 import type { MatchSpec } from '../../policy/schema.js';
 import {
   and,
-  atom,
+  raw,
   binary,
-  choose,
+  conditional,
   FALSE,
   macro,
   not,
   or,
-  quoted,
+  stringLiteral,
   TRUE,
-  truth,
-  type Code,
-} from './cel/code.js';
-import { allOf } from './cel/conditions.js';
+  boolLiteral,
+  type CelExpr,
+  cel,
+} from '../cel-printer.js';
+import { allConditions } from './cel/conditions.js';
 import { isAmong } from './cel/equality.js';
-import { EXACT, inOrder } from './cel/logic.js';
+import { NO_TOLERANCE, inOrder } from './cel/logic.js';
 import { likeAny } from './cel/patterns.js';
-import { assumed, certain, fieldAt, holdsOf, STRING, type Term } from './cel/term.js';
-import { termNamed, type Setting } from './setting.js';
-import { amongTargets, isAddressedTo, isNamespaced, isOperation, viewBefore } from './view.js';
+import {
+  assumePresent,
+  alwaysPresent,
+  fieldAt,
+  presentAnd,
+  STRING,
+  type SymbolicValue,
+} from './cel/symbolic-value.js';
+import { valueNamed, type TranslationEnv } from './environment.js';
+import { unlessKnown, isAddressedTo, isNamespaced, isOperation, viewBefore } from './view.js';
 
 /** One requirement of `match`, named after its field. */
-export interface Check {
+export interface MatchCheck {
   readonly name: string;
-  readonly code: Code;
+  readonly expr: CelExpr;
 }
 
 /** The selectors that `matchConstraints` apply already. */
-export type Settled = ReadonlySet<unknown>;
+export type AppliedSelectors = ReadonlySet<unknown>;
 
-function selects(selector: Selector, object: Term): Code {
+function selects(selector: Selector, object: SymbolicValue): CelExpr {
   const tests = selector.map(({ key, operator, values }) => {
     const label = fieldAt(object, 'metadata', 'labels', key);
-    const test = operator.endsWith('In') ? holdsOf(label, (code) => isAmong(code, values)) : label.present;
+    const test = operator.endsWith('In') ? presentAnd(label, (expr) => isAmong(expr, values)) : label.present;
     return operator === 'In' || operator === 'Exists' ? test : not(test);
   });
   return and(...tests);
@@ -46,131 +54,147 @@ function selects(selector: Selector, object: Term): Code {
 
 function requesterChecks(
   { excludeUsers = [], excludeGroups = [] }: MatchSpec,
-  { builder }: Setting,
-): Check[] {
-  const user = certain(atom("request.userInfo.?username.orValue('')"), STRING);
+  { builder }: TranslationEnv,
+): MatchCheck[] {
+  const user = alwaysPresent(cel`request.userInfo.?username.orValue(${stringLiteral('')})`, STRING);
   const isInGroup = builder.withName('group', (group) => {
-    const test = likeAny(certain(atom(group), STRING), excludeGroups, builder);
-    return test === FALSE ? test : macro(atom('request.userInfo.?groups.orValue([])'), 'exists', group, test);
+    const test = likeAny(alwaysPresent(raw(group), STRING), excludeGroups, builder);
+    return test === FALSE ? test : macro(raw('request.userInfo.?groups.orValue([])'), 'exists', group, test);
   });
   return [
-    { name: 'excludeUsers', code: not(likeAny(user, excludeUsers, builder)) },
-    { name: 'excludeGroups', code: not(isInGroup) },
+    { name: 'excludeUsers', expr: not(likeAny(user, excludeUsers, builder)) },
+    { name: 'excludeGroups', expr: not(isInGroup) },
   ];
 }
 
-function namespaceChecks({ namespaces = [], excludeNamespaces = [] }: MatchSpec, setting: Setting): Check[] {
-  const namespace = termNamed('namespace', setting);
-  const fits = (globs: readonly string[]): Code => likeAny(assumed(namespace), globs, setting.builder);
+function namespaceChecks(
+  { namespaces = [], excludeNamespaces = [] }: MatchSpec,
+  env: TranslationEnv,
+): MatchCheck[] {
+  const namespace = valueNamed('namespace', env);
+  const fits = (globs: readonly string[]): CelExpr => likeAny(assumePresent(namespace), globs, env.builder);
   return [
-    { name: 'namespaces', code: namespaces.length > 0 ? or(not(namespace.present), fits(namespaces)) : TRUE },
-    { name: 'excludeNamespaces', code: not(and(namespace.present, fits(excludeNamespaces))) },
+    { name: 'namespaces', expr: namespaces.length > 0 ? or(not(namespace.present), fits(namespaces)) : TRUE },
+    { name: 'excludeNamespaces', expr: not(and(namespace.present, fits(excludeNamespaces))) },
   ];
 }
 
-/** With `before`, an objectSelector may be met by the old object instead, as on a webhook. */
-function filterChecks(spec: MatchSpec, setting: Setting, settled: Settled, before?: Setting): Check[] {
-  const { view, builder } = setting;
+/** With `before`, the environment of the old object, an objectSelector may be met by the old object instead, as on a webhook. */
+function filterChecks(
+  spec: MatchSpec,
+  env: TranslationEnv,
+  applied: AppliedSelectors,
+  before?: TranslationEnv,
+): MatchCheck[] {
+  const { view, builder } = env;
   const { scope = '*', names = [], objectSelector, namespaceSelector } = spec;
-  const test = (selector: MatchSpec['objectSelector'], object: Term): Code =>
-    selector && !settled.has(selector) ? selects(parseSelector(selector), object) : TRUE;
-  const namespace = termNamed('namespaceObject', setting);
+  const test = (selector: MatchSpec['objectSelector'], object: SymbolicValue): CelExpr =>
+    selector && !applied.has(selector) ? selects(parseSelector(selector), object) : TRUE;
+  const namespace = valueNamed('namespaceObject', env);
   const wasSelected = before
-    ? and(isOperation(view.targets, 'UPDATE'), test(objectSelector, before.view.object))
+    ? and(isOperation(view.requestTypes, 'UPDATE'), test(objectSelector, before.view.object))
     : FALSE;
   return [
     {
       name: 'scope',
-      code: scope === '*' ? TRUE : scope === 'Cluster' ? not(isNamespaced(view)) : isNamespaced(view),
+      expr: scope === '*' ? TRUE : scope === 'Cluster' ? not(isNamespaced(view)) : isNamespaced(view),
     },
-    { name: 'names', code: names.length > 0 ? likeAny(certain(view.name, STRING), names, builder) : TRUE },
-    { name: 'objectSelector', code: or(test(objectSelector, view.object), wasSelected) },
+    {
+      name: 'names',
+      expr: names.length > 0 ? likeAny(alwaysPresent(view.name, STRING), names, builder) : TRUE,
+    },
+    { name: 'objectSelector', expr: or(test(objectSelector, view.object), wasSelected) },
     {
       name: 'namespaceSelector',
-      code: or(not(namespace.present), test(namespaceSelector, assumed(namespace))),
+      expr: or(not(namespace.present), test(namespaceSelector, assumePresent(namespace))),
     },
   ];
 }
 
 const objectChecks = (
   specs: readonly MatchSpec[],
-  setting: Setting,
-  settled: Settled,
-  before?: Setting,
-): Check[] => [
-  ...specs.flatMap((spec) => filterChecks(spec, setting, settled, before)),
-  ...specs.map(({ where = [] }) => ({ name: 'where', code: allOf(where, setting, EXACT) })),
+  env: TranslationEnv,
+  applied: AppliedSelectors,
+  before?: TranslationEnv,
+): MatchCheck[] => [
+  ...specs.flatMap((spec) => filterChecks(spec, env, applied, before)),
+  ...specs.map(({ where = [] }) => ({ name: 'where', expr: allConditions(where, env, NO_TOLERANCE) })),
 ];
 
-const allChecks = (checks: readonly Check[]): Code =>
+const allChecks = (checks: readonly MatchCheck[]): CelExpr =>
   inOrder(
     false,
-    checks.map(({ code }) => code),
-    EXACT,
+    checks.map(({ expr }) => expr),
+    NO_TOLERANCE,
   );
 
 /** What a request must pass, in the order in which Tallygate asks. */
 export function matchChecks(
   specs: readonly MatchSpec[],
-  setting: Setting,
-  settled: Settled,
+  env: TranslationEnv,
+  applied: AppliedSelectors,
   readsOldObject: boolean,
-): Check[] {
-  const isUpdate = isOperation(setting.view.targets, 'UPDATE');
-  const before = isUpdate === FALSE ? undefined : { ...setting, view: viewBefore(setting.view) };
-  const first = specs.flatMap((spec) => [
-    ...namespaceChecks(spec, setting),
-    ...requesterChecks(spec, setting),
-  ]);
-  const now = objectChecks(specs, setting, settled, before);
+): MatchCheck[] {
+  const isUpdate = isOperation(env.view.requestTypes, 'UPDATE');
+  const before = isUpdate === FALSE ? undefined : { ...env, view: viewBefore(env.view) };
+  const first = specs.flatMap((spec) => [...namespaceChecks(spec, env), ...requesterChecks(spec, env)]);
+  const now = objectChecks(specs, env, applied, before);
   if (!before || !readsOldObject) return [...first, ...now];
 
   const matches = allChecks(now);
-  const matched = allChecks(objectChecks(specs, before, settled));
-  const code =
-    matches.text === matched.text ? matches : inOrder(true, [matches, and(isUpdate, matched)], EXACT);
-  return [...first, { name: 'newOrOldObject', code }];
+  const matched = allChecks(objectChecks(specs, before, applied));
+  const expr =
+    matches.text === matched.text ? matches : inOrder(true, [matches, and(isUpdate, matched)], NO_TOLERANCE);
+  return [...first, { name: 'newOrOldObject', expr }];
 }
 
-function isOfKinds(names: readonly string[] | undefined, { view }: Setting, catalog: KindCatalog): Code {
+function isOfKinds(
+  names: readonly string[] | undefined,
+  { view }: TranslationEnv,
+  catalog: KindCatalog,
+): CelExpr {
   if (!names || names.includes('*')) return TRUE;
   const tests = new KindBindings(names, catalog).resolveAll(names, Context.start({}, [])).map((kind) => {
-    if (view.kind) return truth(sameKind(view.kind, kind));
+    if (view.kind) return boolLiteral(sameKind(view.kind, kind));
     const plural = catalog.find({ group: kind.group, kind: kind.kind })?.plural;
-    if (plural !== undefined) return isAddressedTo(view.targets, kind, plural);
+    if (plural !== undefined) return isAddressedTo(view.requestTypes, kind, plural);
     const test = and(
-      binary(atom('request.kind.group'), '==', quoted(kind.group)),
-      binary(atom('request.kind.kind'), '==', quoted(kind.kind)),
+      binary(raw('request.kind.group'), '==', stringLiteral(kind.group)),
+      binary(raw('request.kind.kind'), '==', stringLiteral(kind.kind)),
     );
-    return amongTargets(view.targets, ({ resource }) => (resource === '*' ? undefined : false), test);
+    return unlessKnown(view.requestTypes, ({ resource }) => (resource === '*' ? undefined : false), test);
   });
   return or(...tests);
 }
 
 /** Whether an exception covers the request. An error in it means that it doesn't. */
-export function isExcepted({ spec: { match } }: Exception, outer: Setting, catalog: KindCatalog): Code {
-  const setting = { ...outer, params: {} };
-  const { targets } = setting.view;
+export function isExcepted(
+  { spec: { match } }: Exception,
+  outer: TranslationEnv,
+  catalog: KindCatalog,
+): CelExpr {
+  const env = { ...outer, params: {} };
+  const { requestTypes } = env.view;
   const { operations, subresources } = match;
   const needsNamespace =
     (match.namespaces ?? match.excludeNamespaces ?? match.namespaceSelector) !== undefined;
-  const isReached = and(
-    isOfKinds(match.kinds, setting, catalog),
-    operations ? isOperation(targets, ...operations) : TRUE,
+  const isRequestCovered = and(
+    isOfKinds(match.kinds, env, catalog),
+    operations ? isOperation(requestTypes, ...operations) : TRUE,
     subresources
-      ? amongTargets(
-          targets,
+      ? unlessKnown(
+          requestTypes,
           ({ subresource }) => subresources.includes(subresource),
-          isAmong(atom("request.?subResource.orValue('')"), subresources),
+          isAmong(cel`request.?subResource.orValue(${stringLiteral('')})`, subresources),
         )
       : TRUE,
-    needsNamespace ? termNamed('namespace', setting).present : TRUE,
+    needsNamespace ? valueNamed('namespace', env).present : TRUE,
   );
-  if (isReached === FALSE) return FALSE;
+  if (isRequestCovered === FALSE) return FALSE;
   const checks = [
-    ...requesterChecks(match, setting),
-    ...namespaceChecks(match, setting),
-    ...objectChecks([match], setting, new Set()),
+    ...requesterChecks(match, env),
+    ...namespaceChecks(match, env),
+    ...objectChecks([match], env, new Set()),
   ];
-  return choose(isReached, allChecks(checks), FALSE);
+  return conditional(isRequestCovered, allChecks(checks), FALSE);
 }

@@ -6,17 +6,20 @@ import { capabilityOf } from '../../policy/capabilities.js';
 import { Untranslatable } from './vap-builder.js';
 
 /** A place in the object, with everything below it. */
-type Stem = readonly ReadStep[];
+type Subtree = readonly ReadStep[];
 
-const overlap = (left: Stem, right: Stem): boolean =>
+const overlap = (left: Subtree, right: Subtree): boolean =>
   left.every((step, at) => at >= right.length || step === right[at] || step === EACH || right[at] === EACH);
 
 /** A template is judged as its pod would be after mutation, which CEL can't imitate. */
 export function refuseMutatedReads(reads: readonly Read[], set: PolicySet): void {
   const ofPod = reads.filter(({ root }) => root === 'object' || root === 'oldObject');
   for (const { rule } of set.reachedBy('mutate', POD, '', 'CREATE', '')) {
-    const stems = capabilityOf(rule, 'mutate')?.fieldsWritten() ?? [];
-    if (rule.action === 'Deny' && stems.some((stem) => ofPod.some(({ steps }) => overlap(stem, steps))))
+    const written = capabilityOf(rule, 'mutate')?.fieldsWritten() ?? [];
+    if (
+      rule.action === 'Deny' &&
+      written.some((subtree) => ofPod.some(({ steps }) => overlap(subtree, steps)))
+    )
       throw new Untranslatable(`${rule.id} may first change what it reads of the pod, and CEL can't mutate`);
   }
 }

@@ -10,57 +10,67 @@ import type { Policy, Rule } from '../../policy/policy.js';
 import type { ViewKind } from '../../policy/requests.js';
 import type { MatchSpec } from '../../policy/schema.js';
 import type { JsonObject } from '../../util/json.js';
-import { and, FALSE, not, or, TRUE, type Code } from './cel/code.js';
-import { inOrder, type Slack } from './cel/logic.js';
-import { assumed } from './cel/term.js';
-import { isExcepted, matchChecks, type Check } from './match.js';
-import { ANY_SLACK } from './messages.js';
-import { scaleView, templateView } from './object-views.js';
-import { checkReads } from './reach.js';
+import { and, FALSE, not, or, TRUE, type CelExpr } from '../cel-printer.js';
+import { inOrder, type ErrorTolerance, FULL_TOLERANCE, NO_TOLERANCE } from './cel/logic.js';
+import { assumePresent } from './cel/symbolic-value.js';
+import { isExcepted, matchChecks, type MatchCheck } from './match.js';
+import { scaleAsWorkload, podTemplateAsPod } from './object-views.js';
+import { checkReads } from './unavailable-reads.js';
 import { excludedResourceRules, resourceRules } from './resources.js';
-import type { Setting } from './setting.js';
+import type { TranslationEnv } from './environment.js';
 import { isUnchanged } from './unchanged.js';
-import { isWanted, validationsOf } from './validations.js';
+import { whenHolds, validationsOf } from './validations.js';
 import { VapBuilder, Untranslatable, withinLimit } from './vap-builder.js';
-import { directView, isNamespace, isOperation, isWholeObject, type Target, type View } from './view.js';
+import {
+  requestView,
+  isAboutNamespace,
+  isOperation,
+  isWholeObject,
+  type RequestType,
+  type SymbolicView,
+} from './view.js';
 
-/** The requests that a rule sees in one way. Each such part becomes one ValidatingAdmissionPolicy. */
-export interface Part {
+/** The requests that a rule sees in one way. They become one ValidatingAdmissionPolicy. */
+export interface VapInput {
   readonly policy: Policy;
   readonly rule: Rule;
   readonly viewKind: ViewKind;
   readonly failsClosed: boolean;
-  readonly targets: readonly Target[];
+  readonly requestTypes: readonly RequestType[];
   readonly exceptions: readonly Exception[];
   readonly catalog: KindCatalog;
   readonly exemptNamespaces: readonly string[];
 }
 
-const readsOf = ({ rule, exceptions }: Part): RecordedRead[] => [
+const readsOf = ({ rule, exceptions }: VapInput): RecordedRead[] => [
   ...rule.reads,
   ...exceptions.flatMap(({ reads }) => reads),
 ];
 
-function unchangedIn(view: View, { reads }: Rule, builder: VapBuilder): Code {
-  const same = (root: string): Code =>
-    isUnchanged(view.object, assumed(view.oldObject), fieldsOf(reads, root), builder);
-  const isItself = readsAny(reads, 'namespaceObject') ? isNamespace(view) : FALSE;
+function unchangedIn(view: SymbolicView, { reads }: Rule, builder: VapBuilder): CelExpr {
+  const same = (root: string): CelExpr =>
+    isUnchanged(view.object, assumePresent(view.oldObject), fieldsOf(reads, root), builder);
+  const isItself = readsAny(reads, 'namespaceObject') ? isAboutNamespace(view) : FALSE;
   return and(same('object'), isItself === FALSE ? TRUE : or(not(isItself), same('namespaceObject')));
 }
 
 /** What the rule sees, and whether an UPDATE leaves all that it reads as it was. */
-function sightOf(part: Part, direct: View, builder: VapBuilder): { view: View; isSame: () => Code } {
-  const { viewKind, rule, policy, exceptions } = part;
+function viewOf(
+  input: VapInput,
+  direct: SymbolicView,
+  builder: VapBuilder,
+): { view: SymbolicView; isSame: () => CelExpr } {
+  const { viewKind, rule, policy, exceptions } = input;
   // `match.names` falls back on generateName, but each view says for itself what its name is.
-  const reads = readsOf(part).filter(({ place }) => place.at(-1) !== 'names' || place.at(-2) !== 'match');
+  const reads = readsOf(input).filter(({ place }) => place.at(-1) !== 'names' || place.at(-2) !== 'match');
   const fields = unionOf(fieldsOf(reads, 'object'), fieldsOf(reads, 'oldObject'));
   if (viewKind !== 'template') {
-    const view = viewKind === 'scale' ? scaleView(direct, fields, builder) : direct;
+    const view = viewKind === 'scale' ? scaleAsWorkload(direct, fields, builder) : direct;
     return { view, isSame: () => unchangedIn(view, rule, builder) };
   }
   // A variable that holds containers counts as reading all of them, but a field that is never named is not read.
   const sources = [rule.spec, { ...policy.spec, rules: [] }, exceptions.map(({ spec }) => spec)];
-  const view = templateView(direct, fields, /resources|requests/.test(JSON.stringify(sources)), builder);
+  const view = podTemplateAsPod(direct, fields, /resources|requests/.test(JSON.stringify(sources)), builder);
   return { view, isSame: () => view.isSamePod };
 }
 
@@ -73,27 +83,27 @@ const labelSelector = (selector: Selector): JsonObject => ({
 });
 
 /** Selectors go here where the API server applies them as Tallygate does, since that costs it least. */
-function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject: boolean) {
-  const { targets, viewKind, exemptNamespaces } = part;
-  const hasSideDoor = targets.some(
+function constraintsOf(input: VapInput, matches: readonly MatchSpec[], readsOldObject: boolean) {
+  const { requestTypes, viewKind, exemptNamespaces } = input;
+  const hasNonPodSubresource = requestTypes.some(
     ({ resource, subresource }) => subresource && (resource === '*' || !sameKind(resource, POD)),
   );
-  const seesNamespace = isNamespace(part) === FALSE || !(readsOldObject || hasSideDoor);
+  const seesNamespace = isAboutNamespace(input) === FALSE || !(readsOldObject || hasNonPodSubresource);
   const ofNamespace = seesNamespace
     ? matches.flatMap(({ namespaceSelector }) => namespaceSelector ?? [])
     : [];
   const ofObject =
-    viewKind === 'object' && targets.every(isWholeObject)
+    viewKind === 'object' && requestTypes.every(isWholeObject)
       ? matches.find((match) => match.objectSelector)?.objectSelector
       : undefined;
   const names = exemptNames(exemptNamespaces);
   const exemption: Selector =
     names.length > 0 ? [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values: names }] : [];
-  const excluded = excludedResourceRules(targets);
+  const excluded = excludedResourceRules(requestTypes);
   return {
-    settled: new Set([...ofNamespace, ...(readsOldObject ? [] : [ofObject])]),
+    applied: new Set([...ofNamespace, ...(readsOldObject ? [] : [ofObject])]),
     matchConstraints: {
-      resourceRules: resourceRules(targets),
+      resourceRules: resourceRules(requestTypes),
       ...(excluded.length > 0 && { excludeResourceRules: excluded }),
       namespaceSelector: labelSelector([...exemption, ...ofNamespace.flatMap(parseSelector)]),
       ...(ofObject && { objectSelector: labelSelector(parseSelector(ofObject)) }),
@@ -102,39 +112,39 @@ function constraintsOf(part: Part, matches: readonly MatchSpec[], readsOldObject
 }
 
 /** `matchConditions` have no variables, no namespaceObject, and no order among their errors. */
-function splitChecks(all: readonly Check[]): [matchConditions: JsonObject[], rest: Code[]] {
-  const checks = all.filter(({ code }) => code !== TRUE);
-  const early = new Map<string, Code>();
-  const rest: Code[] = [];
-  for (const { name, code } of checks) {
+function splitChecks(all: readonly MatchCheck[]): [matchConditions: JsonObject[], rest: CelExpr[]] {
+  const checks = all.filter(({ expr }) => expr !== TRUE);
+  const early = new Map<string, CelExpr>();
+  const rest: CelExpr[] = [];
+  for (const { name, expr } of checks) {
     const mustWait =
-      [code, ...rest].some(({ mayFail }) => mayFail) || /\b(variables|namespaceObject)\b/.test(code.text);
-    if (mustWait) rest.push(code);
-    else early.set(name, and(early.get(name) ?? TRUE, code));
+      [expr, ...rest].some(({ mayFail }) => mayFail) || /\b(variables|namespaceObject)\b/.test(expr.text);
+    if (mustWait) rest.push(expr);
+    else early.set(name, and(early.get(name) ?? TRUE, expr));
   }
-  return [[...early].map(([name, code]) => ({ name, expression: withinLimit(code).text })), rest];
+  return [[...early].map(([name, expr]) => ({ name, expression: withinLimit(expr).text })), rest];
 }
 
 /** Besides cluster-scoped objects, the API server writes its own Service. */
-const mayBeApiServers = ({ resource }: Target): boolean =>
+const mayBeApiServers = ({ resource }: RequestType): boolean =>
   resource === '*' ||
   !resource.namespaced ||
   ['services', 'endpoints', 'endpointslices'].includes(resource.plural);
 
-function slackOf({ rule, failsClosed }: Part): Slack {
+function toleranceOf({ rule, failsClosed }: VapInput): ErrorTolerance {
   // Under Warn and Audit the request is admitted whatever happens.
-  return rule.action === 'Deny' ? [!failsClosed] : ANY_SLACK;
+  return rule.action === 'Deny' ? [!failsClosed] : FULL_TOLERANCE;
 }
 
 /** The `spec` of a ValidatingAdmissionPolicy. Throws `Untranslatable`. */
-export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] } {
-  const { policy, rule, targets, catalog } = part;
+export function policySpecOf(input: VapInput): { spec: JsonObject; caveats: string[] } {
+  const { policy, rule, requestTypes, catalog } = input;
   const builder = new VapBuilder();
-  const slack = slackOf(part);
-  checkReads(readsOf(part), targets, builder);
-  const direct = directView(targets, builder);
-  const { view, isSame } = sightOf(part, direct, builder);
-  const setting: Setting = {
+  const tolerance = toleranceOf(input);
+  checkReads(readsOf(input), requestTypes, builder);
+  const direct = requestView(requestTypes, builder);
+  const { view, isSame } = viewOf(input, direct, builder);
+  const env: TranslationEnv = {
     builder,
     view,
     bound: new Map(),
@@ -146,39 +156,39 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
       ...(rule.spec.variables ?? []).map((variable) => ({ ...variable, element: rule.spec.forEach?.as })),
     ],
   };
-  const named = (name: string, code: Code): Code =>
-    code === TRUE || code === FALSE ? code : builder.define(name, code);
+  const named = (name: string, expr: CelExpr): CelExpr =>
+    expr === TRUE || expr === FALSE ? expr : builder.define(name, expr);
 
   const matches = [policy.spec.match ?? {}, rule.spec.match ?? {}];
   const readsOldObject = readsAny(rule.reads, 'oldObject');
-  const { matchConstraints, settled } = constraintsOf(part, matches, readsOldObject);
-  const [earlyChecks, laterChecks] = splitChecks(matchChecks(matches, setting, settled, readsOldObject));
+  const { matchConstraints, applied } = constraintsOf(input, matches, readsOldObject);
+  const [earlyChecks, laterChecks] = splitChecks(matchChecks(matches, env, applied, readsOldObject));
   const matchConditions = [
-    ...(targets.some(mayBeApiServers) ? [NOT_THE_API_SERVER] : []),
-    ...outsideExemptGlobs(part.exemptNamespaces),
+    ...(requestTypes.some(mayBeApiServers) ? [NOT_THE_API_SERVER] : []),
+    ...outsideExemptGlobs(input.exemptNamespaces),
     ...earlyChecks,
   ];
-  const matched = named('matched', inOrder(false, laterChecks, []));
+  const matched = named('matched', inOrder(false, laterChecks, NO_TOLERANCE));
 
-  const views = part.viewKind === 'template' ? [view, direct] : [view];
-  const covering = part.exceptions.flatMap((exception) =>
-    views.map((seen) => isExcepted(exception, { ...setting, view: seen }, catalog)),
+  const views = input.viewKind === 'template' ? [view, direct] : [view];
+  const covering = input.exceptions.flatMap((exception) =>
+    views.map((seen) => isExcepted(exception, { ...env, view: seen }, catalog)),
   );
   const excepted = named('excepted', or(...covering));
-  if (excepted.mayFail && !slack.includes(false))
+  if (excepted.mayFail && !tolerance.includes(false))
     throw new Untranslatable(
       "with failurePolicy Ignore, an error in a GateException's where would let a violation through",
     );
 
-  const wanted = rule.spec.forEach ? TRUE : named('when', isWanted(rule.spec, setting, slack));
-  const isUpdate = rule.unchangedPart ? isOperation(targets, 'UPDATE') : FALSE;
+  const wanted = rule.spec.forEach ? TRUE : named('when', whenHolds(rule.spec, env, tolerance));
+  const isUpdate = rule.unchangedPart ? isOperation(requestTypes, 'UPDATE') : FALSE;
   const unchanged = isUpdate === FALSE ? FALSE : named('unchanged', and(isUpdate, isSame()));
 
-  const validations = validationsOf(rule.spec, setting, slack).map(
+  const validations = validationsOf(rule.spec, env, tolerance).map(
     ({ holds, message, messageExpression }) => {
       // An exception that can't be evaluated covers nothing, so its error must give way to the rule's verdict.
-      const passes = or(excepted, inOrder(true, [not(wanted), unchanged, holds], slack));
-      const expression = withinLimit(inOrder(true, [not(matched), passes], slack)).text;
+      const passes = or(excepted, inOrder(true, [not(wanted), unchanged, holds], tolerance));
+      const expression = withinLimit(inOrder(true, [not(matched), passes], tolerance)).text;
       return {
         expression,
         message,
@@ -191,7 +201,7 @@ export function policySpecOf(part: Part): { spec: JsonObject; caveats: string[] 
     validations.flatMap(({ expression, messageExpression = '' }) => [expression, messageExpression]),
   );
   const spec = {
-    failurePolicy: part.failsClosed ? 'Fail' : 'Ignore',
+    failurePolicy: input.failsClosed ? 'Fail' : 'Ignore',
     matchConstraints,
     ...(matchConditions.length > 0 && { matchConditions }),
     ...(variables.length > 0 && { variables }),

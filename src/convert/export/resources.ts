@@ -5,13 +5,13 @@ import type { Route } from '../../policy/policy.js';
 import { isInWildcard } from '../../policy/routes.js';
 import type { JsonObject } from '../../util/json.js';
 import { Untranslatable } from './vap-builder.js';
-import type { Target } from './view.js';
+import type { RequestType } from './view.js';
 
 /** No webhook is asked about this group's objects, while a ValidatingAdmissionPolicy is asked about some. */
 const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 const REVIEW_GROUPS = ['authentication.k8s.io', 'authorization.k8s.io'];
 
-export function targetOf({ kind, subresource, operation }: Route, catalog: KindCatalog): Target {
+export function requestTypeOf({ kind, subresource, operation }: Route, catalog: KindCatalog): RequestType {
   if (kind === '*') return { resource: kind, subresource, operation };
   const resource = catalog.find(kind);
   if (!resource)
@@ -29,12 +29,12 @@ const withSubresource = (plural: string, subresource: string): string =>
   subresource ? `${plural}/${subresource}` : plural;
 
 /** One rule for each group, version and set of operations. */
-export function resourceRules(targets: readonly Target[]): JsonObject[] {
+export function resourceRules(requestTypes: readonly RequestType[]): JsonObject[] {
   const resources = new Map<
     string,
     { group: string; version: string; name: string; operations: Set<string> }
   >();
-  for (const { resource, subresource, operation } of targets) {
+  for (const { resource, subresource, operation } of requestTypes) {
     const { group, version, plural } =
       resource === '*' ? { group: '*', version: '*', plural: '*' } : resource;
     const name = withSubresource(plural, subresource);
@@ -63,9 +63,9 @@ export function resourceRules(targets: readonly Target[]): JsonObject[] {
 }
 
 /** What `*` leaves out. */
-export function excludedResourceRules(targets: readonly Target[]): JsonObject[] {
+export function excludedResourceRules(requestTypes: readonly RequestType[]): JsonObject[] {
   const subresources = [
-    ...new Set(targets.flatMap(({ resource, subresource }) => (resource === '*' ? [subresource] : []))),
+    ...new Set(requestTypes.flatMap(({ resource, subresource }) => (resource === '*' ? [subresource] : []))),
   ];
   if (subresources.length === 0) return [];
   const kinds = [

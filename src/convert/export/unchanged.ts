@@ -1,103 +1,122 @@
-import { ALL_FIELDS, childOf as fieldsUnder, EACH, type FieldSet } from '../../k8s/field-set.js';
+import { ALL_FIELDS, childOf, EACH, type FieldSet } from '../../k8s/field-set.js';
 import {
   and,
-  atom,
+  raw,
   binary,
   cel,
-  choose,
+  conditional,
   dyn,
   FALSE,
   isFieldName,
-  listOf,
+  listLiteral,
   macro,
   not,
   NULL,
   or,
   TRUE,
-  type Code,
-} from './cel/code.js';
+  type CelExpr,
+  mapLiteral,
+  stringLiteral,
+} from '../cel-printer.js';
 import { singular } from './cel/paths.js';
-import { assumed, childOf, field, isA, isScalar, SHAPES, typeOf, valueOr, type Term } from './cel/term.js';
+import {
+  assumePresent,
+  elementOf,
+  field,
+  isA,
+  isScalar,
+  SHAPES,
+  typeOf,
+  valueOr,
+  type SymbolicValue,
+} from './cel/symbolic-value.js';
 import type { VapBuilder } from './vap-builder.js';
 
 const namedIn = (fields: FieldSet): [string, FieldSet][] =>
-  [...fields.named.keys()].map((key) => [key, fieldsUnder(fields, key) ?? ALL_FIELDS]);
+  [...fields.named.keys()].map((key) => [key, childOf(fields, key) ?? ALL_FIELDS]);
 
-function isReadWhole(term: Term, fields: FieldSet): boolean {
-  const each = fieldsUnder(fields, EACH);
-  if (fields.keep === 'all' || isScalar(term) || term.known) return true;
-  return each !== undefined && (each.keep === 'all' || isScalar(childOf(term, NULL)));
+function isReadWhole(value: SymbolicValue, fields: FieldSet): boolean {
+  const each = childOf(fields, EACH);
+  if (fields.keep === 'all' || isScalar(value) || value.known) return true;
+  return each !== undefined && (each.keep === 'all' || isScalar(elementOf(value, NULL)));
 }
 
 /** A value that is equal for two objects when the part of them that is read is. CEL can't pair two lists' items. */
-function digest(term: Term, fields: FieldSet, key: string, builder: VapBuilder): Code {
-  const { optional } = term;
-  if (optional?.guard === TRUE && term.isNullFree) {
-    if (isReadWhole(term, fields)) return optional.code;
+function comparable(value: SymbolicValue, fields: FieldSet, key: string, builder: VapBuilder): CelExpr {
+  const { optional } = value;
+  if (optional?.guard === TRUE && value.isNullFree) {
+    if (isReadWhole(value, fields)) return optional.expr;
     return builder.withName(isFieldName(key) ? key : 'value', (name) =>
       macro(
-        optional.code,
+        optional.expr,
         'optMap',
         name,
-        digest({ ...assumed(term), code: atom(name) }, fields, key, builder),
+        comparable({ ...assumePresent(value), expr: raw(name) }, fields, key, builder),
       ),
     );
   }
-  if (isReadWhole(term, fields)) return valueOr(term, NULL);
-  const there = assumed(term);
-  const each = fieldsUnder(fields, EACH);
-  const ofList = (): Code =>
+  if (isReadWhole(value, fields)) return valueOr(value, NULL);
+  const there = assumePresent(value);
+  const each = childOf(fields, EACH);
+  const ofList = (): CelExpr =>
     each
       ? builder.withName(singular(key), (name) =>
-          macro(term.code, 'map', name, digest(childOf(term, atom(name)), each, '', builder)),
+          macro(value.expr, 'map', name, comparable(elementOf(value, raw(name)), each, '', builder)),
         )
-      : listOf([]);
-  const ofMap = (): Code => {
+      : listLiteral([]);
+  const ofMap = (): CelExpr => {
     if (each) {
       builder.caveats.add(
         'an UPDATE that changes any part of a map inside a list is judged, even if the rule reads only some of it',
       );
-      return term.code;
+      return value.expr;
     }
     const parts = namedIn(fields).map(([name, inner]) =>
-      digest(field({ ...there, shapes: mapShapes(term) }, name), inner, name, builder),
+      comparable(field({ ...there, shapes: mapShapes(value) }, name), inner, name, builder),
     );
     const [only] = parts;
-    if (typeOf(term) && term.present === TRUE && only && parts.length === 1) return only;
-    return typeOf(term) ? listOf(parts) : cel`{'fields': ${listOf(parts)}}`;
+    if (typeOf(value) && value.present === TRUE && only && parts.length === 1) return only;
+    return typeOf(value) ? listLiteral(parts) : mapLiteral([[stringLiteral('fields'), listLiteral(parts)]]);
   };
-  const type = typeOf(term);
-  const value = type
+  const type = typeOf(value);
+  const compared = type
     ? (type === 'list' ? ofList : ofMap)()
-    : choose(isA(there, 'list'), ofList(), choose(isA(there, 'map'), ofMap(), term.code));
-  return term.present === TRUE ? value : choose(term.present, dyn(value), NULL);
+    : conditional(isA(there, 'list'), ofList(), conditional(isA(there, 'map'), ofMap(), value.expr));
+  return value.present === TRUE ? compared : conditional(value.present, dyn(compared), NULL);
 }
 
-const mapShapes = (term: Term): Term['shapes'] => (typeOf(term) ? term.shapes : [SHAPES.map]);
+const mapShapes = (value: SymbolicValue): SymbolicValue['shapes'] =>
+  typeOf(value) ? value.shapes : [SHAPES.map];
 
 /** Whether two values agree in everything that `fields` names. */
-export function isUnchanged(now: Term, before: Term, fields: FieldSet, builder: VapBuilder, key = ''): Code {
+export function isUnchanged(
+  now: SymbolicValue,
+  before: SymbolicValue,
+  fields: FieldSet,
+  builder: VapBuilder,
+  key = '',
+): CelExpr {
   const isMap = isA(now, 'map');
   const wasMap = isA(before, 'map');
   if (isReadWhole(now, fields) || isMap === FALSE)
-    return binary(digest(now, fields, key, builder), '==', digest(before, fields, key, builder));
+    return binary(comparable(now, fields, key, builder), '==', comparable(before, fields, key, builder));
 
-  const [left, right] = [now, before].map((term) => ({ ...assumed(term), shapes: mapShapes(term) })) as [
-    Term,
-    Term,
-  ];
-  const each = fieldsUnder(fields, EACH);
-  const everyEntry = (from: Term, to: Term): Code =>
+  const [left, right] = [now, before].map((value) => ({
+    ...assumePresent(value),
+    shapes: mapShapes(value),
+  })) as [SymbolicValue, SymbolicValue];
+  const each = childOf(fields, EACH);
+  const everyEntry = (from: SymbolicValue, to: SymbolicValue): CelExpr =>
     !each
       ? TRUE
       : builder.withName('key', (name) => {
-          const one = childOf(from, cel`${from.code}[${name}]`);
-          const other = childOf(to, cel`${to.code}[${name}]`);
+          const one = elementOf(from, cel`${from.expr}[${name}]`);
+          const other = elementOf(to, cel`${to.expr}[${name}]`);
           const isSame = and(
-            binary(atom(name), 'in', to.code),
+            binary(raw(name), 'in', to.expr),
             from === left ? isUnchanged(one, other, each, builder) : TRUE,
           );
-          return macro(from.code, 'all', name, or(not(one.present), isSame));
+          return macro(from.expr, 'all', name, or(not(one.present), isSame));
         });
   const asMaps = and(
     ...namedIn(fields).map(([name, inner]) =>
@@ -107,11 +126,11 @@ export function isUnchanged(now: Term, before: Term, fields: FieldSet, builder: 
     everyEntry(right, left),
   );
   if (typeOf(now)) return isMap === TRUE ? asMaps : and(binary(isMap, '==', wasMap), or(not(isMap), asMaps));
-  const otherwise = (term: Term): Code =>
-    choose(
-      isA(term, 'list'),
-      digest({ ...assumed(term), shapes: [SHAPES.list] }, fields, key, builder),
-      valueOr(term, NULL),
+  const otherwise = (value: SymbolicValue): CelExpr =>
+    conditional(
+      isA(value, 'list'),
+      comparable({ ...assumePresent(value), shapes: [SHAPES.list] }, fields, key, builder),
+      valueOr(value, NULL),
     );
-  return choose(and(isMap, wasMap), asMaps, binary(otherwise(now), '==', otherwise(before)));
+  return conditional(and(isMap, wasMap), asMaps, binary(otherwise(now), '==', otherwise(before)));
 }

@@ -1,78 +1,93 @@
 import type { ConditionSpec } from '../../expression/condition-schema.js';
 import { parsePath } from '../../expression/path-syntax.js';
 import type { RuleSpec } from '../../policy/schema.js';
-import { not, NULL, or, quoted, type Code } from './cel/code.js';
-import { allOf } from './cel/conditions.js';
-import { inOrder, negatedSlack, operandSlack, quantifier, type Slack } from './cel/logic.js';
-import { walk } from './cel/paths.js';
-import { nullable, type Term } from './cel/term.js';
-import { ANY_SLACK, attempt, firstMessage, fixedMessage, isFixed, messageForEach } from './messages.js';
-import { withBound, type Setting } from './setting.js';
-import { withinLimit } from './vap-builder.js';
+import { not, NULL, or, stringLiteral, type CelExpr } from '../cel-printer.js';
+import { allConditions } from './cel/conditions.js';
+import {
+  inOrder,
+  negatedTolerance,
+  operandTolerance,
+  quantifier,
+  type ErrorTolerance,
+  FULL_TOLERANCE,
+} from './cel/logic.js';
+import { walkPath } from './cel/paths.js';
+import { nullable, type SymbolicValue } from './cel/symbolic-value.js';
+import { firstMessage, fixedMessage, messageForEach } from './messages.js';
+import { withBound, type TranslationEnv } from './environment.js';
+import { withinLimit, ifTranslatable } from './vap-builder.js';
 
 export interface Validation {
-  readonly holds: Code;
+  readonly holds: CelExpr;
   readonly message: string;
-  readonly messageExpression?: Code;
+  readonly messageExpression?: CelExpr;
 }
 
 const HIDDEN_BY_ERROR =
   "with failurePolicy Ignore, an error for one element lets every violation through, and CEL's loops overlook it";
 
 /** Whether `when` lets the rule run, as the first of the reasons for which a request may pass. */
-export const isWanted = ({ when = [] }: RuleSpec, setting: Setting, slack: Slack): Code =>
-  allOf(when, setting, negatedSlack(operandSlack(slack, true)));
+export const whenHolds = ({ when = [] }: RuleSpec, env: TranslationEnv, tolerance: ErrorTolerance): CelExpr =>
+  allConditions(when, env, negatedTolerance(operandTolerance(tolerance, true)));
 
-function holdsFor(specs: readonly ConditionSpec[], rule: RuleSpec, setting: Setting, slack: Slack): Code {
-  const isErrorAdmitted = slack.length === 1 && slack[0] === true;
+function holdsFor(
+  specs: readonly ConditionSpec[],
+  rule: RuleSpec,
+  env: TranslationEnv,
+  tolerance: ErrorTolerance,
+): CelExpr {
+  const isErrorAdmitted = tolerance.length === 1 && tolerance[0] === true;
   const loopRefusal = isErrorAdmitted ? HIDDEN_BY_ERROR : undefined;
-  if (!rule.forEach) return allOf(specs, { ...setting, loopRefusal }, slack);
+  if (!rule.forEach) return allConditions(specs, { ...env, loopRefusal }, tolerance);
   const { path, as } = rule.forEach;
-  return walk(parsePath(path), setting, {
-    fold: quantifier(false, setting.builder, slack, loopRefusal),
+  return walkPath(parsePath(path), env, {
+    combiner: quantifier(false, env.builder, tolerance, loopRefusal),
     as,
     visit(element) {
-      const inner = withBound(setting, as, element);
+      const inner = withBound(env, as, element);
       return inOrder(
         true,
-        [not(isWanted(rule, inner, slack)), allOf(specs, { ...inner, loopRefusal }, slack)],
-        slack,
+        [not(whenHolds(rule, inner, tolerance)), allConditions(specs, { ...inner, loopRefusal }, tolerance)],
+        tolerance,
       );
     },
   });
 }
 
-function messageFor(specs: readonly ConditionSpec[], rule: RuleSpec, setting: Setting): Code {
+function messageFor(specs: readonly ConditionSpec[], rule: RuleSpec, env: TranslationEnv): CelExpr {
   const { forEach, message } = rule;
-  if (!forEach) return firstMessage(specs, message, setting);
-  const within = (element: Term): Setting => withBound(setting, forEach.as, element);
+  if (!forEach) return firstMessage(specs, message, env);
+  const within = (element: SymbolicValue): TranslationEnv => withBound(env, forEach.as, element);
   return messageForEach(
     forEach,
-    setting,
+    env,
     (element) =>
-      or(not(isWanted(rule, within(element), ANY_SLACK)), allOf(specs, within(element), ANY_SLACK)),
+      or(
+        not(whenHolds(rule, within(element), FULL_TOLERANCE)),
+        allConditions(specs, within(element), FULL_TOLERANCE),
+      ),
     (element) => firstMessage(specs, message, within(element)),
   );
 }
 
 /** One for each condition of `require`, so that each has its message. */
-export function validationsOf(rule: RuleSpec, setting: Setting, slack: Slack): Validation[] {
+export function validationsOf(rule: RuleSpec, env: TranslationEnv, tolerance: ErrorTolerance): Validation[] {
   const specs = rule.require ?? [];
   const validation = (group: readonly ConditionSpec[]): Validation => {
-    const holds = holdsFor(group, rule, setting, slack);
-    return setting.builder.withoutCaveats(() => {
-      const anyElement = withBound(setting, rule.forEach?.as, nullable(NULL));
+    const holds = holdsFor(group, rule, env, tolerance);
+    return env.builder.withoutCaveats(() => {
+      const anyElement = withBound(env, rule.forEach?.as, nullable(NULL));
       const message = [...new Set(group.map((spec) => fixedMessage(spec, rule.message, anyElement)))].join(
         '; ',
       );
-      const expression = attempt(() => withinLimit(messageFor(group, rule, setting)));
+      const expression = ifTranslatable(() => withinLimit(messageFor(group, rule, env)));
       const isNeeded =
-        expression && !(isFixed(expression) && ["''", quoted(message).text].includes(expression.text));
+        expression && !['', message].some((text) => stringLiteral(text).text === expression.text);
       return { holds, message, messageExpression: isNeeded ? expression : undefined };
     });
   };
   const separate = specs.map((spec) => validation([spec]));
   // The API server asks each validation by itself, while in Tallygate an error ends the rule.
-  const mustStop = !slack.includes(false) && separate.slice(0, -1).some(({ holds }) => holds.mayFail);
+  const mustStop = !tolerance.includes(false) && separate.slice(0, -1).some(({ holds }) => holds.mayFail);
   return mustStop ? [validation(specs)] : separate;
 }

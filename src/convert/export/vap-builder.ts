@@ -1,13 +1,23 @@
-import { atom, RESERVED_WORDS, type Code } from './cel/code.js';
+import { raw, RESERVED_WORDS, type CelExpr } from '../cel-printer.js';
 
 /** Something that a ValidatingAdmissionPolicy can't do as Tallygate does. The message completes "not exported: …". */
 export class Untranslatable extends Error {}
 
-/** CEL's parser takes no more. */
+/** The result of `work`, or undefined if it is untranslatable. */
+export function ifTranslatable<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Untranslatable) return undefined;
+    throw error;
+  }
+}
+
+/** The API server's CEL parser refuses a longer expression. */
 const MAX_LENGTH = 100_000;
 
-export function withinLimit(code: Code): Code {
-  if (code.text.length <= MAX_LENGTH) return code;
+export function withinLimit(expr: CelExpr): CelExpr {
+  if (expr.text.length <= MAX_LENGTH) return expr;
   throw new Untranslatable(`its CEL would be longer than the ${MAX_LENGTH} characters that Kubernetes takes`);
 }
 
@@ -41,9 +51,9 @@ const TAKEN_NAMES = [
   'cidr',
 ];
 
-function unused(hint: string, isTaken: (name: string) => boolean): string {
-  let name = hint;
-  for (let count = 2; isTaken(name); count++) name = `${hint}${count}`;
+function unused(nameHint: string, isTaken: (name: string) => boolean): string {
+  let name = nameHint;
+  for (let count = 2; isTaken(name); count++) name = `${nameHint}${count}`;
   return name;
 }
 
@@ -54,23 +64,23 @@ export class VapBuilder {
   private readonly variables = new Map<string, string>();
   private readonly loopNames: string[] = [];
 
-  /** Declares a variable, unless it is declared already, and gives the code that reads it. */
-  define(hint: string, code: Code): Code {
-    const { text, mayFail } = withinLimit(code);
+  /** Declares a variable, unless it is declared already, and gives the expression that reads it. */
+  define(nameHint: string, expr: CelExpr): CelExpr {
+    const { text, mayFail } = withinLimit(expr);
     const name = unused(
-      hint,
+      nameHint,
       (taken) =>
         taken === 'namespace' ||
         RESERVED_WORDS.includes(taken) ||
         (this.variables.get(taken) ?? text) !== text,
     );
     this.variables.set(name, text);
-    return atom(`variables.${name}`, mayFail);
+    return raw(`variables.${name}`, mayFail);
   }
 
   /** Lends a name for a loop's variable that hides no other. */
-  withName<Result>(hint: string, use: (name: string) => Result): Result {
-    const name = unused(hint, (taken) => TAKEN_NAMES.includes(taken) || this.loopNames.includes(taken));
+  withName<Result>(nameHint: string, use: (name: string) => Result): Result {
+    const name = unused(nameHint, (taken) => TAKEN_NAMES.includes(taken) || this.loopNames.includes(taken));
     this.loopNames.push(name);
     try {
       return use(name);
@@ -79,7 +89,7 @@ export class VapBuilder {
     }
   }
 
-  /** For work on which no verdict depends. */
+  /** Drops the caveats that `work` adds. Caveats are about verdicts, and a message changes none. */
   withoutCaveats<Result>(work: () => Result): Result {
     const before = new Set(this.caveats);
     try {

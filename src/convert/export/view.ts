@@ -4,25 +4,26 @@ import { groupKind, NAMESPACE, sameKind, type ApiResource, type KindRef } from '
 import type { Operation } from '../../k8s/review.js';
 import {
   and,
-  atom,
+  raw,
   binary,
   cel,
-  choose,
+  conditional,
   dyn,
   FALSE,
-  listOf,
+  listLiteral,
   literal,
   not,
   or,
-  quoted,
+  stringLiteral,
   TRUE,
-  truth,
-  type Code,
-} from './cel/code.js';
+  boolLiteral,
+  type CelExpr,
+  isIdentifier,
+} from '../cel-printer.js';
 import {
   ANY,
-  certain,
-  childOf,
+  alwaysPresent,
+  elementOf,
   field,
   fieldAt,
   isA,
@@ -30,24 +31,24 @@ import {
   MISSING,
   STRING,
   valueOr,
-  type Term,
-} from './cel/term.js';
+  type SymbolicValue,
+} from './cel/symbolic-value.js';
 import { Untranslatable, type VapBuilder } from './vap-builder.js';
 
-/** One sort of request that a policy is asked about. */
-export interface Target {
+/** An operation on a resource or on one of its subresources. */
+export interface RequestType {
   readonly resource: ApiResource | '*';
   readonly subresource: string;
   readonly operation: Operation;
 }
 
 /** An object as a rule sees it, in terms of what the API server hands to CEL. */
-export interface View {
-  readonly targets: readonly Target[];
-  readonly object: Term;
-  readonly oldObject: Term;
+export interface SymbolicView {
+  readonly requestTypes: readonly RequestType[];
+  readonly object: SymbolicValue;
+  readonly oldObject: SymbolicValue;
   /** What `match.names` is tested against. */
-  readonly name: Code;
+  readonly name: CelExpr;
   /** The kind that an exception must name, if it is not the one that the request is addressed to. */
   readonly kind?: KindRef;
   /** For the object that an UPDATE replaces. */
@@ -70,7 +71,7 @@ const NULL_FREE_KINDS = [
   'DaemonSet.apps',
 ];
 
-export const isWholeObject = ({ subresource }: Target): boolean =>
+export const isWholeObject = ({ subresource }: RequestType): boolean =>
   WHOLE_OBJECT_SUBRESOURCES.includes(subresource);
 
 /** A custom resource, or the body of a subresource: any field may be there, with any type. */
@@ -88,9 +89,9 @@ const openShape = (fields: Record<string, Shape>): Shape => ({
 const OPEN_OBJECT = openShape({ apiVersion: STRING, kind: STRING, metadata: objectMetaShape });
 const STRINGS: Shape = { type: 'map', values: STRING };
 
-const REQUEST: Term = {
-  ...certain(
-    dyn(atom('request')),
+const REQUEST: SymbolicValue = {
+  ...alwaysPresent(
+    dyn(raw('request')),
     openShape({
       operation: STRING,
       name: STRING,
@@ -109,106 +110,127 @@ const REQUEST: Term = {
 
 export const shapesOf = (kind: KindRef): Shape[] => [shapeOf(kind) ?? OPEN_OBJECT];
 
-/** `test`, unless it is known to hold of every target, or of none. */
-export function amongTargets(
-  targets: readonly Target[],
-  holds: (target: Target) => boolean | undefined,
-  test: Code,
-): Code {
-  const answers = new Set(targets.map(holds));
-  return answers.size > 1 || answers.has(undefined) ? test : truth(answers.has(true));
+/** `true` or `false` if `holds` gives that answer for every type of request; otherwise `test`, which asks at admission. */
+export function unlessKnown(
+  requestTypes: readonly RequestType[],
+  holds: (requestType: RequestType) => boolean | undefined,
+  test: CelExpr,
+): CelExpr {
+  const answers = new Set(requestTypes.map(holds));
+  return answers.size > 1 || answers.has(undefined) ? test : boolLiteral(answers.has(true));
 }
 
-export function isOperation(targets: readonly Target[], ...operations: readonly Operation[]): Code {
-  const operation = atom('request.operation');
+export function isOperation(
+  requestTypes: readonly RequestType[],
+  ...operations: readonly Operation[]
+): CelExpr {
+  const operation = raw('request.operation');
   const only = operations.length === 1 ? operations[0] : undefined;
-  const test = only ? binary(operation, '==', quoted(only)) : binary(operation, 'in', literal(operations));
-  return amongTargets(targets, (target) => operations.includes(target.operation), test);
+  const test = only
+    ? binary(operation, '==', stringLiteral(only))
+    : binary(operation, 'in', literal(operations));
+  return unlessKnown(requestTypes, (requestType) => operations.includes(requestType.operation), test);
 }
 
-export function isAddressedTo(targets: readonly Target[], kind: KindRef, plural: string): Code {
+export function isAddressedTo(requestTypes: readonly RequestType[], kind: KindRef, plural: string): CelExpr {
   const test = and(
-    binary(atom('request.resource.group'), '==', quoted(kind.group)),
-    binary(atom('request.resource.resource'), '==', quoted(plural)),
+    binary(raw('request.resource.group'), '==', stringLiteral(kind.group)),
+    binary(raw('request.resource.resource'), '==', stringLiteral(plural)),
   );
-  return amongTargets(
-    targets,
+  return unlessKnown(
+    requestTypes,
     ({ resource }) => (resource === '*' ? undefined : sameKind(resource, kind)),
     test,
   );
 }
 
-export const isNamespace = ({ targets }: Pick<View, 'targets'>): Code =>
-  isAddressedTo(targets, NAMESPACE, 'namespaces');
+export const isAboutNamespace = ({ requestTypes }: Pick<SymbolicView, 'requestTypes'>): CelExpr =>
+  isAddressedTo(requestTypes, NAMESPACE, 'namespaces');
 
 /** Whether the request is about something in a namespace, which a Namespace is not. */
-export const isNamespaced = (view: Pick<View, 'targets'>): Code =>
-  amongTargets(
-    view.targets,
+export const isNamespaced = (view: Pick<SymbolicView, 'requestTypes'>): CelExpr =>
+  unlessKnown(
+    view.requestTypes,
     ({ resource }) => (resource === '*' ? undefined : resource.namespaced),
-    and(atom('has(request.namespace)'), not(isNamespace(view))),
+    and(raw('has(request.namespace)'), not(isAboutNamespace(view))),
   );
 
 /** The old object, which only an UPDATE and a DELETE have. */
-export function oldTerm(targets: readonly Target[], term: Term): Term {
-  const present = isOperation(targets, 'UPDATE', 'DELETE');
-  return present === FALSE ? MISSING : { ...term, present };
+export function oldValue(requestTypes: readonly RequestType[], value: SymbolicValue): SymbolicValue {
+  const present = isOperation(requestTypes, 'UPDATE', 'DELETE');
+  return present === FALSE ? MISSING : { ...value, present };
 }
 
 /** The request's own object. */
-export function directView(targets: readonly Target[], builder: VapBuilder): View {
-  const isWhole = targets.every(isWholeObject);
+export function requestView(requestTypes: readonly RequestType[], builder: VapBuilder): SymbolicView {
+  const isWhole = requestTypes.every(isWholeObject);
   const isNullFree =
     isWhole &&
-    targets.every(({ resource }) => resource !== '*' && NULL_FREE_KINDS.includes(groupKind(resource)));
-  const shapes = targets.flatMap((target) =>
-    target.resource !== '*' && isWholeObject(target) ? shapesOf(target.resource) : [OPEN_OBJECT],
+    requestTypes.every(({ resource }) => resource !== '*' && NULL_FREE_KINDS.includes(groupKind(resource)));
+  const shapes = requestTypes.flatMap((requestType) =>
+    requestType.resource !== '*' && isWholeObject(requestType)
+      ? shapesOf(requestType.resource)
+      : [OPEN_OBJECT],
   );
-  const termOf = (code: Code): Term => ({
-    ...certain(code, ...new Set(shapes)),
+  const valueFor = (expr: CelExpr): SymbolicValue => ({
+    ...alwaysPresent(expr, ...new Set(shapes)),
     required: isNullFree ? ['metadata', 'spec'] : isWhole ? ['metadata'] : [],
     isNullFree,
   });
-  const judged = choose(isOperation(targets, 'DELETE'), atom('oldObject'), atom('object'));
-  const object = termOf(/^\w+$/.test(judged.text) ? judged : builder.define('object', judged));
-  const name = valueOr(isWhole ? fieldAt(object, 'metadata', 'name') : field(REQUEST, 'name'), quoted(''));
-  return { targets, object, oldObject: oldTerm(targets, termOf(atom('oldObject'))), name };
+  const judged = conditional(isOperation(requestTypes, 'DELETE'), raw('oldObject'), raw('object'));
+  const object = valueFor(isIdentifier(judged) ? judged : builder.define('object', judged));
+  const name = valueOr(
+    isWhole ? fieldAt(object, 'metadata', 'name') : field(REQUEST, 'name'),
+    stringLiteral(''),
+  );
+  return { requestTypes, object, oldObject: oldValue(requestTypes, valueFor(raw('oldObject'))), name };
 }
 
 /** The same request about the object that it replaces. Evaluate it on UPDATE only. */
-export const viewBefore = (view: View): View => ({
+export const viewBefore = (view: SymbolicView): SymbolicView => ({
   ...view,
   object: { ...view.oldObject, present: TRUE },
   isOld: true,
 });
 
-/** Tells a variable about the old object from its twin. */
-export const variableName = ({ isOld }: View, name: string): string =>
+/** A variable may be declared for both the new and the old object, so the old one's name gets a prefix. */
+export const variableName = ({ isOld }: SymbolicView, name: string): string =>
   isOld ? `old${name.charAt(0).toUpperCase()}${name.slice(1)}` : name;
 
-/** A Namespace is in itself, though the API server doesn't tell CEL so. */
-function ofNamespace(view: View, itself: Code, around: Code, shapes: readonly Shape[]): Term {
-  const present = or(isNamespace(view), isNamespaced(view));
+/** To a rule, a Namespace's namespace is itself. The API server gives CEL none for it, so `itself` stands in. */
+function ofNamespace(
+  view: SymbolicView,
+  itself: CelExpr,
+  around: CelExpr,
+  shapes: readonly Shape[],
+): SymbolicValue {
+  const present = or(isAboutNamespace(view), isNamespaced(view));
   if (present === FALSE) return MISSING;
-  return { present, code: choose(isNamespace(view), itself, around), shapes };
+  return { present, expr: conditional(isAboutNamespace(view), itself, around), shapes };
 }
 
-function containersOf(root: keyof typeof CONTAINER_ROOTS, view: View, builder: VapBuilder): Term {
+function containersOf(
+  root: keyof typeof CONTAINER_ROOTS,
+  view: SymbolicView,
+  builder: VapBuilder,
+): SymbolicValue {
   const lists = CONTAINER_ROOTS[root].map((name) => fieldAt(view.object, 'spec', name));
   const items = lists.map((list) => {
     const isList = isA(list, 'list');
-    return isList === list.present ? valueOr(list, listOf([])) : choose(isList, list.code, listOf([]));
+    return isList === list.present
+      ? valueOr(list, listLiteral([]))
+      : conditional(isList, list.expr, listLiteral([]));
   });
   const joined = items.reduce((sum, list) => binary(sum, '+', list));
   const shapes = lists.flatMap((list) => {
-    const { shapes: inside } = childOf(list, atom(''));
+    const { shapes: inside } = elementOf(list, raw(''));
     return inside.length > 0 ? inside.map(listShape) : [listShape(ANY)];
   });
-  const code = builder.define(variableName(view, root), cel`dyn(${joined})`);
-  return { ...certain(code, ...shapes), isNullFree: view.object.isNullFree };
+  const expr = builder.define(variableName(view, root), cel`dyn(${joined})`);
+  return { ...alwaysPresent(expr, ...shapes), isNullFree: view.object.isNullFree };
 }
 
-export function rootOf(name: string, view: View, builder: VapBuilder): Term {
+export function rootOf(name: string, view: SymbolicView, builder: VapBuilder): SymbolicValue {
   switch (name) {
     case 'object':
     case 'oldObject':
@@ -217,12 +239,12 @@ export function rootOf(name: string, view: View, builder: VapBuilder): Term {
       return REQUEST;
     case 'namespace': {
       // A value that may be missing must be dyn, so that any other can stand in for it.
-      const request = isNamespaced(view) === TRUE ? atom('request') : REQUEST.code;
-      return ofNamespace(view, cel`${view.object.code}.metadata.name`, cel`${request}.namespace`, [STRING]);
+      const request = isNamespaced(view) === TRUE ? raw('request') : REQUEST.expr;
+      return ofNamespace(view, cel`${view.object.expr}.metadata.name`, cel`${request}.namespace`, [STRING]);
     }
     case 'namespaceObject': {
-      const term = ofNamespace(view, view.object.code, dyn(atom('namespaceObject')), shapesOf(NAMESPACE));
-      return { ...term, required: ['metadata'] };
+      const value = ofNamespace(view, view.object.expr, dyn(raw('namespaceObject')), shapesOf(NAMESPACE));
+      return { ...value, required: ['metadata'] };
     }
     case 'containers':
     case 'workloadContainers':

@@ -2,10 +2,10 @@ import { compileCel, type CelProgram, type CelValue } from '../../../expression/
 import { literalText, type Node } from '../../../expression/cel/parse.js';
 import { ROOTS } from '../../../expression/context.js';
 import { EvaluationError } from '../../../util/errors.js';
-import type { Setting } from '../setting.js';
+import type { TranslationEnv } from '../environment.js';
 import { Untranslatable } from '../vap-builder.js';
 
-export function programOf(source: string, { bound, variables, programs }: Setting): CelProgram {
+export function programOf(source: string, { bound, variables, programs }: TranslationEnv): CelProgram {
   const key = JSON.stringify([source, ...bound.keys()]);
   const program =
     programs.get(key) ??
@@ -18,43 +18,42 @@ export function programOf(source: string, { bound, variables, programs }: Settin
 }
 
 /** A variable's expression, and the names that are in scope where it is written. */
-export function definitionOf(name: string, setting: Setting): [source: string, setting: Setting] {
-  const { cel, element } = setting.variables.find((variable) => variable.name === name) ?? {};
+export function definitionOf(name: string, env: TranslationEnv): [source: string, env: TranslationEnv] {
+  const { cel, element } = env.variables.find((variable) => variable.name === name) ?? {};
   if (cel === undefined) throw new Untranslatable(`variables.${name} is a lookup, which needs cluster state`);
-  return [cel, { ...setting, bound: new Map([...setting.bound].filter(([bound]) => bound === element)) }];
+  return [cel, { ...env, bound: new Map([...env.bound].filter(([bound]) => bound === element)) }];
 }
 
 /** The roots that an expression reads, itself or through variables. */
-export function rootsRead(source: string, setting: Setting): string[] {
+export function rootsRead(source: string, env: TranslationEnv): string[] {
   const roots = new Set<string>();
   const variables = new Set<string>();
-  const collect = (text: string, where: Setting): void => {
+  const collect = (text: string, where: TranslationEnv): void => {
     for (const { root, steps } of programOf(text, where).reads) {
       if (root !== 'variables') roots.add(root);
       else if (typeof steps[0] === 'string') variables.add(steps[0]);
     }
   };
-  collect(source, setting);
-  for (const name of variables) collect(...definitionOf(name, setting));
+  collect(source, env);
+  for (const name of variables) collect(...definitionOf(name, env));
   return [...roots];
 }
 
 /** The value of an expression that depends on `params` alone, unless that is an error. */
-export function knownValue(source: string, setting: Setting): CelValue | undefined {
-  const { params, bound } = setting;
-  if (!rootsRead(source, setting).every((root) => root === 'params' || bound.get(root)?.known))
-    return undefined;
+export function evaluateAtExport(source: string, env: TranslationEnv): CelValue | undefined {
+  const { params, bound } = env;
+  if (!rootsRead(source, env).every((root) => root === 'params' || bound.get(root)?.known)) return undefined;
   const values = new Map<string, CelValue>();
-  const evaluate = (text: string, where: Setting): CelValue =>
+  const evaluate = (text: string, where: TranslationEnv): CelValue =>
     programOf(text, where).evaluate({
       root: (name) => (name === 'params' ? params : bound.get(name)?.known?.value),
       variable(name) {
-        if (!values.has(name)) values.set(name, evaluate(...definitionOf(name, setting)));
+        if (!values.has(name)) values.set(name, evaluate(...definitionOf(name, env)));
         return values.get(name);
       },
     });
   try {
-    return evaluate(source, setting);
+    return evaluate(source, env);
   } catch (error) {
     if (error instanceof EvaluationError) return undefined;
     throw error;

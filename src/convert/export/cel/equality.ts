@@ -1,11 +1,33 @@
 import { looselyEqual } from '../../../expression/equality.js';
 import { isList, isObject, own, type Json } from '../../../util/json.js';
 import type { VapBuilder } from '../vap-builder.js';
-import { and, atom, binary, cel, FALSE, literal, macro, not, or, truth, type Code } from './code.js';
-import { assumed, childOf, field, holdsOf, isA, isScalar, itemAt, typeOf, type Term } from './term.js';
+import {
+  and,
+  raw,
+  binary,
+  cel,
+  FALSE,
+  literal,
+  macro,
+  not,
+  or,
+  boolLiteral,
+  type CelExpr,
+} from '../../cel-printer.js';
+import {
+  assumePresent,
+  elementOf,
+  field,
+  presentAnd,
+  isA,
+  isScalar,
+  itemAt,
+  typeOf,
+  type SymbolicValue,
+} from './symbolic-value.js';
 
 /** Every scalar that equals this one, but for the letter case of a boolean's string form. */
-function spellings(value: Json): Json[] {
+function equalScalars(value: Json): Json[] {
   if (typeof value === 'number') return [value, String(value)];
   if (typeof value !== 'string') return [value];
   return [
@@ -14,67 +36,69 @@ function spellings(value: Json): Json[] {
   ];
 }
 
-export function isAmong(code: Code, values: readonly Json[]): Code {
+export function isAmong(expr: CelExpr, values: readonly Json[]): CelExpr {
   const [first, second] = [...new Set(values)];
   if (first === undefined) return FALSE;
   return second === undefined
-    ? binary(code, '==', literal(first))
-    : binary(code, 'in', literal([...new Set(values)]));
+    ? binary(expr, '==', literal(first))
+    : binary(expr, 'in', literal([...new Set(values)]));
 }
 
-function equalsStructure(term: Term, value: Json, builder: VapBuilder): Code {
-  const same = (child: Term, wanted: Json | undefined): Code =>
+function equalsStructure(value: SymbolicValue, json: Json, builder: VapBuilder): CelExpr {
+  const same = (child: SymbolicValue, wanted: Json | undefined): CelExpr =>
     wanted === null || wanted === undefined ? not(child.present) : equalsAny(child, [wanted], builder);
-  const there = assumed(term);
-  if (isList(value)) {
-    const size = binary(cel`size(${term.code})`, '==', literal(value.length));
-    return and(isA(term, 'list'), size, ...value.map((item, at) => same(itemAt(there, at), item)));
+  const there = assumePresent(value);
+  if (isList(json)) {
+    const size = binary(cel`size(${value.expr})`, '==', literal(json.length));
+    return and(isA(value, 'list'), size, ...json.map((item, at) => same(itemAt(there, at), item)));
   }
-  const keys = Object.keys(isObject(value) ? value : {});
+  const keys = Object.keys(isObject(json) ? json : {});
   const hasNoOthers = builder.withName('key', (key) => {
-    const isAbsent = not(childOf(term, cel`${term.code}[${key}]`).present);
-    return macro(term.code, 'all', key, or(isAmong(atom(key), keys), isAbsent));
+    const isAbsent = not(elementOf(value, cel`${value.expr}[${key}]`).present);
+    return macro(value.expr, 'all', key, or(isAmong(raw(key), keys), isAbsent));
   });
-  return and(isA(term, 'map'), hasNoOthers, ...keys.map((key) => same(field(there, key), own(value, key))));
+  return and(isA(value, 'map'), hasNoOthers, ...keys.map((key) => same(field(there, key), own(json, key))));
 }
 
 /** Whether the value is there and loosely equals one of these. */
-export function equalsAny(term: Term, values: readonly Json[], builder: VapBuilder): Code {
-  const { known } = term;
+export function equalsAny(value: SymbolicValue, candidates: readonly Json[], builder: VapBuilder): CelExpr {
+  const { known } = value;
   if (known)
-    return truth(known.value !== undefined && values.some((value) => looselyEqual(known.value, value)));
-  const type = typeOf(term);
-  const scalars = values.filter((value) => typeof value !== 'object').flatMap(spellings);
+    return boolLiteral(
+      known.value !== undefined && candidates.some((json) => looselyEqual(known.value, json)),
+    );
+  const type = typeOf(value);
+  const scalars = candidates.filter((json) => typeof json !== 'object').flatMap(equalScalars);
   const possible = { string: type === 'string', number: type === 'int', boolean: type === 'bool' };
   const direct = Object.entries(possible).map(([name, isPossible]) => {
     const group = scalars.filter(
-      (value) => typeof value === name && (type !== 'int' || Number.isInteger(value)),
+      (json) => typeof json === name && (type !== 'int' || Number.isInteger(json)),
     );
-    return isPossible || !type ? holdsOf(term, (code) => isAmong(code, group)) : FALSE;
+    return isPossible || !type ? presentAnd(value, (expr) => isAmong(expr, group)) : FALSE;
   });
-  const words = values.filter((value) => typeof value === 'boolean').map(String);
+  const words = candidates.filter((json) => typeof json === 'boolean').map(String);
   return or(
     ...direct,
-    and(isA(term, 'string'), isAmong(cel`${term.code}.lowerAscii()`, words)),
-    ...values
-      .filter((value) => isList(value) || isObject(value))
-      .map((value) => equalsStructure(term, value, builder)),
+    and(isA(value, 'string'), isAmong(cel`${value.expr}.lowerAscii()`, words)),
+    ...candidates
+      .filter((json) => isList(json) || isObject(json))
+      .map((json) => equalsStructure(value, json, builder)),
   );
 }
 
 /** Whether `text` is the string form of `value`. */
-function spells(text: Term, value: Term): Code {
-  const spelt = cel`string(${value.code})`;
+function isStringFormOf(text: SymbolicValue, value: SymbolicValue): CelExpr {
+  const stringForm = cel`string(${value.expr})`;
   return and(
     isA(text, 'string'),
     or(
-      and(or(isA(value, 'int'), isA(value, 'double')), binary(text.code, '==', spelt)),
-      and(isA(value, 'bool'), binary(cel`${text.code}.lowerAscii()`, '==', spelt)),
+      and(or(isA(value, 'int'), isA(value, 'double')), binary(text.expr, '==', stringForm)),
+      and(isA(value, 'bool'), binary(cel`${text.expr}.lowerAscii()`, '==', stringForm)),
     ),
   );
 }
 
-const isBuiltIn = ({ shapes }: Term): boolean =>
+const isBuiltIn = ({ shapes }: SymbolicValue): boolean =>
   shapes.length > 0 &&
   shapes.every((shape) => {
     const inner = shape.type === 'list' ? shape.items : shape.type === 'map' ? shape.values : shape;
@@ -82,7 +106,7 @@ const isBuiltIn = ({ shapes }: Term): boolean =>
   });
 
 /** Loose equality of two values that are there. */
-export function areEqual(left: Term, right: Term, builder: VapBuilder): Code {
+export function areEqual(left: SymbolicValue, right: SymbolicValue, builder: VapBuilder): CelExpr {
   if (right.known) return equalsAny(left, [right.known.value ?? null], builder);
   if (left.known) return areEqual(right, left, builder);
   if (![left, right].some(isScalar) && ![left, right].every(isBuiltIn))
@@ -92,6 +116,6 @@ export function areEqual(left: Term, right: Term, builder: VapBuilder): Code {
   const leftType = typeOf(left);
   const rightType = typeOf(right);
   const isSame =
-    leftType && rightType && leftType !== rightType ? FALSE : binary(left.code, '==', right.code);
-  return or(isSame, spells(left, right), spells(right, left));
+    leftType && rightType && leftType !== rightType ? FALSE : binary(left.expr, '==', right.expr);
+  return or(isSame, isStringFormOf(left, right), isStringFormOf(right, left));
 }

@@ -1,36 +1,56 @@
 import { Untranslatable, type VapBuilder } from '../vap-builder.js';
-import { and, atom, binary, cel, choose, FALSE, macro, not, or, TRUE, truth, type Code } from './code.js';
+import {
+  and,
+  raw,
+  binary,
+  cel,
+  conditional,
+  FALSE,
+  macro,
+  not,
+  or,
+  TRUE,
+  boolLiteral,
+  type CelExpr,
+} from '../../cel-printer.js';
 
 /**
  * Tallygate stops at the first error, while CEL's `&&`, `||`, `all` and `exists` overlook one if another operand
- * decides. Slack lists the results that an error may turn into without changing the verdict: `false`, say, in a rule
- * that fails closed. Only where there is none is the order of evaluation spelt out.
+ * decides. This lists the results that an error may turn into without changing the verdict: `false`, say, in a rule
+ * that fails closed. Where an error may not be overlooked, the order of evaluation is spelt out with `?:`.
  */
-export type Slack = readonly boolean[];
+export type ErrorTolerance = readonly boolean[];
 
-export const EXACT: Slack = [];
-export const negatedSlack = (slack: Slack): Slack => slack.map((result) => !result);
+export const NO_TOLERANCE: ErrorTolerance = [];
+export const FULL_TOLERANCE: ErrorTolerance = [true, false];
+export const negatedTolerance = (tolerance: ErrorTolerance): ErrorTolerance =>
+  tolerance.map((result) => !result);
 
 /** `true` for a disjunction and `false` for a conjunction: the result of one operand that settles it. */
 type Decisive = boolean;
 
-/** The slack of an operand that others follow. */
-export const operandSlack = (slack: Slack, decisive: Decisive): Slack =>
-  slack.length === 2 ? slack : slack.filter((result) => result === decisive);
+/** The tolerance of an operand that others follow. */
+export const operandTolerance = (tolerance: ErrorTolerance, decisive: Decisive): ErrorTolerance =>
+  tolerance.length === 2 ? tolerance : tolerance.filter((result) => result === decisive);
 
-export function inOrder(decisive: Decisive, operands: readonly Code[], slack: Slack): Code {
+/** `||` if `decisive`, else `&&`, which stops at an error from left to right as Tallygate does. */
+export function inOrder(
+  decisive: Decisive,
+  operands: readonly CelExpr[],
+  tolerance: ErrorTolerance,
+): CelExpr {
   return operands.reduceRight((rest, operand) => {
-    if (!operand.mayFail || slack.includes(decisive) || rest === truth(!decisive))
+    if (!operand.mayFail || tolerance.includes(decisive) || rest === boolLiteral(!decisive))
       return (decisive ? or : and)(operand, rest);
-    return decisive ? choose(operand, TRUE, rest) : choose(operand, rest, FALSE);
-  }, truth(!decisive));
+    return decisive ? conditional(operand, TRUE, rest) : conditional(operand, rest, FALSE);
+  }, boolLiteral(!decisive));
 }
 
 /** Values to loop over. */
-export interface Range {
-  readonly items: Code;
+export interface LoopItems {
+  readonly items: CelExpr;
   /** What to call each. */
-  readonly hint: string;
+  readonly nameHint: string;
   /** False if they may come from a map. */
   readonly isOrdered: boolean;
   /** There is just one, and the loop only names it. */
@@ -38,26 +58,32 @@ export interface Range {
 }
 
 /** How the results for each value that a path yields make one result. */
-export interface Fold {
-  loop(range: Range, body: (item: Code) => Code): Code;
+export interface Combiner {
+  loop(range: LoopItems, body: (item: CelExpr) => CelExpr): CelExpr;
   /** For values that are known when the policy is exported. */
-  combine(results: readonly Code[]): Code;
+  combine(results: readonly CelExpr[]): CelExpr;
 }
 
 /** `exists` if `decisive`, else `all`. With a `refusal`, a body that can fail is refused for that reason. */
-export function quantifier(decisive: Decisive, builder: VapBuilder, slack: Slack, refusal?: string): Fold {
+export function quantifier(
+  decisive: Decisive,
+  builder: VapBuilder,
+  tolerance: ErrorTolerance,
+  refusal?: string,
+): Combiner {
   const [method, opposite] = decisive ? ['exists', 'all'] : ['all', 'exists'];
   return {
     combine(results) {
       if (refusal && results.slice(1).some(({ mayFail }) => mayFail)) throw new Untranslatable(refusal);
-      return inOrder(decisive, results, slack);
+      return inOrder(decisive, results, tolerance);
     },
-    loop: ({ items, hint, isOrdered, isSingle }, body) =>
-      builder.withName(hint, (name) => {
-        const test = body(atom(name));
-        if (test === truth(!decisive) && !items.mayFail) return test;
+    loop: ({ items, nameHint, isOrdered, isSingle }, body) =>
+      builder.withName(nameHint, (name) => {
+        const test = body(raw(name));
+        if (test === boolLiteral(!decisive) && !items.mayFail) return test;
         if (test.mayFail && refusal && !isSingle) throw new Untranslatable(refusal);
-        if (!test.mayFail || isSingle || slack.includes(decisive)) return macro(items, method, name, test);
+        if (!test.mayFail || isSingle || tolerance.includes(decisive))
+          return macro(items, method, name, test);
 
         if (!isOrdered)
           builder.caveats.add(
@@ -70,7 +96,7 @@ export function quantifier(decisive: Decisive, builder: VapBuilder, slack: Slack
             decisive ? '>=' : '<',
             cel`${items}.indexOf(${name})`,
           );
-          return macro(items, opposite, other, (decisive ? or : and)(order, not(body(atom(other)))));
+          return macro(items, opposite, other, (decisive ? or : and)(order, not(body(raw(other)))));
         });
         return macro(items, method, name, (decisive ? and : or)(test, earlier));
       }),

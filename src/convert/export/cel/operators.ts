@@ -2,93 +2,92 @@ import type { OperatorName } from '../../../expression/operators.js';
 import { formatQuantity, ONE, parseQuantity } from '../../../k8s/quantity.js';
 import { isList, type Json } from '../../../util/json.js';
 import { toText } from '../../../util/text.js';
-import type { Setting } from '../setting.js';
+import type { TranslationEnv } from '../environment.js';
 import {
   and,
-  atom,
   binary,
   cel,
-  choose,
-  failure,
+  conditional,
+  runtimeError,
   FALSE,
   literal,
   not,
   or,
-  quoted,
-  truth,
-  type Code,
-} from './code.js';
+  stringLiteral,
+  boolLiteral,
+  type CelExpr,
+} from '../../cel-printer.js';
 import { areEqual, equalsAny } from './equality.js';
-import { EXACT, inOrder } from './logic.js';
+import { NO_TOLERANCE, inOrder } from './logic.js';
 import { someMember, somePattern, withOperand } from './operands.js';
-import { calling, like, matches, type TextTest } from './patterns.js';
-import { assumed, isA, isQuantity, typeOf, type Term } from './term.js';
+import { calling, like, matches, type PatternTest } from './patterns.js';
+import { QUANTITY_START } from './rule-cel.js';
+import { assumePresent, isA, isQuantity, typeOf, type SymbolicValue } from './symbolic-value.js';
 
-type Operator = (value: Term, operand: Json, setting: Setting) => Code;
+type Operator = (value: SymbolicValue, operand: Json, env: TranslationEnv) => CelExpr;
 
 /** As in Tallygate, an operand is not read for a value that fails the test anyway. */
-const given = (guard: Code, test: () => Code): Code => (guard === FALSE ? FALSE : and(guard, test()));
+const given = (guard: CelExpr, test: () => CelExpr): CelExpr =>
+  guard === FALSE ? FALSE : and(guard, test());
 
-const comparing = (value: Term, test: (there: Term) => Code): Code =>
-  given(value.present, () => test(assumed(value)));
+const comparing = (value: SymbolicValue, test: (there: SymbolicValue) => CelExpr): CelExpr =>
+  given(value.present, () => test(assumePresent(value)));
 
-const equals: Operator = (value, operand, setting) =>
+const equals: Operator = (value, operand, env) =>
+  comparing(value, (there) => withOperand(operand, env, (other) => areEqual(there, other, env.builder)));
+
+const isIn: Operator = (value, operand, env) =>
   comparing(value, (there) =>
-    withOperand(operand, setting, (other) => areEqual(there, other, setting.builder)),
-  );
-
-const isIn: Operator = (value, operand, setting) =>
-  comparing(value, (there) =>
-    someMember(operand, setting, (members) => {
+    someMember(operand, env, (members) => {
       const known = members.flatMap((member) => (member.known ? [member.known.value ?? null] : []));
       const others = members.filter((member) => !member.known);
       return or(
-        equalsAny(there, known, setting.builder),
-        ...others.map((other) => areEqual(there, other, setting.builder)),
+        equalsAny(there, known, env.builder),
+        ...others.map((other) => areEqual(there, other, env.builder)),
       );
     }),
   );
 
 const negated =
   (operator: Operator): Operator =>
-  (value, operand, setting) =>
-    not(operator(value, operand, setting));
+  (value, operand, env) =>
+    not(operator(value, operand, env));
 
 const textual =
-  (test: TextTest): Operator =>
-  (value, operand, setting) =>
+  (test: PatternTest): Operator =>
+  (value, operand, env) =>
     given(isA(value, 'string'), () => {
       const tests = (isList(operand) ? operand : [operand]).map((item) =>
-        somePattern(toText(item), setting, (pattern) => test(assumed(value), pattern, setting.builder)),
+        somePattern(toText(item), env, (pattern) => test(assumePresent(value), pattern, env.builder)),
       );
-      return inOrder(true, tests, EXACT);
+      return inOrder(true, tests, NO_TOLERANCE);
     });
 
-const textCode = (term: Term): Code => (typeOf(term) === 'string' ? term.code : cel`string(${term.code})`);
+const stringExpr = (value: SymbolicValue): CelExpr =>
+  typeOf(value) === 'string' ? value.expr : cel`string(${value.expr})`;
 
 /** Whether a value is there, and is a number or a quantity. */
-function isAmount(term: Term): Code {
-  if (term.known) return truth(parseQuantity(term.known.value) !== undefined);
-  if (isQuantity(term)) return term.present;
-  const there = assumed(term);
-  // Kubernetes reads a bare suffix or sign as zero.
+function isAmount(value: SymbolicValue): CelExpr {
+  if (value.known) return boolLiteral(parseQuantity(value.known.value) !== undefined);
+  if (isQuantity(value)) return value.present;
+  const there = assumePresent(value);
   const isText = and(
     isA(there, 'string'),
-    cel`${term.code}.matches('^[+-]?[.]?[0-9]')`,
-    cel`isQuantity(${term.code})`,
+    cel`${value.expr}.matches(${stringLiteral(QUANTITY_START)})`,
+    cel`isQuantity(${value.expr})`,
   );
-  return and(term.present, or(isA(there, 'int'), isA(there, 'double'), isText));
+  return and(value.present, or(isA(there, 'int'), isA(there, 'double'), isText));
 }
 
-function quantityOf(term: Term): Code {
-  const value = term.known?.value;
-  if (value === undefined) return cel`quantity(${textCode(term)})`;
-  return cel`quantity(${quoted(typeof value === 'string' ? value : formatQuantity(parseQuantity(value) ?? 0n))})`;
+function quantityOf(value: SymbolicValue): CelExpr {
+  const known = value.known?.value;
+  if (known === undefined) return cel`quantity(${stringExpr(value)})`;
+  return cel`quantity(${stringLiteral(typeof known === 'string' ? known : formatQuantity(parseQuantity(known) ?? 0n))})`;
 }
 
-function integerOf(term: Term): Code | undefined {
-  if (!term.known) return typeOf(term) === 'int' ? term.code : undefined;
-  const amount = parseQuantity(term.known.value) ?? 1n;
+function integerOf(value: SymbolicValue): CelExpr | undefined {
+  if (!value.known) return typeOf(value) === 'int' ? value.expr : undefined;
+  const amount = parseQuantity(value.known.value) ?? 1n;
   return amount % ONE === 0n && Number.isSafeInteger(Number(amount / ONE))
     ? literal(Number(amount / ONE))
     : undefined;
@@ -96,24 +95,24 @@ function integerOf(term: Term): Code | undefined {
 
 const comparison =
   (sign: string, holds: (value: bigint, bound: bigint) => boolean): Operator =>
-  (value, operand, setting) => {
-    const compare = (bound: Term): Code => {
+  (value, operand, env) => {
+    const compare = (bound: SymbolicValue): CelExpr => {
       const left = parseQuantity(value.known?.value);
       const right = parseQuantity(bound.known?.value);
-      if (left !== undefined && right !== undefined) return truth(holds(left, right));
+      if (left !== undefined && right !== undefined) return boolLiteral(holds(left, right));
       const whole = integerOf(value);
       const wholeBound = integerOf(bound);
       if (whole && wholeBound) return binary(whole, sign, wholeBound);
-      return binary(cel`${quantityOf(value)}.compareTo(${quantityOf(bound)})`, sign, atom('0'));
+      return binary(cel`${quantityOf(value)}.compareTo(${quantityOf(bound)})`, sign, literal(0));
     };
-    const invalid = failure(`a number or a quantity for ${toText(operand)}`);
+    const invalid = runtimeError(`a number or a quantity for ${toText(operand)}`);
     return given(isAmount(value), () =>
-      withOperand(operand, setting, (bound) => choose(isAmount(bound), compare(bound), invalid)),
+      withOperand(operand, env, (bound) => conditional(isAmount(bound), compare(bound), invalid)),
     );
   };
 
 /** Each with the words that complete "the value must …". */
-export const OPERATORS: Record<OperatorName, readonly [phrase: string, translate: Operator]> = {
+export const OPERATOR_TRANSLATIONS: Record<OperatorName, readonly [phrase: string, translate: Operator]> = {
   exists: ['be', ({ present }, operand) => (operand ? present : not(present))],
   equals: ['be', equals],
   notEquals: ['not be', negated(equals)],

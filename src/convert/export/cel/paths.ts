@@ -1,31 +1,32 @@
 import { compileWalk } from '../../../expression/path-steps.js';
 import type { PathSyntax, Step } from '../../../expression/path-syntax.js';
-import { termNamed, type Setting } from '../setting.js';
+import { valueNamed, type TranslationEnv } from '../environment.js';
 import { Untranslatable, withinLimit } from '../vap-builder.js';
 import {
   and,
-  atom,
+  raw,
   binary,
   cel,
-  choose,
+  conditional,
   FALSE,
-  listed,
-  listOf,
+  commaSeparated,
+  listLiteral,
   literal,
   macro,
   not,
   TRUE,
-  type Code,
-} from './code.js';
+  type CelExpr,
+  mapLiteral,
+} from '../../cel-printer.js';
 import { equalsAny } from './equality.js';
-import type { Fold, Range } from './logic.js';
-import { isPerElement, variableTerm } from './own-cel.js';
+import type { Combiner, LoopItems } from './logic.js';
+import { isPerElement, variableValue } from './rule-cel.js';
 import {
-  assumed,
-  certain,
-  childOf,
-  constant,
-  either,
+  assumePresent,
+  alwaysPresent,
+  elementOf,
+  constantValue,
+  withFallback,
   field,
   fieldAt,
   isA,
@@ -33,36 +34,39 @@ import {
   STRING,
   typeOf,
   valueOr,
-  type Term,
-} from './term.js';
+  type SymbolicValue,
+} from './symbolic-value.js';
 
-type StepOf<Type extends Step['type']> = Extract<Step, { type: Type }>;
+type StepOf<JsonType extends Step['type']> = Extract<Step, { type: JsonType }>;
 
-/** A range, and the value that each of its items stands for. */
-interface Elements extends Range {
-  readonly termOf: (item: Code) => Term;
+/** Items to loop over, and the value that each stands for. */
+interface Elements extends LoopItems {
+  readonly valueFor: (item: CelExpr) => SymbolicValue;
 }
 
 /** Kubernetes has no `lists.range`, so the positions of a slice are written out. */
 const MAX_SLICE = 64;
-const EMPTY = listOf([]);
+const EMPTY = listLiteral([]);
 
-function startOf({ root, steps }: PathSyntax, setting: Setting): [Term, readonly Step[], variable?: string] {
+function startOf(
+  { root, steps }: PathSyntax,
+  env: TranslationEnv,
+): [SymbolicValue, readonly Step[], variable?: string] {
   const [first, ...rest] = steps;
-  if (root !== 'variables' || first?.type !== 'key') return [termNamed(root, setting), steps];
-  return [variableTerm(first.key, setting), rest, first.key];
+  if (root !== 'variables' || first?.type !== 'key') return [valueNamed(root, env), steps];
+  return [variableValue(first.key, env), rest, first.key];
 }
 
-function fallbackOf({ fallback }: PathSyntax, setting: Setting): Term | undefined {
+function fallbackOf({ fallback }: PathSyntax, env: TranslationEnv): SymbolicValue | undefined {
   return (
-    fallback && ('path' in fallback ? valueAt(fallback.path, setting) : constant(fallback.literal, true))
+    fallback && ('path' in fallback ? valueAt(fallback.path, env) : constantValue(fallback.literal, true))
   );
 }
 
 /** The value of a path that yields one. */
-export function valueAt(path: PathSyntax, setting: Setting): Term {
-  const [start, steps] = startOf(path, setting);
-  const term = steps.reduce(
+export function valueAt(path: PathSyntax, env: TranslationEnv): SymbolicValue {
+  const [start, steps] = startOf(path, env);
+  const value = steps.reduce(
     (parent, step) =>
       step.type === 'key'
         ? field(parent, step.key)
@@ -71,51 +75,51 @@ export function valueAt(path: PathSyntax, setting: Setting): Term {
           : parent,
     start,
   );
-  const fallback = fallbackOf(path, setting);
-  return fallback ? either(term, fallback) : term;
+  const fallback = fallbackOf(path, env);
+  return fallback ? withFallback(value, fallback) : value;
 }
 
 /** The values of a path, if they are known when the policy is exported. */
-export function knownValuesAt(path: PathSyntax, setting: Setting): Term[] | undefined {
-  const [{ known, isTrusted }, steps] = startOf(path, setting);
+export function knownValuesAt(path: PathSyntax, env: TranslationEnv): SymbolicValue[] | undefined {
+  const [{ known, isFromPolicy }, steps] = startOf(path, env);
   if (!known) return undefined;
-  const terms: Term[] = [];
-  const fallback = fallbackOf(path, setting);
-  compileWalk(steps)(known.value, undefined, (value) => terms.push(constant(value, isTrusted)));
-  return fallback ? terms.map((term) => either(term, fallback)) : terms;
+  const values: SymbolicValue[] = [];
+  const fallback = fallbackOf(path, env);
+  compileWalk(steps)(known.value, undefined, (value) => values.push(constantValue(value, isFromPolicy)));
+  return fallback ? values.map((value) => withFallback(value, fallback)) : values;
 }
 
-const orEmpty = (term: Term, type: 'list' | 'map', otherwise = EMPTY): Code =>
-  typeOf(term) === type ? valueOr(term, otherwise) : choose(isA(term, type), term.code, otherwise);
+const orEmpty = (value: SymbolicValue, type: 'list' | 'map', otherwise = EMPTY): CelExpr =>
+  typeOf(value) === type ? valueOr(value, otherwise) : conditional(isA(value, type), value.expr, otherwise);
 
 /** The items of a list, or the values of a map. */
-function childrenOf(term: Term, hint: string, { builder }: Setting): Elements {
-  const isMap = isA(term, 'map');
+function childrenOf(value: SymbolicValue, nameHint: string, { builder }: TranslationEnv): Elements {
+  const isMap = isA(value, 'map');
   const values = builder.withName('key', (key) => {
-    const { present, code } = childOf(term, cel`${term.code}[${key}]`);
-    return macro(term.code, 'map', key, listed(present === TRUE ? [code] : [present, code]));
+    const { present, expr } = elementOf(value, cel`${value.expr}[${key}]`);
+    return macro(value.expr, 'map', key, commaSeparated(present === TRUE ? [expr] : [present, expr]));
   });
-  const items = orEmpty(term, 'list', choose(isMap, values, EMPTY));
-  return { items, hint, isOrdered: isMap === FALSE, termOf: (item) => childOf(term, item) };
+  const items = orEmpty(value, 'list', conditional(isMap, values, EMPTY));
+  return { items, nameHint, isOrdered: isMap === FALSE, valueFor: (item) => elementOf(value, item) };
 }
 
-function keysOf(term: Term, path: PathSyntax, { builder }: Setting): Elements {
-  if (typeOf(term) === 'list')
+function keysOf(value: SymbolicValue, path: PathSyntax, { builder }: TranslationEnv): Elements {
+  if (typeOf(value) === 'list')
     throw new Untranslatable(`${path.text} yields the positions in a list, which CEL can't`);
-  if (isA(term, 'list') !== FALSE) builder.caveats.add(`${path.text} yields nothing for a list`);
+  if (isA(value, 'list') !== FALSE) builder.caveats.add(`${path.text} yields nothing for a list`);
   const items = builder.withName('key', (key) => {
-    const { present } = childOf(term, cel`${term.code}[${key}]`);
-    const keys = orEmpty(term, 'map', atom('{}'));
+    const { present } = elementOf(value, cel`${value.expr}[${key}]`);
+    const keys = orEmpty(value, 'map', mapLiteral([]));
     return present === TRUE ? keys : macro(keys, 'filter', key, present);
   });
-  return { items, hint: 'key', isOrdered: false, termOf: (key) => certain(key, STRING) };
+  return { items, nameHint: 'key', isOrdered: false, valueFor: (key) => alwaysPresent(key, STRING) };
 }
 
 function sliceOf(
-  term: Term,
+  value: SymbolicValue,
   { from = 0, to }: StepOf<'slice'>,
   path: PathSyntax,
-  { builder }: Setting,
+  { builder }: TranslationEnv,
 ): Elements {
   const isFromEnd = from < 0;
   const end = to ?? (isFromEnd ? 0 : Infinity);
@@ -124,27 +128,27 @@ function sliceOf(
       `${path.text} has a slice that is long or of no fixed length, which Kubernetes' CEL can't take`,
     );
   const offsets = Array.from({ length: Math.max(0, end - from) }, (_, at) => Math.abs(from + at));
-  const size = cel`size(${term.code})`;
+  const size = cel`size(${value.expr})`;
   const items = builder.withName('at', (at) =>
     macro(
       literal(offsets),
       'filter',
       at,
-      and(isA(term, 'list'), binary(atom(at), isFromEnd ? '<=' : '<', size)),
+      and(isA(value, 'list'), binary(raw(at), isFromEnd ? '<=' : '<', size)),
     ),
   );
-  const termOf = (at: Code): Term =>
-    childOf(term, cel`${term.code}[${isFromEnd ? binary(size, '-', at) : at}]`);
-  return { items, hint: 'at', isOrdered: true, termOf };
+  const valueFor = (at: CelExpr): SymbolicValue =>
+    elementOf(value, cel`${value.expr}[${isFromEnd ? binary(size, '-', at) : at}]`);
+  return { items, nameHint: 'at', isOrdered: true, valueFor };
 }
 
 function filtered(
   elements: Elements,
   { field: keys, test }: StepOf<'filter'>,
-  { builder }: Setting,
+  { builder }: TranslationEnv,
 ): Elements {
-  const items = builder.withName(elements.hint, (name) => {
-    const found = fieldAt(elements.termOf(atom(name)), ...keys);
+  const items = builder.withName(elements.nameHint, (name) => {
+    const found = fieldAt(elements.valueFor(raw(name)), ...keys);
     const isEqual =
       test && (test.literal === null ? not(found.present) : equalsAny(found, [test.literal], builder));
     return macro(
@@ -164,49 +168,56 @@ export function singular(key: string): string {
 }
 
 export interface Visitor {
-  readonly fold: Fold;
+  readonly combiner: Combiner;
   /** The author's name for each value. */
   readonly as?: string;
-  readonly visit: (value: Term) => Code;
+  readonly visit: (value: SymbolicValue) => CelExpr;
 }
 
-/** Folds a result for each value that a path yields, with a loop for each step that yields several. */
-export function walk(path: PathSyntax, setting: Setting, { fold, as, visit }: Visitor): Code {
-  const known = knownValuesAt(path, setting);
-  if (known) return withinLimit(fold.combine(known.map(visit)));
+/** Combines a result for each value that a path yields, with a loop for each step that yields several. */
+export function walkPath(path: PathSyntax, env: TranslationEnv, { combiner, as, visit }: Visitor): CelExpr {
+  const known = knownValuesAt(path, env);
+  if (known) return withinLimit(combiner.combine(known.map(visit)));
 
-  const arrive = (term: Term): Code => {
-    const fallback = fallbackOf(path, setting);
-    if (!fallback || term.present === TRUE) return visit(term);
-    const otherwise = visit({ ...fallback, isTrusted: false });
-    return term.present === FALSE ? otherwise : choose(term.present, visit(assumed(term)), otherwise);
+  const arrive = (value: SymbolicValue): CelExpr => {
+    const fallback = fallbackOf(path, env);
+    if (!fallback || value.present === TRUE) return visit(value);
+    const otherwise = visit({ ...fallback, isFromPolicy: false });
+    return value.present === FALSE
+      ? otherwise
+      : conditional(value.present, visit(assumePresent(value)), otherwise);
   };
-  const follow = (term: Term, [step, ...rest]: readonly Step[], key: string): Code => {
-    if (!step) return arrive(term);
-    if (step.type === 'key') return follow(field(term, step.key), rest, step.key);
-    if (step.type === 'index') return follow(itemAt(term, step.index), rest, '');
+  const follow = (value: SymbolicValue, [step, ...rest]: readonly Step[], key: string): CelExpr => {
+    if (!step) return arrive(value);
+    if (step.type === 'key') return follow(field(value, step.key), rest, step.key);
+    if (step.type === 'index') return follow(itemAt(value, step.index), rest, '');
     if (step.type === 'descend')
       throw new Untranslatable(`${path.text} searches at any depth, which CEL can't`);
-    if (term.present === FALSE) return fold.combine([]);
-    const elements = elementsOf(term, step, (rest.length === 0 ? as : undefined) ?? singular(key));
-    return fold.loop(elements, (item) => follow(elements.termOf(item), rest, ''));
+    if (value.present === FALSE) return combiner.combine([]);
+    const elements = elementsOf(value, step, (rest.length === 0 ? as : undefined) ?? singular(key));
+    return combiner.loop(elements, (item) => follow(elements.valueFor(item), rest, ''));
   };
-  const elementsOf = (term: Term, step: Step, hint: string): Elements => {
-    if (step.type === 'keys') return keysOf(term, path, setting);
-    if (step.type === 'slice') return sliceOf(term, step, path, setting);
-    const children = childrenOf(term, hint, setting);
-    return step.type === 'filter' ? filtered(children, step, setting) : children;
+  const elementsOf = (value: SymbolicValue, step: Step, nameHint: string): Elements => {
+    if (step.type === 'keys') return keysOf(value, path, env);
+    if (step.type === 'slice') return sliceOf(value, step, path, env);
+    const children = childrenOf(value, nameHint, env);
+    return step.type === 'filter' ? filtered(children, step, env) : children;
   };
 
-  const [start, steps, variable] = startOf(path, setting);
+  const [start, steps, variable] = startOf(path, env);
   const direct =
-    variable === undefined || !isPerElement(variable, setting)
+    variable === undefined || !isPerElement(variable, env)
       ? follow(start, steps, variable ?? path.root)
       : undefined;
-  if (direct && (direct.mayFail || !start.code.mayFail)) return withinLimit(direct);
+  if (direct && (direct.mayFail || !start.expr.mayFail)) return withinLimit(direct);
   // Naming the value computes it once, and keeps its error even if the result doesn't depend on it.
-  const range = { items: listOf([start.code]), hint: variable ?? 'item', isOrdered: true, isSingle: true };
-  const named = (item: Code): Term =>
-    start.present === TRUE ? { ...start, code: item } : childOf(certain(item), item);
-  return withinLimit(fold.loop(range, (item) => follow(named(item), steps, variable ?? '')));
+  const range = {
+    items: listLiteral([start.expr]),
+    nameHint: variable ?? 'item',
+    isOrdered: true,
+    isSingle: true,
+  };
+  const named = (item: CelExpr): SymbolicValue =>
+    start.present === TRUE ? { ...start, expr: item } : elementOf(alwaysPresent(item), item);
+  return withinLimit(combiner.loop(range, (item) => follow(named(item), steps, variable ?? '')));
 }

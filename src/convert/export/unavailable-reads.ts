@@ -2,7 +2,7 @@ import { CLUSTER, readsAny, type RecordedRead } from '../../expression/reads.js'
 import { shapeOf } from '../../k8s/builtins.js';
 import { EACH } from '../../k8s/field-set.js';
 import { Untranslatable, type VapBuilder } from './vap-builder.js';
-import { isWholeObject, type Target } from './view.js';
+import { isWholeObject, type RequestType } from './view.js';
 
 /** What a webhook is told, and a ValidatingAdmissionPolicy is not. */
 const WITHHELD = [
@@ -19,11 +19,12 @@ export const needsClusterState = (reads: readonly RecordedRead[]): boolean => re
 /** Refuses reads of what the API server withholds, and notes those that it may answer otherwise. */
 export function checkReads(
   reads: readonly RecordedRead[],
-  targets: readonly Target[],
+  requestTypes: readonly RequestType[],
   builder: VapBuilder,
 ): void {
-  const isSchemaKnown = targets.every(
-    (target) => target.resource !== '*' && isWholeObject(target) && shapeOf(target.resource),
+  const isSchemaKnown = requestTypes.every(
+    (requestType) =>
+      requestType.resource !== '*' && isWholeObject(requestType) && shapeOf(requestType.resource),
   );
   for (const { root, steps, place, presence, shallow } of reads) {
     const read = [root, ...steps];

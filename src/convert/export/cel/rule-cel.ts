@@ -1,11 +1,11 @@
 import { literalText, parseCel, type Node, type NodeOf } from '../../../expression/cel/parse.js';
 import { ROOTS } from '../../../expression/context.js';
-import { termNamed, type Setting } from '../setting.js';
+import { valueNamed, type TranslationEnv } from '../environment.js';
 import { Untranslatable, withinLimit } from '../vap-builder.js';
 import { variableName } from '../view.js';
 import {
   definitionOf,
-  knownValue,
+  evaluateAtExport,
   mayExceedJson,
   programOf,
   rootsRead,
@@ -13,30 +13,40 @@ import {
 } from './cel-analysis.js';
 import {
   and,
-  atom,
+  raw,
   binary,
   cel,
-  choose,
+  conditional,
   dyn,
   FALSE,
   fallible,
-  LEVEL,
-  listed,
-  listOf,
+  commaSeparated,
+  listLiteral,
   literal,
   macro,
-  mapOf,
+  mapLiteral,
   not,
   NULL,
   or,
-  quoted,
+  stringLiteral,
   select,
-  textAtLevel,
   TRUE,
-  truth,
-  type Code,
-} from './code.js';
-import { certain, constant, nullable, SHAPES, valueOr, type Term } from './term.js';
+  boolLiteral,
+  type CelExpr,
+  minus,
+  bytesLiteral,
+} from '../../cel-printer.js';
+import {
+  alwaysPresent,
+  constantValue,
+  nullable,
+  SHAPES,
+  valueOr,
+  type SymbolicValue,
+} from './symbolic-value.js';
+
+/** Kubernetes reads a bare suffix or sign as the quantity zero, so a digit is asked for first. */
+export const QUANTITY_START = '^[+-]?[.]?[0-9]';
 
 const reasons = (reason: string, names: string): [string, string][] =>
   names.split(' ').map((name) => [name, reason]);
@@ -63,19 +73,19 @@ const BOOLEAN_CALLS = [
   'contains',
 ];
 
-/** Prints a rule's own CEL for the API server, with Tallygate's roots replaced by what they stand for. */
-class Printer {
+/** Rewrites a rule's own CEL for the API server, with Tallygate's roots replaced by what they stand for. */
+class Translator {
   constructor(
     private readonly source: string,
-    private readonly setting: Setting,
+    private readonly env: TranslationEnv,
     private readonly locals: ReadonlyMap<string, string> = new Map(),
   ) {}
 
-  readonly print = (node: Node): Code => {
+  readonly print = (node: Node): CelExpr => {
     const variable = this.variableRead(node);
     if (variable && (node.op === '.' || node.op === '[]')) return variable;
     if (variable)
-      return choose(binary(variable, '==', NULL), atom('optional.none()'), cel`optional.of(${variable})`);
+      return conditional(binary(variable, '==', NULL), raw('optional.none()'), cel`optional.of(${variable})`);
     switch (node.op) {
       case 'value':
         return this.value(node);
@@ -88,15 +98,19 @@ class Printer {
       case '[?]':
         return cel`${this.print(node.args[0])}[${node.op === '[]' ? '' : '?'}${this.print(node.args[1])}]`;
       case 'list':
-        return listOf(node.args.map(this.print));
+        return listLiteral(node.args.map(this.print));
       case 'map':
-        return mapOf(node.args.map(([key, value]) => [this.print(key), this.print(value)]));
+        return mapLiteral(node.args.map(([key, value]) => [this.print(key), this.print(value)]));
       case '!_':
         return not(this.print(node.args));
       case '-_':
-        return { ...atom(`-${textAtLevel(this.print(node.args), LEVEL.member)}`), level: LEVEL.unary };
+        return minus(this.print(node.args));
       case '?:':
-        return choose(fallible(this.print(node.args[0])), this.print(node.args[1]), this.print(node.args[2]));
+        return conditional(
+          fallible(this.print(node.args[0])),
+          this.print(node.args[1]),
+          this.print(node.args[2]),
+        );
       case '&&':
       case '||':
         return (node.op === '&&' ? and : or)(...node.args.map(this.print));
@@ -109,57 +123,57 @@ class Printer {
     }
   };
 
-  private variableRead(node: Node | undefined): Code | undefined {
+  private variableRead(node: Node | undefined): CelExpr | undefined {
     const name = node && !this.locals.has('variables') ? variableRead(node) : undefined;
-    return name === undefined ? undefined : variableCode(name, this.setting);
+    return name === undefined ? undefined : variableExpr(name, this.env);
   }
 
-  private value({ args: value, start, end }: NodeOf<'value'>): Code {
-    if (typeof value === 'string') return quoted(value);
-    if (!(value instanceof Uint8Array)) return value === null ? NULL : atom(this.source.slice(start, end));
-    return atom(`b'${[...value].map((byte) => `\\x${byte.toString(16).padStart(2, '0')}`).join('')}'`);
+  private value({ args: value, start, end }: NodeOf<'value'>): CelExpr {
+    if (typeof value === 'string') return stringLiteral(value);
+    if (value instanceof Uint8Array) return bytesLiteral(value);
+    return value === null ? NULL : raw(this.source.slice(start, end));
   }
 
-  private name(name: string): Code {
+  private name(name: string): CelExpr {
     const local = this.locals.get(name);
-    if (local !== undefined) return atom(local);
-    const { builder, params, bound } = this.setting;
+    if (local !== undefined) return raw(local);
+    const { builder, params, bound } = this.env;
     // What is left is the name of a type or of a library.
-    if (!ROOTS.includes(name) && !bound.has(name)) return atom(name);
+    if (!ROOTS.includes(name) && !bound.has(name)) return raw(name);
     if (name === 'params') return builder.define('params', dyn(literal(params)));
-    const term = termNamed(name, this.setting);
-    return name === 'namespace' && term.present === TRUE ? dyn(term.code) : valueOr(term, NULL);
+    const value = valueNamed(name, this.env);
+    return name === 'namespace' && value.present === TRUE ? dyn(value.expr) : valueOr(value, NULL);
   }
 
-  private call(name: string, args: readonly Node[]): Code {
+  private call(name: string, args: readonly Node[]): CelExpr {
     refuseUnavailable(name);
     const [first] = args;
     const variable = name === 'has' && this.variableRead(first);
     if (variable) return binary(variable, '!=', NULL);
-    const written = listed(args.map(this.print));
+    const written = commaSeparated(args.map(this.print));
     if (name === 'has' && written.text.endsWith(']') && first?.op === '.')
       return cel`${select(this.print(first.args[0]), first.args[1], '?')}.hasValue()`;
-    // Tallygate's take numbers too, and no bare suffix or sign, which Kubernetes reads as zero.
+    // Tallygate's quantity() and isQuantity() take numbers too, while Kubernetes' take only strings.
     const needsText = (name === 'quantity' || name === 'isQuantity') && literalText(first) === undefined;
-    return needsText ? cel`${name}(string(${written}).find('^[+-]?[.]?[0-9].*$'))` : cel`${name}(${written})`;
+    return cel`${name}(${needsText ? cel`string(${written}).find(${stringLiteral(`${QUANTITY_START}.*$`)})` : written})`;
   }
 
-  private method(name: string, receiver: Node, args: readonly Node[]): Code {
+  private method(name: string, receiver: Node, args: readonly Node[]): CelExpr {
     refuseUnavailable(name);
     if (name === 'format' && /%[.\d]*f/.test(literalText(receiver) ?? '%f'))
       throw new Untranslatable('its CEL may format with %f, which in Kubernetes groups thousands');
     const [first, ...rest] = args;
-    const target = this.print(receiver);
-    // On a variable, which is dyn, the result would take the type of null.
+    const requestType = this.print(receiver);
+    // A variable is dyn, so the type checker would give a plain orValue(null) on it the type of null.
     if (name === 'orValue' && first?.op === 'value' && first.args === null)
-      return cel`${target}.orValue(dyn(null))`;
+      return cel`${requestType}.orValue(dyn(null))`;
     if (!BINDING_MACROS.includes(name) || first?.op !== 'id')
-      return cel`${target}.${name}(${listed(args.map(this.print))})`;
+      return cel`${requestType}.${name}(${commaSeparated(args.map(this.print))})`;
     if (name !== 'map' && rest.length > 1)
       throw new Untranslatable(`its CEL uses ${name} with two variables, which Kubernetes 1.30 lacks`);
-    return this.setting.builder.withName(first.args, (local) => {
-      const inner = new Printer(this.source, this.setting, new Map(this.locals).set(first.args, local));
-      return macro(target, name, local, listed(rest.map(inner.print)));
+    return this.env.builder.withName(first.args, (local) => {
+      const inner = new Translator(this.source, this.env, new Map(this.locals).set(first.args, local));
+      return macro(requestType, name, local, commaSeparated(rest.map(inner.print)));
     });
   }
 }
@@ -169,55 +183,57 @@ function refuseUnavailable(name: string): void {
   if (reason) throw new Untranslatable(`its CEL uses ${QUALIFIERS[name] ?? ''}${name}, ${reason}`);
 }
 
-const translate = (source: string, setting: Setting): Code =>
-  fallible(new Printer(source, setting).print(parseCel(source)));
+const translate = (source: string, env: TranslationEnv): CelExpr =>
+  fallible(new Translator(source, env).print(parseCel(source)));
 
 /** Whether a variable reads the `forEach` element, and so can't be a variable of the exported policy. */
-export const isPerElement = (name: string, setting: Setting): boolean =>
-  rootsRead(...definitionOf(name, setting)).some((root) => setting.bound.has(root));
+export const isPerElement = (name: string, env: TranslationEnv): boolean =>
+  rootsRead(...definitionOf(name, env)).some((root) => env.bound.has(root));
 
 /** Variables are `dyn`, as in Tallygate: the API server would refuse to compare a string with null. */
-function variableCode(name: string, setting: Setting): Code {
-  const { builder, view, declared } = setting;
-  const write = (): Code => withinLimit(dyn(translate(...definitionOf(name, setting))));
-  if (isPerElement(name, setting)) return write();
+function variableExpr(name: string, env: TranslationEnv): CelExpr {
+  const { builder, view, declared } = env;
+  const write = (): CelExpr => withinLimit(dyn(translate(...definitionOf(name, env))));
+  if (isPerElement(name, env)) return write();
 
   const key = `${view.isOld ? 'old' : 'new'} ${name}`;
-  const code = declared.get(key) ?? builder.define(variableName(view, name), write());
-  declared.set(key, code);
-  return code;
+  const expr = declared.get(key) ?? builder.define(variableName(view, name), write());
+  declared.set(key, expr);
+  return expr;
 }
 
 /** A variable as a path sees it. */
-export function variableTerm(name: string, outer: Setting): Term {
-  const [source, setting] = definitionOf(name, outer);
-  const isTrusted = rootsRead(source, setting).every(
-    (root) => root === 'params' || setting.bound.get(root)?.isTrusted,
+export function variableValue(name: string, outer: TranslationEnv): SymbolicValue {
+  const [source, env] = definitionOf(name, outer);
+  const isFromPolicy = rootsRead(source, env).every(
+    (root) => root === 'params' || env.bound.get(root)?.isFromPolicy,
   );
-  const known = knownValue(source, setting);
-  if (known) return constant(known.toJson(), isTrusted);
+  const known = evaluateAtExport(source, env);
+  if (known) return constantValue(known.toJson(), isFromPolicy);
 
-  const { kind } = programOf(source, setting);
+  const { kind } = programOf(source, env);
   const exceeds = (variable: string, isUnwrapped: boolean): boolean =>
-    mayExceedJson(parseCel(definitionOf(variable, setting)[0]), exceeds, isUnwrapped);
+    mayExceedJson(parseCel(definitionOf(variable, env)[0]), exceeds, isUnwrapped);
   if (exceeds(name, kind === 'optional'))
     throw new Untranslatable(
       `a path reads variables.${name}, whose value is not plain JSON; read it in a cel condition`,
     );
-  const code = variableCode(name, setting);
-  if (kind === 'optional') return nullable(cel`${code}.orValue(dyn(null))`);
-  return Object.hasOwn(SHAPES, kind) ? certain(code, SHAPES[kind as keyof typeof SHAPES]) : nullable(code);
+  const expr = variableExpr(name, env);
+  if (kind === 'optional') return nullable(cel`${expr}.orValue(dyn(null))`);
+  return Object.hasOwn(SHAPES, kind)
+    ? alwaysPresent(expr, SHAPES[kind as keyof typeof SHAPES])
+    : nullable(expr);
 }
 
-export function celCondition(source: string, setting: Setting): Code {
-  const known = knownValue(source, setting)?.typed;
-  if (typeof known === 'boolean') return truth(known);
+export function translateCelCondition(source: string, env: TranslationEnv): CelExpr {
+  const known = evaluateAtExport(source, env)?.typed;
+  if (typeof known === 'boolean') return boolLiteral(known);
   const tree = parseCel(source);
-  const code = translate(source, setting);
+  const expr = translate(source, env);
   const isBool =
     tree.op === 'call' || tree.op === 'rcall'
       ? BOOLEAN_CALLS.includes(tree.args[0])
       : BOOLEAN_OPERATORS.includes(tree.op);
-  // The API server takes no expression of type dyn.
-  return isBool ? code : choose(code, TRUE, FALSE);
+  // The API server refuses a condition of type dyn, and `x ? true : false` has type bool.
+  return isBool ? expr : conditional(expr, TRUE, FALSE);
 }
