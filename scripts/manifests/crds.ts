@@ -1,4 +1,4 @@
-import { toYaml } from '../../src/convert/yaml-output.js';
+import { toYaml } from '../../src/util/yaml-output.js';
 import { API_GROUP, API_VERSION } from '../../src/k8s/api-group.js';
 import { exceptionSpecSchema, policySpecSchema } from '../../src/policy/schema.js';
 import type { JsonObject } from '../../src/util/json.js';

@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff';
-import { toYaml } from '../convert/yaml-output.js';
+import { toYaml } from '../util/yaml-output.js';
 import type { Json } from '../util/json.js';
 import { printable } from '../util/text.js';
 

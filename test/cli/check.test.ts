@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { toYaml } from '../../src/convert/yaml-output.js';
+import { toYaml } from '../../src/util/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
 import { configMap, ingress, pod } from '../support/fixtures/objects.js';
 import { gatePolicy } from '../support/policies.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { toYaml } from '../../src/convert/yaml-output.js';
+import { toYaml } from '../../src/util/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
 import { runTallygate } from '../support/command.js';
 import { SAMPLE_DEFINITION } from '../support/fixtures/vap-table.js';

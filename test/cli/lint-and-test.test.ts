@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { toYaml } from '../../src/convert/yaml-output.js';
+import { toYaml } from '../../src/util/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
 import { pod } from '../support/fixtures/objects.js';
 import { gateException, gatePolicy } from '../support/policies.js';

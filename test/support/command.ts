@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { afterAll } from '@jest/globals';
-import { toYaml } from '../../src/convert/yaml-output.js';
+import { toYaml } from '../../src/util/yaml-output.js';
 
 const MAIN = resolve('dist/cli/main.js');
 

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { importGatekeeper } from '../../src/convert/import/gatekeeper/import.js';
-import { toYaml } from '../../src/convert/yaml-output.js';
+import { toYaml } from '../../src/util/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
 import { checkManifests } from '../../src/offline/check.js';
 

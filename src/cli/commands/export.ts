@@ -14,7 +14,7 @@ async function exportPolicies(paths: string[], flags: Flags): Promise<void> {
   const { readInput } = await import('../../convert/export/read-input.js');
   const { describeRemark, exportVap } = await import('../../convert/export/export-vap.js');
   const { describeProblem } = await import('../../files/policy-files.js');
-  const { toYaml } = await import('../../convert/yaml-output.js');
+  const { toYaml } = await import('../../util/yaml-output.js');
 
   const { set, problems, catalog } = await readInput(paths);
   const exemptNamespaces = [

@@ -7,7 +7,7 @@ async function importFromGatekeeper(paths: string[]): Promise<void> {
   const [{ importGatekeeper }, { readDocuments }, { toYaml }] = await Promise.all([
     import('../../convert/import/gatekeeper/import.js'),
     import('../../files/documents.js'),
-    import('../../convert/yaml-output.js'),
+    import('../../util/yaml-output.js'),
   ]);
   const documents = [];
   for await (const document of readDocuments(paths)) documents.push(document);

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { toYaml } from '../../../src/convert/yaml-output.js';
+import { toYaml } from '../../../src/util/yaml-output.js';
 import { loadGate } from '../../../src/index.js';
 import { loadSuites } from '../../../src/offline/suite.js';
 import { runTallygate, useDirectories } from '../../support/command.js';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { devNull } from 'node:os';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { toYaml } from '../../../src/convert/yaml-output.js';
+import { toYaml } from '../../../src/util/yaml-output.js';
 import { parseDocuments } from '../../../src/files/documents.js';
 import { KUBECTL_READINGS, trickyJson } from '../../support/fixtures/yaml-samples.js';
 import { describeCluster } from '../../support/plane/cluster.js';

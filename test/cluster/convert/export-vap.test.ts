@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import { toYaml } from '../../../src/convert/yaml-output.js';
+import { toYaml } from '../../../src/util/yaml-output.js';
 import { PolicySet } from '../../../src/engine/policy-set.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { withCustomKinds } from '../../../src/k8s/custom-kinds.js';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { toYaml } from '../../../src/convert/yaml-output.js';
+import { toYaml } from '../../../src/util/yaml-output.js';
 import { runTallygate } from '../../support/command.js';
 import { deployment, ingress, namespace, pod } from '../../support/fixtures/objects.js';
 import { constraint, fields, imported } from '../../support/gatekeeper.js';

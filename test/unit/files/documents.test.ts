@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { toYaml } from '../../../src/convert/yaml-output.js';
+import { toYaml } from '../../../src/util/yaml-output.js';
 import { parseDocuments, readDocuments } from '../../../src/files/documents.js';
 import { InputError } from '../../../src/util/errors.js';
 import { KUBECTL_READINGS, trickyJson } from '../../support/fixtures/yaml-samples.js';

@@ -1,6 +1,6 @@
 import { Document, Scalar, visit } from 'yaml';
-import { plainValue } from '../util/yaml-scalars.js';
-import type { Json } from '../util/json.js';
+import { plainValue } from './yaml-scalars.js';
+import type { Json } from './json.js';
 
 // Strings to kubectl, but dates, base 60 or operators to other YAML 1.1 readers; and kubectl's merge key.
 const AMBIGUOUS = /^(\d{4}-\d\d?-\d\d?([Tt ].*)?|[+-]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?|<<|=)$/;
