@@ -1,7 +1,7 @@
 import { projectionOf } from '../k8s/field-set.js';
 import { groupKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
-import type { ApiClient } from '../kube/client/api-client.js';
+import type { KubeApi } from '../kube/client/kube-api.js';
 import { ApiError } from '../kube/client/api-error.js';
 import { listInto } from '../kube/watch/list-into.js';
 import type { Auditor } from './auditor.js';
@@ -11,7 +11,7 @@ import { planListings, type Listing, type ServedKinds } from './listings.js';
 import type { Result, Scan } from './results.js';
 
 export interface ScannedCluster extends ServedKinds {
-  readonly client: ApiClient;
+  readonly client: KubeApi;
   readonly pageSize?: number;
 }
 

@@ -1,54 +1,54 @@
-import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
-import { VALIDATING_WEBHOOKS } from '../kube/resources.js';
-import { NAMES, type Installation } from '../replica/installation.js';
-import { listAt, textAt } from '../util/json.js';
+import { Emitter, type Observable } from '../util/emitter.js';
 import type { CertificateSource, ServingCertificates } from './certificate-source.js';
 import { DirectoryCertificates } from './directory-certificates.js';
 import { PathTokens, type TokenReading } from './path-tokens.js';
 import { SecretCertificates } from './secret-certificates.js';
 import { SecretToken } from './secret-token.js';
+import type { SecretOptions } from './shared-secret.js';
 
-export interface CredentialOptions {
-  readonly address: WebhookEndpoint['address'];
+/** What the webhook configurations tell the API server. */
+interface Published {
+  readonly changed: Observable;
+  trusts(caBundle: string): boolean;
+  readTokens(timeoutMs: number): Promise<string[]>;
+}
+
+interface CredentialOptions extends SecretOptions {
+  readonly hosts: readonly string[];
   /** Without it, the certificates are in the Secret too. */
   readonly directory?: string;
   readonly validityMs: number;
-  readonly isPublished: (caBundle: string) => boolean;
-  readonly onChange: () => void;
-}
-
-const TOKEN_IN_PATH = /\/validate\/(\w+)\/(?:fail|ignore)(?:\/pinned)?$/;
-
-function hostsOf(address: WebhookEndpoint['address']): string[] {
-  if ('url' in address) return [new URL(address.url).hostname.replace(/^\[|\]$/g, '')];
-  const name = `${address.service}.${address.namespace}`;
-  return [`${name}.svc`, `${name}.svc.cluster.local`];
+  readonly published: Published;
 }
 
 /** How the API server and a webhook replica know each other: its certificates, and the token in its path. */
 export class ServingCredentials {
   isLoaded = false;
+  /** `current` or `token` may have a new answer. */
+  readonly changed = new Emitter();
+  private readonly published: Published;
   private readonly certificates: CertificateSource & { recheck?(): void };
   private readonly secret: SecretCertificates | SecretToken;
   private readonly tokens: PathTokens;
 
-  constructor(
-    private readonly installation: Installation,
-    { address, directory, onChange: notify, ...rest }: CredentialOptions,
-  ) {
+  constructor({ directory, published, ...rest }: CredentialOptions) {
+    this.published = published;
+    this.tokens = new PathTokens(rest.clock, (timeoutMs) => this.readTokens(timeoutMs), this.changed.emit);
     const onChange = (): void => {
       if (!this.isLoaded) return;
       this.tokens.notice(this.secret.token());
-      notify();
+      this.changed.emit();
     };
-    this.tokens = new PathTokens(installation.clock, (timeoutMs) => this.readTokens(timeoutMs), notify);
-    const options = { ...installation, ...rest, name: NAMES.secret, hosts: hostsOf(address), onChange };
+    const options = { ...rest, onChange, isPublished: (caBundle: string) => published.trusts(caBundle) };
     if (directory === undefined) {
       this.certificates = this.secret = new SecretCertificates(options);
     } else {
       this.certificates = new DirectoryCertificates({ ...options, directory });
       this.secret = new SecretToken(options);
     }
+    published.changed.subscribe(() => {
+      if (this.isLoaded) this.certificates.recheck?.();
+    });
   }
 
   async start(): Promise<void> {
@@ -61,11 +61,6 @@ export class ServingCredentials {
     this.certificates.stop();
     this.secret.stop();
     this.tokens.stop();
-  }
-
-  /** To be called when the published CAs may have changed. */
-  recheck(): void {
-    if (this.isLoaded) this.certificates.recheck?.();
   }
 
   current(): ServingCertificates {
@@ -82,17 +77,8 @@ export class ServingCredentials {
   }
 
   private async readTokens(timeoutMs: number): Promise<TokenReading> {
-    const { client } = this.installation;
     const [registered] = await Promise.all([
-      client.get(VALIDATING_WEBHOOKS, '', NAMES.webhooks, { timeoutMs }).then(
-        (configuration) =>
-          listAt(configuration, 'webhooks').flatMap((entry) => {
-            const path =
-              textAt(entry, 'clientConfig', 'url') ?? textAt(entry, 'clientConfig', 'service', 'path');
-            return TOKEN_IN_PATH.exec(path ?? '')?.[1] ?? [];
-          }),
-        () => undefined,
-      ),
+      this.published.readTokens(timeoutMs).catch(() => undefined),
       this.secret.refresh(timeoutMs),
     ]);
     return { current: this.secret.token(), registered };

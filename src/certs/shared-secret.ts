@@ -1,17 +1,18 @@
 import { objectKey, type KubeObject } from '../k8s/kube-object.js';
-import { hasStatus, type ApiClient } from '../kube/client/api-client.js';
-import { backoffMs } from '../kube/client/backoff.js';
+import { hasStatus } from '../kube/client/api-error.js';
+import type { KubeApi } from '../kube/client/kube-api.js';
 import { SECRETS } from '../kube/resources.js';
 import { ObjectCache } from '../kube/watch/object-cache.js';
 import type { Clock } from '../util/clock.js';
-import { InputError, messageOf } from '../util/errors.js';
+import { InputError } from '../util/errors.js';
 import { objectAt, textAt, type JsonObject } from '../util/json.js';
 import type { Logger } from '../util/logger.js';
+import { WorkQueue } from '../util/work-queue.js';
 
 export type SecretData = Readonly<Record<string, string | undefined>>;
 
 export interface SecretOptions {
-  readonly client: ApiClient;
+  readonly client: KubeApi;
   readonly namespace: string;
   readonly name: string;
   readonly clock: Clock;
@@ -42,10 +43,7 @@ export class SharedSecret {
   private starting: { resolve: () => void; reject: (error: unknown) => void } | undefined;
   /** Helm finds its objects by their labels and annotations, so a restored Secret gets them back. */
   private lastMetadata: JsonObject = {};
-  private cancelTimer: (() => void) | undefined;
-  private running = false;
-  private requests = 0;
-  private failures = 0;
+  private readonly queue: WorkQueue;
   private refusals = 0;
 
   constructor(
@@ -54,6 +52,7 @@ export class SharedSecret {
   ) {
     const { client, namespace, name, clock, logger } = options;
     this.key = objectKey(namespace, name);
+    this.queue = new WorkQueue('update the shared Secret', () => this.work(), options, { secret: this.key });
     this.cache = new ObjectCache({
       client,
       namespace,
@@ -79,13 +78,12 @@ export class SharedSecret {
   stop(reason: unknown = new Error(`stopped before the Secret ${this.key} was ready`)): void {
     this.stopping.abort();
     this.cache.stop();
-    this.cancelTimer?.();
+    this.queue.stop();
     this.starting?.reject(reason);
   }
 
   recheck(): void {
-    this.requests++;
-    if (!this.running && this.cache.health().synced) void this.run();
+    if (this.cache.health().synced) this.queue.trigger();
   }
 
   /** Reads the Secret past the watch, which may be behind. The parts have seen it by the time this resolves. */
@@ -97,23 +95,14 @@ export class SharedSecret {
     for (const part of this.parts) part.observe(data);
   }
 
-  private async run(): Promise<void> {
-    this.running = true;
-    this.cancelTimer?.();
-    const { signal } = this.stopping;
-    let waitMs = 0;
-    for (let served = -1; served !== this.requests && !signal.aborted;) {
-      served = this.requests;
-      try {
-        waitMs = await this.reconcile();
-        this.failures = 0;
-      } catch (error) {
-        this.report(error);
-        waitMs = backoffMs(this.failures++, error);
-      }
+  private async work(): Promise<void> {
+    try {
+      this.queue.triggerAfter(await this.reconcile());
+    } catch (error) {
+      if (this.starting && error instanceof InputError) this.stop(error);
+      else this.countRefusal(error);
+      throw error;
     }
-    this.running = false;
-    if (!signal.aborted) this.cancelTimer = this.options.clock.after(waitMs, () => this.recheck());
   }
 
   /** Resolves to how long it can rest. */
@@ -132,11 +121,11 @@ export class SharedSecret {
       );
     }
 
-    const wishes = await Promise.all(this.parts.map((part) => part.wanted()));
-    const changes = wishes
-      .flatMap((wish) => Object.entries(wish.data))
+    const wanted = await Promise.all(this.parts.map((part) => part.wanted()));
+    const changes = wanted
+      .flatMap((part) => Object.entries(part.data))
       .filter(([key, text]) => data[key] !== text);
-    if (changes.length === 0 && format === FORMAT) return this.rest(wishes);
+    if (changes.length === 0 && format === FORMAT) return this.rest(wanted);
     // Making keys takes a while, and a write from an outdated version could only lose.
     if (this.cache.get(this.key) === stored) await this.write(stored, Object.fromEntries(changes));
     // Something that undoes each write, such as a mutating webhook, must not get them in a tight loop.
@@ -144,10 +133,10 @@ export class SharedSecret {
     return 0;
   }
 
-  private rest(wishes: readonly { againInMs?: number }[]): number {
+  private rest(wanted: readonly { againInMs?: number }[]): number {
     this.starting?.resolve();
     this.starting = undefined;
-    return Math.max(0, Math.min(LONGEST_WAIT_MS, ...wishes.map(({ againInMs }) => againInMs ?? Infinity)));
+    return Math.max(0, Math.min(LONGEST_WAIT_MS, ...wanted.map(({ againInMs }) => againInMs ?? Infinity)));
   }
 
   private async write(stored: KubeObject | undefined, changes: SecretData): Promise<void> {
@@ -174,13 +163,6 @@ export class SharedSecret {
       if (winner) this.cache.remember(winner);
       if (this.cache.get(this.key) === stored) throw error;
     }
-  }
-
-  private report(error: unknown): void {
-    if (this.stopping.signal.aborted) return;
-    this.options.logger.warn({ secret: this.key, error: messageOf(error) }, "can't update the shared Secret");
-    if (this.starting && error instanceof InputError) this.stop(error);
-    else this.countRefusal(error);
   }
 
   private countRefusal(error: unknown): void {

@@ -1,7 +1,7 @@
 import { groupKind, KindCatalog, type ApiResource } from '../k8s/kinds.js';
 import { listAt, own, textAt, type Value } from '../util/json.js';
-import type { ApiClient, CallOptions } from './client/api-client.js';
 import { hasStatus, malformed } from './client/api-error.js';
+import type { ApiCallOptions, KubeApi } from './client/kube-api.js';
 import { groupVersionPath } from './client/resource-path.js';
 
 export interface Discovery {
@@ -21,10 +21,10 @@ const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDisco
 const CONCURRENT_REQUESTS = 8;
 
 /** For a command, which has no next round: a busy API server may ask it to wait for up to 32 s. */
-export const ONE_OFF_DISCOVERY: CallOptions = { timeoutMs: 40_000 };
+export const ONE_OFF_DISCOVERY: ApiCallOptions = { timeoutMs: 40_000 };
 
 /** The kinds that the cluster serves now. Throws only if the API server itself doesn't answer. */
-export async function discover(client: ApiClient, options: CallOptions = {}): Promise<Discovery> {
+export async function discover(client: KubeApi, options: ApiCallOptions = {}): Promise<Discovery> {
   const roots = await Promise.all(['/api', '/apis'].map((root) => discoverRoot(client, root, options)));
   const versions = roots.flat();
   const seen = new Set<string>();
@@ -39,7 +39,7 @@ export async function discover(client: ApiClient, options: CallOptions = {}): Pr
   return { catalog: new KindCatalog(resources), failedGroups: [...failedGroups] };
 }
 
-async function discoverRoot(client: ApiClient, root: string, options: CallOptions): Promise<GroupVersion[]> {
+async function discoverRoot(client: KubeApi, root: string, options: ApiCallOptions): Promise<GroupVersion[]> {
   const answer = await client.request('GET', root, { ...options, accept: AGGREGATED });
   switch (textAt(answer, 'kind')) {
     case 'APIGroupDiscoveryList':
@@ -73,7 +73,7 @@ function readAggregatedGroup(item: Value): GroupVersion[] {
   }));
 }
 
-async function fetchGroups(client: ApiClient, groups: readonly Value[], options: CallOptions) {
+async function fetchGroups(client: KubeApi, groups: readonly Value[], options: ApiCallOptions) {
   const wanted = groups.flatMap((entry) => {
     const versions = [own(entry, 'preferredVersion'), ...listAt(entry, 'versions')];
     const names = new Set(versions.map((version) => text(version, 'version')).filter(Boolean));
@@ -95,10 +95,10 @@ async function fetchGroups(client: ApiClient, groups: readonly Value[], options:
 }
 
 async function fetchVersion(
-  client: ApiClient,
+  client: KubeApi,
   group: string,
   version: string,
-  options: CallOptions,
+  options: ApiCallOptions,
 ): Promise<GroupVersion> {
   const all = listAt(await client.request('GET', groupVersionPath({ group, version }), options), 'resources');
   const names = all.map((row) => text(row, 'name'));

@@ -2,14 +2,14 @@ import { builtinCatalog } from '../k8s/builtins.js';
 import { KindCatalog, type ApiResource } from '../k8s/kinds.js';
 import { nameOf, versionOf } from '../k8s/kube-object.js';
 import { textAt } from '../util/json.js';
-import type { ApiClient } from './client/api-client.js';
 import { hasStatus } from './client/api-error.js';
+import type { KubeApi } from './client/kube-api.js';
 import { API_SERVICES, CRDS } from './resources.js';
 import { listPages } from './watch/list-pages.js';
 import { METADATA } from './watch/selection.js';
 
 /** When each object of a kind was made; nothing if they may not be listed. */
-async function creationsOf(client: ApiClient, resource: ApiResource) {
+async function creationsOf(client: KubeApi, resource: ApiResource) {
   const found = [];
   try {
     for await (const { items } of listPages(client, resource, { fields: METADATA })) {
@@ -28,7 +28,7 @@ async function creationsOf(client: ApiClient, resource: ApiResource) {
  * Finds out which group had each shared name first. A bare name is accepted only while one kind has it, so where
  * nothing records what it meant, it meant that one.
  */
-export async function withOldestKinds(client: ApiClient, catalog: KindCatalog): Promise<KindCatalog> {
+export async function withOldestKinds(client: KubeApi, catalog: KindCatalog): Promise<KindCatalog> {
   const sharing = catalog.preferred.filter(
     ({ kind, group }) =>
       builtinCatalog.named(kind).length === 0 && catalog.named(kind).some((other) => other.group !== group),

@@ -1,4 +1,4 @@
-import type { ApiClient } from '../kube/client/api-client.js';
+import type { KubeApi } from '../kube/client/kube-api.js';
 import type { Restores } from '../kube/watch/restores.js';
 import type { Runtime } from '../util/work-queue.js';
 
@@ -13,7 +13,7 @@ export const NAMES = {
 
 /** One Tallygate in one cluster. */
 export interface Installation extends Runtime {
-  readonly client: ApiClient;
+  readonly client: KubeApi;
   readonly restores: Restores;
   /** Where its Secret, ledger and Leases live. */
   readonly namespace: string;

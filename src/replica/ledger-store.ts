@@ -14,10 +14,11 @@ import type { Contents } from '../ledger/hold-set.js';
 import type { Watches } from '../ledger/hold-tracker.js';
 import { Ledger, type LedgerStore, type Snapshot } from '../ledger/ledger.js';
 import { WriteHorizon } from '../ledger/write-horizon.js';
+import { Emitter } from '../util/emitter.js';
 import { dig, objectAt, textAt } from '../util/json.js';
 import { NAMES, type Installation } from './installation.js';
 
-export type WriteResult = 'ok' | 'conflict' | 'error';
+type WriteResult = 'ok' | 'conflict' | 'error';
 
 const FORMAT = 1;
 const CALL = { timeoutMs: 3000 };
@@ -28,6 +29,7 @@ const isReadable = (object: KubeObject): boolean => (dig(object, 'spec', 'format
 /** The GateLedger custom resource as the ledger's store, and the ledger over it. */
 export class GateLedgerStore implements LedgerStore {
   readonly ledger: Ledger;
+  readonly written = new Emitter<[WriteResult]>();
   private readonly cache: ObjectCache;
   /** By line, from the last version read: most holds are in the next one too. */
   private parsed = new Map<string, Hold | undefined>();
@@ -42,7 +44,6 @@ export class GateLedgerStore implements LedgerStore {
     private readonly installation: Installation,
     watches: Watches,
     private readonly catalog: () => KindCatalog,
-    private readonly onWrite: (result: WriteResult) => void,
     lastWriteSentAt: () => number,
   ) {
     const horizon = new WriteHorizon(lastWriteSentAt, installation.clock);
@@ -110,10 +111,10 @@ export class GateLedgerStore implements LedgerStore {
       this.latestVersion = laterOf(this.latestVersion, versionOf(stored));
       this.uid = uidOf(stored);
       this.writtenVersion = versionOf(stored);
-      this.onWrite('ok');
+      this.written.emit('ok');
       return this.writtenVersion;
     } catch (error) {
-      this.onWrite(hasStatus(error, 409) ? 'conflict' : 'error');
+      this.written.emit(hasStatus(error, 409) ? 'conflict' : 'error');
       if (hasStatus(error, 409)) return 'conflict';
       throw error;
     }

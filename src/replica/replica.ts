@@ -1,190 +1,136 @@
-import { ServingCredentials, type CredentialOptions } from '../certs/serving-credentials.js';
-import { Leadership } from '../controllers/leadership.js';
-import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
 import { Engine } from '../engine/engine.js';
+import type { LiveReader } from '../engine/inventory-view.js';
+import type { WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
 import { kindName, type KindCatalog } from '../k8s/kinds.js';
+import { Emitter } from '../util/emitter.js';
 import { WorkQueue } from '../util/work-queue.js';
 import { CatalogWatcher } from './feeds/catalog-watcher.js';
 import { liveReader } from './feeds/live-reader.js';
 import { WatchFeeds } from './feeds/watch-feeds.js';
 import type { Installation } from './installation.js';
-import { GateLedgerStore, type WriteResult } from './ledger-store.js';
+import { GateLedgerStore } from './ledger-store.js';
+import { Election } from './membership/election.js';
 import { Membership } from './membership/membership.js';
 import { ReadinessGate } from './membership/readiness-gate.js';
-import type { Role } from './membership/replica-report.js';
+import type { ElectedRole, Role } from './membership/replica-report.js';
 import { MEMORY_SHARES } from './memory-shares.js';
 import { Permissions } from './policies/permissions.js';
 import { PolicyLoader } from './policies/policy-loader.js';
 import { PolicySources } from './policies/policy-sources.js';
 
-export interface ReplicaEvents {
-  /** The policies, the certificates or an election may have changed. */
-  readonly changed: () => void;
-  readonly ledgerWritten: (result: WriteResult) => void;
-  readonly watchRestarted: (kind: string) => void;
-  readonly generationFailed: (policy: string, rule: string) => void;
-}
-
-export interface ReplicaOptions extends Pick<CredentialOptions, 'address' | 'directory' | 'validityMs'> {
-  readonly name: string;
-  readonly role: Role;
-  readonly timeoutSeconds: number;
-  readonly events: ReplicaEvents;
-}
-
 /** A tenant can have its namespace listed again and again, so that takes at most a twentieth of the time. */
 const RECLAIM = { everyMs: 2000, rest: 20 };
 
-/** One process in cluster mode. It only wires: the watches to the engine, and the engine to its peers. */
+/**
+ * What every process does in cluster mode: it watches the cluster, decides, and keeps its place among its peers.
+ * Each part is built from those above it, and follows what they publish. None knows of a part below it.
+ */
 export class Replica {
+  private readonly kinds: CatalogWatcher;
   readonly feeds: WatchFeeds;
   readonly inventory: Inventory;
-  readonly sources: PolicySources;
-  readonly loader: PolicyLoader;
-  readonly holds: GateLedgerStore;
-  readonly engine: Engine;
-  readonly membership: Membership;
-  readonly credentials: ServingCredentials;
-  private readonly kinds: CatalogWatcher;
-  private readonly permissions: Permissions;
-  private readonly standing: ReadinessGate;
+  /** Something that rules can read has changed in a source of the inventory. */
+  readonly inventoryChanged = new Emitter<[WatchSource]>();
+  readonly reader: LiveReader;
   private readonly reclaimer: WorkQueue;
-  readonly leadership: Leadership;
+
+  readonly sources: PolicySources;
+  private readonly permissions: Permissions;
+  readonly loader: PolicyLoader;
+
+  readonly membership: Membership;
+  readonly gate: ReadinessGate;
+  readonly elections: Readonly<Record<ElectedRole, Election>>;
+
+  readonly ledgerStore: GateLedgerStore;
+  readonly engine: Engine;
 
   constructor(
     private readonly installation: Installation,
-    private readonly options: ReplicaOptions,
+    name: string,
+    private readonly role: Role,
   ) {
     const { catalog } = this;
-    const { client, clock } = installation;
-    const { events, name, role } = options;
-    const reload = (): void => this.loader.reload();
+    const { client, clock, logger } = installation;
 
     // What it knows of the cluster.
-    this.kinds = new CatalogWatcher(installation, () => {
-      this.feeds.catalogChanged();
-      reload();
-    });
-    this.feeds = new WatchFeeds(installation, catalog, {
-      healthChanged: reload,
-      restarted: events.watchRestarted,
-    });
-    this.inventory = new Inventory(
-      this.feeds.open,
+    const kinds = (this.kinds = new CatalogWatcher(installation));
+    const feeds = (this.feeds = new WatchFeeds(installation, kinds));
+    const listed = new Emitter();
+    const advanced = new Emitter();
+    const inventory = (this.inventory = new Inventory(
+      feeds.open,
       {
-        listed: reload,
-        advanced: () => this.holds.ledger.wake(),
-        changed: (source) => this.leadership.sourceChanged(source),
+        listed: listed.emit,
+        advanced: advanced.emit,
+        changed: this.inventoryChanged.emit,
         leftOut: ({ kind }, namespace, reason) =>
-          installation.logger.warn(
+          logger.warn(
             { kind: kindName(kind), namespace, reason },
             "there is no room for a namespace's objects",
           ),
       },
       { clock, bytes: () => MEMORY_SHARES.inventory },
-    );
+    ));
+    this.reader = liveReader(client, catalog);
     this.reclaimer = new WorkQueue('take in objects that were left out', () => this.reclaim(), installation);
-    this.permissions = new Permissions(installation, catalog, reload);
-    this.sources = new PolicySources(installation, reload);
-    const { inventory, permissions, sources } = this;
 
-    // How it decides.
-    this.loader = new PolicyLoader(installation, {
+    // Its policies.
+    const sources = (this.sources = new PolicySources(installation));
+    const permissions = (this.permissions = new Permissions(installation, catalog));
+    const loader = (this.loader = new PolicyLoader(installation, {
       catalog,
       inventory,
       permissions,
-      documents: () => (this.kinds.isLoaded ? sources.documents() : undefined),
+      documents: () => (kinds.isLoaded ? sources.documents() : undefined),
       phases: role === 'audit' ? [] : ['admission', 'control'],
-      moreRequirements: () => this.leadership.requirements(),
-      onChange: () => {
-        this.standing.report();
-        this.leadership.policiesChanged();
-        events.changed();
-      },
-    });
-    this.holds = new GateLedgerStore(
-      installation,
-      inventory,
-      catalog,
-      events.ledgerWritten,
-      () => this.membership.own.renewedAt,
-    );
-    const { loader } = this;
-    const cluster = { catalog, inventory, reader: liveReader(client, catalog) };
-    this.engine = new Engine({
-      ...cluster,
-      clock,
-      policies: () => loader.active,
-      retain: loader.retain,
-      ledger: this.holds.ledger,
-    });
+    }));
+    for (const input of [kinds.changed, feeds.healthChanged, listed, sources.changed, permissions.changed])
+      input.subscribe(loader.reload);
 
     // Its place among its peers.
-    this.membership = new Membership(installation, name, () => {
-      this.standing.reconsider();
-      this.leadership.reviewElection();
-    });
-    this.standing = new ReadinessGate(installation, {
+    const membership = (this.membership = new Membership(installation, name));
+    const gate = (this.gate = new ReadinessGate(installation, {
       role,
       loader,
       sources,
-      lease: this.membership.own,
-      onJoined: () => this.leadership.reviewElection(),
-    });
-    this.credentials = new ServingCredentials(installation, {
-      ...options,
-      isPublished: (caBundle) => this.leadership.isPublished(caBundle),
-      onChange: () => {
-        this.leadership.reconsider();
-        events.changed();
-      },
-    });
-    this.leadership = new Leadership(installation, {
-      ...cluster,
-      loader,
-      sources,
-      membership: this.membership,
-      standing: this.standing,
-      endpoint: () => this.endpoint(),
-      onMembersChanged: events.changed,
-      onRegistered: () => this.credentials.recheck(),
-      onError: events.generationFailed,
+      lease: membership.own,
+    }));
+    this.elections = {
+      webhook: new Election(installation, 'webhook', membership, gate),
+      audit: new Election(installation, 'audit', membership, gate),
+    };
+
+    // How it decides.
+    this.ledgerStore = new GateLedgerStore(installation, inventory, catalog, () => membership.own.renewedAt);
+    const { ledger } = this.ledgerStore;
+    advanced.subscribe(() => ledger.wake());
+    this.engine = new Engine({
+      catalog,
+      inventory,
+      reader: this.reader,
+      clock,
+      policies: () => loader.active,
+      retain: loader.retain,
+      ledger,
     });
   }
 
   readonly catalog = (): KindCatalog => this.kinds.catalog;
 
-  get isDeciding(): boolean {
-    return this.standing.isDeciding;
-  }
-
-  whyNotReady(): string | undefined {
-    return this.standing.whyNotReady();
-  }
-
-  /** Resolves once a webhook replica has its certificates. */
-  async start(): Promise<void> {
-    this.standing.report();
-    for (const part of [this.membership, this.kinds, this.sources]) part.start();
-    if (this.options.role === 'audit') return;
-    this.holds.start();
+  start(): void {
+    for (const part of [this.gate, this.membership, this.kinds, this.sources]) part.start();
+    if (this.role === 'audit') return;
+    this.ledgerStore.start();
     this.reclaimer.trigger();
-    this.leadership.start();
-    await this.credentials.start();
   }
 
-  /** To be called once it is listening. */
-  open(): void {
-    this.standing.markListening();
-  }
-
+  /** Ends any term as the elected replica first, and gives up its Lease last. */
   async stop(): Promise<void> {
-    const { leadership, standing, credentials, holds, loader, sources, permissions, kinds } = this;
-    for (const part of [leadership, standing, credentials, holds, loader, sources, permissions, kinds]) {
-      part.stop();
-    }
-    this.reclaimer.stop();
+    const { elections, gate, ledgerStore, loader, sources, permissions, kinds, reclaimer } = this;
+    for (const election of Object.values(elections)) election.stop();
+    for (const part of [gate, ledgerStore, loader, sources, permissions, kinds, reclaimer]) part.stop();
     await this.membership.leave();
   }
 
@@ -193,15 +139,5 @@ export class Replica {
     const startedAt = clock.monotonic();
     await this.inventory.reclaim();
     this.reclaimer.triggerAfter(RECLAIM.everyMs + RECLAIM.rest * (clock.monotonic() - startedAt));
-  }
-
-  private endpoint(): WebhookEndpoint {
-    return {
-      address: this.options.address,
-      timeoutSeconds: this.options.timeoutSeconds,
-      caBundle: this.credentials.current().caBundle,
-      token: this.credentials.token(),
-      exemptNamespaces: this.installation.exemptNamespaces,
-    };
   }
 }

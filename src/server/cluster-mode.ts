@@ -1,5 +1,6 @@
-import { BackgroundAudit } from '../controllers/audit/background-audit.js';
+import { ServingCredentials } from '../certs/serving-credentials.js';
 import type { Registrations } from '../controllers/registration/registrations.js';
+import { WebhookConfigurations } from '../controllers/registration/webhook-configurations.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { nameOf } from '../k8s/kube-object.js';
 import { connect, type ClusterSource } from '../kube/connect.js';
@@ -7,22 +8,24 @@ import { discover } from '../kube/discovery.js';
 import { withOldestKinds } from '../kube/oldest-kinds.js';
 import { Restores } from '../kube/watch/restores.js';
 import type { Policy } from '../policy/policy.js';
-import { MEMORY_SHARES } from '../replica/memory-shares.js';
-import { errorsOf } from '../replica/policies/installed-policies.js';
+import { NAMES } from '../replica/installation.js';
 import type { Rollout } from '../replica/policies/rollout.js';
 import { Replica } from '../replica/replica.js';
 import { systemClock } from '../util/clock.js';
 import { isObject } from '../util/json.js';
-import type { Backend, PolicyState } from '../webhook/backend.js';
+import type { Backend } from '../webhook/backend.js';
+import { hostNamesOf } from '../webhook/url.js';
 import type { Mode, ModeParts } from './mode.js';
 import { loadPolicyFiles, Reloading } from './reloading.js';
+import { manageAuditRole, manageWebhookRole } from './roles.js';
+import type { PolicyState, ServerState } from './server-state.js';
 
 function stateOf(
-  { object, isFromFile, latest, active, obstacle }: Rollout<Policy>,
+  { object, isFromFile, latest, active, obstacle, error: ownError }: Rollout<Policy>,
   fileError: string | undefined,
   registrations: Registrations,
 ): PolicyState {
-  const error = (latest.value ? undefined : errorsOf(latest)) ?? (isFromFile ? fileError : undefined);
+  const error = ownError ?? (isFromFile ? fileError : undefined);
   const isRegistered = active !== undefined && registrations.reachOf(active).isRegistered;
   return {
     name: nameOf(object),
@@ -35,6 +38,7 @@ function stateOf(
   };
 }
 
+/** Assembles a replica, its credentials, and the controllers that it runs when elected. */
 export async function clusterMode(
   source: ClusterSource,
   { settings, logger, metrics, onCertificates }: ModeParts,
@@ -43,40 +47,39 @@ export async function clusterMode(
   const client = await connect(source);
   const restores = new Restores(logger);
   const installation = { client, restores, namespace, exemptNamespaces, clock: systemClock, logger };
-  const replica: Replica = new Replica(installation, {
-    name: settings.replicaName,
-    role,
-    address:
-      url === undefined ? { service: settings.serviceName, namespace, port: settings.servicePort } : { url },
+  const replica = new Replica(installation, settings.replicaName, role);
+  const { gate, loader } = replica;
+  replica.ledgerStore.written.subscribe((result) => metrics.ledgerWrites.inc({ result }));
+  replica.feeds.restarted.subscribe((kind) => metrics.watchRestarts.inc({ kind }));
+
+  const address =
+    url === undefined ? { service: settings.serviceName, namespace, port: settings.servicePort } : { url };
+  const configurations = new WebhookConfigurations(installation);
+  const credentials = new ServingCredentials({
+    ...installation,
+    name: NAMES.secret,
+    hosts: hostNamesOf(address),
     directory: settings.certDir,
     validityMs: settings.certificateValidity,
-    timeoutSeconds: Math.ceil(settings.webhookTimeout / 1000),
-    events: {
-      changed() {
-        if (replica.credentials.isLoaded) onCertificates();
-        steerAudit();
-      },
-      ledgerWritten: (result) => metrics.ledgerWrites.inc({ result }),
-      watchRestarted: (kind) => metrics.watchRestarts.inc({ kind }),
-      generationFailed: (policy, rule) => metrics.ruleErrors.inc({ policy, rule, reason: 'evaluation' }),
-    },
+    published: configurations,
   });
+  credentials.changed.subscribe(onCertificates);
 
-  const audit = new BackgroundAudit({
-    ...installation,
-    catalog: replica.catalog,
-    policies: () => replica.loader.accepted,
-    intervalMs: settings.auditInterval,
-    registry: metrics.registry,
-    memoryBytes: () => MEMORY_SHARES.audit + (role === 'audit' ? MEMORY_SHARES.inventory : 0),
+  // A replica is never elected in a role that is not its own.
+  manageAuditRole(installation, replica, settings, metrics);
+  const registrations = manageWebhookRole(installation, replica, {
+    configurations,
+    metrics,
+    endpointChanged: credentials.changed,
+    endpoint: () => ({
+      address,
+      namespace,
+      exemptNamespaces,
+      timeoutSeconds: Math.ceil(settings.webhookTimeout / 1000),
+      caBundle: credentials.current().caBundle,
+      token: credentials.token(),
+    }),
   });
-  let audited = replica.loader.accepted;
-  function steerAudit(): void {
-    if (audited !== replica.loader.accepted) audit.policiesChanged();
-    audited = replica.loader.accepted;
-    if (replica.isDeciding && replica.membership.isElected('audit')) audit.start();
-    else audit.stop();
-  }
 
   // Compiled here only to refuse bad files with their positions; the loader compiles them again as kinds come and go.
   const loadFiles = async (): Promise<void> => {
@@ -89,41 +92,42 @@ export async function clusterMode(
   };
   const files = new Reloading(settings.policies, loadFiles, logger);
 
-  const { registrations } = replica.leadership;
   const backend: Backend = {
     engine: () => replica.engine,
-    policies: () => replica.loader.active,
     catalog: replica.catalog,
+    whyNotDeciding: () => (gate.isDeciding ? undefined : (gate.whyNotReady() ?? 'it is starting')),
+    accepts: (token) => credentials.accepts(token),
+  };
+  const state: ServerState = {
+    whyNotReady: () => gate.whyNotReady(),
+    policies: () => loader.active,
     inventory: () => replica.inventory,
-    isDeciding: () => replica.isDeciding,
-    whyNotReady: () => replica.whyNotReady(),
-    accepts: (token) => replica.credentials.accepts(token),
     policyStates: () =>
       role === 'audit'
         ? []
-        : [...replica.loader.policies.values()].map((rollout) =>
-            stateOf(rollout, files.error, registrations),
-          ),
+        : [...loader.policies.values()].map((rollout) => stateOf(rollout, files.error, registrations)),
     registrations: () => (role === 'audit' ? [] : registrations.states()),
     staleness: () => replica.feeds.staleness(),
-    holds: () => replica.holds.ledger.outstanding,
-    isLeader: () => replica.membership.isElected('webhook'),
-    certificateExpiry: () =>
-      replica.credentials.isLoaded ? replica.credentials.current().expiresAt : undefined,
+    holds: () => replica.ledgerStore.ledger.outstanding,
+    isLeader: replica.elections.webhook.isElected,
+    certificateExpiry: () => (credentials.isLoaded ? credentials.current().expiresAt : undefined),
   };
   return {
     backend,
+    state,
     async start() {
       await files.start();
-      await replica.start();
+      replica.start();
+      if (role === 'audit') return;
+      configurations.start();
+      await credentials.start();
     },
-    open: () => replica.open(),
+    open: () => gate.markListening(),
     async stop() {
-      files.stop();
-      audit.stop();
+      for (const part of [files, credentials, configurations]) part.stop();
       await replica.stop();
       client.close();
     },
-    certificates: () => replica.credentials.current(),
+    certificates: () => credentials.current(),
   };
 }

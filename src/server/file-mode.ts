@@ -8,6 +8,7 @@ import { systemClock as clock } from '../util/clock.js';
 import type { Backend } from '../webhook/backend.js';
 import type { Mode, ModeParts } from './mode.js';
 import { loadPolicyFiles, Reloading } from './reloading.js';
+import type { ServerState } from './server-state.js';
 import { LOCAL_CERT_DIR } from './settings.js';
 
 const LOCAL_HOSTS = ['localhost', '127.0.0.1', '::1'];
@@ -42,14 +43,18 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
   };
   const files = new Reloading([...policies, ...inventory], load, logger);
 
+  const whyNotReady = (): string | undefined =>
+    isStarted ? undefined : 'the policies and the inventory are loading';
   const backend: Backend = {
     engine: () => staticEngine.engine,
-    policies: () => staticEngine.policies,
     catalog: () => staticEngine.catalog,
-    inventory: () => staticEngine.inventory,
-    isDeciding: () => isStarted,
-    whyNotReady: () => (isStarted ? undefined : 'the policies and the inventory are loading'),
+    whyNotDeciding: whyNotReady,
     accepts: () => true,
+  };
+  const state: ServerState = {
+    whyNotReady,
+    policies: () => staticEngine.policies,
+    inventory: () => staticEngine.inventory,
     policyStates: () =>
       staticEngine.policies.policies.map(({ name, generation, hash }) => ({
         name,
@@ -67,6 +72,7 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
   };
   return {
     backend,
+    state,
     async start() {
       await files.start();
       await certificates.start();

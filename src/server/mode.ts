@@ -2,6 +2,7 @@ import type { ServingCertificates } from '../certs/certificate-source.js';
 import type { Logger } from '../util/logger.js';
 import type { Backend } from '../webhook/backend.js';
 import type { Metrics } from '../webhook/metrics.js';
+import type { ServerState } from './server-state.js';
 import type { Settings } from './settings.js';
 
 export interface ModeParts {
@@ -15,6 +16,7 @@ export interface ModeParts {
 /** File mode or cluster mode. */
 export interface Mode {
   readonly backend: Backend;
+  readonly state: ServerState;
   /** Resolves once there are certificates to listen with. */
   start(): Promise<void>;
   /** Called once the webhook is listening. */

@@ -7,12 +7,12 @@ import { sleep, systemClock } from '../util/clock.js';
 import { InputError, messageOf } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
 import { AdmissionServer, CONNECTION_LIMITS } from '../webhook/admission-server.js';
-import type { Backend } from '../webhook/backend.js';
 import { Metrics } from '../webhook/metrics.js';
 import { Reviewer } from '../webhook/reviewer.js';
 import { readClientCa } from './client-ca.js';
 import { clusterMode } from './cluster-mode.js';
 import { fileMode } from './file-mode.js';
+import { tuneGarbageCollector } from './garbage-collector.js';
 import { createOpsServer } from './metrics/ops-server.js';
 import { registerStateMetrics } from './metrics/state-metrics.js';
 import type { Mode } from './mode.js';
@@ -54,9 +54,9 @@ async function listen(server: Server, host: string | undefined, port: number, fl
   }
 }
 
-function isKnownKind(backend: Backend, { group, kind }: KindRef): boolean {
+function isKnownKind({ backend, state }: Mode, { group, kind }: KindRef): boolean {
   if (backend.catalog().find({ group, kind }) ?? subresourceBodyNamed(kind)) return true;
-  return backend
+  return state
     .policies()
     .rules.some(({ kinds }) => kinds !== '*' && kinds.some((named) => sameKind(named, { group, kind })));
 }
@@ -69,10 +69,11 @@ const termination = (): Promise<string> =>
 /** Runs until a signal, then drains: unready first, so that no new caller is sent here by the time it stops listening. */
 export async function serve(flags: ServeFlags): Promise<void> {
   const settings = settingsFrom(flags);
+  tuneGarbageCollector();
   const { cluster, host, role } = settings;
   const logger = createLogger(settings);
   const clientCa = settings.clientCa === undefined ? undefined : await readClientCa(settings.clientCa);
-  const metrics: Metrics = new Metrics((kind) => isKnownKind(mode.backend, kind));
+  const metrics: Metrics = new Metrics((kind) => isKnownKind(mode, kind));
   let webhook: AdmissionServer | undefined;
   const parts = {
     settings,
@@ -81,14 +82,14 @@ export async function serve(flags: ServeFlags): Promise<void> {
     onCertificates: () => webhook?.useCertificates(mode.certificates()),
   };
   const mode: Mode = cluster ? await clusterMode(cluster, parts) : fileMode(parts);
-  const { backend } = mode;
+  const { backend, state } = mode;
   metrics.collectProcessMetrics();
-  registerStateMetrics(metrics.registry, backend);
+  registerStateMetrics(metrics.registry, state);
 
   let phase: 'starting' | 'draining' | undefined = 'starting';
   const identity = { replica: settings.replicaName, mode: cluster ? 'cluster' : 'file', role };
-  const whyNotReady = (): string | undefined => backend.whyNotReady() ?? (phase && `it is ${phase}`);
-  const ops = createOpsServer({ backend, registry: metrics.registry, identity, whyNotReady });
+  const whyNotReady = (): string | undefined => state.whyNotReady() ?? (phase && `it is ${phase}`);
+  const ops = createOpsServer({ state, registry: metrics.registry, identity, whyNotReady });
   const signal = termination();
   try {
     const metricsPort = await listen(ops, host, settings.metricsPort, '--metrics-port');

@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { hasStatus } from '../kube/client/api-error.js';
-import { backoffMs } from '../kube/client/backoff.js';
+import { backoffMs, retryHintsOf } from './backoff.js';
 import type { Clock } from './clock.js';
+import type { Observable } from './emitter.js';
 import { messageOf } from './errors.js';
 import type { Logger } from './logger.js';
 
-/** What every part of the control loop is given. */
+/** What every part that runs in the background is given. */
 export interface Runtime {
   readonly clock: Clock;
   readonly logger: Logger;
@@ -14,7 +14,7 @@ export interface Runtime {
 /** Runs work whenever it may be needed: never two runs at once, many triggers as one, and again after a failure. */
 export class WorkQueue {
   private isWanted = false;
-  private isRunning = false;
+  private running?: Promise<void>;
   private isStopped = false;
   private failures = 0;
   private cancelTimer?: () => void;
@@ -24,11 +24,13 @@ export class WorkQueue {
     private readonly job: string,
     private readonly work: () => Promise<void> | void,
     private readonly runtime: Runtime,
+    /** Logged with each failure. */
+    private readonly logFields: object = {},
   ) {}
 
   readonly trigger = (): void => {
     this.isWanted = true;
-    if (!this.isRunning) void this.run();
+    this.running ??= this.drain();
   };
 
   /** Replaces any earlier such request. */
@@ -42,8 +44,22 @@ export class WorkQueue {
     this.cancelTimer?.();
   }
 
-  private async run(): Promise<void> {
-    this.isRunning = true;
+  /** Works now and whenever an input changes. Once the signal aborts, stops, and resolves when no run is under way. */
+  async runUntil(signal: AbortSignal, inputs: readonly Observable[] = []): Promise<void> {
+    for (const input of inputs) input.subscribe(this.trigger, signal);
+    this.trigger();
+    await new Promise<void>((resolve) => {
+      const stop = (): void => {
+        this.stop();
+        resolve();
+      };
+      if (signal.aborted) stop();
+      else signal.addEventListener('abort', stop);
+    });
+    await this.running;
+  }
+
+  private async drain(): Promise<void> {
     while (this.isWanted) {
       // Gathers a burst of triggers into one run, and lets requests in between runs.
       await nextTurn();
@@ -55,13 +71,12 @@ export class WorkQueue {
         this.failed(error);
       }
     }
-    this.isRunning = false;
+    this.running = undefined;
   }
 
   private failed(error: unknown): void {
-    // Losing a race is routine.
-    const level = this.isStopped || hasStatus(error, 409) ? 'debug' : 'warn';
-    this.runtime.logger[level]({ error: messageOf(error) }, `can't ${this.job}`);
+    const level = this.isStopped || retryHintsOf(error).isConflict ? 'debug' : 'warn';
+    this.runtime.logger[level]({ ...this.logFields, error: messageOf(error) }, `can't ${this.job}`);
     this.triggerAfter(backoffMs(this.failures++, error));
   }
 }

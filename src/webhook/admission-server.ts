@@ -10,7 +10,7 @@ import { Intake } from './intake.js';
 import type { Metrics } from './metrics.js';
 import { Rejection } from './rejection.js';
 import type { Reviewer } from './reviewer.js';
-import { LONGEST_TIMEOUT_MS, targetOf, workingTimeMs, type Target } from './target.js';
+import { LONGEST_TIMEOUT_MS, parseWebhookUrl, type WebhookUrl } from './url.js';
 
 export const CONNECTION_LIMITS = {
   most: 4096,
@@ -34,6 +34,9 @@ export interface AdmissionServerOptions {
 
 /** For the last answers to leave. */
 const FLUSH_MS = 100;
+
+/** The API server rounds the timeout in the URL up to a second, and the answer must travel back too. */
+const workingTimeMs = ({ timeoutMs }: WebhookUrl): number => Math.max(timeoutMs - 1250, 400);
 
 /** The HTTPS side of the webhook. It is on bare `node:https`: a framework would cost more than the decision does. */
 export class AdmissionServer {
@@ -113,32 +116,32 @@ export class AdmissionServer {
       request.resume();
       return;
     }
-    const target = targetOf(request.url ?? '');
+    const url = parseWebhookUrl(request.url ?? '');
     connection.requests++;
     this.inFlight++;
     try {
-      if (!target) throw new Rejection(404, 'reviews go to /validate or /mutate');
+      if (!url) throw new Rejection(404, 'reviews go to /validate or /mutate');
       if (request.method !== 'POST')
         throw new Rejection(405, 'reviews are sent with POST', { allow: 'POST' });
-      await this.review(target, request, response);
+      await this.review(url, request, response);
     } catch (error) {
-      this.reject(response, target, error);
+      this.reject(response, url, error);
     } finally {
       connection.requests--;
       if (--this.inFlight === 0) this.onIdle?.();
     }
   }
 
-  private async review(target: Target, call: IncomingMessage, response: ServerResponse): Promise<void> {
+  private async review(url: WebhookUrl, call: IncomingMessage, response: ServerResponse): Promise<void> {
     const { reviewer } = this.options;
     const receivedAt = clock.monotonic();
-    const deadline = receivedAt + workingTimeMs(target);
-    const identified = reviewer.identify(target);
+    const deadline = receivedAt + workingTimeMs(url);
+    const identified = reviewer.identify(url);
     const caller = identified instanceof Promise ? await identified : identified;
-    const readBy = receivedAt + Math.max(this.limits.stalledMs, target.timeoutMs);
+    const readBy = receivedAt + Math.max(this.limits.stalledMs, url.timeoutMs);
     const terms = { receivedAt, deadline, readBy, payer: caller.payer };
     await this.intake.take(call, terms, async ({ apiVersion, request }, pacer) => {
-      const answer = await reviewer.answer(target, request, { caller, receivedAt, deadline, pacer });
+      const answer = await reviewer.answer(url, request, { caller, receivedAt, deadline, pacer });
       const body = {
         apiVersion,
         kind: 'AdmissionReview',
@@ -149,7 +152,7 @@ export class AdmissionServer {
     });
   }
 
-  private reject(response: ServerResponse, target: Target | undefined, error: unknown): void {
+  private reject(response: ServerResponse, url: WebhookUrl | undefined, error: unknown): void {
     if (!(error instanceof Rejection))
       this.options.logger.error(
         { error: error instanceof Error ? error.stack : messageOf(error) },
@@ -158,8 +161,7 @@ export class AdmissionServer {
     if (response.headersSent) return;
     const { status, message, headers } =
       error instanceof Rejection ? error : new Rejection(500, "the review failed; see Tallygate's log");
-    if (target?.type === 'validate' || target?.type === 'mutate')
-      this.options.metrics.recordRejection(target.type);
+    if (url?.type === 'validate' || url?.type === 'mutate') this.options.metrics.recordRejection(url.type);
     this.send(response, status, { ...headers, 'content-type': 'text/plain; charset=utf-8' }, `${message}\n`);
   }
 

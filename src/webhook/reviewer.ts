@@ -9,7 +9,7 @@ import { DecisionLog } from './decision-log.js';
 import type { Decision, Metrics } from './metrics.js';
 import { reviewPolicy } from './policy-review.js';
 import { responseTo, tryAgain, withPatch, type AdmissionResponse } from './response.js';
-import type { Target } from './target.js';
+import type { WebhookUrl } from './url.js';
 import { tenantOf } from './tenant.js';
 
 export interface Caller extends Pick<CallOptions, 'isTrusted' | 'whyNoHolds'> {
@@ -17,7 +17,7 @@ export interface Caller extends Pick<CallOptions, 'isTrusted' | 'whyNoHolds'> {
   readonly payer?: string;
 }
 
-export interface Call {
+export interface ReviewCall {
   readonly caller: Caller;
   /** On the monotonic clock. */
   readonly receivedAt: number;
@@ -33,7 +33,7 @@ export interface Answer {
 
 const DECISIONS: Record<number, Decision> = { 403: 'denied', 429: 'unavailable', 500: 'error' };
 const API_SERVER: Caller = { isTrusted: true };
-const STRANGER: Caller = { isTrusted: false, payer: 'no token' };
+const UNTRUSTED: Caller = { isTrusted: false, payer: 'no token' };
 
 /** Answers checked requests, and accounts for each answer in the log and the metrics. It knows nothing of HTTP. */
 export class Reviewer {
@@ -47,61 +47,65 @@ export class Reviewer {
     this.log = new DecisionLog(logger, clock);
   }
 
-  identify(target: Target): Caller | Promise<Caller> {
-    if (!('token' in target)) return { payer: `path ${target.type}` };
-    const accepted = this.backend.accepts(target.token);
-    if (typeof accepted === 'boolean') return accepted ? API_SERVER : STRANGER;
+  identify(url: WebhookUrl): Caller | Promise<Caller> {
+    if (!('token' in url)) return { payer: `path ${url.type}` };
+    const accepted = this.backend.accepts(url.token);
+    if (typeof accepted === 'boolean') return accepted ? API_SERVER : UNTRUSTED;
     return accepted.then(
-      (isAccepted) => (isAccepted ? API_SERVER : STRANGER),
+      (isAccepted) => (isAccepted ? API_SERVER : UNTRUSTED),
       (error: unknown) => ({ whyNoHolds: new UnavailableError(messageOf(error)), payer: 'doubtful token' }),
     );
   }
 
-  async answer(target: Target, request: AdmissionRequest, call: Call): Promise<Answer> {
+  async answer(url: WebhookUrl, request: AdmissionRequest, call: ReviewCall): Promise<Answer> {
     const { backend } = this;
-    if (target.type === 'probe')
+    if (url.type === 'probe')
       return {
-        response: { allowed: false, status: { code: 403, reason: 'Forbidden', message: target.hash } },
+        response: { allowed: false, status: { code: 403, reason: 'Forbidden', message: url.hash } },
       };
-    if (target.type === 'policies')
+    if (url.type === 'policies')
       return {
-        response: backend.isDeciding() ? reviewPolicy(request, backend.catalog()) : { allowed: true },
+        response:
+          backend.whyNotDeciding() === undefined
+            ? reviewPolicy(request, backend.catalog())
+            : { allowed: true },
       };
 
-    const { response, verdict } = await this.decide(target, request, call);
+    const { response, verdict } = await this.decide(url, request, call);
     const seconds = (clock.monotonic() - call.receivedAt) / 1000;
     const account = (): void => {
       const decision = DECISIONS[response.status?.code ?? 0] ?? 'allowed';
       const tenant = call.caller.payer ?? tenantOf(request);
-      this.metrics.recordAdmission(target.type, request, decision, verdict, seconds);
-      this.log.record({ webhook: target.type, request, tenant, decision, response, verdict });
+      this.metrics.recordAdmission(url.type, request, decision, verdict, seconds);
+      this.log.record({ webhook: url.type, request, tenant, decision, response, verdict });
     };
     return { response, account };
   }
 
   private async decide(
-    target: Extract<Target, { token: string }>,
+    url: Extract<WebhookUrl, { token: string }>,
     request: AdmissionRequest,
-    { caller: { isTrusted, whyNoHolds, payer }, deadline, pacer }: Call,
+    { caller: { isTrusted, whyNoHolds, payer }, deadline, pacer }: ReviewCall,
   ): Promise<{ response: AdmissionResponse; verdict?: Verdict }> {
     const { backend } = this;
-    if (!backend.isDeciding()) {
-      const message = `this Tallygate replica is not deciding: ${backend.whyNotReady() ?? 'it is starting'}`;
+    const problem = backend.whyNotDeciding();
+    if (problem !== undefined) {
+      const message = `this Tallygate replica is not deciding: ${problem}`;
       return {
-        response: target.failsClosed
+        response: url.failsClosed
           ? { allowed: false, status: tryAgain(message) }
           : { allowed: true, auditAnnotations: { undecided: message } },
       };
     }
     const options = {
       timeoutMs: deadline - clock.monotonic(),
-      isForPinned: target.isForPinned,
+      isForPinned: url.isForPinned,
       tenant: payer ?? tenantOf(request),
       isTrusted,
       whyNoHolds,
       pacer,
     };
-    if (target.type === 'validate') {
+    if (url.type === 'validate') {
       const verdict = await backend.engine().validate(request, options);
       return { response: responseTo(verdict), verdict };
     }

@@ -27,7 +27,7 @@ let issued: ReturnType<typeof issueCertificates> | undefined;
 /** The webhook's server in this process, in front of any engine. */
 export async function startAdmissionServer(engine, { limits = {}, logger = silentLogger } = {}) {
   const certificates = await (issued ??= issueCertificates());
-  const backend = { engine: () => engine, isDeciding: () => true, accepts: () => true };
+  const backend = { engine: () => engine, whyNotDeciding: () => undefined, accepts: () => true };
   const metrics = new Metrics(() => true);
   const webhook = new AdmissionServer({
     reviewer: new Reviewer(backend as never, metrics, logger),

@@ -6,10 +6,11 @@ import { reasonsOf } from '../../audit/results.js';
 import { Summary } from '../../audit/summary.js';
 import type { PolicySet } from '../../engine/policy-set.js';
 import type { KindCatalog } from '../../k8s/kinds.js';
-import type { ApiClient } from '../../kube/client/api-client.js';
+import type { KubeApi } from '../../kube/client/kube-api.js';
 import { sleep, type Clock } from '../../util/clock.js';
 import { messageOf } from '../../util/errors.js';
 import type { Logger } from '../../util/logger.js';
+import type { Controller } from '../manager.js';
 import { registerAuditMetrics, type AuditMetrics } from './audit-metrics.js';
 import { publishReports } from './publish-reports.js';
 import { publishStatus } from './publish-status.js';
@@ -17,13 +18,13 @@ import { ReportEntries } from './report-entries.js';
 import { Writes } from './writes.js';
 
 export interface BackgroundAuditOptions {
-  readonly client: ApiClient;
+  readonly client: KubeApi;
   /** Tallygate's own. */
   readonly namespace: string;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly catalog: () => KindCatalog;
-  /** Must be whole by `start`: the results of a policy that is not in it are taken out of the reports. */
+  /** Must be whole by `run`: the results of a policy that is not in it are taken out of the reports. */
   readonly policies: () => PolicySet;
   /** From the end of one run to the start of the next; 0 means never to run. */
   readonly intervalMs: number;
@@ -35,41 +36,27 @@ export interface BackgroundAuditOptions {
 // One `kubectl apply` of many policies makes one run.
 const SETTLE_MS = 1000;
 
-/** Audits the cluster again and again while this replica is elected, one run at a time. */
-export class BackgroundAudit {
+/** Audits the cluster again and again, one run at a time. */
+export class BackgroundAudit implements Controller {
   private readonly metrics: AuditMetrics;
-  private term?: AbortController;
   /** Aborts to end the wait for the next run. It is made before a run, so a change during one is not lost. */
   private alarm?: AbortController;
-  private latestLoop = Promise.resolve();
 
   constructor(private readonly options: BackgroundAuditOptions) {
     this.metrics = registerAuditMetrics(options.registry);
   }
 
-  start(): void {
-    if (this.term || this.options.intervalMs === 0) return;
-    const { signal } = (this.term = new AbortController());
-    this.latestLoop = this.latestLoop.then(() => this.loop(signal));
-  }
-
-  /** Cancels the run in progress, which writes nothing more. */
-  stop(): void {
-    this.term?.abort();
-    this.term = undefined;
-    this.alarm?.abort();
-    this.metrics.forget();
-  }
-
-  policiesChanged(): void {
-    this.alarm?.abort();
-  }
-
-  private async loop(signal: AbortSignal): Promise<void> {
+  /** An abort cancels the audit that is under way, which writes nothing more. */
+  async run(signal: AbortSignal): Promise<void> {
     const { clock, logger, intervalMs } = this.options;
+    if (intervalMs === 0) return;
+    signal.addEventListener('abort', () => {
+      this.alarm?.abort();
+      this.metrics.forget();
+    });
     while (!signal.aborted) {
       const alarm = (this.alarm = new AbortController());
-      await this.run(signal).catch((error: unknown) => {
+      await this.audit(signal).catch((error: unknown) => {
         if (!signal.aborted) logger.error({ error: messageOf(error) }, 'the audit failed');
       });
       await sleep(clock, intervalMs, alarm.signal);
@@ -77,7 +64,11 @@ export class BackgroundAudit {
     }
   }
 
-  private async run(signal: AbortSignal): Promise<void> {
+  policiesChanged(): void {
+    this.alarm?.abort();
+  }
+
+  private async audit(signal: AbortSignal): Promise<void> {
     const { client, namespace, clock, logger, memoryBytes } = this.options;
     const policies = this.options.policies();
     const catalog = this.options.catalog();

@@ -1,8 +1,8 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { isNamedAsOurs, OWNER } from '../../audit/report-kinds.js';
 import { namespaceOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
-import type { ApiClient } from '../../kube/client/api-client.js';
 import { hasStatus, malformed } from '../../kube/client/api-error.js';
+import type { KubeApi } from '../../kube/client/kube-api.js';
 import { LEASES } from '../../kube/resources.js';
 import {
   deepEqual,
@@ -42,7 +42,7 @@ export class ReportSeal {
   ) {}
 
   /** Makes the key if there is none. */
-  static async open(client: ApiClient, namespace: string, signal: AbortSignal): Promise<ReportSeal> {
+  static async open(client: KubeApi, namespace: string, signal: AbortSignal): Promise<ReportSeal> {
     const read = () => client.get(LEASES, namespace, KEY_LEASE, { signal });
     const annotations = { [KEY_ANNOTATION]: randomBytes(32).toString('base64url') };
     const fresh = {

@@ -1,5 +1,6 @@
 import { storable } from '../../audit/results.js';
-import { ApiError, hasStatus, type ApiClient, type CallOptions } from '../../kube/client/api-client.js';
+import { ApiError, hasStatus } from '../../kube/client/api-error.js';
+import type { ApiCallOptions, KubeApi } from '../../kube/client/kube-api.js';
 import { messageOf } from '../../util/errors.js';
 import { listAt, textAt } from '../../util/json.js';
 
@@ -48,10 +49,10 @@ export class Writes {
     status: { refused: 0 },
   };
   /** Each write sets a whole result, so it does no harm if it is stored twice. */
-  readonly call: CallOptions;
+  readonly call: ApiCallOptions;
 
   constructor(
-    readonly client: ApiClient,
+    readonly client: KubeApi,
     readonly signal: AbortSignal,
   ) {
     this.call = { signal, repeatable: true };

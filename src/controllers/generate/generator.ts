@@ -22,9 +22,11 @@ import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import { sleep } from '../../util/clock.js';
+import type { Observable } from '../../util/emitter.js';
 import { messageOf } from '../../util/errors.js';
 import { dig, fingerprint, listAt, objectAt, textAt, withValueAt } from '../../util/json.js';
 import { WorkQueue } from '../../util/work-queue.js';
+import type { Controller } from '../manager.js';
 import {
   companionKey,
   GENERATED_LABEL,
@@ -35,10 +37,12 @@ import {
 } from './companion-plan.js';
 import { GeneratedKinds } from './generated-kinds.js';
 
-export interface GeneratorParts {
+interface GeneratorParts {
   readonly loader: PolicyLoader;
   readonly inventory: Inventory;
+  readonly inventoryChanged: Observable<[WatchSource]>;
   readonly reader: LiveReader;
+  readonly isElected: () => boolean;
   readonly catalog: () => KindCatalog;
   readonly onError: (policy: string, rule: string) => void;
 }
@@ -88,8 +92,8 @@ function summaryOf(object: KubeObject): KubeObject {
   };
 }
 
-/** For as long as this replica is elected, keeps the companions of `generate` rules as the rules want them. */
-export class Generator {
+/** Keeps the companions of `generate` rules as the rules want them. It lasts one term. */
+export class Generator implements Controller {
   /** The objects that Tallygate made, by `groupKind`. */
   private readonly made = new Map<string, ObjectCache>();
   /** By `companionKey`: what was last tried, and for a failure, when to try again. */
@@ -109,25 +113,24 @@ export class Generator {
     this.queue = new WorkQueue('keep generated objects', () => this.pass(), installation);
   }
 
-  requirements(): WatchRequirement[] {
+  run(signal: AbortSignal): Promise<void> {
+    const { loader, inventoryChanged } = this.parts;
+    loader.alsoRequire(() => this.requirements(), signal);
+    inventoryChanged.subscribe(({ kind }) => {
+      if (this.kindsRead.has(groupKind(kind))) this.queue.trigger();
+    }, signal);
+    signal.addEventListener('abort', () => {
+      this.stopping.abort();
+      for (const cache of this.made.values()) cache.stop();
+    });
+    return this.queue.runUntil(signal, [loader.loaded]);
+  }
+
+  private requirements(): WatchRequirement[] {
     const { active, accepted } = this.parts.loader;
     return [active, accepted].flatMap((policies) =>
       generatingRules(policies).flatMap((rule) => triggerRequirements(rule, policies)),
     );
-  }
-
-  reconsider(): void {
-    this.queue.trigger();
-  }
-
-  sourceChanged({ kind }: WatchSource): void {
-    if (this.kindsRead.has(groupKind(kind))) this.reconsider();
-  }
-
-  stop(): void {
-    this.stopping.abort();
-    this.queue.stop();
-    for (const cache of this.made.values()) cache.stop();
   }
 
   private async pass(): Promise<void> {
@@ -200,7 +203,8 @@ export class Generator {
     const kind = kindOf(companion);
     const resource = this.parts.catalog().find(kind);
     const cache = this.made.get(groupKind(kind));
-    if (!resource || !cache?.health().synced || this.stopping.signal.aborted) return;
+    if (!resource || !cache?.health().synced || this.stopping.signal.aborted || !this.parts.isElected())
+      return;
     const stored = cache.get(keyOf(companion));
     const signature = signatureOf(companion, stored);
     const last = this.attempts.get(key);
@@ -263,7 +267,7 @@ export class Generator {
 
   private async remove(object: KubeObject): Promise<void> {
     const resource = this.parts.catalog().find(kindOf(object));
-    if (!resource || this.stopping.signal.aborted) return;
+    if (!resource || this.stopping.signal.aborted || !this.parts.isElected()) return;
     const preconditions = { uid: uidOf(object), resourceVersion: String(versionOf(object)) };
     await this.installation.client
       .delete(resource, namespaceOf(object), nameOf(object), { preconditions })

@@ -1,3 +1,4 @@
+import { exponentialMs } from '../../util/backoff.js';
 import type { Clock } from '../../util/clock.js';
 
 /** A person's edits, or an upgrade's, are no fight. */
@@ -34,7 +35,7 @@ export class ForeignEdits {
     const now = this.clock.monotonic();
     if (now - this.undoAt > FORGOTTEN_MS) this.inARow = 0;
     const doublings = this.inARow++ - UNDONE_AT_ONCE;
-    this.undoAt = now + (doublings < 0 ? 0 : Math.min(FIRST_WAIT_MS * 2 ** doublings, LONGEST_WAIT_MS));
+    this.undoAt = now + (doublings < 0 ? 0 : exponentialMs(doublings, FIRST_WAIT_MS, LONGEST_WAIT_MS));
     this.total++;
   }
 }

@@ -1,71 +1,52 @@
 import { API_VERSION } from '../../k8s/api-group.js';
 import { hasStatus } from '../../kube/client/api-error.js';
-import { GATE_LEDGERS } from '../../kube/resources.js';
-import type { Webhook } from '../../policy/policy.js';
 import { NAMES, type Installation } from '../../replica/installation.js';
+import type { Observable } from '../../util/emitter.js';
 import { messageOf } from '../../util/errors.js';
 import { deepEqual } from '../../util/json.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Cause } from '../status/status.js';
-import { ForeignEdits } from './foreign-edits.js';
+import type { ForeignEdits } from './foreign-edits.js';
+import { Probe } from './probe.js';
 import { RejectedCalls, type Trial } from './rejected-calls.js';
-import { isRefusal, WebhookConfiguration, type Content } from './webhook-configuration.js';
-import {
-  commonCalls,
-  configurationFor,
-  includesCalls,
-  PROBE_LABEL,
-  type WebhookCalls,
-  type Configuration,
-  type Wanted,
-} from './webhook-entries.js';
+import { callsOf, commonCalls, includesCalls, type WebhookCalls } from './webhook-calls.js';
+import { isRefusal, type ConfigurationContent, type WebhookConfiguration } from './webhook-configuration.js';
+import { configurationFor, type RenderedConfiguration, type WebhookEndpoint } from './webhook-entries.js';
 
-export interface RegistrationOptions {
-  readonly webhook: Webhook;
-  /** Undefined unless this replica is the elected one. */
-  readonly wanted: () => Wanted | undefined;
-  readonly onChange: () => void;
+export interface Wanted {
+  readonly calls: WebhookCalls;
+  readonly endpoint: WebhookEndpoint;
 }
 
-/** How a webhook configuration stands, as one replica sees it. Only the elected one knows more than `isFilledIn`. */
-export interface RegistrationState {
-  readonly webhook: Webhook;
-  readonly isFilledIn: boolean;
-  readonly isContested: boolean;
-  readonly foreignEdits: number;
-  readonly rejectedCalls: number;
+interface RegistrationOptions {
+  readonly configuration: WebhookConfiguration;
+  readonly edits: ForeignEdits;
+  /** Of both configurations. Undefined if this replica turns out to be elected no longer. */
+  readonly wanted: () => Wanted | undefined;
+  readonly onChange: () => void;
 }
 
 /** A stored version of the configuration, on its way to being proven. */
 interface Version {
   readonly hash: string;
   readonly generation: number;
-  readonly content: Content;
-  /** On the monotonic clock. */
-  readonly since: number;
-  failedProbes: number;
+  readonly content: ConfigurationContent;
+  readonly probe: Probe;
   isProven: boolean;
   /** Someone else has edited or deleted it. */
   isLost: boolean;
 }
 
-const FIRST_PROBE_GAP_MS = 10;
-const LONGEST_PROBE_GAP_MS = 2000;
-// The API server takes up a configuration within milliseconds. Past both of these, something is wrong.
-const PATIENT_PROBES = 3;
-const PATIENCE_MS = 3000;
-
-const PROBE_ANSWER = /denied the request: ([\da-f]+)$/;
 const NO_CALLS: WebhookCalls = new Map();
 const SWITCHED_OFF =
   'it does not exist, so Tallygate is switched off. To switch it back on, run your helm upgrade or kubectl apply again';
 
-/** Keeps one webhook configuration to what the policies need, and proves that the API server uses it. */
+/** Keeps one webhook configuration to what the policies need, and proves that the API server uses it. It lasts one term. */
 export class Registration {
-  readonly configuration: WebhookConfiguration;
+  private readonly configuration: WebhookConfiguration;
   /** Why nothing new can be proven. */
   private problem?: string;
-  /** What the API server is seen to send. Undefined until this replica, once elected, has found out. */
+  /** What the API server is seen to send. Undefined until a probe has found out. */
   private proven?: WebhookCalls;
   private version?: Version;
   /** Says what is fought over, for as long as the fight lasts. */
@@ -78,38 +59,33 @@ export class Registration {
     private readonly installation: Installation,
     private readonly options: RegistrationOptions,
   ) {
-    this.configuration = new WebhookConfiguration(installation, options.webhook, () => {
-      this.queue.trigger();
-      options.onChange();
-    });
+    this.configuration = options.configuration;
+    this.edits = options.edits;
     this.rejected = new RejectedCalls(installation.clock);
-    this.edits = new ForeignEdits(installation.clock);
     this.queue = new WorkQueue(`keep its ${this.kind}`, () => this.register(), installation);
   }
 
-  start(): void {
-    this.configuration.start();
+  get isContested(): boolean {
+    return this.fight !== undefined;
   }
 
-  stop(): void {
-    this.configuration.stop();
-    this.queue.stop();
+  get rejectedCalls(): number {
+    return this.rejected.size;
   }
 
-  reconsider(): void {
-    this.queue.trigger();
+  /** `inputs` are what `wanted` is worked out from. */
+  run(signal: AbortSignal, inputs: readonly Observable[]): Promise<void> {
+    return this.queue.runUntil(signal, [this.configuration.changed, ...inputs]);
   }
 
-  /** Whether the API server is seen to make these calls; undefined if that is not known yet, as on any other replica. */
+  /** Whether the API server is seen to make these calls of this configuration; undefined before the first probe. */
   covers(calls: WebhookCalls): boolean | undefined {
-    const own = this.ownOf(calls);
-    if (own.size === 0) return true;
-    return this.proven && this.fight === undefined && includesCalls(this.proven, own) && this.asksFor(own);
-  }
-
-  /** Whether the stored rules have these calls, which every replica can tell. */
-  asksFor(calls: WebhookCalls): boolean {
-    return includesCalls(this.configuration.calls, this.ownOf(calls));
+    return (
+      this.proven &&
+      !this.isContested &&
+      includesCalls(this.proven, calls) &&
+      this.configuration.asksFor(calls)
+    );
   }
 
   /** For calls that it does not cover. */
@@ -119,41 +95,22 @@ export class Registration {
       if (rejection !== undefined) return { reason: 'Rejected', message: rejection };
       if (this.fight !== undefined) return { reason: 'Contested', message: this.fight };
     }
-    const wasDropped = this.version?.isProven && includesCalls(this.proven ?? NO_CALLS, this.ownOf(calls));
+    const wasDropped = this.version?.isProven && includesCalls(this.proven ?? NO_CALLS, calls);
     const otherwise = wasDropped
       ? `its ${this.kind} is stored without a rule that it needs`
       : 'the API server is not seen to call the webhook for it yet';
     return { reason: 'NotRegistered', message: this.problem ?? otherwise };
   }
 
-  state(): RegistrationState {
-    return {
-      webhook: this.options.webhook,
-      isFilledIn: this.configuration.content.entries.length > 0,
-      isContested: this.fight !== undefined,
-      foreignEdits: this.edits.total,
-      rejectedCalls: this.rejected.size,
-    };
-  }
-
   private get kind(): string {
     return this.configuration.resource.kind;
   }
 
-  private ownOf(calls: WebhookCalls): WebhookCalls {
-    return new Map([...calls].filter(([, { webhook }]) => webhook === this.options.webhook));
-  }
-
   private async register(): Promise<void> {
     const all = this.options.wanted();
-    const calls = this.ownOf(all?.calls ?? NO_CALLS);
+    if (!all) return;
+    const calls = callsOf(this.configuration.webhook, all.calls);
     this.rejected.keep(calls);
-    if (!all) {
-      const hasLed = this.proven !== undefined;
-      this.proven = this.problem = this.version = this.fight = undefined;
-      if (hasLed) this.options.onChange();
-      return;
-    }
     const { synced, error } = this.configuration.health();
     if (!synced) {
       if (error) this.conclude(NO_CALLS, `its ${this.kind} can't be read: ${error.message}`);
@@ -182,24 +139,24 @@ export class Registration {
     if (!version) return Infinity;
     if (version !== this.version) this.problem = undefined;
     this.version = version;
-    return version.isProven ? Infinity : this.probe(version, allowed.calls);
+    return version.isProven ? Infinity : this.prove(version, allowed.calls);
   }
 
   /** Undefined unless what is stored is what is wanted. */
   private storedVersion(wanted: Wanted): Version | undefined {
     const { configuration, version } = this;
-    const known = version && !version.isLost && configuration.holds(version.content) ? version : undefined;
+    const known = version && !version.isLost && configuration.matches(version.content) ? version : undefined;
     const generation = known?.generation ?? configuration.generation;
     const { hash, entries } = this.render(wanted, generation);
     if (known?.hash === hash) return known;
     const content = { entries, isEnforcerOff: true };
-    return configuration.holds(content) ? this.newVersion(hash, generation, content) : undefined;
+    return configuration.matches(content) ? this.newVersion(hash, generation, content) : undefined;
   }
 
   /** Notes another's edit. Only undoing it waits: a new policy or certificate is written at once. */
   private mustWait(wanted: Wanted): boolean {
     const { configuration, edits, version } = this;
-    if (!version || configuration.holds(version.content)) return false;
+    if (!version || configuration.matches(version.content)) return false;
     if (!version.isLost) this.noteEdit(version);
     const isUndoing = this.render(wanted, version.generation).hash === version.hash;
     return isUndoing && this.installation.clock.monotonic() < edits.undoAt;
@@ -240,7 +197,8 @@ export class Registration {
         this.queue.trigger();
         return undefined;
       }
-      // That it may not create one is what keeps the switch off, so no permission is to be suggested.
+      // Deleting a configuration switches Tallygate off only because it may not create one, so the message must not
+      // suggest that permission.
       const isOff = !configuration.exists && (hasStatus(error, 403) || !('url' in wanted.endpoint.address));
       const cause = isOff ? SWITCHED_OFF : messageOf(error);
       if (!hasStatus(error, 409))
@@ -269,42 +227,33 @@ export class Registration {
     };
   }
 
-  private render({ calls, endpoint }: Wanted, generation: number): Configuration {
-    return configurationFor(this.options.webhook, calls, endpoint, generation);
+  private render({ calls, endpoint }: Wanted, generation: number): RenderedConfiguration {
+    return configurationFor(this.configuration.webhook, calls, endpoint, generation);
   }
 
-  private newVersion(hash: string, generation: number, content: Content): Version {
-    const since = this.installation.clock.monotonic();
-    return { hash, generation, content, since, failedProbes: 0, isProven: false, isLost: false };
+  private newVersion(hash: string, generation: number, content: ConfigurationContent): Version {
+    const probe = new Probe(this.installation, this.configuration.webhook, hash);
+    return { hash, generation, content, probe, isProven: false, isLost: false };
   }
 
-  /**
-   * The probe entry refuses a dry run with the hash in its path, and so tells which version the API server used.
-   * Returns when to probe again.
-   */
-  private async probe(version: Version, calls: WebhookCalls): Promise<number> {
-    const { client, clock, logger, namespace } = this.installation;
-    const metadata = { name: 'probe', namespace, labels: { [PROBE_LABEL]: this.options.webhook } };
-    const answer = await client
-      .create(GATE_LEDGERS, { apiVersion: API_VERSION, kind: GATE_LEDGERS.kind, metadata }, { dryRun: true })
-      .then(() => 'the API server does not call it yet', messageOf);
-    const hashInUse = PROBE_ANSWER.exec(answer)?.[1];
-    version.isProven = hashInUse === version.hash;
-    if (version.isProven) {
+  /** Returns when to probe again. */
+  private async prove(version: Version, calls: WebhookCalls): Promise<number> {
+    const failure = await version.probe.send();
+    version.isProven = !failure;
+    if (!failure) {
       this.conclude(calls, undefined);
       return Infinity;
     }
-
-    const now = clock.monotonic();
-    const gapMs = Math.min(FIRST_PROBE_GAP_MS * 2 ** version.failedProbes++, LONGEST_PROBE_GAP_MS);
-    if (version.failedProbes < PATIENT_PROBES || now - version.since < PATIENCE_MS) return now + gapMs;
-    if (!this.problem) logger.warn({ error: answer }, 'the API server is not seen to call the webhook');
+    const { answer, usesEarlierVersion, isOverdue, retryAt } = failure;
+    if (!isOverdue) return retryAt;
+    if (!this.problem)
+      this.installation.logger.warn({ error: answer }, 'the API server is not seen to call the webhook');
     // An API server that is only slow still makes the calls that both versions have.
-    const stillProven = hashInUse === undefined ? undefined : this.proven;
-    const cause = hashInUse === undefined ? answer : 'the API server still uses an earlier configuration';
+    const stillProven = usesEarlierVersion ? this.proven : undefined;
+    const cause = usesEarlierVersion ? 'the API server still uses an earlier configuration' : answer;
     // The first failure's text stays, since status is written whenever it changes.
     this.conclude(stillProven ?? NO_CALLS, this.problem ?? `the probe fails: ${cause}`);
-    return now + gapMs;
+    return retryAt;
   }
 
   private conclude(proven: WebhookCalls, problem: string | undefined): void {

@@ -1,6 +1,7 @@
+import { exponentialMs } from '../../util/backoff.js';
 import type { Clock } from '../../util/clock.js';
 import { truncate } from '../../util/text.js';
-import { describeCall, type WebhookCalls } from './webhook-entries.js';
+import { describeCall, type WebhookCalls } from './webhook-calls.js';
 
 /** Asks whether a configuration with these calls could be stored, and gives the cluster's reason if not. */
 export type Trial = (calls: WebhookCalls) => Promise<string | undefined>;
@@ -75,7 +76,7 @@ export class RejectedCalls {
 
   private settle(reasons: readonly (readonly [string, string])[]): void {
     this.reasons = new Map(reasons);
-    const waitMs = Math.min(FIRST_RETRY_MS * 2 ** this.retries++, LONGEST_RETRY_MS);
+    const waitMs = exponentialMs(this.retries++, FIRST_RETRY_MS, LONGEST_RETRY_MS);
     this.retryAt = this.size > 0 ? this.clock.monotonic() + waitMs : Infinity;
   }
 }

@@ -4,19 +4,21 @@ import { hasStatus } from '../../kube/client/api-error.js';
 import { ObjectCache } from '../../kube/watch/object-cache.js';
 import type { Webhook } from '../../policy/policy.js';
 import { NAMES, type Installation } from '../../replica/installation.js';
+import { Emitter } from '../../util/emitter.js';
 import { deepEqual, isObject, listAt, objectAt, own, textAt, type Json } from '../../util/json.js';
-import { callsIn, CONFIGURATIONS, type WebhookEndpoint, type SentCalls } from './webhook-entries.js';
+import { callsIn, includesCalls, type SentCalls, type WebhookCalls } from './webhook-calls.js';
+import { CONFIGURATIONS, type WebhookEndpoint } from './webhook-entries.js';
 
 /** Without it, a controller of AKS's adds to every `namespaceSelector`, as often as that is undone. */
 const ENFORCER_OFF = 'admissions.enforcer/disabled';
 
 /** The parts of a configuration that are Tallygate's to write. */
-export interface Content {
+export interface ConfigurationContent {
   readonly entries: readonly Json[];
   readonly isEnforcerOff: boolean;
 }
 
-export const contentOf = (configuration: KubeObject | undefined): Content => ({
+const contentOf = (configuration: KubeObject | undefined): ConfigurationContent => ({
   entries: listAt(configuration, 'webhooks'),
   isEnforcerOff: textAt(configuration, 'metadata', 'annotations', ENFORCER_OFF) === 'true',
 });
@@ -26,17 +28,17 @@ export const isRefusal = (error: unknown): boolean => hasStatus(error, 400, 403,
 
 const certificatesIn = (bundle: string): string[] => bundle.match(/-----BEGIN[^]*?-----END[^\n]*/g) ?? [];
 
-/** One of Tallygate's two webhook configurations, as the cluster stores it. Every webhook replica watches both. */
+/** One of Tallygate's two webhook configurations, as the cluster stores it. */
 export class WebhookConfiguration {
   readonly resource: ApiResource;
   /** What its rules ask for. */
   calls: SentCalls = new Map();
+  readonly changed = new Emitter();
   private readonly cache: ObjectCache;
 
   constructor(
     private readonly installation: Installation,
-    webhook: Webhook,
-    onChange: () => void,
+    readonly webhook: Webhook,
   ) {
     this.resource = CONFIGURATIONS[webhook];
     this.cache = new ObjectCache({
@@ -46,7 +48,7 @@ export class WebhookConfiguration {
       fieldSelector: `metadata.name=${NAMES.webhooks}`,
       onChange: (change) => {
         if (change) this.calls = callsIn(webhook, contentOf(change.after).entries);
-        onChange();
+        this.changed.emit();
       },
     });
   }
@@ -71,16 +73,20 @@ export class WebhookConfiguration {
     return generationOf(this.stored);
   }
 
-  get content(): Content {
+  get content(): ConfigurationContent {
     return contentOf(this.stored);
   }
 
-  holds({ entries, isEnforcerOff }: Content): boolean {
+  asksFor(calls: WebhookCalls): boolean {
+    return includesCalls(this.calls, calls);
+  }
+
+  matches({ entries, isEnforcerOff }: ConfigurationContent): boolean {
     return this.content.isEnforcerOff === isEnforcerOff && deepEqual(this.content.entries, entries);
   }
 
   /** The fields in which it differs from this. */
-  differencesFrom({ entries, isEnforcerOff }: Content): string[] {
+  differencesFrom({ entries, isEnforcerOff }: ConfigurationContent): string[] {
     const stored = this.content;
     const fields =
       stored.entries.length === entries.length
@@ -105,7 +111,7 @@ export class WebhookConfiguration {
     webhooks: readonly Json[],
     { address }: WebhookEndpoint,
     { dryRun = false } = {},
-  ): Promise<Content> {
+  ): Promise<ConfigurationContent> {
     const { resource, stored } = this;
     const { client } = this.installation;
     // One that Tallygate made would outlive an uninstall, and block the cluster.

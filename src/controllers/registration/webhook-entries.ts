@@ -1,7 +1,7 @@
 import { API_GROUP } from '../../k8s/api-group.js';
 import { isNeededToStart } from '../../k8s/cluster-start.js';
 import { exemptNames } from '../../k8s/exempt-namespaces.js';
-import type { ApiResource, KindCatalog } from '../../k8s/kinds.js';
+import type { ApiResource } from '../../k8s/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../k8s/kube-object.js';
 import type { Operation } from '../../k8s/review.js';
 import {
@@ -11,120 +11,25 @@ import {
   MUTATING_WEBHOOKS,
   VALIDATING_WEBHOOKS,
 } from '../../kube/resources.js';
-import type { Policy, Route, Webhook } from '../../policy/policy.js';
-import { isInWildcard } from '../../policy/routes.js';
-import { fingerprint, listAt, textAt, type Json, type JsonObject } from '../../util/json.js';
+import type { Webhook } from '../../policy/policy.js';
+import { fingerprint, type JsonObject } from '../../util/json.js';
+import { clientConfigFor, type WebhookAddress, type WebhookPath } from '../../webhook/url.js';
 import { conditionsFor, fromComponents } from './match-conditions.js';
-
-/** One operation on one resource that the API server must send. */
-export interface WebhookCall {
-  readonly webhook: Webhook;
-  readonly resource: ApiResource;
-  readonly subresource: string;
-  readonly operation: Operation;
-  readonly failsClosed: boolean;
-}
-
-export type WebhookCalls = ReadonlyMap<string, WebhookCall>;
-
-/** Calls by the same keys, as far as stored rules tell of them. */
-export type SentCalls = ReadonlyMap<string, Pick<WebhookCall, 'failsClosed'>>;
+import { resourcePathOf, type WebhookCall, type WebhookCalls } from './webhook-calls.js';
 
 /** How the API server reaches Tallygate. */
 export interface WebhookEndpoint {
-  readonly address:
-    | { readonly url: string }
-    | { readonly service: string; readonly namespace: string; readonly port: number };
+  readonly address: WebhookAddress;
   readonly caBundle: string;
   readonly token: string;
   readonly timeoutSeconds: number;
   readonly exemptNamespaces: readonly string[];
-}
-
-export interface Wanted {
-  readonly calls: WebhookCalls;
-  /** With Tallygate's own namespace, where the probe is made. */
-  readonly endpoint: WebhookEndpoint & { readonly namespace: string };
+  /** Tallygate's own, where the probe is made. */
+  readonly namespace: string;
 }
 
 export const CONFIGURATIONS = { validate: VALIDATING_WEBHOOKS, mutate: MUTATING_WEBHOOKS };
 export const PROBE_LABEL = `${API_GROUP}/probe`;
-
-const pathOf = ({ resource, subresource }: Pick<WebhookCall, 'resource' | 'subresource'>): string =>
-  [resource.plural, subresource].filter(Boolean).join('/');
-
-const keyOf = (webhook: Webhook, group: string, version: string, path: string, operation: string): string =>
-  `${webhook} ${group} ${version} ${path} ${operation}`;
-
-export const describeCall = (call: WebhookCall): string =>
-  `${call.operation} ${[pathOf(call), call.resource.group].filter(Boolean).join(' in ')}`;
-
-function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatalog): ApiResource[] {
-  const candidates =
-    kind === '*' ? catalog.preferred.filter(isInWildcard) : [catalog.find(kind) ?? []].flat();
-  return candidates.filter(({ subresources, verbs }) =>
-    subresource ? subresources.includes(subresource) : verbs.includes(operation.toLowerCase()),
-  );
-}
-
-/** Exactly what the policies need. A call fails closed if any policy on it does. */
-export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): WebhookCalls {
-  const calls = new Map<string, WebhookCall>();
-  const routes = [...policies].flatMap(({ rules }) => rules).flatMap((rule) => rule.routes);
-  // Many rules have the same routes, and one on `*` stands for every kind.
-  for (const route of new Map(routes.map((one) => [JSON.stringify(one), one])).values()) {
-    const { webhook, subresource, operation } = route;
-    for (const resource of resourcesOf(route, catalog)) {
-      const key = keyOf(
-        webhook,
-        resource.group,
-        resource.version,
-        pathOf({ resource, subresource }),
-        operation,
-      );
-      const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
-      calls.set(key, { webhook, resource, subresource, operation, failsClosed });
-    }
-  }
-  return new Map([...calls].sort(([left], [right]) => (left < right ? -1 : 1)));
-}
-
-/** What stored entries ask for, whichever release wrote them. */
-export function callsIn(webhook: Webhook, entries: readonly Json[]): SentCalls {
-  const calls = new Map<string, { failsClosed: boolean }>();
-  for (const stored of entries) {
-    const failsClosed = textAt(stored, 'failurePolicy') === 'Fail';
-    for (const rule of listAt(stored, 'rules')) {
-      const texts = (field: string): string[] =>
-        listAt(rule, field).filter((item) => typeof item === 'string');
-      const keys = texts('apiGroups').flatMap((group) =>
-        texts('apiVersions').flatMap((version) =>
-          texts('resources').flatMap((path) =>
-            texts('operations').map((operation) => keyOf(webhook, group, version, path, operation)),
-          ),
-        ),
-      );
-      for (const key of keys) if (failsClosed || !calls.has(key)) calls.set(key, { failsClosed });
-    }
-  }
-  return calls;
-}
-
-/** Whether one set of calls has all of another, and fails closed wherever that does. */
-export const includesCalls = (made: SentCalls, needed: WebhookCalls): boolean =>
-  [...needed].every(([key, { failsClosed }]) => {
-    const call = made.get(key);
-    return call !== undefined && (call.failsClosed || !failsClosed);
-  });
-
-/** What is certain when the API server may be using either. */
-export const commonCalls = (left: WebhookCalls, right: WebhookCalls): WebhookCalls =>
-  new Map(
-    [...left].flatMap(([key, call]) => {
-      const other = right.get(key);
-      return other ? [[key, { ...call, failsClosed: call.failsClosed && other.failsClosed }] as const] : [];
-    }),
-  );
 
 function grouped<Item>(items: readonly Item[], groupOf: (item: Item) => string): [Item, ...Item[]][] {
   const groups = new Map<string, [Item, ...Item[]]>();
@@ -145,11 +50,13 @@ const ruleFor = (
 });
 
 function rulesFor(calls: readonly WebhookCall[]): JsonObject[] {
-  const byResource = grouped(calls, (call) => `${call.resource.group} ${pathOf(call)}`).map((same) => ({
-    resource: same[0].resource,
-    path: pathOf(same[0]),
-    operations: same.map(({ operation }) => operation),
-  }));
+  const byResource = grouped(calls, (call) => `${call.resource.group} ${resourcePathOf(call)}`).map(
+    (same) => ({
+      resource: same[0].resource,
+      path: resourcePathOf(same[0]),
+      operations: same.map(({ operation }) => operation),
+    }),
+  );
   return grouped(byResource, ({ resource, operations }) =>
     [resource.group, resource.version, ...operations].join(),
   ).map((same) =>
@@ -165,19 +72,15 @@ function rulesFor(calls: readonly WebhookCall[]): JsonObject[] {
 function entry(
   webhook: Webhook,
   name: string,
-  path: string,
+  path: WebhookPath,
   endpoint: WebhookEndpoint,
   fields: JsonObject,
 ): JsonObject {
   const { address, caBundle, timeoutSeconds } = endpoint;
-  const target =
-    'url' in address
-      ? { url: `${address.url.replace(/\/+$/, '')}${path}` }
-      : { service: { name: address.service, namespace: address.namespace, path, port: address.port } };
   return {
     name: `${name}.${API_GROUP}`,
     admissionReviewVersions: ['v1'],
-    clientConfig: { ...target, caBundle: Buffer.from(caBundle).toString('base64') },
+    clientConfig: { ...clientConfigFor(address, path), caBundle: Buffer.from(caBundle).toString('base64') },
     matchPolicy: 'Equivalent',
     objectSelector: {},
     sideEffects: 'NoneOnDryRun',
@@ -195,10 +98,13 @@ function outside(namespaces: readonly string[]): JsonObject {
 }
 
 /** A call as one entry makes it: for everyone, or else for the system's components or for all others. */
-type Share = WebhookCall & { readonly isForComponents?: boolean };
+type EntryCall = WebhookCall & { readonly isForComponents?: boolean };
 
-/** The cluster can't wait for Tallygate with what it needs in order to run Tallygate. A tenant can. */
-const sharesOf = (call: WebhookCall): Share[] =>
+/**
+ * The system's components must write some kinds before any pod can run, Tallygate's included, so their calls fail
+ * open or a cold cluster would never start. A tenant's calls on the same kinds still fail closed.
+ */
+const splitByCaller = (call: WebhookCall): EntryCall[] =>
   call.failsClosed && isNeededToStart(call.resource)
     ? [
         { ...call, isForComponents: false },
@@ -212,7 +118,7 @@ const sharesOf = (call: WebhookCall): Share[] =>
  */
 function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookEndpoint): JsonObject[] {
   const { exemptNamespaces, token } = endpoint;
-  const nameOf = ({ resource, failsClosed, isForComponents }: Share): string =>
+  const nameOf = ({ resource, failsClosed, isForComponents }: EntryCall): string =>
     [
       webhook,
       isForComponents !== undefined && 'system',
@@ -221,9 +127,9 @@ function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookE
     ]
       .filter(Boolean)
       .join('-');
-  return grouped([...calls.values()].flatMap(sharesOf), nameOf).map((same) => {
+  return grouped([...calls.values()].flatMap(splitByCaller), nameOf).map((same) => {
     const [{ failsClosed, resource, isForComponents }] = same;
-    const path = `/${webhook}/${token}/${failsClosed ? 'fail' : 'ignore'}${resource.preferred ? '' : '/pinned'}`;
+    const path = { type: webhook, token, failsClosed, isForPinned: !resource.preferred };
     return entry(webhook, nameOf(same[0]), path, endpoint, {
       failurePolicy: failsClosed ? 'Fail' : 'Ignore',
       namespaceSelector: outside(exemptNamespaces),
@@ -240,19 +146,22 @@ function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookE
   });
 }
 
-export interface Configuration {
+export interface RenderedConfiguration {
   /** In the path of the probe entry. */
   readonly hash: string;
   readonly entries: readonly JsonObject[];
 }
 
-/** `generation` is the one it will be stored as: a configuration that comes back must not pass on its earlier proof. */
+/**
+ * `generation` is the one that it will be stored as. It is in the hash because entries can change from A to B and back,
+ * and an API server that still used the first A would otherwise pass the probe, and then go on to B.
+ */
 export function configurationFor(
   webhook: Webhook,
   calls: WebhookCalls,
-  endpoint: Wanted['endpoint'],
+  endpoint: WebhookEndpoint,
   generation: number,
-): Configuration {
+): RenderedConfiguration {
   // It narrows nothing that matters to these two entries, but GKE goes by the selector when it calls a webhook unsafe.
   const namespaceSelector = outside(endpoint.exemptNamespaces.filter((name) => name !== endpoint.namespace));
   // Ignore, so that policies can be edited while the webhook is down. Status still reports a broken one.
@@ -263,10 +172,10 @@ export function configurationFor(
   };
   const entries = [
     ...policyEntries(webhook, calls, endpoint),
-    ...(webhook === 'validate' ? [entry(webhook, 'policies', '/policies', endpoint, ownKinds)] : []),
+    ...(webhook === 'validate' ? [entry(webhook, 'policies', { type: 'policies' }, endpoint, ownKinds)] : []),
   ];
   const hash = fingerprint([entries, endpoint.address, endpoint.caBundle, generation]);
-  const probe = entry(webhook, 'probe', `/probe/${hash}`, endpoint, {
+  const probe = entry(webhook, 'probe', { type: 'probe', hash }, endpoint, {
     // It sees nothing but probes, and failing shows the prober why.
     failurePolicy: 'Fail',
     namespaceSelector,

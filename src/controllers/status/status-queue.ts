@@ -1,12 +1,14 @@
 import type { ApiResource } from '../../k8s/kinds.js';
 import { generationOf, nameOf, uidOf, versionOf, type KubeObject } from '../../k8s/kube-object.js';
+import { isConditionTrue } from '../../k8s/status-conditions.js';
 import { hasStatus } from '../../kube/client/api-error.js';
 import { isTooLarge } from '../../kube/client/too-large.js';
 import type { ObjectCache } from '../../kube/watch/object-cache.js';
 import type { Installation } from '../../replica/installation.js';
+import { exponentialMs } from '../../util/backoff.js';
 import { messageOf } from '../../util/errors.js';
 import { listAt, objectAt, own, type JsonObject } from '../../util/json.js';
-import { holds, MAX_SHRINKAGE } from './status.js';
+import { MAX_SHRINKAGE } from './status.js';
 
 export interface Update {
   readonly resource: ApiResource;
@@ -15,7 +17,7 @@ export interface Update {
 }
 
 export interface QueueOptions {
-  readonly isLeading: () => boolean;
+  readonly isElected: () => boolean;
   readonly cacheOf: (resource: ApiResource) => ObjectCache;
   /** A write that failed may be tried again, with a status that is worked out afresh. */
   readonly onRetry: () => void;
@@ -48,7 +50,7 @@ const verdictsIn = (status: JsonObject): string =>
 function urgencyOf({ object, status }: Update): number {
   const stored = objectAt(object, 'status');
   if (verdictsIn(status) === verdictsIn(stored)) return 0;
-  return holds(status, 'Enforced') || holds(stored, 'Enforced') ? 2 : 1;
+  return isConditionTrue(status, 'Enforced') || isConditionTrue(stored, 'Enforced') ? 2 : 1;
 }
 
 /** Among equals, somebody is most likely waiting for what was written last. */
@@ -100,7 +102,7 @@ export class StatusQueue {
   }
 
   private startWrites(): void {
-    if (this.isStopped || !this.options.isLeading()) this.waiting = this.retries = [];
+    if (this.isStopped || !this.options.isElected()) this.waiting = this.retries = [];
     while (this.writing.size < WRITES_AT_ONCE) {
       const retry = this.retrying < RETRIES_AT_ONCE ? this.retries.pop() : undefined;
       const update = retry ?? this.waiting.pop();
@@ -156,8 +158,8 @@ export class StatusQueue {
     // Losing a race is routine.
     const isRace = hasStatus(error, 404, 409);
     if (!isRace) logger.warn({ [resource.kind]: name, error: messageOf(error) }, "can't write status");
-    const waitMs = FIRST_WAIT_MS * 2 ** (isRace ? 0 : trouble.failures++);
-    trouble.cancelWait = clock.after(Math.min(waitMs, LONGEST_WAIT_MS), () => {
+    const waitMs = exponentialMs(isRace ? 0 : trouble.failures++, FIRST_WAIT_MS, LONGEST_WAIT_MS);
+    trouble.cancelWait = clock.after(waitMs, () => {
       trouble.cancelWait = undefined;
       onRetry();
     });

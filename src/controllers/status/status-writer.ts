@@ -11,61 +11,54 @@ import type { Rollout, Versioned } from '../../replica/policies/rollout.js';
 import { deepEqual, objectAt, type JsonObject } from '../../util/json.js';
 import { Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
+import type { Controller } from '../manager.js';
 import type { Registrations } from '../registration/registrations.js';
 import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
 import { StatusQueue, type Update } from './status-queue.js';
 
-export interface StatusParts {
+interface StatusParts {
   readonly loader: PolicyLoader;
   readonly membership: Membership;
   readonly registrations: Registrations;
   readonly sources: PolicySources;
-  readonly isLeading: () => boolean;
+  readonly isElected: () => boolean;
 }
 
-/** On the elected replica, writes `Accepted` and `Enforced` from the replicas' reports and the probe, when they change. */
-export class StatusWriter {
+/** Writes `Accepted` and `Enforced` from the replicas' reports and the probe, when they change. It lasts one term. */
+export class StatusWriter implements Controller {
   private readonly passes: WorkQueue;
-  private readonly sweeper: WorkQueue;
   private readonly queue: StatusQueue;
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: StatusParts,
   ) {
-    const { membership, isLeading, sources } = parts;
+    const { isElected, sources } = parts;
     this.passes = new WorkQueue('write status', () => this.plan(), installation);
-    this.sweeper = new WorkQueue(
-      'remove the Leases of dead replicas',
-      () => (isLeading() ? membership.removeDead() : undefined),
-      installation,
-    );
     this.queue = new StatusQueue(installation, {
-      isLeading,
+      isElected,
       cacheOf: sources.cacheOf,
       onRetry: this.passes.trigger,
     });
   }
 
-  reconsider(): void {
-    this.passes.trigger();
-    this.sweeper.trigger();
-  }
-
-  stop(): void {
-    for (const part of [this.passes, this.sweeper, this.queue]) part.stop();
+  async run(signal: AbortSignal): Promise<void> {
+    const { loader, membership, registrations } = this.parts;
+    signal.addEventListener('abort', () => this.queue.stop());
+    await this.passes.runUntil(signal, [loader.loaded, membership.changed, registrations.changed]);
   }
 
   private async plan(): Promise<void> {
-    const { loader, membership, isLeading } = this.parts;
-    if (!isLeading()) return;
+    const { loader, membership, isElected } = this.parts;
+    if (!isElected()) return;
     this.wakeAtNextExpiry();
     const knownBefore = new Set(loader.resources);
     if ((await this.updates(1)).length === 0) {
       this.queue.replace([]);
       return;
     }
-    // "Every replica" must include one that has just started. One that joins later lists the policies afterwards.
+    // `Enforced` speaks for every replica, and the watch may not show one that has just started, so the Leases are
+    // listed. A replica that joins after this list loads these policies before it decides: see `ReadinessGate`.
     await membership.refresh();
     this.queue.replace((await this.updates()).filter(({ object }) => knownBefore.has(object)));
   }

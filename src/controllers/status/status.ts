@@ -4,7 +4,6 @@ import { describeDiagnostic } from '../../policy/compile.js';
 import type { Exception } from '../../policy/exception.js';
 import { recordedKinds } from '../../policy/kind-bindings.js';
 import type { Member } from '../../replica/membership/membership.js';
-import { errorsOf } from '../../replica/policies/installed-policies.js';
 import { worstObstacle, type Rollout, type Versioned } from '../../replica/policies/rollout.js';
 import { copyOf, isOmitted, OMITTED, packed, type Earlier } from '../../replica/policies/stored-versions.js';
 import {
@@ -34,9 +33,6 @@ type Copies = Partial<Record<Earlier, Value>>;
 const MAX_MESSAGE_LENGTH = 4096;
 /** The steps by which a status can be made smaller. After the last it holds no spec. */
 export const MAX_SHRINKAGE = 3;
-
-export const holds = (status: Value, type: 'Accepted' | 'Enforced'): boolean =>
-  listAt(status, 'conditions').some((one) => own(one, 'type') === type && own(one, 'status') === 'True');
 
 const namesOf = (members: readonly Member[]): string =>
   members
@@ -99,14 +95,14 @@ function condition(
   };
 }
 
-function acceptance({ latest }: Rollout<Loaded>, copies: Copies): Cause {
+function acceptance({ latest, error }: Rollout<Loaded>, copies: Copies): Cause {
   const omitted = [copies.lastAccepted, copies.lastEnforced].filter((copy) => isOmitted(own(copy, 'spec')));
   const notes = omitted.map(
     (copy) =>
       `the object is too large to hold a copy of generation ${toText(own(copy, 'generation'))}, so a replica that ` +
       "starts after an edit that can't be enforced will not have it; split it into smaller ones",
   );
-  if (!latest.value) return { reason: 'Invalid', message: [...notes, errorsOf(latest)].join('; ') };
+  if (error !== undefined) return { reason: 'Invalid', message: [...notes, error].join('; ') };
   const warnings = [...notes, ...latest.diagnostics.map(describeDiagnostic)].join('; ');
   return warnings
     ? { reason: 'CompiledWithWarnings', message: warnings }

@@ -4,46 +4,18 @@ import { systemClock, type Clock } from '../../util/clock.js';
 import { isObject, type Json, type Value } from '../../util/json.js';
 import { ApiError, hasStatus, malformed, parseAnswer } from './api-error.js';
 import { Exchange } from './exchange.js';
+import type {
+  ApiCallOptions,
+  ApiRequestOptions,
+  DeleteOptions,
+  KubeApi,
+  PatchOptions,
+  WriteOptions,
+} from './kube-api.js';
 import { collectionPath, isAddressable, objectPath } from './resource-path.js';
 import { SessionKeeper, type ClusterAccess } from './session.js';
 
 export { ApiError, hasStatus };
-
-export interface CallOptions {
-  /** For the whole call, its repeats and the body included. 10 s by default. */
-  readonly timeoutMs?: number;
-  readonly signal?: AbortSignal;
-  /**
-   * Whether it is sent again, within `timeoutMs`, after a 429, a 5xx with `Retry-After` or a reset connection. By
-   * default only a read is: a write that got a 5xx may have been stored, and a watch's owner must know of each gap.
-   */
-  readonly repeatable?: boolean;
-}
-
-export interface ApiRequestOptions extends CallOptions {
-  /** Undefined and empty values are left out. */
-  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
-  readonly body?: Json | URLSearchParams;
-  readonly contentType?: string;
-  readonly accept?: string;
-}
-
-export interface WriteOptions extends CallOptions {
-  readonly dryRun?: boolean;
-  readonly fieldManager?: string;
-  readonly subresource?: string;
-}
-
-export interface PatchOptions extends WriteOptions {
-  readonly type: keyof typeof PATCH_TYPES;
-  /** For `apply`: take over fields that another manager owns. */
-  readonly force?: boolean;
-}
-
-export interface DeleteOptions extends CallOptions {
-  readonly preconditions?: { readonly uid?: string; readonly resourceVersion?: string };
-  readonly propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
-}
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const JSON_TYPE = 'application/json';
@@ -54,8 +26,8 @@ const PATCH_TYPES = {
   apply: 'application/apply-patch+yaml',
 };
 
-/** The Kubernetes API as raw JSON. Every call has a deadline, and fails with an `ApiError`. */
-export class ApiClient {
+/** A real API server, over HTTP. */
+export class ApiClient implements KubeApi {
   private readonly sessions: SessionKeeper;
   private readonly inFlight = new Set<() => void>();
   private readonly pathPrefix: string;
@@ -81,7 +53,7 @@ export class ApiClient {
     resource: ApiResource,
     namespace: string,
     name: string,
-    options: CallOptions = {},
+    options: ApiCallOptions = {},
   ): Promise<KubeObject | undefined> {
     if (!isAddressable(resource, namespace, name)) return undefined;
     try {
@@ -103,7 +75,6 @@ export class ApiClient {
     );
   }
 
-  /** A compare-and-swap when the object carries a resourceVersion: a 409 means that it lost. */
   async replace(resource: ApiResource, object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
     const path = objectPath(resource, namespaceOf(object), nameOf(object), options.subresource);
     return asObject(
@@ -124,15 +95,14 @@ export class ApiClient {
     return asObject(await this.request('PATCH', path, { ...options, query, body, contentType }));
   }
 
-  /** Resolves to whether there was anything to delete. A failed precondition is a 409. */
   async delete(
     resource: ApiResource,
     namespace: string,
     name: string,
-    { preconditions, propagationPolicy, ...options }: DeleteOptions = {},
+    { preconditions, ...options }: DeleteOptions = {},
   ): Promise<boolean> {
     if (!isAddressable(resource, namespace, name)) return false;
-    const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions, propagationPolicy };
+    const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions };
     try {
       await this.request('DELETE', objectPath(resource, namespace, name), { ...options, body });
       return true;
@@ -142,7 +112,6 @@ export class ApiClient {
     }
   }
 
-  /** The answer's JSON, or its text if it is not sent as JSON (`/readyz`). `path` is sent as it is given. */
   async request(method: string, path: string, options: ApiRequestOptions = {}): Promise<Value> {
     const { exchange, finish } = this.begin(method, path, options);
     try {
@@ -154,7 +123,6 @@ export class ApiClient {
     }
   }
 
-  /** The body of a GET as it arrives. Leaving the loop early closes the connection. */
   async *stream(path: string, options: ApiRequestOptions = {}): AsyncGenerator<Buffer, void> {
     const { exchange, finish } = this.begin('GET', path, options);
     try {

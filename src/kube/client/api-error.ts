@@ -1,8 +1,9 @@
+import type { RetryHints } from '../../util/backoff.js';
 import { messageOf } from '../../util/errors.js';
 import { dig, textAt, type Value } from '../../util/json.js';
 
 /** A call that the API server refused, or that got no usable answer. */
-export class ApiError extends Error {
+export class ApiError extends Error implements RetryHints {
   constructor(
     message: string,
     /** The HTTP status; 0 when there was no usable answer, and so a write may or may not have been stored. */
@@ -14,6 +15,10 @@ export class ApiError extends Error {
     readonly body?: Value,
   ) {
     super(message);
+  }
+
+  get isConflict(): boolean {
+    return this.status === 409;
   }
 }
 

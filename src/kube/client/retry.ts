@@ -1,5 +1,5 @@
+import { backoffMs } from '../../util/backoff.js';
 import { ApiError } from './api-error.js';
-import { backoffMs } from './backoff.js';
 
 // As in client-go.
 const MAX_REPEATS = 10;

@@ -1,7 +1,7 @@
 import type { ApiResource } from '../../k8s/kinds.js';
 import type { ObjectSink } from '../../k8s/object-sink.js';
 import { Pacer } from '../../util/pacer.js';
-import type { ApiClient } from '../client/api-client.js';
+import type { KubeApi } from '../client/kube-api.js';
 import { listPages, type ListOptions, type ListPage } from './list-pages.js';
 
 /**
@@ -9,7 +9,7 @@ import { listPages, type ListOptions, type ListPage } from './list-pages.js';
  * are told that the list is complete only if it was read to the end.
  */
 export async function* listInto(
-  client: ApiClient,
+  client: KubeApi,
   resource: ApiResource,
   sinks: readonly ObjectSink[],
   options: Omit<ListOptions, 'onExpired'>,

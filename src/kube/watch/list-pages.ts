@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ApiResource } from '../../k8s/kinds.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
 import { dig, textAt } from '../../util/json.js';
-import type { ApiClient } from '../client/api-client.js';
 import { ApiError, hasStatus } from '../client/api-error.js';
+import type { KubeApi } from '../client/kube-api.js';
 import { collectionPath } from '../client/resource-path.js';
 import { ListSplitter, parseBatch } from './list-splitter.js';
 import { acceptFor, withKind, type Selection } from './selection.js';
@@ -52,7 +52,7 @@ const pageSizeAfter = (limit: number, bytesEach: number): number =>
  * while this one is consumed, so two pages are held at most, as bytes.
  */
 export async function* listPages(
-  client: ApiClient,
+  client: KubeApi,
   resource: ApiResource,
   options: ListOptions = {},
 ): AsyncGenerator<ListPage, void> {
@@ -97,7 +97,7 @@ export async function* listPages(
 }
 
 async function fetchPage(
-  client: ApiClient,
+  client: KubeApi,
   resource: ApiResource,
   options: ListOptions,
   size: number,
@@ -120,7 +120,7 @@ async function fetchPage(
 
 /** Gives up, and returns nothing, if the page is too large and a smaller one can be asked for. */
 async function readPage(
-  client: ApiClient,
+  client: KubeApi,
   resource: ApiResource,
   options: ListOptions,
   limit: number,

@@ -2,13 +2,13 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { groupKind, type ApiResource } from '../../k8s/kinds.js';
 import type { ObjectSink } from '../../k8s/object-sink.js';
 import { NO_VERSION, parseVersion } from '../../k8s/resource-version.js';
+import { backoffMs } from '../../util/backoff.js';
 import { sleep, type Clock } from '../../util/clock.js';
 import { messageOf } from '../../util/errors.js';
 import { listAt, own, textAt, type Value } from '../../util/json.js';
 import type { Logger } from '../../util/logger.js';
-import type { ApiClient } from '../client/api-client.js';
 import { ApiError, errorFromStatus, malformed, parseAnswer } from '../client/api-error.js';
-import { backoffMs } from '../client/backoff.js';
+import type { KubeApi } from '../client/kube-api.js';
 import { collectionPath } from '../client/resource-path.js';
 import { LineSplitter } from './line-splitter.js';
 import { listPages } from './list-pages.js';
@@ -20,7 +20,7 @@ import { WatchHealth, type ReflectorHealth } from './watch-health.js';
 export type { ReflectorHealth };
 
 export interface ReflectorOptions extends Selection {
-  readonly client: ApiClient;
+  readonly client: KubeApi;
   readonly resource: ApiResource;
   readonly sink: ObjectSink;
   readonly clock: Clock;

@@ -5,6 +5,7 @@ import { withOldestKinds } from '../../kube/oldest-kinds.js';
 import { API_SERVICES, CRDS } from '../../kube/resources.js';
 import { Reflector } from '../../kube/watch/reflector.js';
 import { METADATA } from '../../kube/watch/selection.js';
+import { Emitter } from '../../util/emitter.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
 
@@ -30,16 +31,14 @@ export class CatalogWatcher {
   /** The same object until something changes. */
   catalog = new KindCatalog([]);
   isLoaded = false;
+  readonly changed = new Emitter();
   private description = '';
   private intervalMs = FIRST_FOLLOW_UP_MS;
   private isGathering = false;
   private readonly queue: WorkQueue;
   private readonly reflectors: Reflector[];
 
-  constructor(
-    private readonly installation: Installation,
-    private readonly onChange: () => void,
-  ) {
+  constructor(private readonly installation: Installation) {
     this.queue = new WorkQueue(
       'discover the kinds that the cluster serves',
       () => this.refresh(),
@@ -88,7 +87,7 @@ export class CatalogWatcher {
     this.catalog = await withOldestKinds(client, next);
     this.description = description;
     this.isLoaded = true;
-    this.onChange();
+    this.changed.emit();
   }
 
   private followUp(): void {

@@ -4,7 +4,7 @@ import { HeapSizer } from '../../inventory/heap-size.js';
 import { Usage } from '../../inventory/usage.js';
 import { kindName, type KindCatalog } from '../../k8s/kinds.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
-import type { ApiClient } from '../../kube/client/api-client.js';
+import type { KubeApi } from '../../kube/client/kube-api.js';
 import { listPages, type ListPage } from '../../kube/watch/list-pages.js';
 import { MAX_LOOKUP_RESULTS } from '../../policy/lookup.js';
 import { EvaluationError } from '../../util/errors.js';
@@ -42,7 +42,7 @@ async function listWithin(
   }
 }
 
-export function liveReader(client: ApiClient, catalog: () => KindCatalog): LiveReader {
+export function liveReader(client: KubeApi, catalog: () => KindCatalog): LiveReader {
   const usage = new Usage();
   return async ({ kind, namespace, name }, timeoutMs) => {
     const resource = catalog().find(kind);

@@ -6,13 +6,10 @@ import type { KubeObject } from '../../k8s/kube-object.js';
 import type { ObjectSink } from '../../k8s/object-sink.js';
 import { listPages, type ListPage } from '../../kube/watch/list-pages.js';
 import { Reflector } from '../../kube/watch/reflector.js';
+import { Emitter } from '../../util/emitter.js';
 import type { Installation } from '../installation.js';
 import { forbidden, unknownKind } from '../policies/permissions.js';
-
-export interface FeedEvents {
-  healthChanged(): void;
-  restarted(kind: string): void;
-}
+import type { CatalogWatcher } from './catalog-watcher.js';
 
 /** A CRD can be made again under another plural or scope. */
 const addressOf = (resource: ApiResource | undefined): string =>
@@ -75,13 +72,19 @@ class WatchFeed implements Feed {
 
 /** Feeds an inventory from the API server. */
 export class WatchFeeds {
+  readonly healthChanged = new Emitter();
+  /** A list or a watch failed, and is tried again. */
+  readonly restarted = new Emitter<[kind: string]>();
   private readonly feeds = new Set<WatchFeed>();
 
   constructor(
     private readonly installation: Installation,
-    private readonly catalog: () => KindCatalog,
-    private readonly events: FeedEvents,
-  ) {}
+    private readonly kinds: CatalogWatcher,
+  ) {
+    kinds.changed.subscribe(() => {
+      for (const feed of this.feeds) feed.follow(kinds.catalog);
+    });
+  }
 
   readonly open: OpenFeed = (source, fields, sink) => {
     if (isOnlyInFiles(source.kind)) return this.emptyFeed(sink);
@@ -92,13 +95,9 @@ export class WatchFeeds {
       () => this.feeds.delete(feed),
     );
     this.feeds.add(feed);
-    feed.follow(this.catalog());
+    feed.follow(this.kinds.catalog);
     return feed;
   };
-
-  catalogChanged(): void {
-    for (const feed of this.feeds) feed.follow(this.catalog());
-  }
 
   /** In seconds, by kind. */
   staleness(): Map<string, number> {
@@ -114,7 +113,7 @@ export class WatchFeeds {
     queueMicrotask(() => {
       sink.beginList();
       Array.from(sink.endList());
-      this.events.healthChanged();
+      this.healthChanged.emit();
     });
     return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
   }
@@ -131,8 +130,8 @@ export class WatchFeeds {
       namespace: resource.namespaced ? source.namespace : '',
       fields,
       sink,
-      onHealthChange: () => this.events.healthChanged(),
-      onRestart: () => this.events.restarted(kindName(source.kind)),
+      onHealthChange: this.healthChanged.emit,
+      onRestart: () => this.restarted.emit(kindName(source.kind)),
     });
   }
 }

@@ -3,10 +3,11 @@ import { NO_VERSION } from '../../k8s/resource-version.js';
 import { LEASES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
 import { ObjectCache, type ObjectChange } from '../../kube/watch/object-cache.js';
+import { Emitter } from '../../util/emitter.js';
 import { textAt } from '../../util/json.js';
 import type { Installation } from '../installation.js';
 import { LEASE_MS, OwnLease, TRUSTED_MS, type Renewal } from './own-lease.js';
-import { parseReport, REPLICA_LABEL, reportTextOf, type Report, type Role } from './replica-report.js';
+import { parseReport, REPLICA_LABEL, reportTextOf, type ElectedRole, type Report } from './replica-report.js';
 
 export interface Member {
   readonly name: string;
@@ -26,26 +27,33 @@ const rank = ({ lease, report }: ObservedLease): string =>
   `${report.stale ? 1 : 0} ${textAt(lease, 'spec', 'acquireTime') ?? ''} ${nameOf(lease)}`;
 
 /**
- * Who is alive, from the replicas' Leases; the one that has been there longest is elected. Silence is measured
- * against this replica's own renewals coming back through the watch, so a slow watch declares nobody dead.
+ * Who is alive, from the replicas' Leases. A peer's silence is measured against this replica's own renewals coming
+ * back through the watch. By the clock alone, a slow watch would make every peer look dead.
  */
 export class Membership {
   readonly own: OwnLease;
+  /** A Lease was written or seen. That happens every moment, and mostly changes nothing. */
+  readonly observed = new Emitter();
+  /** A replica came, went or reported something new. */
+  readonly changed = new Emitter();
   private readonly cache: ObjectCache;
   private readonly observedLeases = new Map<string, ObservedLease>();
-  private unechoed: Renewal[] = [];
-  private echoedVersion = NO_VERSION;
+  /** This replica's last renewals, and the newest version of its Lease that the watch has shown. */
+  private renewals: Renewal[] = [];
+  private ownVersionSeen = NO_VERSION;
   /** The watch has shown everything that was written before this time. */
   private heardUntil = -Infinity;
+  /** What `changed` was last emitted for. */
+  private announced: readonly unknown[] = [];
 
   constructor(
     private readonly installation: Installation,
     replica: string,
-    private readonly onChange: () => void,
   ) {
-    this.own = new OwnLease(installation, replica, (renewal) => {
-      this.unechoed = [...this.unechoed.slice(-16), renewal];
-      this.changed();
+    this.own = new OwnLease(installation, replica);
+    this.own.renewed.subscribe((renewal) => {
+      this.renewals = [...this.renewals.slice(-16), renewal];
+      this.review();
     });
     this.cache = new ObjectCache({
       ...installation,
@@ -54,10 +62,10 @@ export class Membership {
       onChange: (change) => this.observe(change),
     });
     installation.restores.subscribe(() => {
-      // A version that was lost may be higher than any to come for a long while.
-      this.unechoed = [];
-      this.echoedVersion = NO_VERSION;
-      this.onChange();
+      // etcd counts versions again from the backup's, so a lost version would make new renewals pass for seen.
+      this.renewals = [];
+      this.ownVersionSeen = NO_VERSION;
+      this.observed.emit();
     });
   }
 
@@ -70,8 +78,8 @@ export class Membership {
     await this.own.release();
   }
 
-  /** The live replicas that serve in this role, the elected one first. */
-  serving(role: Exclude<Role, 'all'>): Member[] {
+  /** The live replicas that serve in this role, the one that has been there longest first. */
+  serving(role: ElectedRole): Member[] {
     return [...this.observedLeases.values()]
       .filter(
         (observed) =>
@@ -80,17 +88,11 @@ export class Membership {
       .sort((left, right) => (rank(left) < rank(right) ? -1 : 1));
   }
 
-  isElected(role: Exclude<Role, 'all'>): boolean {
+  /** Whether this replica is the first that serves in a role, by a watch that was sound a moment ago. */
+  isFirst(role: ElectedRole): boolean {
     const isInTouch = this.installation.clock.monotonic() - this.heardUntil < TRUSTED_MS;
     const self = this.observedLeases.get(this.own.name);
     return isInTouch && self !== undefined && this.serving(role)[0] === self;
-  }
-
-  /** Changes when a replica comes, goes or reports something new. */
-  summary(): string {
-    return [...this.observedLeases.values()]
-      .map((observed) => [observed.name, this.isLive(observed), reportTextOf(observed.lease)])
-      .join();
   }
 
   /** Takes in any replica that the watch has not shown yet. */
@@ -101,7 +103,7 @@ export class Membership {
     }
   }
 
-  /** A replica that was killed leaves its Lease behind. */
+  /** The precondition spares a Lease that was renewed after this replica last saw it. */
   async removeDead(): Promise<void> {
     const { client, namespace } = this.installation;
     const dead = [...this.observedLeases.values()].filter((observed) => !this.isLive(observed));
@@ -119,13 +121,13 @@ export class Membership {
   }
 
   private observe({ before, after }: ObjectChange = {}): void {
-    if (after) this.sight(after);
+    if (after) this.record(after);
     else if (before) this.observedLeases.delete(nameOf(before));
     if (before && !after && nameOf(before) === this.own.name) this.own.restore();
-    this.changed();
+    this.review();
   }
 
-  private sight(lease: KubeObject): void {
+  private record(lease: KubeObject): void {
     const { clock } = this.installation;
     const key = nameOf(lease);
     const text = reportTextOf(lease);
@@ -140,15 +142,26 @@ export class Membership {
       lease,
       at: isAncient ? -Infinity : clock.monotonic(),
     });
-    if (isOwn) this.echoedVersion = versionOf(lease);
+    if (isOwn) this.ownVersionSeen = versionOf(lease);
   }
 
-  private changed(): void {
-    // During a list, this replica's own Lease may come before those of its peers.
-    const echoed = this.cache.health().synced
-      ? this.unechoed.findLast(({ version }) => version <= this.echoedVersion)
+  private review(): void {
+    // During the first list this replica's Lease may come before its peers', and it would take itself to be alone.
+    const lastSeen = this.cache.health().synced
+      ? this.renewals.findLast(({ version }) => version <= this.ownVersionSeen)
       : undefined;
-    if (echoed) this.heardUntil = echoed.sentAt;
-    this.onChange();
+    if (lastSeen) this.heardUntil = lastSeen.sentAt;
+    this.observed.emit();
+
+    // A report stays the same object for as long as its text stays the same.
+    const state = [...this.observedLeases.values()].flatMap((one) => [
+      one.name,
+      this.isLive(one),
+      one.report,
+    ]);
+    if (state.length === this.announced.length && state.every((item, at) => item === this.announced[at]))
+      return;
+    this.announced = state;
+    this.changed.emit();
   }
 }

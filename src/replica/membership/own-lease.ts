@@ -3,6 +3,7 @@ import type { ResourceVersion } from '../../k8s/resource-version.js';
 import { hasStatus } from '../../kube/client/api-error.js';
 import { isTooLarge } from '../../kube/client/too-large.js';
 import { LEASES } from '../../kube/resources.js';
+import { Emitter } from '../../util/emitter.js';
 import { messageOf } from '../../util/errors.js';
 import { fingerprint, textAt } from '../../util/json.js';
 import { WorkQueue } from '../../util/work-queue.js';
@@ -33,6 +34,7 @@ export interface Renewal {
 /** This replica's Lease: its sign of life, and its report. */
 export class OwnLease {
   readonly name: string;
+  readonly renewed = new Emitter<[Renewal]>();
   /** Changes whenever peers may have given this replica up, or what it knows may have been undone. */
   term = 0;
   /** The report that peers can see. */
@@ -50,7 +52,6 @@ export class OwnLease {
   constructor(
     private readonly installation: Installation,
     private readonly replica: string,
-    private readonly onRenewal: (renewal: Renewal) => void,
   ) {
     this.name = leaseName(replica);
     this.queue = new WorkQueue('renew its Lease', () => this.renew(), installation);
@@ -96,7 +97,7 @@ export class OwnLease {
       this.renewedAt = sentAt;
       this.failure = undefined;
       this.queue.triggerAfter(RENEW_MS);
-      this.onRenewal({ version: versionOf(lease), sentAt });
+      this.renewed.emit({ version: versionOf(lease), sentAt });
     } catch (error) {
       // No back-off: every moment without a Lease after the API server returns is a moment without a webhook.
       this.queue.triggerAfter(RETRY_MS);

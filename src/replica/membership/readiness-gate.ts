@@ -1,5 +1,6 @@
 import { uidOf, versionOf, type KubeObject } from '../../k8s/kube-object.js';
 import { NO_VERSION } from '../../k8s/resource-version.js';
+import { Emitter } from '../../util/emitter.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
 import type { PolicyLoader } from '../policies/policy-loader.js';
@@ -12,7 +13,6 @@ export interface ReadinessGateParts {
   readonly lease: OwnLease;
   readonly loader: PolicyLoader;
   readonly sources: PolicySources;
-  readonly onJoined: () => void;
 }
 
 const CATCH_UP_MS = 250;
@@ -24,10 +24,13 @@ function wentBack(knownBefore: readonly KubeObject[], listed: readonly KubeObjec
 }
 
 /**
- * Whether this replica may decide. From when its Lease says "serving", `Enforced` waits for it. Whatever was
- * declared enforced before that is in a list made after it, so it decides once it has caught up with such a list.
+ * Whether this replica may decide. The leader marks a policy `Enforced` once every replica whose Lease says "serving"
+ * has it, so a policy may have been marked without this replica before its Lease said so. It therefore lists the
+ * policies after that write, and decides only once it has loaded them all: sooner, it could admit what they refuse.
  */
 export class ReadinessGate {
+  /** It has begun to decide, for the first time or again. */
+  readonly opened = new Emitter();
   private isListening = false;
   private isServing = false;
   /** The term of its Lease in which it caught up. */
@@ -42,6 +45,10 @@ export class ReadinessGate {
   ) {
     this.queue = new WorkQueue('catch up with the policies', () => this.join(), installation);
     installation.restores.subscribe(() => (this.restoredTerm = parts.lease.term));
+    parts.loader.loaded.subscribe(() => this.report());
+    parts.lease.renewed.subscribe(() => {
+      if (!this.isDeciding) this.queue.trigger();
+    });
   }
 
   /** False before it has every policy, and whenever its peers may have given it up. */
@@ -57,30 +64,29 @@ export class ReadinessGate {
     return lease.isCurrent ? 'the policies and their indexes are loading' : "its Lease can't be renewed";
   }
 
-  markListening(): void {
-    this.isListening = true;
+  start(): void {
     this.report();
   }
 
-  /** Tells the other replicas what is in force here. */
-  report(): void {
-    const { role, lease, loader, sources } = this.parts;
-    this.isServing ||= this.isListening && loader.isSettled;
-    const stale = sources.problem() !== undefined;
-    lease.publish({ role, serving: this.isServing, stale, ...abridged(progressOf(loader.rollouts)) });
-  }
-
-  /** To be called when its Lease has been renewed. */
-  reconsider(): void {
-    if (!this.isDeciding) this.queue.trigger();
+  markListening(): void {
+    this.isListening = true;
+    this.report();
   }
 
   stop(): void {
     this.queue.stop();
   }
 
+  /** Tells the other replicas what is in force here. */
+  private report(): void {
+    const { role, lease, loader, sources } = this.parts;
+    this.isServing ||= this.isListening && loader.isSettled;
+    const stale = sources.problem() !== undefined;
+    lease.publish({ role, serving: this.isServing, stale, ...abridged(progressOf(loader.rollouts)) });
+  }
+
   private async join(): Promise<void> {
-    const { lease, loader, sources, onJoined } = this.parts;
+    const { lease, loader, sources } = this.parts;
     if (this.isDeciding || !lease.isCurrent || !lease.published?.serving) return;
     const { term } = lease;
     const knownBefore = loader.resources;
@@ -94,6 +100,6 @@ export class ReadinessGate {
     }
     this.joinedTerm = term;
     this.installation.logger.info({}, 'ready');
-    onJoined();
+    this.opened.emit();
   }
 }

@@ -6,6 +6,8 @@ import type { Rollout, Versioned } from '../policies/rollout.js';
 
 export const ROLES = ['webhook', 'audit', 'all'] as const;
 export type Role = (typeof ROLES)[number];
+/** Each has an election of its own. A replica of role `all` stands in both. */
+export type ElectedRole = Exclude<Role, 'all'>;
 
 export const REPLICA_LABEL = 'tallygate.dev/replica';
 export const REPORT_ANNOTATION = 'tallygate.dev/report';

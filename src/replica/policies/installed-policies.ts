@@ -1,20 +1,14 @@
 import { PolicySet } from '../../engine/policy-set.js';
 import type { ApiResource, KindCatalog } from '../../k8s/kinds.js';
 import { nameOf } from '../../k8s/kube-object.js';
-import type { ApiClient } from '../../kube/client/api-client.js';
+import type { KubeApi } from '../../kube/client/kube-api.js';
 import { withOldestKinds } from '../../kube/oldest-kinds.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
-import { compilePolicy, describeDiagnostic } from '../../policy/compile.js';
+import { compilePolicy } from '../../policy/compile.js';
 import { compileException } from '../../policy/exception.js';
-import type { Compiled } from '../../policy/policy.js';
-import { compileEarlier, compileLatest, type Compile, type Versioned } from './stored-versions.js';
-
-export const errorsOf = ({ diagnostics }: Compiled<unknown>): string =>
-  diagnostics
-    .filter(({ severity }) => severity === 'error')
-    .map(describeDiagnostic)
-    .join('; ');
+import { Rollout } from './rollout.js';
+import type { Compile, Versioned } from './stored-versions.js';
 
 export interface InstalledPolicies {
   /** A broken one is there as its last accepted generation, as in the webhook. */
@@ -25,7 +19,7 @@ export interface InstalledPolicies {
 
 /** Reads a cluster's GatePolicies and GateExceptions once. Without the CRDs there are none. */
 export async function readInstalledPolicies(
-  client: ApiClient,
+  client: KubeApi,
   served: KindCatalog,
 ): Promise<InstalledPolicies> {
   const catalog = await withOldestKinds(client, served);
@@ -37,12 +31,13 @@ export async function readInstalledPolicies(
     const values: Value[] = [];
     for await (const { items } of catalog.find(resource) ? listPages(client, resource) : []) {
       for (const object of items) {
-        const latest = compileLatest(object, catalog, compile);
-        const value = latest.value ?? compileEarlier(object, 'lastAccepted', catalog, compile);
+        const rollout = new Rollout(object, false, compile);
+        rollout.update(object, catalog);
+        const { accepted: value, error } = rollout;
         const title = `${resource.kind} ${nameOf(object)}`;
-        if (!latest.value) {
+        if (error !== undefined) {
           const outcome = value ? '' : '; no generation of it is applied';
-          warnings.push(`${title} is not accepted: ${errorsOf(latest)}${outcome}`);
+          warnings.push(`${title} is not accepted: ${error}${outcome}`);
         }
         for (const [kind, group] of Object.entries(value?.bareKinds ?? {})) {
           if (catalog.named(kind).some((other) => other.group !== group))

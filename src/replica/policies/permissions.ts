@@ -1,6 +1,7 @@
 import type { NotReadyReason } from '../../inventory/feed.js';
 import { kindName, type ApiResource, type KindCatalog, type KindRef } from '../../k8s/kinds.js';
 import type { RequiredPermission } from '../../policy/capabilities.js';
+import { Emitter } from '../../util/emitter.js';
 import { dig } from '../../util/json.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
@@ -41,13 +42,14 @@ interface Question {
 
 /** Whether Tallygate may do what no watch proves: live reads, labelling nodes, writing companions. */
 export class Permissions {
+  /** An answer has come, or is not what it was. */
+  readonly changed = new Emitter();
   private readonly questions = new Map<string, Question>();
   private readonly queue: WorkQueue;
 
   constructor(
     private readonly installation: Installation,
     private readonly catalog: () => KindCatalog,
-    private readonly onChange: () => void,
   ) {
     this.queue = new WorkQueue('check its permissions', () => this.askWhatIsDue(), installation);
   }
@@ -111,6 +113,6 @@ export class Permissions {
     question.dueAt = clock.monotonic() + (isAllowed ? RECHECK_ALLOWED_MS : RECHECK_REFUSED_MS);
     if (isAllowed === question.isAllowed) return;
     question.isAllowed = isAllowed;
-    this.onChange();
+    this.changed.emit();
   }
 }

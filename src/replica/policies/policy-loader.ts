@@ -7,10 +7,10 @@ import { generationOf, nameOf, uidOf, type KubeObject } from '../../k8s/kube-obj
 import { compilePolicy } from '../../policy/compile.js';
 import { compileException, type Exception } from '../../policy/exception.js';
 import { requirementsOf, type Compiled, type Phase, type Policy } from '../../policy/policy.js';
+import { Emitter } from '../../util/emitter.js';
 import type { Value } from '../../util/json.js';
 import { Pacer } from '../../util/pacer.js';
 import { WorkQueue, type Runtime } from '../../util/work-queue.js';
-import { errorsOf } from './installed-policies.js';
 import { unknownKind, type Permissions } from './permissions.js';
 import { PolicyRoom } from './policy-room.js';
 import { controlPermissions, livePermission, namedKinds } from './required-permissions.js';
@@ -29,9 +29,6 @@ export interface LoaderOptions {
   readonly inventory: Inventory;
   readonly permissions: Permissions;
   readonly phases: readonly Phase[];
-  /** What the elected replica needs on top. */
-  readonly moreRequirements: () => readonly WatchRequirement[];
-  readonly onChange: () => void;
 }
 
 const sameItems = <Item>(left: readonly Item[], right: readonly Item[]): boolean =>
@@ -46,6 +43,10 @@ export class PolicyLoader {
   active = new PolicySet([]);
   /** The newest generations that compile, in force or not. */
   accepted = new PolicySet([]);
+  /** A load has ended, so any rollout may have moved on. */
+  readonly loaded = new Emitter();
+  readonly acceptedChanged = new Emitter();
+  private readonly moreRequirements = new Set<() => readonly WatchRequirement[]>();
   /** How many requests are under way by each set. */
   private readonly retained = new Map<PolicySet, number>();
   private isUpToDate = false;
@@ -97,6 +98,16 @@ export class PolicyLoader {
     };
   };
 
+  /** Has the inventory watch these too, until the signal aborts. They are asked for at each load. */
+  alsoRequire(requirements: () => readonly WatchRequirement[], signal: AbortSignal): void {
+    this.moreRequirements.add(requirements);
+    signal.addEventListener('abort', () => {
+      this.moreRequirements.delete(requirements);
+      this.reload();
+    });
+    this.reload();
+  }
+
   stop(): void {
     this.isStopped = true;
     this.queue.stop();
@@ -119,12 +130,14 @@ export class PolicyLoader {
     }
     for (const rollout of this.policies.values()) this.advance(rollout);
     permissions.sweep();
+    const acceptedBefore = this.accepted;
     this.active = this.setOf('active');
     this.accepted = this.setOf('accepted');
     // No request can start under an old generation now, so its indexes go unless one is under way.
     this.require();
     this.isUpToDate = true;
-    this.options.onChange();
+    this.loaded.emit();
+    if (this.accepted !== acceptedBefore) this.acceptedChanged.emit();
   }
 
   private advance(rollout: Rollout<Policy>): void {
@@ -160,7 +173,7 @@ export class PolicyLoader {
       rollouts.set(key, rollout);
       if (rollout.update(object, this.options.catalog(), room) && !rollout.latest.value) {
         this.runtime.logger.error(
-          { [kind]: nameOf(object), error: errorsOf(rollout.latest) },
+          { [kind]: nameOf(object), error: rollout.error },
           'not accepted; any earlier version stays in force',
         );
       }
@@ -178,7 +191,8 @@ export class PolicyLoader {
     // A load that was under way would start watches that nothing stops.
     if (this.isStopped) return;
     const rollouts = [...this.policies.values(), ...this.exceptions.values()];
-    const { inventory, moreRequirements } = this.options;
+    const { inventory } = this.options;
+    const more = [...this.moreRequirements].flatMap((requirements) => requirements());
     const inForce = new Set([
       ...[this.active, ...this.retained.keys()].flatMap((set) => [...set.policies, ...set.exceptions]),
       // A file has no status to say that it was in force before this replica started.
@@ -196,10 +210,7 @@ export class PolicyLoader {
       );
       return refused.length > 0 ? refused : requirements;
     });
-    inventory.require(
-      kept([...[...inForce].flatMap((one) => this.requirementsOf(one)), ...moreRequirements()]),
-      pending,
-    );
+    inventory.require(kept([...[...inForce].flatMap((one) => this.requirementsOf(one)), ...more]), pending);
   }
 
   private obstacleTo(requirements: readonly WatchRequirement[]): NotReadyReason | undefined {

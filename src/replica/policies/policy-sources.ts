@@ -1,10 +1,11 @@
-import { holds } from '../../controllers/status/status.js';
 import type { ApiResource } from '../../k8s/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
+import { isConditionTrue } from '../../k8s/status-conditions.js';
 import { GATE_EXCEPTIONS, GATE_POLICIES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
 import { ObjectCache, type ObjectChange } from '../../kube/watch/object-cache.js';
 import { METADATA } from '../../kube/watch/selection.js';
+import { Emitter } from '../../util/emitter.js';
 import { own } from '../../util/json.js';
 import type { Installation } from '../installation.js';
 import type { Documents } from './policy-loader.js';
@@ -15,20 +16,18 @@ const GATHER_MS_PER_OBJECT = 0.2;
 const isSameGeneration = ({ before, after }: ObjectChange = {}): boolean =>
   before !== undefined && uidOf(before) === uidOf(after) && generationOf(before) === generationOf(after);
 
-const isAccepted = (object: KubeObject): boolean => holds(own(object, 'status'), 'Accepted');
+const isAccepted = (object: KubeObject): boolean => isConditionTrue(own(object, 'status'), 'Accepted');
 
 /** The GatePolicies and GateExceptions of the cluster, and those from files beside them. */
 export class PolicySources {
+  readonly changed = new Emitter();
   private files: readonly KubeObject[] = [];
   private count = 0;
   private cancelGathering?: () => void;
   private readonly policies: ObjectCache;
   private readonly exceptions: ObjectCache;
 
-  constructor(
-    private readonly installation: Installation,
-    private readonly onChange: () => void,
-  ) {
+  constructor(private readonly installation: Installation) {
     const cache = (resource: ApiResource): ObjectCache =>
       new ObjectCache({
         ...installation,
@@ -53,7 +52,7 @@ export class PolicySources {
 
   setFiles(documents: readonly KubeObject[]): void {
     this.files = documents;
-    this.onChange();
+    this.changed.emit();
   }
 
   readonly cacheOf = (resource: ApiResource): ObjectCache =>
@@ -93,11 +92,11 @@ export class PolicySources {
   /** An edit is passed on at once. Changes of status are gathered, for longer the more objects there are. */
   private observe(change?: ObjectChange): void {
     this.count += Number(change?.after !== undefined) - Number(change?.before !== undefined);
-    if (!isSameGeneration(change)) this.onChange();
+    if (!isSameGeneration(change)) this.changed.emit();
     else {
       this.cancelGathering ??= this.installation.clock.after(this.count * GATHER_MS_PER_OBJECT, () => {
         this.cancelGathering = undefined;
-        this.onChange();
+        this.changed.emit();
       });
     }
   }

@@ -1,6 +1,7 @@
 import type { NotReadyReason } from '../../inventory/feed.js';
 import type { KindCatalog } from '../../k8s/kinds.js';
 import { generationOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
+import { describeDiagnostic } from '../../policy/compile.js';
 import { recordedKinds } from '../../policy/kind-bindings.js';
 import type { Compiled } from '../../policy/policy.js';
 import { deepEqual, dig, fingerprint, listAt, own } from '../../util/json.js';
@@ -61,6 +62,16 @@ export class Rollout<Loaded extends Versioned> {
   /** Tells this policy from a deleted one of the same name, in few bytes. */
   get id(): string {
     return uidOf(this.object).slice(0, 13);
+  }
+
+  /** Why the newest generation doesn't compile, if it doesn't. */
+  get error(): string | undefined {
+    const { value, diagnostics } = this.latest;
+    if (value) return undefined;
+    return diagnostics
+      .filter(({ severity }) => severity === 'error')
+      .map(describeDiagnostic)
+      .join('; ');
   }
 
   /** The memory that its generations take. */

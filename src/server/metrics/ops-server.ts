@@ -2,11 +2,11 @@ import { createServer, type Server } from 'node:http';
 import express from 'express';
 import type { Registry } from 'prom-client';
 import { systemClock } from '../../util/clock.js';
-import type { Backend } from '../../webhook/backend.js';
+import type { ServerState } from '../server-state.js';
 import { Rationed } from './rationed.js';
 
 export interface OpsOptions {
-  readonly backend: Backend;
+  readonly state: ServerState;
   readonly registry: Registry;
   /** Shown in `/configz`. */
   readonly identity: Readonly<Record<string, string>>;
@@ -19,7 +19,7 @@ const MAX_REQUESTS_PER_CONNECTION = 100;
 const SLOW_CLIENT_MS = 10_000;
 
 /** The plain HTTP port: metrics, probes and `/configz`. */
-export function createOpsServer({ backend, registry, identity, whyNotReady }: OpsOptions): Server {
+export function createOpsServer({ state, registry, identity, whyNotReady }: OpsOptions): Server {
   const app = express().disable('x-powered-by').disable('etag').set('env', 'production');
   app.get('/healthz', (_, response) => response.type('text').send('ok\n'));
   app.get('/readyz', (_, response) => {
@@ -35,17 +35,17 @@ export function createOpsServer({ backend, registry, identity, whyNotReady }: Op
     response.set('content-type', registry.contentType).end(await metrics.run()),
   );
   const configz = new Rationed(systemClock, () => {
-    const state = {
+    const shown = {
       ...identity,
       ready: whyNotReady() === undefined,
-      leader: backend.isLeader(),
-      policies: backend.policyStates(),
-      exceptions: backend
+      leader: state.isLeader(),
+      policies: state.policyStates(),
+      exceptions: state
         .policies()
         .exceptions.map(({ name, generation, spec }) => ({ name, generation, expires: spec.expires })),
-      watches: backend.inventory().sources(),
+      watches: state.inventory().sources(),
     };
-    return Buffer.from(JSON.stringify(state, undefined, 2));
+    return Buffer.from(JSON.stringify(shown, undefined, 2));
   });
   app.get('/configz', async (_, response) => response.type('json').send(await configz.run()));
   const server = createServer(

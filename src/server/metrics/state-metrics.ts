@@ -1,9 +1,9 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
-import type { RegistrationState } from '../../controllers/registration/registration.js';
+import type { RegistrationState } from '../../controllers/registration/registrations.js';
 import type { SourceState } from '../../inventory/inventory.js';
 import { sleep, systemClock } from '../../util/clock.js';
 import { truncate } from '../../util/text.js';
-import type { Backend } from '../../webhook/backend.js';
+import type { ServerState } from '../server-state.js';
 import { fullestGroups, type Fullness } from './fullest-groups.js';
 import { Rationed } from './rationed.js';
 
@@ -18,10 +18,10 @@ const shortened = (labels: Sample[0]): Sample[0] =>
   Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, truncate(value, LONGEST_LABEL)]));
 
 /** Tenants decide how many groups there are, so a scrape waits only so long before it takes the last ranking. */
-function rankingOf(backend: Backend): () => Promise<Fullness[]> {
+function rankingOf(state: ServerState): () => Promise<Fullness[]> {
   let latest: Fullness[] = [];
   const rank = async (): Promise<void> => {
-    latest = await fullestGroups(backend.policies().rules, backend.inventory());
+    latest = await fullestGroups(state.policies().rules, state.inventory());
   };
   const ranking = new Rationed(systemClock, rank, Infinity);
   return async () => {
@@ -32,17 +32,17 @@ function rankingOf(backend: Backend): () => Promise<Fullness[]> {
   };
 }
 
-function sumByKind(backend: Backend, amountOf: (source: SourceState) => number): Sample[] {
+function sumByKind(state: ServerState, amountOf: (source: SourceState) => number): Sample[] {
   const counts = new Map<string, number>();
-  for (const source of backend.inventory().sources()) {
+  for (const source of state.inventory().sources()) {
     const [kind = source.name] = source.name.split(' ');
     counts.set(kind, (counts.get(kind) ?? 0) + amountOf(source));
   }
   return [...counts].map(([kind, count]) => [{ kind }, count]);
 }
 
-/** Gauges that are read from the backend when they are scraped, so that no series outlives what it describes. */
-export function registerStateMetrics(registry: Registry, backend: Backend): void {
+/** Gauges that are read from the server when they are scraped, so that no series outlives what it describes. */
+export function registerStateMetrics(registry: Registry, state: ServerState): void {
   const gauge = (
     name: string,
     help: string,
@@ -63,7 +63,7 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
       }),
     );
   };
-  const groups = rankingOf(backend);
+  const groups = rankingOf(state);
   const groupLabels = ['policy', 'rule', 'group'];
   gauge('limit_usage', "The totals of each limit's fullest groups.", groupLabels, async () =>
     (await groups()).map(({ labels, total }) => [labels, total]),
@@ -72,35 +72,35 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
     (await groups()).filter(({ max }) => !Number.isNaN(max)).map(({ labels, max }) => [labels, max]),
   );
   gauge('index_objects', 'Objects in the inventory.', ['kind'], () =>
-    sumByKind(backend, ({ objects }) => objects),
+    sumByKind(state, ({ objects }) => objects),
   );
   gauge('index_bytes', 'The estimated heap that those objects and their indexes take.', ['kind'], () =>
-    sumByKind(backend, ({ bytes }) => bytes),
+    sumByKind(state, ({ bytes }) => bytes),
   );
   gauge('index_limit_bytes', 'The most that they may take together; NaN without a limit.', [], () => {
-    const { totalBytes } = backend.inventory().memory;
+    const { totalBytes } = state.inventory().memory;
     return [[{}, Number.isFinite(totalBytes) ? totalBytes : NaN]];
   });
   gauge('index_incomplete_namespaces', 'Namespaces with objects that there is no room for.', ['kind'], () =>
-    sumByKind(backend, ({ incompleteNamespaces }) => incompleteNamespaces.length),
+    sumByKind(state, ({ incompleteNamespaces }) => incompleteNamespaces.length),
   );
   gauge(
     'watch_staleness_seconds',
     'Time since a watch was last known to be sound; 0 while it is.',
     ['kind'],
     () =>
-      [...backend.staleness()]
+      [...state.staleness()]
         .sort(([, left], [, right]) => right - left)
         .map(([kind, seconds]) => [{ kind }, seconds]),
   );
   gauge('policy_enforced', "1 if a policy's newest generation is in force on this replica.", ['policy'], () =>
-    backend
+    state
       .policyStates()
       .sort((left, right) => Number(left.enforced) - Number(right.enforced))
       .map(({ name, enforced }) => [{ policy: name }, Number(enforced)]),
   );
   const ofWebhooks = (read: (state: RegistrationState) => number | boolean) => (): Sample[] =>
-    backend.registrations().map((state) => [{ webhook: state.webhook }, Number(read(state))]);
+    state.registrations().map((one) => [{ webhook: one.webhook }, Number(read(one))]);
   gauge(
     'webhook_configured',
     '1 while the webhook configuration exists and is filled in.',
@@ -126,17 +126,17 @@ export function registerStateMetrics(registry: Registry, backend: Backend): void
     registers: [registry],
     collect() {
       this.reset();
-      for (const { webhook, foreignEdits } of backend.registrations()) this.inc({ webhook }, foreignEdits);
+      for (const { webhook, foreignEdits } of state.registrations()) this.inc({ webhook }, foreignEdits);
     },
   });
   gauge('ready', '1 while this replica can decide.', [], () => [
-    [{}, Number(backend.whyNotReady() === undefined)],
+    [{}, Number(state.whyNotReady() === undefined)],
   ]);
-  gauge('holds', 'Admitted writes that the watches do not show yet.', [], () => [[{}, backend.holds()]]);
+  gauge('holds', 'Admitted writes that the watches do not show yet.', [], () => [[{}, state.holds()]]);
   gauge('leader', '1 on the replica that writes status and the webhook configurations.', [], () => [
-    [{}, Number(backend.isLeader())],
+    [{}, Number(state.isLeader())],
   ]);
   gauge('certificate_expiry_timestamp_seconds', 'When the serving certificate expires.', [], () => [
-    [{}, (backend.certificateExpiry() ?? NaN) / 1000],
+    [{}, (state.certificateExpiry() ?? NaN) / 1000],
   ]);
 }

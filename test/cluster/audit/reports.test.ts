@@ -64,10 +64,11 @@ describeCluster('the results of a background audit', () => {
       catalog: () => catalog,
       policies: () => set,
     });
-    audit.start();
+    const term = new AbortController();
+    void audit.run(term.signal);
     const logged = await promise;
     const samples = parseMetrics(await registry.metrics());
-    audit.stop();
+    term.abort();
     const metric = (name) => sumOf(samples, `tallygate_audit_${name}`);
     const unwritten = (object, reason) => sumOf(samples, 'tallygate_audit_unwritten', { object, reason });
     return { writes, logged, warnings, metric, unwritten };

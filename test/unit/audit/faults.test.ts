@@ -77,9 +77,13 @@ describe('the background audit', () => {
     });
     const called = (number) => eventually(() => server.calls[number - 1] ?? false);
     const settle = () => new Promise((resolve) => setImmediate(resolve));
-    audit.start();
+    let term;
+    const begin = () => void audit.run((term = new AbortController()).signal);
+    begin();
     return {
       audit,
+      begin,
+      end: () => term.abort(),
       registry,
       called,
       clock,
@@ -98,7 +102,7 @@ describe('the background audit', () => {
   }
 
   test('never overlaps, and makes one prompt run of many changes', async () => {
-    const { audit, called, finish, runsAfter } = await start();
+    const { audit, end, called, finish, runsAfter } = await start();
     await called(1);
     for (let change = 0; change < 5; change++) audit.policiesChanged();
     expect(await runsAfter(2 * INTERVAL_MS)).toBe(1);
@@ -110,25 +114,25 @@ describe('the background audit', () => {
     await finish(3);
     audit.policiesChanged();
     expect(await runsAfter(1000)).toBe(4);
-    audit.stop();
+    end();
   });
 
   test('stops in the middle of a list, forgets its gauges, and can start again', async () => {
-    const { audit, registry, clock, called, finish, runsAfter } = await start();
+    const { begin, end, registry, clock, called, finish, runsAfter } = await start();
     const gauge = () => registry.getSingleMetricAsString('tallygate_audit_violations');
     await finish(1);
     expect(await gauge()).toContain('{policy="p"} 1');
     await runsAfter(INTERVAL_MS);
     const { request } = await called(2);
-    audit.stop();
+    end();
     await eventually(() => request.socket.destroyed);
     expect(await runsAfter(2 * INTERVAL_MS)).toBe(2);
     expect(await gauge()).not.toContain('policy=');
     expect(clock.pendingTimers()).toBe(0);
-    audit.start();
+    begin();
     await finish(3);
     expect(await gauge()).toContain('{policy="p"} 1');
-    audit.stop();
+    end();
   });
 
   test('is off with an interval of 0', async () => {

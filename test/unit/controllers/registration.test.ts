@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { ForeignEdits } from '../../../src/controllers/registration/foreign-edits.js';
 import { RejectedCalls } from '../../../src/controllers/registration/rejected-calls.js';
-import { callsFor } from '../../../src/controllers/registration/webhook-entries.js';
+import { callsFor } from '../../../src/controllers/registration/webhook-calls.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { gatePolicy, policySet } from '../../support/policies.js';
 import { steppedClock } from '../../support/stepped-clock.js';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { ApiError } from '../../../src/kube/client/api-error.js';
-import { backoffMs } from '../../../src/kube/client/backoff.js';
+import { backoffMs } from '../../../src/util/backoff.js';
 import { WatchHealth } from '../../../src/kube/watch/watch-health.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 

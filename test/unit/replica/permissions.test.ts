@@ -15,11 +15,7 @@ test('however many permissions policies need, all are checked, a few at a time',
   });
   const reviews = () => server.calls.filter(({ path }) => path !== '/marker');
   const installation = { client: server.client, clock: systemClock, logger: silentLogger };
-  const permissions = new Permissions(
-    installation,
-    () => builtinCatalog,
-    () => undefined,
-  );
+  const permissions = new Permissions(installation, () => builtinCatalog);
   const needs = Array.from({ length: 100 }, (_, at) => ({ kind: POD, namespace: `n${at}`, verbs: ['get'] }));
   try {
     for (const need of needs) permissions.obstacle(need);

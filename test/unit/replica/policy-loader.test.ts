@@ -26,11 +26,9 @@ function startLoader() {
   const loader = new PolicyLoader(runtime, {
     catalog,
     inventory,
-    permissions: new Permissions(runtime, catalog, () => undefined),
+    permissions: new Permissions(runtime, catalog),
     documents: () => ({ resources: [], files }),
     phases: ['admission'],
-    moreRequirements: () => [],
-    onChange: () => undefined,
   });
   const engine = new Engine({
     ...runtime,

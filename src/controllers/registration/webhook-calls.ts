@@ -1,0 +1,101 @@
+import type { ApiResource, KindCatalog } from '../../k8s/kinds.js';
+import type { Operation } from '../../k8s/review.js';
+import type { Policy, Route, Webhook } from '../../policy/policy.js';
+import { isInWildcard } from '../../policy/routes.js';
+import { listAt, textAt, type Json } from '../../util/json.js';
+
+/** One operation on one resource that the API server must send. */
+export interface WebhookCall {
+  readonly webhook: Webhook;
+  readonly resource: ApiResource;
+  readonly subresource: string;
+  readonly operation: Operation;
+  readonly failsClosed: boolean;
+}
+
+export type WebhookCalls = ReadonlyMap<string, WebhookCall>;
+
+/** Calls by the same keys, as far as stored rules tell of them. */
+export type SentCalls = ReadonlyMap<string, Pick<WebhookCall, 'failsClosed'>>;
+
+export const resourcePathOf = ({
+  resource,
+  subresource,
+}: Pick<WebhookCall, 'resource' | 'subresource'>): string =>
+  [resource.plural, subresource].filter(Boolean).join('/');
+
+const keyOf = (webhook: Webhook, group: string, version: string, path: string, operation: string): string =>
+  `${webhook} ${group} ${version} ${path} ${operation}`;
+
+export const describeCall = (call: WebhookCall): string =>
+  `${call.operation} ${[resourcePathOf(call), call.resource.group].filter(Boolean).join(' in ')}`;
+
+function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatalog): ApiResource[] {
+  const candidates =
+    kind === '*' ? catalog.preferred.filter(isInWildcard) : [catalog.find(kind) ?? []].flat();
+  return candidates.filter(({ subresources, verbs }) =>
+    subresource ? subresources.includes(subresource) : verbs.includes(operation.toLowerCase()),
+  );
+}
+
+/** Exactly what the policies need. A call fails closed if any policy on it does. */
+export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): WebhookCalls {
+  const calls = new Map<string, WebhookCall>();
+  const routes = [...policies].flatMap(({ rules }) => rules).flatMap((rule) => rule.routes);
+  // Many rules have the same routes, and one on `*` stands for every kind.
+  for (const route of new Map(routes.map((one) => [JSON.stringify(one), one])).values()) {
+    const { webhook, subresource, operation } = route;
+    for (const resource of resourcesOf(route, catalog)) {
+      const key = keyOf(
+        webhook,
+        resource.group,
+        resource.version,
+        resourcePathOf({ resource, subresource }),
+        operation,
+      );
+      const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
+      calls.set(key, { webhook, resource, subresource, operation, failsClosed });
+    }
+  }
+  return new Map([...calls].sort(([left], [right]) => (left < right ? -1 : 1)));
+}
+
+export const callsOf = (webhook: Webhook, calls: WebhookCalls): WebhookCalls =>
+  new Map([...calls].filter(([, call]) => call.webhook === webhook));
+
+/** What stored entries ask for, whichever release wrote them. */
+export function callsIn(webhook: Webhook, entries: readonly Json[]): SentCalls {
+  const calls = new Map<string, { failsClosed: boolean }>();
+  for (const stored of entries) {
+    const failsClosed = textAt(stored, 'failurePolicy') === 'Fail';
+    for (const rule of listAt(stored, 'rules')) {
+      const texts = (field: string): string[] =>
+        listAt(rule, field).filter((item) => typeof item === 'string');
+      const keys = texts('apiGroups').flatMap((group) =>
+        texts('apiVersions').flatMap((version) =>
+          texts('resources').flatMap((path) =>
+            texts('operations').map((operation) => keyOf(webhook, group, version, path, operation)),
+          ),
+        ),
+      );
+      for (const key of keys) if (failsClosed || !calls.has(key)) calls.set(key, { failsClosed });
+    }
+  }
+  return calls;
+}
+
+/** Whether one set of calls has all of another, and fails closed wherever that does. */
+export const includesCalls = (made: SentCalls, needed: WebhookCalls): boolean =>
+  [...needed].every(([key, { failsClosed }]) => {
+    const call = made.get(key);
+    return call !== undefined && (call.failsClosed || !failsClosed);
+  });
+
+/** What is certain when the API server may be using either. */
+export const commonCalls = (left: WebhookCalls, right: WebhookCalls): WebhookCalls =>
+  new Map(
+    [...left].flatMap(([key, call]) => {
+      const other = right.get(key);
+      return other ? [[key, { ...call, failsClosed: call.failsClosed && other.failsClosed }] as const] : [];
+    }),
+  );

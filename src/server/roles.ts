@@ -1,0 +1,65 @@
+import { BackgroundAudit } from '../controllers/audit/background-audit.js';
+import { Generator } from '../controllers/generate/generator.js';
+import { leaseCollector } from '../controllers/lease-collector.js';
+import { manageControllers, newEachTerm } from '../controllers/manager.js';
+import { Registrations } from '../controllers/registration/registrations.js';
+import type { WebhookConfigurations } from '../controllers/registration/webhook-configurations.js';
+import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
+import { StatusWriter } from '../controllers/status/status-writer.js';
+import { NodeLabeller } from '../controllers/steering/node-labeller.js';
+import type { Installation } from '../replica/installation.js';
+import { MEMORY_SHARES } from '../replica/memory-shares.js';
+import type { Replica } from '../replica/replica.js';
+import type { Observable } from '../util/emitter.js';
+import type { Metrics } from '../webhook/metrics.js';
+import type { Settings } from './settings.js';
+
+interface WebhookRoleParts {
+  readonly configurations: WebhookConfigurations;
+  readonly endpoint: () => WebhookEndpoint;
+  readonly endpointChanged: Observable;
+  readonly metrics: Metrics;
+}
+
+/** What the elected webhook replica does. The result says on any replica how the webhook configurations stand. */
+export function manageWebhookRole(
+  installation: Installation,
+  replica: Replica,
+  { metrics, ...webhook }: WebhookRoleParts,
+): Registrations {
+  const { catalog, inventory, inventoryChanged, reader, sources, loader, membership } = replica;
+  const election = replica.elections.webhook;
+  const { isElected } = election;
+  const parts = { catalog, inventory, inventoryChanged, reader, sources, loader, membership, isElected };
+  const registrations = new Registrations(installation, { ...parts, ...webhook });
+  const onError = (policy: string, rule: string): void =>
+    metrics.ruleErrors.inc({ policy, rule, reason: 'evaluation' });
+  manageControllers(installation, election, {
+    registration: registrations,
+    status: newEachTerm(() => new StatusWriter(installation, { ...parts, registrations })),
+    generate: newEachTerm(() => new Generator(installation, { ...parts, onError })),
+    steering: newEachTerm(() => new NodeLabeller(installation, parts)),
+    lease: leaseCollector(installation, parts),
+  });
+  return registrations;
+}
+
+/** What the elected audit replica does. */
+export function manageAuditRole(
+  installation: Installation,
+  { catalog, loader, elections }: Replica,
+  { role, auditInterval }: Settings,
+  { registry }: Metrics,
+): void {
+  const audit = new BackgroundAudit({
+    ...installation,
+    catalog,
+    registry,
+    policies: () => loader.accepted,
+    intervalMs: auditInterval,
+    // A replica that only audits keeps no inventory, so the audit has that share too.
+    memoryBytes: () => MEMORY_SHARES.audit + (role === 'audit' ? MEMORY_SHARES.inventory : 0),
+  });
+  loader.acceptedChanged.subscribe(() => audit.policiesChanged());
+  manageControllers(installation, elections.audit, { audit });
+}
