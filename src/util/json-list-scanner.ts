@@ -68,12 +68,17 @@ export class JsonListScanner {
     for (; at < length; at++) {
       const byte = chunk[at];
       if (byte === QUOTE) {
-        if (depth === 1) this.matched = 0;
-        at = this.passString(chunk, at + 1, depth);
+        const start = at + 1;
+        at = closingQuote(chunk, start);
+        // Nearly every string is deep inside an item and ends in this chunk, and then there is nothing to remember.
+        if (depth !== 1 && at < length) continue;
+        this.matched = depth === 1 ? 0 : -1;
+        this.passString(chunk, start, depth);
       } else if (byte === SPACE) {
         continue;
       } else if (byte === COLON) {
         keys++;
+        continue;
       } else if (byte === COMMA) {
         if (depth === 1) this.matched = -1;
         else if (depth === ITEM_DEPTH && this.inItems) boundary = 'item-end';
