@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { importGatekeeper } from '../../src/convert/import/gatekeeper/import.js';
+import { convertDocuments } from '../../src/convert/import/driver.js';
+import { gatekeeperImporter } from '../../src/convert/import/gatekeeper/importer.js';
 import { toYaml } from '../../src/util/yaml-output.js';
 import { parseDocuments } from '../../src/files/documents.js';
 import { checkManifests } from '../../src/offline/check.js';
@@ -22,7 +23,8 @@ export const review = (operation, object, more = {}) => ({
   request: { operation, object, ...more },
 });
 
-export const imported = (...objects) => importGatekeeper(parseDocuments(toYaml(objects), 'gatekeeper.yaml'));
+export const imported = (...objects) =>
+  convertDocuments(gatekeeperImporter, parseDocuments(toYaml(objects), 'gatekeeper.yaml'));
 
 /** What `import gatekeeper` and then `check` make of one object. It goes through files, as the commands do. */
 export async function importAndCheck(source, object, inventory = []) {

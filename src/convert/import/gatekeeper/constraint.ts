@@ -1,21 +1,17 @@
 import { NAMESPACE } from '../../../k8s/kinds.js';
+import { parseSelector } from '../../../k8s/selector.js';
 import type { MatchSpec, RuleSpec } from '../../../policy/schema.js';
-import { dig, objectAt, own, type Json, type JsonObject } from '../../../util/json.js';
+import { dig, objectAt, own, type JsonObject } from '../../../util/json.js';
 import { suggestion } from '../../../util/suggest.js';
-import { parsed, type Conversion } from './conversion.js';
-import { Draft, isSet } from './draft.js';
+import { allOf, isSet, labelConditions } from '../builders/conditions.js';
+import { policyParams } from '../builders/policies.js';
+import { copiesFor, onlyWhen } from '../builders/rules.js';
+import { parseField, type Conversion } from '../conversion.js';
+import { PolicyDraft } from './draft.js';
 import { convertEnforcement, enforcementSchema } from './enforcement.js';
-import { allOf, includesKind, intersection, type KindSet } from './kinds.js';
-import { librarySpec } from './library.js';
-import {
-  convertMatch,
-  copiesFor,
-  kindSetsOf,
-  labelConditions,
-  matchSchema,
-  systemKindCopies,
-  type GatekeeperMatch,
-} from './match.js';
+import { includesKind, intersection, type KindSet } from './kinds.js';
+import { KIND_ANNOTATION, librarySpec } from './library.js';
+import { convertMatch, kindSetsOf, matchSchema, systemKindCopies, type GatekeeperMatch } from './match.js';
 import type { Recipe } from './recipes/recipe.js';
 
 const SCALED_KINDS = ['Deployment.apps', 'ReplicaSet.apps', 'StatefulSet.apps', 'ReplicationController'];
@@ -44,19 +40,18 @@ function relabelCopies(
   sets: readonly KindSet[],
   match: GatekeeperMatch,
 ): RuleSpec[] {
-  const selected = labelConditions(match.namespaceSelector);
+  const selected = labelConditions(parseSelector(match.namespaceSelector ?? {}));
   if (selected.length === 0 || !includesKind(sets, NAMESPACE)) return [];
   const update: MatchSpec = { kinds: ['Namespace'], operations: ['UPDATE'] };
-  // Reading the old object is what lets it match in place of the new one.
-  return copiesFor(rules, 'relabelled', update).map((rule) => ({
-    ...rule,
-    when: [isSet('oldObject.metadata'), { not: allOf(selected) }, ...(rule.when ?? [])],
-  }));
+  // A rule that reads oldObject also matches a request by the old object, so the isSet below is needed.
+  return copiesFor(rules, 'relabelled', update).map((rule) =>
+    onlyWhen(rule, isSet('oldObject.metadata'), { not: allOf(selected) }),
+  );
 }
 
-function adaptedDraft(kind: string, given: JsonObject, recipe: Recipe): Draft {
-  const params = parsed(recipe.parameters, own(given, 'parameters'), ['spec', 'parameters']);
-  const draft = new Draft({ ...librarySpec(kind), params: undefined }, { ...(params as JsonObject) });
+function adaptedDraft(kind: string, given: JsonObject, recipe: Recipe): PolicyDraft {
+  const params = parseField(recipe.parameters, own(given, 'parameters'), ['spec', 'parameters']);
+  const draft = new PolicyDraft({ ...librarySpec(kind), params: undefined }, { ...(params as JsonObject) });
   const known = Object.keys(recipe.parameters.shape);
   for (const name of Object.keys(objectAt(given, 'parameters')).filter((key) => !known.includes(key)))
     draft.notes.push(`the kind has no parameter "${name}", so it was left out${suggestion(name, known)}`);
@@ -65,13 +60,12 @@ function adaptedDraft(kind: string, given: JsonObject, recipe: Recipe): Draft {
 }
 
 export function convertConstraint(kind: string, constraint: JsonObject, recipe: Recipe): Conversion {
-  const enforcement = parsed(enforcementSchema, own(constraint, 'spec'), ['spec']);
-  const match = parsed(matchSchema, dig(constraint, 'spec', 'match'), ['spec', 'match']);
+  const enforcement = parseField(enforcementSchema, own(constraint, 'spec'), ['spec']);
+  const match = parseField(matchSchema, dig(constraint, 'spec', 'match'), ['spec', 'match']);
   const { spec, params, notes } = adaptedDraft(kind, objectAt(constraint, 'spec'), recipe);
   const { operations, only = [{}] } = recipe;
   const sets = intersection(kindSetsOf(match), only);
   const judgesUpdates = operations?.includes('UPDATE') ?? true;
-  const stated = Object.entries(params).filter((entry): entry is [string, Json] => entry[1] !== undefined);
 
   const copies = recipe.judgesAnyKind
     ? [
@@ -81,12 +75,14 @@ export function convertConstraint(kind: string, constraint: JsonObject, recipe: 
       ]
     : [];
   return {
+    annotations: { [KIND_ANNOTATION]: kind },
     spec: {
       description: spec.description,
       ...convertEnforcement(enforcement, recipe.hasCel === true, notes),
-      existingViolations: judgesUpdates && spec.rules.some((rule) => rule.require) ? 'Deny' : undefined,
+      // Gatekeeper judges every update, while a require rule by default skips one that changes nothing that it reads.
+      existingViolations: judgesUpdates && !recipe.judgesEveryUpdate ? 'Deny' : undefined,
       ...convertMatch(match, { sets, operations }, notes),
-      params: stated.length > 0 ? Object.fromEntries(stated) : undefined,
+      params: policyParams(params),
       variables: spec.variables,
       rules: [...spec.rules, ...copies],
     },

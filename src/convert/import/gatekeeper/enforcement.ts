@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ACTIONS, type Action, type PolicySpec } from '../../../policy/schema.js';
-import { Unconvertible } from './conversion.js';
+import { Unconvertible } from '../conversion.js';
 
 export const enforcementSchema = z.object({
   enforcementAction: z.string().optional(),

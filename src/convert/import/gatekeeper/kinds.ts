@@ -1,7 +1,7 @@
 import type { ConditionSpec } from '../../../expression/condition-schema.js';
 import { builtinCatalog } from '../../../k8s/builtins.js';
 import { groupKind, isOnlyInFiles, type KindRef } from '../../../k8s/kinds.js';
-import { literalText } from './conversion.js';
+import { allOf, anyOf, hasPrefix, isLike, isOneOf } from '../builders/conditions.js';
 
 /** Each of the kinds in each of the groups. An absent list is any. */
 export interface KindSet {
@@ -32,10 +32,11 @@ const GROUP = /^(?!v\d+((alpha|beta)\d+)?(\.|$))[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-
 
 const BUILTIN_GROUPS = [...new Set(builtinCatalog.preferred.map(({ group }) => group))];
 
-/** Leaves out what only multiplying two lists makes, such as Pod in apps, and keeps kinds that are retired or custom. */
+/** A match pairs each of its groups with each of its kinds. Some pairs, such as Pod in apps, name nothing; retired and custom kinds do. */
 function canExist({ group, kind }: KindRef): boolean {
-  const isKnownIn = (place: string): boolean =>
-    builtinCatalog.find({ group: place, kind }) !== undefined || isOnlyInFiles({ group: place, kind });
+  const isKnownIn = (candidate: string): boolean =>
+    builtinCatalog.find({ group: candidate, kind }) !== undefined ||
+    isOnlyInFiles({ group: candidate, kind });
   if (!BUILTIN_GROUPS.includes(group)) return KIND.test(kind) && GROUP.test(group);
   return isKnownIn(group) || (group !== '' && KIND.test(kind) && !BUILTIN_GROUPS.some(isKnownIn));
 }
@@ -48,21 +49,13 @@ export function listedKinds(sets: readonly KindSet[]): KindRef[] {
   return [...new Map(all.filter(canExist).map((kind) => [groupKind(kind), kind])).values()];
 }
 
-export const anyOf = (options: ConditionSpec[]): ConditionSpec =>
-  options.length === 1 && options[0] ? options[0] : { any: options };
-
-export const allOf = (parts: ConditionSpec[]): ConditionSpec =>
-  parts.length === 1 && parts[0] ? parts[0] : { all: parts };
-
 const inGroup = (group: string): ConditionSpec =>
-  group === ''
-    ? { not: { path: 'object.apiVersion', like: '*/*' } }
-    : { path: 'object.apiVersion', startsWith: literalText(`${group}/`) };
+  group === '' ? { not: isLike('object.apiVersion', '*/*') } : hasPrefix('object.apiVersion', `${group}/`);
 
 /** What narrows `kinds: ['*']` to the sets. */
 export function kindConditions(sets: readonly KindSet[]): ConditionSpec[] {
   const options = sets.map(({ groups, kinds }) => [
-    ...(kinds ? [{ path: 'object.kind', in: kinds.map(literalText) }] : []),
+    ...(kinds ? [isOneOf('object.kind', kinds)] : []),
     ...(groups ? [anyOf(groups.map(inGroup))] : []),
   ]);
   return options.some((parts) => parts.length === 0) ? [] : [anyOf(options.map(allOf))];

@@ -1,5 +1,5 @@
 import type { FieldPath } from '../../../util/errors.js';
-import { Unconvertible } from './conversion.js';
+import { Unconvertible } from '../conversion.js';
 
 /** A list's item with this value under `key`; with no value, each item. */
 export interface ItemStep {
@@ -25,13 +25,13 @@ function itemStep(key: string, value: string): ItemStep {
 }
 
 /** Reads `spec.containers[name: *].resources` or `metadata.labels."example.com/team"`. */
-export function parseLocation(text: string, place: FieldPath): LocationStep[] {
+export function parseLocation(text: string, path: FieldPath): LocationStep[] {
   const segments = [...text.matchAll(SEGMENT)];
   const end = segments.reduce((length, [whole]) => length + whole.length, 0);
   if (end < text.length || end === 0) {
     throw new Unconvertible(
       `can't be read from character ${end + 1}; write it as in spec.containers[name: *].image, and quote a key that holds a dot or a slash`,
-      place,
+      path,
     );
   }
   return segments.flatMap(([, field = '', key, value = '']) =>

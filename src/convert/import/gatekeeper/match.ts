@@ -3,11 +3,13 @@ import { selectorSchema, type ConditionSpec } from '../../../expression/conditio
 import { API_GROUP } from '../../../k8s/api-group.js';
 import { builtinCatalog } from '../../../k8s/builtins.js';
 import { groupKind } from '../../../k8s/kinds.js';
-import { parseSelector } from '../../../k8s/selector.js';
 import { isInWildcard } from '../../../policy/routes.js';
 import type { MatchSpec, PolicySpec, RuleSpec } from '../../../policy/schema.js';
-import { literalText, pathStep } from './conversion.js';
-import { anyOf, includesKind, isOpen, kindConditions, listedKinds, type KindSet } from './kinds.js';
+import { FALSE } from '../../cel-printer.js';
+import { anyOf, celCondition, isLike } from '../builders/conditions.js';
+import { unlessEmpty } from '../builders/policies.js';
+import { copiesFor } from '../builders/rules.js';
+import { includesKind, isOpen, kindConditions, listedKinds, type KindSet } from './kinds.js';
 
 const glob = z.string().regex(/^\*?[^*?]*\*?$/, 'a star may only start or end the text');
 const globs = z.array(glob.min(1));
@@ -35,26 +37,14 @@ export const kindSetsOf = ({ kinds = [] }: GatekeeperMatch): KindSet[] =>
     ? [{}]
     : kinds.map((entry) => ({ groups: unlessAny(entry.apiGroups), kinds: unlessAny(entry.kinds) }));
 
-/** A selector on the object's labels that, unlike `objectSelector`, never asks the old object. */
-export const labelConditions = (selector: z.infer<typeof selectorSchema> = {}): ConditionSpec[] =>
-  parseSelector(selector).map(({ key, operator, values }) => {
-    const path = `object.metadata.labels${pathStep(key)}`;
-    if (operator === 'In') return { path, in: values.map(literalText) };
-    return operator === 'NotIn'
-      ? { path, notIn: values.map(literalText) }
-      : { path, exists: operator === 'Exists' };
-  });
-
-/** Not `names`, which would try every form of glob on generateName. */
+/** Gatekeeper tries only a glob that ends in a star on generateName. `match.names` would try every glob on it. */
 function nameConditions(name = ''): ConditionSpec[] {
   if (name === '' || name === '*') return [];
   const fields = name.endsWith('*') ? ['name', 'generateName'] : ['name'];
-  return [anyOf(fields.map((field) => ({ path: `object.metadata.${field}`, like: literalText(name) })))];
+  return [anyOf(fields.map((field) => isLike(`object.metadata.${field}`, name)))];
 }
 
-const unlessEmpty = <Item>(list: Item[] = []): Item[] | undefined => (list.length > 0 ? list : undefined);
-
-function whyIdle({ source }: GatekeeperMatch, kinds: readonly string[]): string | undefined {
+function whyNeverFires({ source }: GatekeeperMatch, kinds: readonly string[]): string | undefined {
   if (source === 'Generated')
     return 'source: Generated matches no real object; to judge the pods of workloads, use match.podTemplates';
   return kinds.length === 0
@@ -62,7 +52,8 @@ function whyIdle({ source }: GatekeeperMatch, kinds: readonly string[]): string 
     : undefined;
 }
 
-export interface Target {
+/** The requests that a converted policy applies to. */
+export interface AppliesTo {
   readonly sets: readonly KindSet[];
   /** How to write the kinds, if not by their plain names. */
   readonly names?: readonly string[];
@@ -73,16 +64,16 @@ export interface Target {
 /** The fields of a policy that say who is judged. */
 export function convertMatch(
   match: GatekeeperMatch,
-  { sets, names, where = [], operations }: Target,
+  { sets, names, where = [], operations }: AppliesTo,
   notes: string[],
 ): Pick<PolicySpec, 'failurePolicy'> & { match: MatchSpec } {
   const isWildcard = sets.some(isOpen);
   const kinds = isWildcard ? ['*'] : [...(names ?? listedKinds(sets).map(groupKind))];
-  const idle = whyIdle(match, kinds);
-  if (idle) {
-    notes.push(`it will never fire, as in Gatekeeper: ${idle}`);
+  const reason = whyNeverFires(match, kinds);
+  if (reason) {
+    notes.push(`it will never fire, as in Gatekeeper: ${reason}`);
     return {
-      match: { kinds: isWildcard || kinds.length === 0 ? ['Pod'] : kinds, where: [{ cel: 'false' }] },
+      match: { kinds: isWildcard || kinds.length === 0 ? ['Pod'] : kinds, where: [celCondition(FALSE)] },
     };
   }
   if (isWildcard) {
@@ -116,11 +107,7 @@ export function convertMatch(
   };
 }
 
-/** The same rules for other requests. */
-export const copiesFor = (rules: readonly RuleSpec[], suffix: string, match: MatchSpec): RuleSpec[] =>
-  rules.map((rule) => ({ ...rule, name: `${rule.name}-${suffix}`, match: { ...rule.match, ...match } }));
-
-/** Gatekeeper's wildcard includes the kinds that `*` leaves out. Tallygate's own stay out, so that it can be undone. */
+/** Gatekeeper's wildcard includes the kinds that `*` leaves out. Tallygate's own stay out, so that a policy can't block its own removal. */
 export function systemKindCopies(rules: readonly RuleSpec[], sets: readonly KindSet[]): RuleSpec[] {
   const kinds = builtinCatalog.preferred.filter(
     (kind) => !isInWildcard(kind) && kind.group !== API_GROUP && includesKind(sets, kind),

@@ -2,7 +2,9 @@ import type { ConditionSpec } from '../../../expression/condition-schema.js';
 import { escapePointer } from '../../../util/json-patch.js';
 import type { RuleSpec } from '../../../policy/schema.js';
 import type { Json } from '../../../util/json.js';
-import { literalText, pathStep, quotedInPath } from './conversion.js';
+import { fieldStep, filterStep } from '../builders/paths.js';
+import { mutateRule, type MutateFields } from '../builders/rules.js';
+import { escapeTemplate } from '../builders/templates.js';
 import type { ItemStep, LocationStep } from './location.js';
 
 /** Whether the first `depth` steps of the location must lead to something. */
@@ -12,7 +14,7 @@ export interface PathTest {
 }
 
 /** The location's end, as seen from the last list item on the way to it, or else from the object. */
-export interface End {
+export interface LocationEnd {
   readonly root: string;
   readonly fields: readonly string[];
   readonly pointer: string;
@@ -21,9 +23,9 @@ export interface End {
 /** What a mutator does at its location. Values are already safe from being read as templates. */
 export interface Edit {
   readonly name: string;
-  at(end: End): Pick<RuleSpec, 'variables' | 'when' | 'mutate'>;
+  at(end: LocationEnd): Omit<MutateFields, 'forEach'>;
   /** What to put there when a list item on the way has to be made. Absent for an edit that makes nothing. */
-  readonly fresh?: Json;
+  readonly initial?: Json;
 }
 
 const isItem = (step: LocationStep): step is ItemStep => typeof step !== 'string';
@@ -31,9 +33,9 @@ const isGlob = (step: LocationStep): boolean => isItem(step) && step.value === u
 
 function pathOf(steps: readonly LocationStep[]): string {
   const written = steps.map((step) => {
-    if (!isItem(step)) return pathStep(step);
+    if (!isItem(step)) return fieldStep(step);
     if (step.value === undefined) return '[*]';
-    return `[?(@${pathStep(step.key)}==${typeof step.value === 'number' ? step.value : quotedInPath(step.value)})]`;
+    return filterStep(step.key, step.value);
   });
   return written.join('');
 }
@@ -41,19 +43,19 @@ function pathOf(steps: readonly LocationStep[]): string {
 /** `leaf` inside the objects and list items that `steps` go through. */
 function nested([step, ...rest]: readonly LocationStep[], leaf: Json): Json {
   if (step === undefined) return leaf;
-  return isItem(step) ? [newItem(step, rest, leaf)] : { [literalText(step)]: nested(rest, leaf) };
+  return isItem(step) ? [newItem(step, rest, leaf)] : { [escapeTemplate(step)]: nested(rest, leaf) };
 }
 
 function newItem({ key, value = '' }: ItemStep, rest: readonly LocationStep[], leaf: Json): Json {
   if (rest.length === 0) return leaf;
   return {
-    [literalText(key)]: typeof value === 'string' ? literalText(value) : value,
+    [escapeTemplate(key)]: typeof value === 'string' ? escapeTemplate(value) : value,
     ...(nested(rest, leaf) as object),
   };
 }
 
-/** The way to `steps[stop]`, for a rule that finds nothing from there on. Nothing, if the tests rule that out. */
-function approach(steps: readonly LocationStep[], stop: number, tests: readonly PathTest[]) {
+/** The `forEach` and `when` of a rule that writes after the first `stop` steps. Undefined if the path tests forbid that. */
+function scopeAt(steps: readonly LocationStep[], stop: number, tests: readonly PathTest[]) {
   const start = steps.slice(0, stop).findLastIndex(isItem) + 1;
   if (tests.some(({ depth, exists }) => (exists ? depth > stop : depth <= start))) return undefined;
   const root = start === 0 ? 'object' : 'item';
@@ -64,17 +66,20 @@ function approach(steps: readonly LocationStep[], stop: number, tests: readonly 
   return {
     forEach: start === 0 ? undefined : { path: `object${pathOf(steps.slice(0, start))}`, as: root },
     when,
-    end: { root, fields, pointer: literalText(fields.map((field) => `/${escapePointer(field)}`).join('')) },
+    end: {
+      root,
+      fields,
+      pointer: escapeTemplate(fields.map((field) => `/${escapePointer(field)}`).join('')),
+    },
   };
 }
 
 function editingRule(steps: readonly LocationStep[], tests: readonly PathTest[], edit: Edit): RuleSpec[] {
-  const way = approach(steps, steps.length, tests);
-  if (!way) return [];
-  const { variables, when: more = [], mutate } = edit.at(way.end);
-  const when = [...way.when, ...more];
+  const scope = scopeAt(steps, steps.length, tests);
+  if (!scope) return [];
+  const { variables, when = [], mutate } = edit.at(scope.end);
   return [
-    { name: edit.name, forEach: way.forEach, variables, when: when.length > 0 ? when : undefined, mutate },
+    mutateRule(edit.name, { forEach: scope.forEach, variables, when: [...scope.when, ...when], mutate }),
   ];
 }
 
@@ -85,17 +90,16 @@ function addingRule(
   leaf: Json,
 ): RuleSpec[] {
   const [step, ...rest] = steps.slice(at);
-  const way = approach(steps, at, tests);
+  const scope = scopeAt(steps, at, tests);
   // A glob further on would find nothing to change in a new item.
-  if (!way || step === undefined || !isItem(step) || [step, ...rest].some(isGlob)) return [];
-  const { root, fields, pointer } = way.end;
+  if (!scope || step === undefined || !isItem(step) || [step, ...rest].some(isGlob)) return [];
+  const { root, fields, pointer } = scope.end;
   return [
-    {
-      name: `add-item-${steps.slice(0, at + 1).filter(isItem).length}`,
-      forEach: way.forEach,
-      when: [...way.when, { none: root + pathOf([...fields, step]), exists: true }],
+    mutateRule(`add-item-${steps.slice(0, at + 1).filter(isItem).length}`, {
+      forEach: scope.forEach,
+      when: [...scope.when, { none: root + pathOf([...fields, step]), exists: true }],
       mutate: { patch: [{ op: 'add', path: `${pointer}/-`, value: newItem(step, rest, leaf) }] },
-    },
+    }),
   ];
 }
 
@@ -108,10 +112,10 @@ export function mutationRules(
   tests: readonly PathTest[],
   edit: Edit,
 ): RuleSpec[] {
-  const { fresh } = edit;
+  const { initial } = edit;
   const adding =
-    fresh === undefined
+    initial === undefined
       ? []
-      : [...steps.keys()].reverse().flatMap((at) => addingRule(steps, at, tests, fresh));
+      : [...steps.keys()].reverse().flatMap((at) => addingRule(steps, at, tests, initial));
   return [...editingRule(steps, tests, edit), ...adding];
 }

@@ -1,20 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { builtinCatalog } from '../../../k8s/builtins.js';
 import { apiVersionOf, kindName } from '../../../k8s/kinds.js';
+import { parseSelector } from '../../../k8s/selector.js';
 import type { RuleSpec } from '../../../policy/schema.js';
 import { canonical, deepEqual, dig, listAt, own, type Json, type JsonObject } from '../../../util/json.js';
-import { literalText, literalValue, parsed, pathStep, Unconvertible, type Conversion } from './conversion.js';
-import { isSet } from './draft.js';
-import { allOf, anyOf, intersection, listedKinds } from './kinds.js';
+import { binary, cel, doubleQuoted, macro, not, raw } from '../../cel-printer.js';
+import { allOf, anyOf, isEqualTo, isOneOf, isSet, labelConditions } from '../builders/conditions.js';
+import { fieldStep } from '../builders/paths.js';
+import { mutateRule } from '../builders/rules.js';
+import { escapeTemplate, escapeTemplates } from '../builders/templates.js';
+import { parseField, Unconvertible, type Conversion } from '../conversion.js';
+import { intersection, listedKinds } from './kinds.js';
+import { KIND_ANNOTATION } from './library.js';
 import { parseLocation, type LocationStep } from './location.js';
-import {
-  convertMatch,
-  kindSetsOf,
-  labelConditions,
-  matchSchema,
-  systemKindCopies,
-  type Target,
-} from './match.js';
+import { convertMatch, kindSetsOf, matchSchema, systemKindCopies, type AppliesTo } from './match.js';
 import { mutationRules, type Edit, type PathTest } from './mutation-rules.js';
 
 const names = z.array(z.string().regex(/^[\w.-]*$/, 'must be a name, with no wildcard')).min(1);
@@ -44,11 +44,11 @@ const LOCATION = ['spec', 'location'];
 const PARAMETERS = ['spec', 'parameters'];
 
 function assignedValue({ parameters: { assign = {} } }: Mutator): Json {
-  const place = [...PARAMETERS, 'assign'];
+  const path = [...PARAMETERS, 'assign'];
   if (assign.externalData !== undefined)
-    throw new Unconvertible('Tallygate calls no external data provider', [...place, 'externalData']);
-  if (Object.keys(assign).length !== 1) throw new Unconvertible('needs either value or fromMetadata', place);
-  if (!assign.fromMetadata) return literalValue(assign.value as Json);
+    throw new Unconvertible('Tallygate calls no external data provider', [...path, 'externalData']);
+  if (Object.keys(assign).length !== 1) throw new Unconvertible('needs either value or fromMetadata', path);
+  if (!assign.fromMetadata) return escapeTemplates(assign.value as Json);
   return assign.fromMetadata.field === 'name' ? "{{ object.metadata.name ?? '' }}" : "{{ namespace ?? '' }}";
 }
 
@@ -57,10 +57,10 @@ function pathTestsOf(
   steps: readonly LocationStep[],
 ): PathTest[] {
   return pathTests.map(({ subPath, condition }, index) => {
-    const place = [...PARAMETERS, 'pathTests', index, 'subPath'];
-    const tested = parseLocation(subPath, place);
-    if (JSON.stringify(tested) !== JSON.stringify(steps.slice(0, tested.length)))
-      throw new Unconvertible('must be the start of the location', place);
+    const path = [...PARAMETERS, 'pathTests', index, 'subPath'];
+    const tested = parseLocation(subPath, path);
+    if (!isDeepStrictEqual(tested, steps.slice(0, tested.length)))
+      throw new Unconvertible('must be the start of the location', path);
     return { depth: tested.length, exists: condition === 'MustExist' };
   });
 }
@@ -78,7 +78,7 @@ function assignment(mutator: Mutator, steps: readonly LocationStep[]): Edit {
   }
   return {
     name: 'assign',
-    fresh: value,
+    initial: value,
     at: ({ pointer }) => ({ mutate: { patch: [{ op: 'add', path: pointer, value }] } }),
   };
 }
@@ -92,22 +92,23 @@ function setEdit(
   if (typeof steps.at(-1) === 'object')
     throw new Unconvertible('must end in a list, not in an item of one', LOCATION);
   if (operation === 'merge') {
-    const fresh = [...new Map(given.map((value) => [canonical(value), literalValue(value)])).values()];
+    const initial = [...new Map(given.map((value) => [canonical(value), escapeTemplates(value)])).values()];
     return {
       name: operation,
-      fresh,
+      initial,
       at: ({ pointer }) => ({
-        mutate: { patch: fresh.map((value) => ({ op: 'add', path: `${pointer}/-`, value })) },
+        mutate: { patch: initial.map((value) => ({ op: 'add', path: `${pointer}/-`, value })) },
       }),
     };
   }
   return {
     name: operation,
     at({ root, fields, pointer }) {
-      const list = root + fields.map((field) => `[${JSON.stringify(field)}]`).join('');
+      const list = fields.reduce((parent, field) => cel`${parent}[${doubleQuoted(field)}]`, raw(root));
+      const isPruned = binary(raw('value'), 'in', raw('params.pruned'));
       return {
-        variables: [{ name: 'kept', cel: `${list}.filter(value, !(value in params.pruned))` }],
-        when: [isSet(root + fields.map(pathStep).join(''))],
+        variables: [{ name: 'kept', cel: macro(list, 'filter', 'value', not(isPruned)).text }],
+        when: [isSet(root + fields.map(fieldStep).join(''))],
         mutate: { patch: [{ op: 'replace', path: pointer, value: '{{ variables.kept }}' }] },
       };
     },
@@ -122,14 +123,13 @@ function metadataRule(mutator: Mutator, [root, map, key, more]: readonly Locatio
     more !== undefined
   )
     throw new Unconvertible('must be one label or one annotation', LOCATION);
-  return {
-    name: 'assign',
-    mutate: { defaults: { metadata: { [map]: { [literalText(key)]: assignedValue(mutator) } } } },
-  };
+  return mutateRule('assign', {
+    mutate: { defaults: { metadata: { [map]: { [escapeTemplate(key)]: assignedValue(mutator) } } } },
+  });
 }
 
-/** Rules see a kind's preferred version, so another is pinned. A policy can pin only one. */
-function appliedTo({ applyTo, match }: Mutator): Target {
+/** A rule sees a kind's preferred version unless the kind's name gives another, and a name can give only one. */
+function appliedTo({ applyTo, match }: Mutator): AppliesTo {
   if (applyTo.length === 0) throw new Unconvertible('needs applyTo', ['spec']);
   const sets = intersection(kindSetsOf(match), applyTo);
   const targets = listedKinds(sets).map(({ group, kind }) => {
@@ -137,8 +137,11 @@ function appliedTo({ applyTo, match }: Mutator): Target {
     const versions = [...new Set(entries.flatMap((entry) => entry.versions))];
     const isPinned = versions.length === 1 && versions[0] !== builtinCatalog.find({ group, kind })?.version;
     const where = allOf([
-      { path: 'object.kind', equals: kind },
-      { path: 'object.apiVersion', in: versions.map((version) => apiVersionOf({ group, version })) },
+      isEqualTo('object.kind', kind),
+      isOneOf(
+        'object.apiVersion',
+        versions.map((version) => apiVersionOf({ group, version })),
+      ),
     ]);
     return { name: kindName({ group, kind, version: isPinned ? versions[0] : undefined }), where };
   });
@@ -148,7 +151,7 @@ function appliedTo({ applyTo, match }: Mutator): Target {
 export const MUTATOR_KINDS = ['Assign', 'AssignMetadata', 'ModifySet'];
 
 export function convertMutator(kind: string, document: JsonObject): Conversion {
-  const mutator = parsed(mutatorSchema, own(document, 'spec'), ['spec']);
+  const mutator = parseField(mutatorSchema, own(document, 'spec'), ['spec']);
   const steps = parseLocation(mutator.location, LOCATION);
   const values = listAt(dig(document, ...PARAMETERS), 'values', 'fromList');
   const rules =
@@ -162,11 +165,13 @@ export function convertMutator(kind: string, document: JsonObject): Conversion {
   if (rules.length === 0)
     throw new Unconvertible('no object can pass these tests', [...PARAMETERS, 'pathTests']);
 
-  const target: Target = kind === 'AssignMetadata' ? { sets: kindSetsOf(mutator.match) } : appliedTo(mutator);
+  const target: AppliesTo =
+    kind === 'AssignMetadata' ? { sets: kindSetsOf(mutator.match) } : appliedTo(mutator);
   const { labelSelector, ...match } = mutator.match;
-  const where = [...(target.where ?? []), ...labelConditions(labelSelector)];
+  const where = [...(target.where ?? []), ...labelConditions(parseSelector(labelSelector ?? {}))];
   const notes: string[] = [];
   return {
+    annotations: { [KIND_ANNOTATION]: kind },
     spec: {
       runAt: ['Admission'],
       ...convertMatch(match, { ...target, where, operations: ['CREATE', 'UPDATE'] }, notes),

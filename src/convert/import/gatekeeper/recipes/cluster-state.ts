@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import type { ConditionSpec } from '../../../../expression/condition-schema.js';
 import type { RuleSpec } from '../../../../policy/schema.js';
-import { ANYTHING, exactly, isSet } from '../draft.js';
+import { and, binary, cel, literal, raw, selectOptional, stringLiteral } from '../../../cel-printer.js';
+import { celCondition, isEqualTo, isSet } from '../../builders/conditions.js';
+import { requireRule } from '../../builders/rules.js';
+import { ANYTHING, exactly } from '../draft.js';
 import { ANY_KIND, INGRESSES, ranges, recipe, SERVICES, strings } from './recipe.js';
 
 const isA = (apiVersion: string, kind: string): ConditionSpec[] => [
-  { path: 'object.kind', equals: kind },
-  { path: 'object.apiVersion', equals: apiVersion },
+  isEqualTo('object.kind', kind),
+  isEqualTo('object.apiVersion', apiVersion),
 ];
 
 const SCALE_TARGETS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'ReplicationController'];
@@ -20,26 +23,26 @@ const targetVariables: RuleSpec['variables'] = SCALE_TARGETS.map((kind) => ({
 const targetExists: ConditionSpec = {
   any: SCALE_TARGETS.map((kind) => ({
     all: [
-      { path: 'object.spec.scaleTargetRef.kind', equals: kind },
+      isEqualTo('object.spec.scaleTargetRef.kind', kind),
       { path: `variables.target${kind}.apiVersion`, equals: '{{ object.spec.scaleTargetRef.apiVersion }}' },
     ],
   })),
 };
 
-const blocksEvictions = (budget: string): ConditionSpec => ({
-  cel: `type(${budget}.?spec.?maxUnavailable.orValue('')) != string && ${budget}.spec.maxUnavailable <= 0`,
-});
+function blocksEvictions(budget: string): ConditionSpec {
+  const orEmpty = cel`${selectOptional(raw(budget), 'spec', 'maxUnavailable')}.orValue(${stringLiteral('')})`;
+  const isNumber = binary(cel`type(${orEmpty})`, '!=', raw('string'));
+  return celCondition(and(isNumber, binary(cel`${budget}.spec.maxUnavailable`, '<=', literal(0))));
+}
 
 /** Gatekeeper compares selectors with selectors, and takes any percentage as more than any number. */
 const BUDGET_RULES: RuleSpec[] = [
-  {
-    name: 'budget',
-    when: [{ path: 'object.kind', equals: 'PodDisruptionBudget' }],
+  requireRule('budget', {
+    when: [isEqualTo('object.kind', 'PodDisruptionBudget')],
     require: [isSet('object.spec'), { not: blocksEvictions('object') }],
     message: 'a budget needs a spec, in which maxUnavailable is not 0',
-  },
-  {
-    name: 'covering-budgets',
+  }),
+  requireRule('covering-budgets', {
     match: { withoutNamespace: 'Skip' },
     variables: [
       { name: 'budgets', lookup: { kind: 'PodDisruptionBudget.v1.policy', namespace: '{{ namespace }}' } },
@@ -65,7 +68,7 @@ const BUDGET_RULES: RuleSpec[] = [
           'budget {{ budget.metadata.name }} has minAvailable {{ budget.spec.minAvailable }}, which must be a number below the {{ object.spec.replicas }} replicas',
       },
     ],
-  },
+  }),
 ];
 
 export const CLUSTER_STATE_RECIPES = {
@@ -79,9 +82,9 @@ export const CLUSTER_STATE_RECIPES = {
     (draft, { enforceScaleTargetRef }) => {
       for (const name of ['range', 'spread'])
         draft.guard(name, isSet('object.spec.minReplicas'), isSet('object.spec.maxReplicas'));
-      draft.idleWithout('ranges', 'range');
-      draft.idleWithout('minimumReplicaSpread', 'spread');
-      // Its lookups would keep four kinds watched for nothing.
+      draft.skipWithout('ranges', 'range');
+      draft.skipWithout('minimumReplicaSpread', 'spread');
+      // The target rule's lookups would keep four kinds watched for nothing.
       if (!enforceScaleTargetRef) {
         draft.params.enforceScaleTargetRef = undefined;
         draft.drop('target');
@@ -106,25 +109,31 @@ export const CLUSTER_STATE_RECIPES = {
     (draft, { allowedStorageClasses: names, includeStorageClassesInMessage }) => {
       const kind = 'StorageClass.v1.storage.k8s.io';
       draft.params.includeStorageClassesInMessage = undefined;
-      if (includeStorageClassesInMessage === false)
-        draft.rewrite(' and fits: {{ params.allowedStorageClasses }}', ' and is allowed');
       draft.setPatterns('allowedStorageClasses', names.includes('*') ? [ANYTHING] : names.map(exactly));
-      draft.rewrite('"kind":"StorageClass"', `"kind":"${kind}"`);
-      for (const rule of draft.spec.rules) rule.match = undefined;
+      for (const rule of draft.spec.rules) {
+        const lookup = rule.variables?.find(({ name }) => name === 'class')?.lookup;
+        if (!lookup?.name)
+          throw new Error(`the library's rule "${rule.name}" looks up no StorageClass by name`);
+        lookup.kind = kind;
+        rule.match = undefined;
+        if (includeStorageClassesInMessage === false)
+          rule.message = `storageClassName is ${lookup.name}, but must name a StorageClass that exists and is allowed`;
+      }
       draft.guard('claim', ...isA('v1', 'PersistentVolumeClaim'));
       draft.guard('claim-templates', ...isA('apps/v1', 'StatefulSet'));
-      draft.spec.rules.push({
-        name: 'any-class',
-        variables: [{ name: 'classes', lookup: { kind } }],
-        require: [{ some: 'variables.classes[*].metadata.name', exists: true }],
-        message: 'the cluster has no StorageClass',
-      });
+      draft.spec.rules.push(
+        requireRule('any-class', {
+          variables: [{ name: 'classes', lookup: { kind } }],
+          require: [{ some: 'variables.classes[*].metadata.name', exists: true }],
+          message: 'the cluster has no StorageClass',
+        }),
+      );
     },
   ),
 
-  K8sUniqueIngressHost: recipe({}, { only: [INGRESSES] }, (draft) => {
+  K8sUniqueIngressHost: recipe({}, { only: [INGRESSES], judgesEveryUpdate: true }, (draft) => {
     const rule = draft.rule('host');
-    // The same Ingress under its other group is not a rival.
+    // One Ingress is served under both groups. Without a common owner, it would clash with itself.
     rule.variables = [{ name: 'identity', cel: "[namespace, object.?metadata.?name.orValue('')]" }];
     rule.unique = {
       keys: ['object.spec.rules[*].host'],
@@ -134,7 +143,7 @@ export const CLUSTER_STATE_RECIPES = {
     };
   }),
 
-  K8sUniqueServiceSelector: recipe({}, { only: [SERVICES] }, (draft) => {
+  K8sUniqueServiceSelector: recipe({}, { only: [SERVICES], judgesEveryUpdate: true }, (draft) => {
     draft.spec.description = 'No two Services, in any namespaces, have the same selector or both have none.';
     draft.rule('selector').unique = {
       keys: ['object.spec.selector ?? {}'],

@@ -1,6 +1,18 @@
 import { RE2JS, RE2JSException } from 're2js';
 import { z } from 'zod';
-import { isSet, trailingStar, type Draft } from '../draft.js';
+import { parsePath } from '../../../../expression/path-syntax.js';
+import {
+  binary,
+  conditionalChain,
+  literal,
+  NULL,
+  raw,
+  select,
+  selectOptional,
+} from '../../../cel-printer.js';
+import { isSet } from '../../builders/conditions.js';
+import { requireRule } from '../../builders/rules.js';
+import { trailingStar, type PolicyDraft } from '../draft.js';
 import {
   ANY_KIND,
   exempting,
@@ -27,7 +39,7 @@ function isRegex(source: string): boolean {
   }
 }
 
-const withValidRegexes = (draft: Draft, entries: z.infer<typeof requiredKeys>) =>
+const withValidRegexes = (draft: PolicyDraft, entries: z.infer<typeof requiredKeys>) =>
   entries.map(({ key, allowedRegex }) => {
     if (!allowedRegex) return { key };
     if (isRegex(allowedRegex)) return { key, allowedRegex };
@@ -37,15 +49,30 @@ const withValidRegexes = (draft: Draft, entries: z.infer<typeof requiredKeys>) =
     return { key, allowedRegex: MATCHES_NOTHING };
   });
 
-const serviceAccountOf = (root: string): string =>
-  [
-    `${root} == null ? optional.none()`,
-    `: ${root}.kind == 'Pod' ? ${root}.?spec.?serviceAccountName`,
-    `: ${root}.kind == 'CronJob' ? ${root}.?spec.?jobTemplate.?spec.?template.?spec.?serviceAccountName`,
-    `: ${root}.kind in ['ReplicationController', 'ReplicaSet', 'Deployment', 'StatefulSet', 'DaemonSet', 'Job']`,
-    `  ? ${root}.?spec.?template.?spec.?serviceAccountName`,
-    ': optional.none()',
-  ].join('\n');
+const TEMPLATE_KINDS = [
+  'ReplicationController',
+  'ReplicaSet',
+  'Deployment',
+  'StatefulSet',
+  'DaemonSet',
+  'Job',
+];
+
+function serviceAccountOf(root: 'object' | 'oldObject'): string {
+  const object = raw(root);
+  const kind = select(object, 'kind');
+  const none = raw('optional.none()');
+  const ofPodAt = (...keys: string[]) => selectOptional(object, ...keys, 'spec', 'serviceAccountName');
+  return conditionalChain(
+    [
+      [binary(object, '==', NULL), none],
+      [binary(kind, '==', literal('Pod')), ofPodAt()],
+      [binary(kind, '==', literal('CronJob')), ofPodAt('spec', 'jobTemplate', 'spec', 'template')],
+      [binary(kind, 'in', literal(TEMPLATE_KINDS)), ofPodAt('spec', 'template')],
+    ],
+    none,
+  ).text;
+}
 
 const deprecations = z
   .array(z.object({ deprecatedAPI: z.string(), kinds: strings, targetAPI: z.string() }).partial())
@@ -56,12 +83,12 @@ const deprecations = z
 
 export const GENERAL_RECIPES = {
   K8sAllowedRepos: recipe({ repos: strings.optional() }, {}, (draft) =>
-    draft.idleWithout('repos', 'repository'),
+    draft.skipWithout('repos', 'repository'),
   ),
 
   K8sAllowedReposv2: recipe({ allowedImages: strings.optional() }, {}, (draft, { allowedImages }) => {
     if (allowedImages) draft.setPatterns('allowedImages', allowedImages.map(trailingStar));
-    draft.idleWithout('allowedImages', 'image');
+    draft.skipWithout('allowedImages', 'image');
   }),
 
   K8sDisallowedRepos: recipe({ repos: noneByDefault }),
@@ -87,7 +114,13 @@ export const GENERAL_RECIPES = {
     { ranges: ranges('min_replicas', 'max_replicas').default([]) },
     ANY_KIND,
     (draft) => {
-      draft.rewrite('object.spec.replicas ?? 1', 'object.spec.replicas');
+      // The library's policy takes a missing count as 1, while in Gatekeeper it fits no range.
+      const path = 'object.spec.replicas';
+      draft.replaceConditions((condition) =>
+        condition.path && parsePath(condition.path).text === path ? { ...condition, path } : undefined,
+      );
+      draft.rule('range').message =
+        `spec.replicas is {{ ${path} }}, which is in no allowed range: {{ params.ranges }}`;
       draft.guard('range', isSet('object.spec'));
     },
   ),
@@ -120,17 +153,18 @@ export const GENERAL_RECIPES = {
         { name: 'oldAccount', cel: serviceAccountOf('oldObject') },
       ];
       draft.guard('unchanged', ...named);
-      draft.spec.rules.push({
-        name: 'named',
-        require: named,
-        message: 'serviceAccountName must be set both before and after an update',
-      });
+      draft.spec.rules.push(
+        requireRule('named', {
+          require: named,
+          message: 'serviceAccountName must be set both before and after an update',
+        }),
+      );
     },
   ),
 
   VerifyDeprecatedAPI: recipe(
     { kvs: deprecations, k8sVersion: z.union([z.number(), z.string()]).optional() },
     ANY_KIND,
-    (draft) => draft.idleWithout('k8sVersion', 'manifest', 'request'),
+    (draft) => draft.skipWithout('k8sVersion', 'manifest', 'request'),
   ),
 };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { ANYTHING, exactly, trailingStar, type Draft, type Pattern } from '../draft.js';
+import { binary, cel, conditional, raw, selectOptional, stringLiteral } from '../../../cel-printer.js';
+import { ANYTHING, exactly, trailingStar, type PolicyDraft, type TextPattern } from '../draft.js';
 import {
   ANY_KIND,
   exempting,
@@ -11,8 +12,8 @@ import {
   type Traits,
 } from './recipe.js';
 
-const DUAL: Traits = { hasCel: true };
-const DUAL_NO_UPDATE: Traits = { ...DUAL, ...NO_UPDATE };
+const HAS_CEL: Traits = { hasCel: true };
+const HAS_CEL_NO_UPDATE: Traits = { ...HAS_CEL, ...NO_UPDATE };
 
 const upperCased = noneByDefault.transform((names) => names.map((name) => name.toUpperCase()));
 const idRanges = ranges('min', 'max');
@@ -23,11 +24,11 @@ const EVERY_ID = [{ min: 0, max: Number.MAX_SAFE_INTEGER }];
 const groupIds = z.object({ rule: groupRule, ranges: idRanges.default(EVERY_ID) }).optional();
 
 const seccomp = { allowedProfiles: noneByDefault, allowedLocalhostFiles: noneByDefault, ...exempting };
-const starOrExact = (entry: string): Pattern => (entry === '*' ? ANYTHING : exactly(entry));
-const LOCAL_PROFILES: Pattern = { text: 'localhost/', isPrefix: true };
+const starOrExact = (entry: string): TextPattern => (entry === '*' ? ANYTHING : exactly(entry));
+const LOCAL_PROFILES: TextPattern = { text: 'localhost/', isPrefix: true };
 
 /** The profile names that an entry allows besides its own text. */
-function impliedProfiles(entry: string, files: readonly string[]): Pattern[] {
+function impliedProfiles(entry: string, files: readonly string[]): TextPattern[] {
   if (files.length === 0) return [];
   if (entry === 'RuntimeDefault') return [exactly('runtime/default'), exactly('docker/default')];
   if (entry === 'Unconfined') return [exactly('unconfined')];
@@ -35,7 +36,7 @@ function impliedProfiles(entry: string, files: readonly string[]): Pattern[] {
   return files.map((file) => (file === '*' ? LOCAL_PROFILES : exactly(`localhost/${file}`)));
 }
 
-function adaptProfileNames(draft: Draft, entries: readonly string[], files: readonly string[]): void {
+function adaptProfileNames(draft: PolicyDraft, entries: readonly string[], files: readonly string[]): void {
   draft.params.allowedLocalhostFiles = undefined;
   draft.setPatterns(
     'allowedProfiles',
@@ -60,25 +61,33 @@ function adaptProfileNames(draft: Draft, entries: readonly string[], files: read
  * The container's value even for a field that only pods have, and the pod's only on a Pod.
  * The key is computed, or the compiler would warn that containers have no such field.
  */
-const effectiveValue = (field: string): string =>
-  `container.?securityContext[?string('${field}')]\n  .or(object.kind == 'Pod' ? object.spec.?securityContext.?${field} : optional.none())`;
+function effectiveValue(field: string): string {
+  const ofContainer = cel`container.?securityContext[?string(${stringLiteral(field)})]`;
+  const isPod = binary(raw('object.kind'), '==', stringLiteral('Pod'));
+  const ofPod = conditional(
+    isPod,
+    selectOptional(raw('object.spec'), 'securityContext', field),
+    raw('optional.none()'),
+  );
+  return cel`${ofContainer}\n  .or(${ofPod})`.text;
+}
 
 export const POD_SECURITY_RECIPES = {
-  K8sPSPAllowPrivilegeEscalationContainer: recipe(exempting, DUAL_NO_UPDATE),
-  K8sPSPHostNamespace: recipe({}, DUAL_NO_UPDATE),
-  K8sPSPHostProbesLifecycle: recipe(exempting, DUAL_NO_UPDATE),
-  K8sPSPHostProcess: recipe(exempting, DUAL_NO_UPDATE),
-  K8sPSPPrivilegedContainer: recipe(exempting, DUAL_NO_UPDATE),
-  K8sPSPReadOnlyRootFilesystem: recipe(exempting, DUAL_NO_UPDATE),
-  K8sPSPProcMount: recipe({ procMount: z.string().default('Default'), ...exempting }, DUAL_NO_UPDATE),
+  K8sPSPAllowPrivilegeEscalationContainer: recipe(exempting, HAS_CEL_NO_UPDATE),
+  K8sPSPHostNamespace: recipe({}, HAS_CEL_NO_UPDATE),
+  K8sPSPHostProbesLifecycle: recipe(exempting, HAS_CEL_NO_UPDATE),
+  K8sPSPHostProcess: recipe(exempting, HAS_CEL_NO_UPDATE),
+  K8sPSPPrivilegedContainer: recipe(exempting, HAS_CEL_NO_UPDATE),
+  K8sPSPReadOnlyRootFilesystem: recipe(exempting, HAS_CEL_NO_UPDATE),
+  K8sPSPProcMount: recipe({ procMount: z.string().default('Default'), ...exempting }, HAS_CEL_NO_UPDATE),
 
-  K8sPSPAppArmor: recipe({ allowedProfiles: strings.optional(), ...exempting }, DUAL, (draft) =>
-    draft.idleWithout('allowedProfiles', 'profile'),
+  K8sPSPAppArmor: recipe({ allowedProfiles: strings.optional(), ...exempting }, HAS_CEL, (draft) =>
+    draft.skipWithout('allowedProfiles', 'profile'),
   ),
 
   K8sPSPCapabilities: recipe(
     { allowedCapabilities: upperCased, requiredDropCapabilities: upperCased, ...exempting },
-    DUAL_NO_UPDATE,
+    HAS_CEL_NO_UPDATE,
   ),
 
   K8sPSPFlexVolumes: recipe(
@@ -86,13 +95,13 @@ export const POD_SECURITY_RECIPES = {
     NO_UPDATE,
     (draft, { allowedFlexVolumes }) => {
       draft.params.allowedFlexVolumes = allowedFlexVolumes?.filter(({ driver }) => driver !== undefined);
-      draft.idleWithout('allowedFlexVolumes', 'driver');
+      draft.skipWithout('allowedFlexVolumes', 'driver');
     },
   ),
 
   K8sPSPForbiddenSysctls: recipe(
     { allowedSysctls: strings.default(['*']), forbiddenSysctls: noneByDefault },
-    DUAL_NO_UPDATE,
+    HAS_CEL_NO_UPDATE,
     (draft, params) => {
       for (const [name, entries] of Object.entries(params))
         draft.setPatterns(name, entries.map(trailingStar));
@@ -101,7 +110,7 @@ export const POD_SECURITY_RECIPES = {
 
   K8sPSPFSGroup: recipe(
     { rule: groupRule, ranges: idRanges.default([]) },
-    { ...DUAL_NO_UPDATE, ...ANY_KIND },
+    { ...HAS_CEL_NO_UPDATE, ...ANY_KIND },
   ),
 
   K8sPSPHostFilesystem: recipe(
@@ -111,7 +120,7 @@ export const POD_SECURITY_RECIPES = {
         .default([])
         .transform((all) => all.filter(({ pathPrefix }) => pathPrefix !== undefined)),
     },
-    DUAL_NO_UPDATE,
+    HAS_CEL_NO_UPDATE,
   ),
 
   K8sPSPHostNetworkingPorts: recipe(
@@ -121,16 +130,16 @@ export const POD_SECURITY_RECIPES = {
       max: z.number().optional(),
       ...exempting,
     },
-    DUAL_NO_UPDATE,
+    HAS_CEL_NO_UPDATE,
   ),
 
-  K8sPSPSeccomp: recipe(seccomp, DUAL, (draft, { allowedProfiles, allowedLocalhostFiles }) =>
+  K8sPSPSeccomp: recipe(seccomp, HAS_CEL, (draft, { allowedProfiles, allowedLocalhostFiles }) =>
     adaptProfileNames(draft, allowedProfiles, allowedLocalhostFiles),
   ),
 
   K8sPSPSeccompV2: recipe(
     seccomp,
-    DUAL,
+    HAS_CEL,
     (draft, { allowedProfiles: types, allowedLocalhostFiles: files }) => {
       // A star among the files allows Localhost by itself.
       draft.setPatterns(
@@ -151,7 +160,7 @@ export const POD_SECURITY_RECIPES = {
       ...exempting,
     },
     NO_UPDATE,
-    (draft) => draft.idleWithout('allowedSELinuxOptions', 'pod', 'container'),
+    (draft) => draft.skipWithout('allowedSELinuxOptions', 'pod', 'container'),
   ),
 
   K8sPSPAllowedUsers: recipe(
@@ -171,6 +180,6 @@ export const POD_SECURITY_RECIPES = {
 
   K8sPSPVolumeTypes: recipe({ volumes: strings.optional() }, NO_UPDATE, (draft, { volumes }) => {
     if (volumes) draft.setPatterns('volumes', volumes.map(starOrExact));
-    draft.idleWithout('volumes', 'type');
+    draft.skipWithout('volumes', 'type');
   }),
 };

@@ -1,14 +1,16 @@
 import { z } from 'zod';
 import type { MatchSpec } from '../../../../policy/schema.js';
-import { trailingStar, type Draft } from '../draft.js';
+import { trailingStar, type PolicyDraft } from '../draft.js';
 import type { KindSet } from '../kinds.js';
 
 export interface Traits {
   /** The kinds that it can report, if it tests for them itself. */
   readonly only?: readonly KindSet[];
-  /** It can report an object that has none of the fields that it reads, so the edges of its match matter. */
+  /** It can report an object that has none of the fields that it reads, so it must also match the subresources and system kinds that Gatekeeper would. */
   readonly judgesAnyKind?: boolean;
   readonly operations?: MatchSpec['operations'];
+  /** Its rules judge even an update that changes nothing that they read, so it needs no `existingViolations`. */
+  readonly judgesEveryUpdate?: boolean;
   /** Gatekeeper's library also has it in CEL. */
   readonly hasCel?: boolean;
 }
@@ -16,7 +18,7 @@ export interface Traits {
 /** How a Gatekeeper kind differs from the library's policy for it. */
 export interface Recipe extends Traits {
   readonly parameters: z.ZodObject;
-  adapt(draft: Draft, params: Record<string, unknown>): void;
+  adapt(draft: PolicyDraft, params: Record<string, unknown>): void;
 }
 
 export const strings = z.array(z.string());
@@ -37,7 +39,7 @@ export const ranges = (low: string, high: string) =>
 export function recipe<Shape extends z.ZodRawShape>(
   shape: Shape,
   traits: Traits = {},
-  adapt?: (draft: Draft, params: z.infer<z.ZodObject<Shape>>) => void,
+  adapt?: (draft: PolicyDraft, params: z.infer<z.ZodObject<Shape>>) => void,
 ): Recipe {
   return {
     ...traits,

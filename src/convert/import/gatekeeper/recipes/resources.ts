@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Draft } from '../draft.js';
+import type { PolicyDraft } from '../draft.js';
 import { exempting, NO_UPDATE, noneByDefault, recipe } from './recipe.js';
 
 const amount = z.union([z.string(), z.number()]).optional();
@@ -22,7 +22,7 @@ const ratioOf = (given: Amount): number | undefined =>
   typeof given !== 'string' ? given : NUMBER.test(given) ? Number(given) : undefined;
 
 /** With no ceiling, the value must still be there, and be a quantity. */
-function setCeiling(draft: Draft, name: string, ceiling: Amount): void {
+function setCeiling(draft: PolicyDraft, name: string, ceiling: Amount): void {
   const given = draft.params[name];
   draft.params[name] = ceiling;
   if (ceiling !== undefined) return;
@@ -65,8 +65,8 @@ export const RESOURCE_RECIPES = {
     (draft, { ratio, cpuRatio }) => {
       draft.params.ratio = ratioOf(ratio);
       draft.params.cpuRatio = ratio === undefined ? undefined : ratioOf(cpuRatio ?? ratio);
-      draft.idleWithout('cpuRatio', 'cpu');
-      draft.idleWithout('ratio', 'memory');
+      draft.skipWithout('cpuRatio', 'cpu');
+      draft.skipWithout('ratio', 'memory');
     },
   ),
 

@@ -1,0 +1,64 @@
+// The contract between the driver and the importer of one source, such as Gatekeeper.
+import type { z } from 'zod';
+import type { Policy } from '../../policy/policy.js';
+import type { PolicySpec } from '../../policy/schema.js';
+import type { FieldPath } from '../../util/errors.js';
+import { isList, isObject, type JsonObject, type Value } from '../../util/json.js';
+
+export interface Importer {
+  /** The source's name, for messages. */
+  readonly name: string;
+  /** Completes "found no …". */
+  readonly expects: string;
+  /** Whether the object is one of the source's, even if it can't be converted. */
+  recognises(object: JsonObject): boolean;
+  /** Throws `Unconvertible`. The driver names the policy, and checks that it compiles. */
+  convert(object: JsonObject): Conversion | Skipped;
+  /** A corrected spec, where compiling shows that the policy would judge otherwise than its source. */
+  revise?(spec: PolicySpec, compiled: Policy): PolicySpec | undefined;
+}
+
+/** The GatePolicy that one object becomes. */
+export interface Conversion {
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly spec: PolicySpec;
+  /** What its owner should know before applying it. */
+  readonly notes: readonly string[];
+}
+
+/** An object that needs no policy, so that leaving it out is no failure. */
+export interface Skipped {
+  readonly skippedBecause: string;
+}
+
+/** Why an object can't be converted, and which of its fields is the cause. */
+export class Unconvertible extends Error {
+  constructor(
+    message: string,
+    readonly path: FieldPath = [],
+  ) {
+    super(message);
+  }
+}
+
+function withoutNulls(value: Value): Value {
+  if (isList(value)) return value.map((item) => withoutNulls(item) ?? null);
+  if (!isObject(value)) return value;
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(fields.map(([key, field]) => [key, withoutNulls(field)]));
+}
+
+/** Validates the value of the field at `path`. As for the API server, a null field is an absent one. */
+export function parseField<Schema extends z.ZodType>(
+  schema: Schema,
+  value: Value,
+  path: FieldPath,
+): z.infer<Schema> {
+  const result = schema.safeParse(withoutNulls(value ?? {}));
+  if (result.success) return result.data;
+  const { message = '', path: inner = [] } = result.error.issues[0] ?? {};
+  throw new Unconvertible(message.replace(/^Invalid \w+: /, ''), [
+    ...path,
+    ...inner.filter((step) => typeof step !== 'symbol'),
+  ]);
+}

@@ -1,0 +1,29 @@
+import { kindOf } from '../../k8s/kinds.js';
+import { fingerprint, textAt, type Value } from '../../util/json.js';
+
+const MAX_NAME_LENGTH = 253;
+/** Leaves room for a kind and a hash. */
+const MAX_PREFIX_LENGTH = 190;
+
+export const sourceName = (object: Value): string => textAt(object, 'metadata', 'name') ?? '';
+
+const validName = (text: string): string =>
+  text
+    .toLowerCase()
+    .replace(/[^a-z\d.-]+/g, '-')
+    .slice(0, MAX_NAME_LENGTH)
+    .replace(/^[.-]+|[.-]+$/g, '');
+
+/**
+ * Objects of different kinds may share a name, and GatePolicies may not. Every object that shares its name gets its
+ * kind added, not only the later ones, so the order of the input doesn't matter.
+ */
+export function policyNameFor(object: Value, all: readonly Value[]): string {
+  const given = sourceName(object);
+  const plain = validName(given);
+  const others = all.filter((other) => other !== object).map((other) => validName(sourceName(other)));
+  if (plain !== '' && !others.includes(plain)) return plain;
+  const qualified = validName(`${plain.slice(0, MAX_PREFIX_LENGTH)}-${kindOf(object).kind}`);
+  const isUnique = given === plain && plain.length <= MAX_PREFIX_LENGTH && !others.includes(qualified);
+  return isUnique ? qualified : `${qualified}-${fingerprint(given, 6)}`;
+}
