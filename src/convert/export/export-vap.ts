@@ -10,7 +10,7 @@ import { requestTypeOf } from './resources.js';
 import { Untranslatable } from './vap-builder.js';
 import type { RequestType } from './view.js';
 
-export interface ExportOptions {
+interface ExportOptions {
   readonly catalog: KindCatalog;
   readonly exemptNamespaces: readonly string[];
   /** Milliseconds since 1970: an exception that has expired is passed over. */
@@ -28,7 +28,7 @@ export interface Remark {
   readonly reason: string;
 }
 
-export interface VapExport {
+interface VapExport {
   /** Each policy, followed by its binding. */
   readonly objects: readonly JsonObject[];
   readonly remarks: readonly Remark[];

@@ -41,7 +41,7 @@ export interface MatchCheck {
 }
 
 /** The selectors that `matchConstraints` apply already. */
-export type AppliedSelectors = ReadonlySet<unknown>;
+type AppliedSelectors = ReadonlySet<unknown>;
 
 function selects(selector: Selector, object: SymbolicValue): CelExpr {
   const tests = selector.map(({ key, operator, values }) => {

@@ -95,7 +95,7 @@ function templateOf(workload: CelExpr): CelExpr {
 const OWNER_KINDS = Object.fromEntries(WORKLOADS.map(({ kind, through }) => [kind, through ?? kind]));
 const INHERITED = ['labels', 'annotations', 'finalizers'];
 
-export interface TemplateView extends SymbolicView {
+interface TemplateView extends SymbolicView {
   /** Whether an UPDATE leaves the pod as it was. */
   readonly isSamePod: CelExpr;
 }

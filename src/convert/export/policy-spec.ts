@@ -31,7 +31,7 @@ import {
 } from './view.js';
 
 /** The requests that a rule sees in one way. They become one ValidatingAdmissionPolicy. */
-export interface VapInput {
+interface VapInput {
   readonly policy: Policy;
   readonly rule: Rule;
   readonly viewKind: ViewKind;

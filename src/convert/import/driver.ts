@@ -9,7 +9,7 @@ import { printable } from '../../util/text.js';
 import { toYaml } from '../../util/yaml-output.js';
 import { gatePolicy } from './builders/policies.js';
 import { Unconvertible, type Conversion, type Importer } from './conversion.js';
-import { policyNameFor, sourceName } from './policy-names.js';
+import { policyNameFor, givenName } from './policy-names.js';
 
 interface ImportResult {
   readonly policies: JsonObject[];
@@ -21,7 +21,7 @@ interface ImportResult {
 }
 
 function messageAbout(document: SourceDocument, text: string, path: FieldPath = []): string {
-  const subject = `${kindOf(document.value).kind || 'the document'} ${sourceName(document.value)}`.trim();
+  const subject = `${kindOf(document.value).kind || 'the document'} ${givenName(document.value)}`.trim();
   return [formatLocation(document.locate(path)), subject, formatFieldPath(path), text]
     .filter(Boolean)
     .join(': ');
@@ -69,7 +69,7 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
     result.recognised++;
     recordingFailure(document, () => {
       const conversion = importer.convert(value);
-      const identity = `${kindOf(value).kind} ${sourceName(value)}`;
+      const identity = `${kindOf(value).kind} ${givenName(value)}`;
       const earlier = converted.get(identity)?.document;
       if ('skippedBecause' in conversion) note(document, `passed over: ${conversion.skippedBecause}`);
       else if (!earlier) converted.set(identity, { document, conversion });
@@ -84,7 +84,7 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
     recordingFailure(document, () => {
       const name = policyNameFor(document.value, sources);
       const { policy, warnings } = checkedPolicy(importer, name, conversion);
-      const renamed = name === sourceName(document.value) ? [] : [`its GatePolicy is named ${name}`];
+      const renamed = name === givenName(document.value) ? [] : [`its GatePolicy is named ${name}`];
       result.policies.push(policy);
       for (const text of new Set([...renamed, ...conversion.notes, ...warnings])) note(document, text);
     });

@@ -5,7 +5,7 @@ const MAX_NAME_LENGTH = 253;
 /** Leaves room for a kind and a hash. */
 const MAX_PREFIX_LENGTH = 190;
 
-export const sourceName = (object: Value): string => textAt(object, 'metadata', 'name') ?? '';
+export const givenName = (object: Value): string => textAt(object, 'metadata', 'name') ?? '';
 
 const validName = (text: string): string =>
   text
@@ -19,9 +19,9 @@ const validName = (text: string): string =>
  * kind added, not only the later ones, so the order of the input doesn't matter.
  */
 export function policyNameFor(object: Value, all: readonly Value[]): string {
-  const given = sourceName(object);
+  const given = givenName(object);
   const plain = validName(given);
-  const others = all.filter((other) => other !== object).map((other) => validName(sourceName(other)));
+  const others = all.filter((other) => other !== object).map((other) => validName(givenName(other)));
   if (plain !== '' && !others.includes(plain)) return plain;
   const qualified = validName(`${plain.slice(0, MAX_PREFIX_LENGTH)}-${kindOf(object).kind}`);
   const isUnique = given === plain && plain.length <= MAX_PREFIX_LENGTH && !others.includes(qualified);

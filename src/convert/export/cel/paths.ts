@@ -167,7 +167,7 @@ export function singular(key: string): string {
   return word !== key && /^[A-Za-z]\w{2,}$/.test(word) ? word : 'item';
 }
 
-export interface Visitor {
+interface Visitor {
   readonly combiner: Combiner;
   /** The author's name for each value. */
   readonly as?: string;

@@ -19,13 +19,14 @@ export const requireRule = (
   { match, variables, forEach, when, require, message }: RuleFields<'require', 'match' | 'message'>,
 ): RuleSpec => withoutUnset({ name, match, variables, forEach, when: unlessEmpty(when), require, message });
 
-export const mutateRule = (name: string, { forEach, variables, when, mutate }: MutateFields): RuleSpec => withoutUnset({
-  name,
-  forEach,
-  variables,
-  when: unlessEmpty(when),
-  mutate,
-});
+export const mutateRule = (name: string, { forEach, variables, when, mutate }: MutateFields): RuleSpec =>
+  withoutUnset({
+    name,
+    forEach,
+    variables,
+    when: unlessEmpty(when),
+    mutate,
+  });
 
 /** The rule, skipped unless these hold too. They come first, so they can keep its own `when` from an error. */
 export const onlyWhen = (rule: RuleSpec, ...conditions: ConditionSpec[]): RuleSpec => ({

@@ -14,7 +14,7 @@ export interface PathTest {
 }
 
 /** The location's end, as seen from the last list item on the way to it, or else from the object. */
-export interface LocationEnd {
+interface LocationEnd {
   readonly root: string;
   readonly fields: readonly string[];
   readonly pointer: string;
