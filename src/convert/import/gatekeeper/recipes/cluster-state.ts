@@ -1,7 +1,17 @@
 import { z } from 'zod';
 import type { ConditionSpec } from '../../../../expression/condition-schema.js';
 import type { RuleSpec } from '../../../../policy/schema.js';
-import { and, binary, cel, literal, raw, selectOptional, stringLiteral } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  literal,
+  raw,
+  selectOptional,
+  stringLiteral,
+  macro,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { celCondition, isEqualTo, isSet } from '../../builders/conditions.js';
 import { requireRule } from '../../builders/rules.js';
 import { ANYTHING, exactly } from '../draft.js';
@@ -35,6 +45,14 @@ function blocksEvictions(budget: string): ConditionSpec {
   return celCondition(and(isNumber, binary(cel`${budget}.spec.maxUnavailable`, '<=', literal(0))));
 }
 
+const matchLabelsOf = (root: string): CelExpr =>
+  cel`${selectOptional(raw(root), 'spec', 'selector', 'matchLabels')}.orValue(${literal({})})`;
+
+const HAS_LABEL = and(
+  binary(raw('key'), 'in', raw('variables.labels')),
+  binary(raw('variables.labels[key]'), '==', raw('value')),
+);
+
 /** Gatekeeper compares selectors with selectors, and takes any percentage as more than any number. */
 const BUDGET_RULES: RuleSpec[] = [
   requireRule('budget', {
@@ -46,14 +64,10 @@ const BUDGET_RULES: RuleSpec[] = [
     match: { withoutNamespace: 'Skip' },
     variables: [
       { name: 'budgets', lookup: { kind: 'PodDisruptionBudget.v1.policy', namespace: '{{ namespace }}' } },
-      { name: 'labels', cel: 'object.?spec.?selector.?matchLabels.orValue({})' },
+      { name: 'labels', cel: matchLabelsOf('object').text },
     ],
     forEach: { path: 'variables.budgets[*]', as: 'budget' },
-    when: [
-      {
-        cel: 'budget.?spec.?selector.?matchLabels.orValue({}).all(key, value, key in variables.labels && variables.labels[key] == value)',
-      },
-    ],
+    when: [celCondition(macro(matchLabelsOf('budget'), 'all', 'key, value', HAS_LABEL))],
     require: [
       {
         not: blocksEvictions('budget'),
@@ -134,7 +148,9 @@ export const CLUSTER_STATE_RECIPES = {
   K8sUniqueIngressHost: recipe({}, { only: [INGRESSES], judgesEveryUpdate: true }, (draft) => {
     const rule = draft.rule('host');
     // One Ingress is served under both groups. Without a common owner, it would clash with itself.
-    rule.variables = [{ name: 'identity', cel: "[namespace, object.?metadata.?name.orValue('')]" }];
+    rule.variables = [
+      { name: 'identity', cel: cel`[namespace, object.?metadata.?name.orValue(${stringLiteral('')})]`.text },
+    ];
     rule.unique = {
       keys: ['object.spec.rules[*].host'],
       of: { kinds: ['Ingress.networking.k8s.io', 'Ingress.extensions'] },
