@@ -10,19 +10,19 @@ export interface TokenReading {
   readonly registered?: readonly string[];
 }
 
-/** A watch can be silent for minutes without being known to be, so trust in a token rests on reads. */
+/** A broken watch of the Secret can go unnoticed for minutes, and would keep a replaced token trusted, so it is polled. */
 const POLL_MS = 5000;
 /** From the last read that showed a token in the Secret. The webhook configurations change within this time. */
 const TRUSTED_MS = 25_000;
 /** From the last read that showed a token registered: one of several API servers may be slow to take up a change. */
 const IN_USE_MS = 15_000;
-/** Anyone can make up tokens, and each unknown one calls for a read. */
+/** Each unknown token calls for a read, and anyone can make tokens up: without a gap they could flood the API server. */
 const LEAST_GAP_MS = 500;
 const READ_TIMEOUT_MS = 2000;
 /** A replica of an earlier release takes a token that its watch has not shown it for a stranger's. */
 const REGISTER_AFTER_MS = 3000;
 
-/** So that a comparison's timing says nothing. */
+/** Tokens are compared as digests, so that the time a comparison takes tells a caller nothing about the token. */
 const digestOf = (token: string): string => hash('sha256', token);
 
 /** Which tokens in a call's path are the API server's. The Secret's token may be changed at any time. */
@@ -95,7 +95,7 @@ export class PathTokens {
     }
   }
 
-  /** Never one that is under way, which may have been answered before the change that the caller knows of. */
+  /** Callers share the next read. One that is under way won't do: it may be from before the token was replaced. */
   private readSoon(): Promise<string | undefined> {
     const waitMs = Math.max(0, this.lastReadAt + LEAST_GAP_MS - this.clock.monotonic());
     return (this.nextRead ??= sleep(this.clock, waitMs, this.stopping.signal).then(() => {

@@ -15,7 +15,7 @@ export interface SecretCertificatesOptions extends CertificateOptions, SecretOpt
   readonly isPublished: (caBundle: string) => boolean;
 }
 
-// One API server was seen to use the bundle; the settling time is for the others.
+// Each API server takes up a stored bundle by itself, and one that lags would refuse a certificate from the new CA.
 const SETTLE_SHARE_OF_LIFE = 1 / 20;
 const LONGEST_SETTLE_MS = 60_000;
 

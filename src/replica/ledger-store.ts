@@ -22,7 +22,7 @@ type WriteResult = 'ok' | 'conflict' | 'error';
 
 const FORMAT = 1;
 const CALL = { timeoutMs: 3000 };
-const TIDY_MS = 1000;
+const COLLECT_MS = 1000;
 
 const isReadable = (object: KubeObject): boolean => (dig(object, 'spec', 'format') ?? FORMAT) === FORMAT;
 
@@ -38,7 +38,7 @@ export class GateLedgerStore implements LedgerStore {
   /** The latest version that was read or written. Only a restore of etcd makes a later answer older. */
   private latestVersion = NO_VERSION;
   private unsubscribe?: () => void;
-  private cancelTidy?: () => void;
+  private cancelCollection?: () => void;
 
   constructor(
     private readonly installation: Installation,
@@ -79,8 +79,11 @@ export class GateLedgerStore implements LedgerStore {
     this.unsubscribe = this.installation.restores.subscribe((isCertain) => isCertain && this.forget());
     const collectGarbage = (): void => {
       this.ledger.collectGarbage();
-      // Jitter keeps the replicas from all tidying at once.
-      this.cancelTidy = this.installation.clock.after(TIDY_MS * (0.75 + Math.random() / 2), collectGarbage);
+      // A collection may write the ledger, so without jitter the replicas would keep conflicting.
+      this.cancelCollection = this.installation.clock.after(
+        COLLECT_MS * (0.75 + Math.random() / 2),
+        collectGarbage,
+      );
     };
     collectGarbage();
   }
@@ -88,7 +91,7 @@ export class GateLedgerStore implements LedgerStore {
   stop(): void {
     this.cache.stop();
     this.unsubscribe?.();
-    this.cancelTidy?.();
+    this.cancelCollection?.();
   }
 
   async read(): Promise<Snapshot | undefined> {
@@ -158,7 +161,8 @@ export class GateLedgerStore implements LedgerStore {
     this.uid = uidOf(object);
     const version = versionOf(object);
     this.latestVersion = laterOf(this.latestVersion, version);
-    // Restored from a backup, its versions are another cluster's, which no watch here would ever reach.
+    // `spec.uid` is another object's if a tool such as Velero copied the ledger here. Its floors are then another
+    // cluster's versions, and requests would wait for ever for a watch to reach them.
     if (![this.uid, ''].includes(textAt(object, 'spec', 'uid') ?? ''))
       return { version, floors: {}, holds: [] };
     const floors = objectAt(object, 'spec', 'floors');

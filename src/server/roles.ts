@@ -7,6 +7,7 @@ import type { WebhookConfigurations } from '../controllers/registration/webhook-
 import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
 import { StatusWriter } from '../controllers/status/status-writer.js';
 import { NodeLabeller } from '../controllers/steering/node-labeller.js';
+import type { RuleRef } from '../policy/rule-ref.js';
 import type { Installation } from '../replica/installation.js';
 import { MEMORY_SHARES } from '../replica/memory-shares.js';
 import type { Replica } from '../replica/replica.js';
@@ -32,7 +33,7 @@ export function manageWebhookRole(
   const { isElected } = election;
   const parts = { catalog, inventory, inventoryChanged, reader, sources, loader, membership, isElected };
   const registrations = new Registrations(installation, { ...parts, ...webhook });
-  const onError = (policy: string, rule: string): void =>
+  const onError = ({ policy, rule }: RuleRef): void =>
     metrics.ruleErrors.inc({ policy, rule, reason: 'evaluation' });
   manageControllers(installation, election, {
     registration: registrations,

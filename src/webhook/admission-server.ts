@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { Server as NetServer } from 'node:net';
 import type { ServingCertificates } from '../certs/certificate-source.js';
-import { sleep, systemClock as clock } from '../util/clock.js';
+import { sleep, systemClock, type Clock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
 import { Connections } from './connections.js';
@@ -30,6 +30,8 @@ export interface AdmissionServerOptions {
   /** PEM. If given, callers need a client certificate from it. */
   readonly clientCa?: string;
   readonly limits?: typeof CONNECTION_LIMITS;
+  /** For reviews' deadlines, and so the reviewer's too. Sockets go by the system's. */
+  readonly clock?: Clock;
 }
 
 /** For the last answers to leave. */
@@ -42,7 +44,8 @@ const workingTimeMs = ({ timeoutMs }: WebhookUrl): number => Math.max(timeoutMs 
 export class AdmissionServer {
   readonly server: Server;
   private readonly limits: typeof CONNECTION_LIMITS;
-  private readonly intake = new Intake(clock);
+  private readonly clock: Clock;
+  private readonly intake: Intake;
   private readonly connections: Connections;
   private certificates: ServingCertificates;
   private inFlight = 0;
@@ -51,6 +54,8 @@ export class AdmissionServer {
 
   constructor(private readonly options: AdmissionServerOptions) {
     this.certificates = options.certificates;
+    this.clock = options.clock ?? systemClock;
+    this.intake = new Intake(this.clock);
     this.limits = options.limits ?? CONNECTION_LIMITS;
     const { most, idleMs, handshakeMs, stalledMs } = this.limits;
     const settings = {
@@ -86,6 +91,7 @@ export class AdmissionServer {
     this.beginDrain();
     // Only stops listening. The HTTP server's own `close` also cuts idle connections, without a word.
     NetServer.prototype.close.call(this.server);
+    const clock = systemClock;
     const giveUpAt = clock.monotonic() + LONGEST_TIMEOUT_MS;
     let isSettled = false;
     // Again after a pause, for the handshakes that were under way.
@@ -134,7 +140,7 @@ export class AdmissionServer {
 
   private async review(url: WebhookUrl, call: IncomingMessage, response: ServerResponse): Promise<void> {
     const { reviewer } = this.options;
-    const receivedAt = clock.monotonic();
+    const receivedAt = this.clock.monotonic();
     const deadline = receivedAt + workingTimeMs(url);
     const identified = reviewer.identify(url);
     const caller = identified instanceof Promise ? await identified : identified;

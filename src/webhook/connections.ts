@@ -49,7 +49,7 @@ export class Connections {
     return this.secured.get(socket);
   }
 
-  /** They go on being read, since closing one with a request unread would reset it and lose the farewell. */
+  /** They go on being read, since closing one with a request unread would reset it and lose the answer that says to retry. */
   dismissIdle(): void {
     for (const connection of this.all()) if (connection.requests === 0) this.dismiss(connection);
   }

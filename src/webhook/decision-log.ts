@@ -1,6 +1,7 @@
 import type { Verdict } from '../engine/verdict.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { Webhook } from '../policy/policy.js';
+import { ruleId } from '../policy/rule-ref.js';
 import type { Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
 import { truncate } from '../util/text.js';
@@ -47,7 +48,7 @@ export class DecisionLog {
       namespace: shown(namespace),
       name: shown(name),
       user: shown(username),
-      rules: [...new Set(remarks.map(({ policy, rule }) => `${policy}/${rule}`))].slice(0, 50),
+      rules: [...new Set(remarks.map(ruleId))].slice(0, 50),
       ...this.withinShare(tenant, { reason: response.status?.message, ...response.auditAnnotations }),
     };
     if (verdict?.errors.length === 0)

@@ -77,7 +77,7 @@ export class Intake {
     const isLarge = body.size > LARGE_BODY_BYTES;
     let review: Review | undefined;
     const tenant = body.tenant ?? tenantOf((review = parseReview(body)).request);
-    // Work that is begun too late to be finished would be taken from requests that could be.
+    // A review that starts in the last quarter of its time would likely time out, and use time that others need.
     const startBy = deadline - (deadline - receivedAt) / 4;
     const pacer = this.turns.pacerFor({ tenant, isLarge, startBy, deadline });
     // Only whole reviews count, so that stalled clients can't use the limit up.

@@ -1,5 +1,6 @@
 import type { Verdict } from '../engine/verdict.js';
 import type { KubeObject } from '../k8s/kube-object.js';
+import { ruleId } from '../policy/rule-ref.js';
 import { diffPatch } from '../util/json-diff.js';
 import { printable, truncate } from '../util/text.js';
 
@@ -43,7 +44,7 @@ function linesOf(remarks: readonly Remark[]): string[] {
   const firsts = new Map<string, string>();
   const others: string[] = [];
   for (const { policy, rule, message } of remarks) {
-    const id = `${policy}/${rule}`;
+    const id = ruleId({ policy, rule });
     if (firsts.has(id)) others.push(`${id}: ${message}`);
     else firsts.set(id, `${id}: ${message}`);
   }

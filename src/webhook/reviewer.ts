@@ -1,7 +1,7 @@
 import type { CallOptions, Pacer } from '../engine/engine.js';
 import type { Verdict } from '../engine/verdict.js';
 import type { AdmissionRequest } from '../k8s/review.js';
-import { systemClock as clock } from '../util/clock.js';
+import { systemClock, type Clock } from '../util/clock.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
 import type { Backend } from './backend.js';
@@ -43,6 +43,7 @@ export class Reviewer {
     private readonly backend: Backend,
     private readonly metrics: Metrics,
     logger: Logger,
+    private readonly clock: Clock = systemClock,
   ) {
     this.log = new DecisionLog(logger, clock);
   }
@@ -72,7 +73,7 @@ export class Reviewer {
       };
 
     const { response, verdict } = await this.decide(url, request, call);
-    const seconds = (clock.monotonic() - call.receivedAt) / 1000;
+    const seconds = (this.clock.monotonic() - call.receivedAt) / 1000;
     const account = (): void => {
       const decision = DECISIONS[response.status?.code ?? 0] ?? 'allowed';
       const tenant = call.caller.payer ?? tenantOf(request);
@@ -98,7 +99,7 @@ export class Reviewer {
       };
     }
     const options = {
-      timeoutMs: deadline - clock.monotonic(),
+      timeoutMs: deadline - this.clock.monotonic(),
       isForPinned: url.isForPinned,
       tenant: payer ?? tenantOf(request),
       isTrusted,

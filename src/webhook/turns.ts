@@ -12,7 +12,7 @@ const USAGE_HALF_LIFE_MS = 1000;
  * and would otherwise wait out a turn at each.
  */
 const REST_PER_WORK = 1;
-/** The rest of a longer rest is for the tenant alone that took the turn. */
+/** Other tenants wait no longer than this after a turn. The tenant that took it waits out its whole rest. */
 const LONGEST_COMMON_REST_MS = 50;
 /** With no ordinary request for this long, there is nobody to rest for. */
 const QUIET_MS = 1000;

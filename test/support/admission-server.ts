@@ -25,12 +25,16 @@ async function issueCertificates() {
 let issued: ReturnType<typeof issueCertificates> | undefined;
 
 /** The webhook's server in this process, in front of any engine. */
-export async function startAdmissionServer(engine, { limits = {}, logger = silentLogger } = {}) {
+export async function startAdmissionServer(
+  engine,
+  { limits = {}, logger = silentLogger, reviewClock = clock } = {},
+) {
   const certificates = await (issued ??= issueCertificates());
   const backend = { engine: () => engine, whyNotDeciding: () => undefined, accepts: () => true };
   const metrics = new Metrics(() => true);
   const webhook = new AdmissionServer({
-    reviewer: new Reviewer(backend as never, metrics, logger),
+    reviewer: new Reviewer(backend as never, metrics, logger, reviewClock),
+    clock: reviewClock,
     metrics,
     logger,
     certificates,

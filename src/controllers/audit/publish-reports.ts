@@ -3,6 +3,7 @@ import type { Gap } from '../../audit/results.js';
 import { apiVersionOf, type ApiResource, type KindCatalog } from '../../k8s/kinds.js';
 import { labelsOf, namespaceOf, objectKey, uidOf, type KubeObject } from '../../k8s/kube-object.js';
 import { listPages } from '../../kube/watch/list-pages.js';
+import { ruleId } from '../../policy/rule-ref.js';
 import { deepEqual, objectAt, textAt, type JsonObject } from '../../util/json.js';
 import { bytesPerReport, reportBody } from './report-body.js';
 import { seriesOfReport, type ReportEntries, type SeriesSet } from './report-entries.js';
@@ -22,7 +23,7 @@ interface Publication {
 }
 
 const gapKey = ({ policy, rule }: Pick<Gap, 'policy' | 'rule'>, kind = '*'): string =>
-  `${policy}/${rule} ${kind}`;
+  `${ruleId({ policy, rule })} ${kind}`;
 
 const subjectOf = ({ kind }: ApiResource, namespace: string): string =>
   `${kind} ${objectKey(namespace, REPORT_NAME)}`;

@@ -1,6 +1,6 @@
 import { inTurns } from '../../audit/summary.js';
 import { objectAt, type JsonObject } from '../../util/json.js';
-import { MAX_ENTRIES, type Outcome, type Series, type SeriesSet } from './report-entries.js';
+import { MAX_ENTRIES, type EntryOutcome, type Series, type SeriesSet } from './report-entries.js';
 
 const MAX_REPORT_BYTES = 64 * 1024;
 // Under 1% of etcd's default quota of 2 GiB.
@@ -41,7 +41,7 @@ function listed({ entries, total }: Series, count: number): JsonObject[] {
 export function reportBody(set: SeriesSet, bytes: number): { summary: JsonObject; results: JsonObject[] } {
   const all = [...set].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, series]) => series);
   const counts = howManyFit(all, bytes);
-  const totalOf = (wanted: Outcome): number =>
+  const totalOf = (wanted: EntryOutcome): number =>
     all.reduce((sum, { outcome, total }) => sum + (outcome === wanted ? total : 0), 0);
   return {
     summary: { pass: 0, skip: 0, fail: totalOf('fail'), warn: totalOf('warn'), error: totalOf('error') },

@@ -1,9 +1,10 @@
 import { OWNER } from '../../audit/report-kinds.js';
 import { abridgedResult, type Result } from '../../audit/results.js';
 import { groupKind, kindOf } from '../../k8s/kinds.js';
+import { ruleId } from '../../policy/rule-ref.js';
 import { listAt, objectAt, textAt, type JsonObject, type Value } from '../../util/json.js';
 
-export type Outcome = 'fail' | 'warn' | 'error';
+export type EntryOutcome = 'fail' | 'warn' | 'error';
 
 /** A report's entries for one rule, kind and outcome. Each series is sampled, so no rule crowds out another. */
 export interface Series {
@@ -22,7 +23,7 @@ export const MAX_ENTRIES = 100;
 // As JSON: some 20,000 usual entries.
 const MAX_CHARACTERS_HELD = 8 * 2 ** 20;
 
-const outcomeOf = ({ isError, action }: Result): Outcome =>
+const outcomeOf = ({ isError, action }: Result): EntryOutcome =>
   isError ? 'error' : action === 'Warn' ? 'warn' : 'fail';
 
 function entryOf(result: Result): JsonObject {
@@ -43,7 +44,7 @@ function entryOf(result: Result): JsonObject {
 type SeriesName = Pick<Series, 'policy' | 'rule' | 'kind' | 'outcome'>;
 
 const seriesKey = ({ policy, rule, kind, outcome }: SeriesName): string =>
-  `${policy}/${rule} ${kind} ${outcome}`;
+  `${ruleId({ policy, rule })} ${kind} ${outcome}`;
 
 /** For what a report has no room even to name. It has no entries, and counts in the summary. */
 const unlisted = (outcome: string): SeriesName => ({ policy: '', rule: '', kind: '', outcome });

@@ -121,7 +121,7 @@ export async function planCompanions(sources: PlanSources): Promise<CompanionPla
       const obstacle = inventory.obstacle(requirement);
       if (obstacle) plan.recordUnread(rule);
       for (const trigger of obstacle ? [] : [...inventory.storeFor(requirement).objects()]) {
-        // The garbage collector is at work on its companions.
+        // Kubernetes' garbage collector is deleting its companions, and they must not be made again.
         if (dig(trigger, 'metadata', 'deletionTimestamp') !== undefined) continue;
         await companionFor(trigger, rule, sources).then(
           (companion) => plan.record(rule, trigger, companion),

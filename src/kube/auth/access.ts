@@ -4,7 +4,7 @@ import { authorizationIn } from '../client/tunnel.js';
 import type { NamedCluster } from '../named-cluster.js';
 import { currentContext, findEntry, readKubeconfigs, type Entry } from './files.js';
 import { identitySource, impersonationHeaders, readPem } from './identity.js';
-import { checked, clusterSchema, contextSchema, describeEntry, userSchema } from './schema.js';
+import { parseFields, clusterSchema, contextSchema, describeEntry, userSchema } from './schema.js';
 
 /** The server and credentials of a kubeconfig's context, read as kubectl reads them. */
 export async function kubeconfigAccess(
@@ -16,13 +16,13 @@ export async function kubeconfigAccess(
   const name = wanted ?? currentContext(files);
   if (name === undefined) throw new Error('it has no current-context; name a context with --context');
   const contextEntry = findEntry(files, 'context', name);
-  const context = checked(contextEntry, contextSchema);
+  const context = parseFields(contextEntry, contextSchema);
   const clusterEntry = findEntry(files, 'cluster', context.cluster);
-  const cluster = checked(clusterEntry, clusterSchema);
+  const cluster = parseFields(clusterEntry, clusterSchema);
   const url = serverUrl(cluster.server, clusterEntry);
   const isSecure = url.protocol === 'https:';
   const userEntry = findEntry(files, 'user', context.user ?? '', isSecure && context.user !== undefined);
-  const user = checked(userEntry, userSchema);
+  const user = parseFields(userEntry, userSchema);
 
   const inUrl = authorizationIn(url);
   const fixedHeaders = { ...impersonationHeaders(user, userEntry), ...(inUrl && { authorization: inUrl }) };

@@ -28,7 +28,7 @@ function decoded(bytes: Buffer, path: string): string {
 }
 
 /** As in kubectl, only the first document counts, and of two equal keys the last. */
-export async function readDocuments(path: string): Promise<Document[]> {
+export async function readYamlDocuments(path: string): Promise<Document[]> {
   const bytes = await readFile(path);
   const lineCounter = new LineCounter();
   const text = decoded(bytes, path).replace(/\r\n?/g, '\n');
@@ -40,7 +40,7 @@ export async function readDocuments(path: string): Promise<Document[]> {
 }
 
 export async function readKubeconfig(path: string): Promise<KubeconfigFile> {
-  const [document] = await readDocuments(path);
+  const [document] = await readYamlDocuments(path);
   if (!document) return { path, content: {} };
   // Names and tokens are text even where they look like numbers: 007 is not 7. An extension is a plugin's own data.
   visit(document, {

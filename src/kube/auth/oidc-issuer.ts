@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { messageOf } from '../../util/errors.js';
 import { textAt, type Value } from '../../util/json.js';
-import { ApiClient, ApiError, hasStatus } from '../client/api-client.js';
+import { ApiClient } from '../client/api-client.js';
+import { ApiError, hasStatus } from '../client/api-error.js';
 import { proxyFromEnvironment } from '../client/proxy-rules.js';
 import { basicAuthorization } from '../client/tunnel.js';
 import type { Tokens } from './token-store.js';

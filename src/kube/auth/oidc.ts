@@ -2,7 +2,7 @@ import { dig, type Value } from '../../util/json.js';
 import { findEntry, readKubeconfig, type Entry } from './files.js';
 import { bearer, isCurrent, type Identity, type IdentitySource, type Login } from './login.js';
 import { refreshTokens, type ProviderConfig } from './oidc-issuer.js';
-import { checked, describeEntry, userSchema, type User } from './schema.js';
+import { parseFields, describeEntry, userSchema, type User } from './schema.js';
 import { replaceTokens, whileLocked } from './token-store.js';
 
 // So that a token doesn't expire on its way to the API server.
@@ -40,7 +40,7 @@ export function oidcProvider({ user, entry, environment }: Login): IdentitySourc
 }
 
 async function storedConfig({ path, name }: Entry): Promise<ProviderConfig> {
-  return configOf(checked(findEntry([await readKubeconfig(path)], 'user', name), userSchema));
+  return configOf(parseFields(findEntry([await readKubeconfig(path)], 'user', name), userSchema));
 }
 
 /** A token whose expiry can't be read counts as expired. */

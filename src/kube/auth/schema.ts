@@ -74,7 +74,7 @@ export const describeEntry = ({ type, name, path }: Entry): string => `the ${typ
 export const locate = ({ path }: Entry, file: string): string => resolve(dirname(path), file);
 
 /** The error names the field and never its value, which may be a secret. */
-export function checked<Shape>(entry: Entry, schema: z.ZodType<Shape>): Shape {
+export function parseFields<Shape>(entry: Entry, schema: z.ZodType<Shape>): Shape {
   const { data, error } = schema.safeParse(entry.fields ?? {}, { reportInput: true });
   if (!error) return data;
   const problems = error.issues.map(({ path, message, input }) => {

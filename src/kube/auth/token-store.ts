@@ -3,7 +3,7 @@ import { access, constants, copyFile, open, realpath, rename, rm, stat, writeFil
 import { setTimeout as delay } from 'node:timers/promises';
 import { isMap, visit } from 'yaml';
 import { messageOf } from '../../util/errors.js';
-import { readDocuments } from './files.js';
+import { readYamlDocuments } from './files.js';
 
 export interface Tokens {
   readonly idToken?: string;
@@ -81,7 +81,7 @@ async function createLike(model: string, path: string, text: string): Promise<vo
 
 /** The file's text, comments included, with new tokens for every user that has the spent one. */
 async function withTokens(path: string, spent: string, { idToken, refreshToken }: Tokens): Promise<string> {
-  const documents = await readDocuments(path);
+  const documents = await readYamlDocuments(path);
   const [document] = documents;
   let found = 0;
   visit(document ?? null, {

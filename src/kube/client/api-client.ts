@@ -15,8 +15,6 @@ import type {
 import { collectionPath, isAddressable, objectPath } from './resource-path.js';
 import { SessionKeeper, type ClusterAccess } from './session.js';
 
-export { ApiError, hasStatus };
-
 const DEFAULT_TIMEOUT_MS = 10_000;
 const JSON_TYPE = 'application/json';
 const FORM_TYPE = 'application/x-www-form-urlencoded';

@@ -40,7 +40,8 @@ export interface ReflectorOptions extends Selection {
 const WATCH_SECONDS = 10;
 const STALE_AFTER_MS = 10_000;
 const MOST_OVERDUE_MS = 5000;
-// A 410 comes as an event after a 200, so opening proves nothing. After a break, a watch this short must close on time.
+// An expired version is reported as an event after a 200, so a watch is known to be sound only once it closes on
+// time. After a break the next one is this short, so that the data is soon trusted again.
 const TRIAL_SECONDS = 1;
 // An object is at most 3 MiB, and escaping can make that six times longer.
 const MAX_EVENT_BYTES = 32 * 2 ** 20;

@@ -76,7 +76,7 @@ export class CatalogWatcher {
     const { client } = this.installation;
     this.isGathering = false;
     const { catalog, failedGroups } = await discover(client);
-    // A group that did not answer has not gone away, and its rules must stay registered.
+    // A group that did not answer may still exist, and dropping its kinds would take them out of the webhook's rules.
     const kept = this.catalog.resources.filter(
       (resource) => failedGroups.includes(resource.group) && !catalog.find(resource),
     );

@@ -123,7 +123,7 @@ export class Membership {
   private observe({ before, after }: ObjectChange = {}): void {
     if (after) this.record(after);
     else if (before) this.observedLeases.delete(nameOf(before));
-    if (before && !after && nameOf(before) === this.own.name) this.own.restore();
+    if (before && !after && nameOf(before) === this.own.name) this.own.renewNow();
     this.review();
   }
 
@@ -134,7 +134,7 @@ export class Membership {
     const known = this.observedLeases.get(key);
     const isOwn = key === this.own.name;
     const age = clock.now() - Date.parse(textAt(lease, 'spec', 'renewTime') ?? '');
-    // Whatever arrives after the first list was written just now, whatever its writer's clock says.
+    // Clocks differ, so `renewTime` is believed only in the first list. A Lease that the watch brings is new.
     const isAncient = !this.cache.health().synced && !known && !isOwn && age > ANCIENT_MS;
     this.observedLeases.set(key, {
       name: textAt(lease, 'spec', 'holderIdentity') ?? key,

@@ -12,7 +12,7 @@ import { REPLICA_LABEL, REPORT_ANNOTATION, withoutProgress, type Report } from '
 
 /** Peers give a silent replica up after this. */
 export const LEASE_MS = 15_000;
-/** It stops deciding before they do, so that "every live replica" leaves out none that still answers. */
+/** `Enforced` no longer waits for a replica that peers have given up, so it must have stopped deciding by then. */
 export const TRUSTED_MS = 12_000;
 const RENEW_MS = 2000;
 const RETRY_MS = 250;
@@ -36,7 +36,7 @@ export class OwnLease {
   readonly name: string;
   readonly renewed = new Emitter<[Renewal]>();
   /** Changes whenever peers may have given this replica up, or what it knows may have been undone. */
-  term = 0;
+  epoch = 0;
   /** The report that peers can see. */
   published?: Report;
   /** When the last write that succeeded was sent, on the monotonic clock. */
@@ -55,7 +55,7 @@ export class OwnLease {
   ) {
     this.name = leaseName(replica);
     this.queue = new WorkQueue('renew its Lease', () => this.renew(), installation);
-    installation.restores.subscribe(() => this.term++);
+    installation.restores.subscribe(() => this.epoch++);
   }
 
   get isCurrent(): boolean {
@@ -69,7 +69,7 @@ export class OwnLease {
   }
 
   /** To be called when the Lease was deleted: peers no longer wait for this replica. */
-  restore(): void {
+  renewNow(): void {
     this.queue.trigger();
   }
 
@@ -91,7 +91,7 @@ export class OwnLease {
       const write = this.writeWhatFits(report);
       this.writing = write.catch(() => undefined);
       const lease = await write;
-      if (!this.isCurrent || uidOf(lease) !== uidOf(this.stored)) this.term++;
+      if (!this.isCurrent || uidOf(lease) !== uidOf(this.stored)) this.epoch++;
       this.stored = lease;
       this.published = report;
       this.renewedAt = sentAt;
@@ -165,7 +165,7 @@ export class OwnLease {
     if ([found, written].some((lease) => versionOf(lease) < versionOf(stored))) {
       installation.restores.report('its Lease went back to an older version');
     } else if (uidOf(written) !== uidOf(stored)) {
-      // A busy cluster may have overtaken the versions that were lost.
+      // A restore to before the Lease was made looks like this too, once a busy cluster has passed the lost versions.
       installation.restores.report('its Lease is gone', false);
     }
   }

@@ -33,10 +33,10 @@ export class ReadinessGate {
   readonly opened = new Emitter();
   private isListening = false;
   private isServing = false;
-  /** The term of its Lease in which it caught up. */
-  private joinedTerm?: number;
-  /** The term that began with the last news of a restore. */
-  private restoredTerm?: number;
+  /** The epoch of its Lease in which it caught up. */
+  private joinedEpoch?: number;
+  /** The epoch that began with the last news of a restore. */
+  private restoredEpoch?: number;
   private readonly queue: WorkQueue;
 
   constructor(
@@ -44,7 +44,7 @@ export class ReadinessGate {
     private readonly parts: ReadinessGateParts,
   ) {
     this.queue = new WorkQueue('catch up with the policies', () => this.join(), installation);
-    installation.restores.subscribe(() => (this.restoredTerm = parts.lease.term));
+    installation.restores.subscribe(() => (this.restoredEpoch = parts.lease.epoch));
     parts.loader.loaded.subscribe(() => this.report());
     parts.lease.renewed.subscribe(() => {
       if (!this.isDeciding) this.queue.trigger();
@@ -54,7 +54,7 @@ export class ReadinessGate {
   /** False before it has every policy, and whenever its peers may have given it up. */
   get isDeciding(): boolean {
     const { lease } = this.parts;
-    return lease.isCurrent && lease.term === this.joinedTerm;
+    return lease.isCurrent && lease.epoch === this.joinedEpoch;
   }
 
   whyNotReady(): string | undefined {
@@ -88,17 +88,17 @@ export class ReadinessGate {
   private async join(): Promise<void> {
     const { lease, loader, sources } = this.parts;
     if (this.isDeciding || !lease.isCurrent || !lease.published?.serving) return;
-    const { term } = lease;
+    const { epoch } = lease;
     const knownBefore = loader.resources;
     const listed = await sources.listAfresh();
     const isAhead = wentBack(knownBefore, listed);
-    if (isAhead && lease.term !== this.restoredTerm)
+    if (isAhead && lease.epoch !== this.restoredEpoch)
       this.installation.restores.report('a policy went back to an older version');
-    if (isAhead || lease.term !== term || !loader.hasCaughtUp(knownBefore, listed)) {
+    if (isAhead || lease.epoch !== epoch || !loader.hasCaughtUp(knownBefore, listed)) {
       this.queue.triggerAfter(CATCH_UP_MS);
       return;
     }
-    this.joinedTerm = term;
+    this.joinedEpoch = epoch;
     this.installation.logger.info({}, 'ready');
     this.opened.emit();
   }

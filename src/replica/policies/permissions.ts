@@ -28,7 +28,7 @@ const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 // RBAC can't be watched without the right to read it, so every answer is asked for again.
 const RECHECK_REFUSED_MS = 3000;
 const RECHECK_ALLOWED_MS = 30_000;
-// Policies choose how many questions there are. The API server's share for Tallygate also carries its Lease.
+// Policies can need thousands of reviews. Sent at once, they would queue ahead of the Lease's renewal in the API server.
 const QUESTIONS_AT_ONCE = 8;
 const GAP_MS = 100;
 

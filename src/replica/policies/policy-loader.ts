@@ -74,7 +74,10 @@ export class PolicyLoader {
     return this.rollouts.flatMap(({ object, isFromFile }) => (isFromFile ? [] : [object]));
   }
 
-  /** Whether it is settled on nothing older than a list. What it had before the list, and is not in it, was deleted. */
+  /**
+   * Whether it has loaded every listed object at that generation or a later one, and dropped those that it knew before
+   * the list and that the list lacks. One that it came to know during the list may be newer than the list.
+   */
   hasCaughtUp(knownBefore: readonly KubeObject[], listed: readonly KubeObject[]): boolean {
     const loaded = new Map(this.resources.map((object) => [uidOf(object), generationOf(object)]));
     const existing = new Set(listed.map(uidOf));
@@ -195,7 +198,7 @@ export class PolicyLoader {
     const more = [...this.moreRequirements].flatMap((requirements) => requirements());
     const inForce = new Set([
       ...[this.active, ...this.retained.keys()].flatMap((set) => [...set.policies, ...set.exceptions]),
-      // A file has no status to say that it was in force before this replica started.
+      // Peers may already enforce a policy from a file, and it has no status to say so, so it counts as in force.
       ...rollouts.flatMap(
         ({ active, accepted, isFromFile }) => active ?? (isFromFile ? accepted : undefined) ?? [],
       ),
@@ -204,7 +207,7 @@ export class PolicyLoader {
       requirements.filter(({ live }) => !live);
     const pending = rollouts.flatMap(({ accepted }) => {
       const requirements = accepted && !inForce.has(accepted) ? kept(this.requirementsOf(accepted)) : [];
-      // A generation that lacks one thing has no use for the rest.
+      // A generation can't go into force while one of its indexes is refused, so the others would only take memory.
       const refused = requirements.filter(
         (requirement) => inventory.memory.isRefused(requirement) && inventory.obstacle(requirement),
       );

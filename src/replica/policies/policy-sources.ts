@@ -10,7 +10,7 @@ import { own } from '../../util/json.js';
 import type { Installation } from '../installation.js';
 import type { Documents } from './policy-loader.js';
 
-/** Loading goes through every policy, and a new replica changes the status of every one. */
+/** Each load goes through every policy, and a new replica changes every status: a load for each would be quadratic. */
 const GATHER_MS_PER_OBJECT = 0.2;
 
 const isSameGeneration = ({ before, after }: ObjectChange = {}): boolean =>
@@ -61,7 +61,7 @@ export class PolicySources {
   documents(): Documents | undefined {
     if (!this.policies.health().synced || !this.exceptions.health().synced) return undefined;
     const resources = [...this.policies.values(), ...this.exceptions.values()];
-    // Should they not all fit in a replica that starts, it must leave out the same ones as its peers.
+    // Accepted ones come first: if memory is short, a replica that starts must leave out the same ones as its peers.
     return {
       resources: [...resources.filter(isAccepted), ...resources.filter((one) => !isAccepted(one))],
       files: this.files,

@@ -48,7 +48,7 @@ export class Rollout<Loaded extends Versioned> {
   isSyncing = false;
   private catalog?: KindCatalog;
   /** What `latest` was compiled from, besides its spec. */
-  private premises?: string;
+  private kindsFingerprint?: string;
   /** The size of a generation that there was no room for. */
   private refusedBytes?: number;
 
@@ -99,12 +99,13 @@ export class Rollout<Loaded extends Versioned> {
     if (startsOver) this.accepted = this.active = undefined;
 
     const isEdited = this.isFromFile ? object !== before : generationOf(object) !== generationOf(before);
-    const isNew = startsOver || isEdited || hasRoomNow || this.premises !== this.premisesIn(catalog);
+    const isNew =
+      startsOver || isEdited || hasRoomNow || this.kindsFingerprint !== this.kindsFingerprintIn(catalog);
     if (isNew) {
       this.refusedBytes = undefined;
       this.latest = compileLatest(object, this.withKnownKinds(catalog), compile);
       this.accepted = this.latest.value ?? this.accepted;
-      this.premises = this.premisesIn(catalog);
+      this.kindsFingerprint = this.kindsFingerprintIn(catalog);
     }
     if (!this.isFromFile) this.followStatus(catalog, compile);
     room?.take(object, this.bytes - bytes);
@@ -138,14 +139,17 @@ export class Rollout<Loaded extends Versioned> {
   }
 
   /** All that is known of the kinds that it names, so that other CRDs come and go without compiling it again. */
-  private premisesIn(catalog: KindCatalog): string {
+  private kindsFingerprintIn(catalog: KindCatalog): string {
     const known = this.withKnownKinds(catalog).assuming(recordedKinds(this.object));
     const kinds = (this.latest.kindNames ?? []).map((name) => name.replace(/\..*/, ''));
     const facts = kinds.map((kind) => [known.assumedGroup(kind), catalog.named(kind)]);
     return fingerprint(JSON.stringify(facts));
   }
 
-  /** After an edit that is broken or can't be enforced, every replica goes by status, whichever edits it saw. */
+  /**
+   * After an edit that is broken or can't be enforced, an earlier generation stays in force. Replicas may have seen
+   * different ones, or none, and would judge differently, so all take the one that status names.
+   */
   private followStatus(catalog: KindCatalog, compile: Compile<Loaded>): void {
     const { object } = this;
     const generationIn = (which: Earlier): number => Number(dig(object, 'status', which, 'generation') ?? 0);

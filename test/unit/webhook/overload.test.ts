@@ -27,16 +27,17 @@ test('a namespace past its share of reviews and reads is shed with a retryable e
   const reader = async ({ namespace }) => (namespace === 'busy' ? (reads++, stall.promise) : []);
   const { policies, inventory } = staticEngineOf([policy]);
   let deciding = 0;
+  // It never moves, so no review runs out of time however slow the machine is.
+  const clock = steppedClock();
   const engine = new Engine({
     policies: () => (deciding++, policies),
     catalog: () => builtinCatalog,
     inventory,
-    clock: steppedClock(),
+    clock,
     reader,
   });
-  const { webhook, openConnection, post } = await startAdmissionServer(engine);
+  const { webhook, openConnection, post } = await startAdmissionServer(engine, { reviewClock: clock });
   try {
-    // A review is shed once most of its 30 s have passed, which a thousand handshakes can take on a busy machine.
     const connections = [];
     while (connections.length < MAX_DECIDING)
       connections.push(...(await Promise.all(Array.from({ length: 32 }, openConnection))));
