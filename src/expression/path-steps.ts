@@ -34,26 +34,36 @@ function eachChild(value: Value, visit: (child: Value, key: string | number) => 
   }
 }
 
-const DESCENT_MARK = 'found';
 const STEPS_PER_SEARCHED_VALUE = 8;
 
-function descendants(start: Value, key: string, budget?: Budget): FieldPath[] {
-  const places = new Map<object, FieldPath>();
-  // jsonpath-plus searches a copy in which the wanted key has a fixed name and every other key is a number.
-  // Keys are users' text, and the library would read `*`, `$` or `^` in one as syntax.
-  const searchable = (value: Value, place: FieldPath): object => {
-    budget?.spend(STEPS_PER_SEARCHED_VALUE + place.length);
-    const copy: Record<string, object> = {};
-    if (own(value, key) !== undefined) places.set((copy[DESCENT_MARK] = {}), [...place, key]);
-    let position = 0;
-    eachChild(value, (child, step) => {
-      if (typeof child === 'object') copy[position++] = searchable(child, [...place, step]);
-      else budget?.spend(1);
-    });
-    return copy;
+/** What jsonpath-plus says of each value that it comes to. */
+interface Descendant {
+  readonly value: Value;
+  /** Null for the value that the search started from. */
+  readonly parent: object | null;
+  readonly parentProperty: string | number;
+}
+
+/**
+ * The values of `key` at any depth, parents first. jsonpath-plus evaluates the `..`, and the key is read from each
+ * object that it finds: given `..key` it would report only matches, so a search in vain could not be charged.
+ */
+function descendants(start: Value, key: string, budget?: Budget): { value: Value; place: FieldPath }[] {
+  if (!isObject(start) && !isList(start)) return [];
+  const found: { value: Value; place: FieldPath }[] = [];
+  const places = new Map<unknown, FieldPath>();
+  // Called before the library goes into the value, so a budget that runs out ends the search.
+  const callback = (_: unknown, __: unknown, { value, parent, parentProperty }: Descendant): void => {
+    const place = places.get(parent)?.concat(parentProperty) ?? [];
+    let scalars = 0;
+    eachChild(value, (child) => (scalars += typeof child === 'object' ? 0 : 1));
+    budget?.spend(STEPS_PER_SEARCHED_VALUE + place.length + scalars);
+    if (value !== null) places.set(value, place);
+    const wanted = own(value, key);
+    if (wanted !== undefined) found.push({ value: wanted, place: [...place, key] });
   };
-  const marks = JSONPath<object[]>({ path: `$..${DESCENT_MARK}`, json: searchable(start, []), eval: false });
-  return marks.map((mark) => places.get(mark) ?? []);
+  JSONPath({ path: '$..', json: start, eval: false, callback });
+  return found;
 }
 
 export const valueAtPlace = (value: Value, place: FieldPath): Value =>
@@ -98,8 +108,8 @@ function compileStep(step: Step, next: Walk): Walk {
     }
     case 'descend':
       return (value, trail, visit, budget) => {
-        for (const place of descendants(value, step.key, budget))
-          next(valueAtPlace(value, place), trail?.concat(place), visit, budget);
+        for (const found of descendants(value, step.key, budget))
+          next(found.value, trail?.concat(found.place), visit, budget);
       };
   }
 }

@@ -45,6 +45,19 @@ test('compiled paths agree with jsonpath-plus', () => {
   expect(found).toBeGreaterThan(1000);
 });
 
+test.each(['0', 'length', '__proto__', 'constructor'])(
+  'a search finds the key %s only in objects that have it, and says where',
+  (key) => {
+    const shared = { [key]: 2 };
+    const object = { list: [null, shared, 'text'], '': { a: shared, b: { [key]: null } } };
+    const path = compilePath(`object..${key}`, Context.start({}, []));
+    expect(path.locate(detachedScope(object))).toEqual([
+      { value: 2, place: ['list', 1, key] },
+      { value: 2, place: ['', 'a', key] },
+    ]);
+  },
+);
+
 test('a condition gives the same result on a projection as on the whole object', () => {
   const single = (root) => paths(root, ['.a', '.b', '.__proto__', '[0]'], 2);
   const plural = (root) =>
