@@ -8,6 +8,7 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Route, Webhook } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
 import type { UnavailableError } from '../util/errors.js';
+import type { Pacing } from '../util/pacer.js';
 import { Slots } from '../util/slots.js';
 import { Evaluation } from './evaluation.js';
 import { InventoryView, withDeadline, type LiveReader } from './inventory-view.js';
@@ -28,15 +29,7 @@ export interface EngineParts {
   readonly ledger?: Ledger;
 }
 
-/** Lets other requests run in the middle of a long evaluation. */
-export interface Pacer {
-  /** Called before each piece of work. What it returns is to be waited for; if that fails, so does the call. */
-  checkpoint(): Promise<void> | undefined;
-  /** Called before waiting for anything else. */
-  stop(): void;
-}
-
-export interface CallOptions {
+export interface EngineCallOptions {
   /** How long waiting for the API server and the ledger may take in all. */
   readonly timeoutMs?: number;
   /** False for a caller that is not known to be the API server: it is answered as for a dry run. */
@@ -45,14 +38,14 @@ export interface CallOptions {
   readonly whyNoHolds?: UnavailableError;
   /** Whose share of the reads from the API server it uses. */
   readonly tenant?: string;
-  readonly pacer?: Pacer;
+  readonly pacer?: Pacing;
   /** The request was converted to a version that is not the preferred one, for the rules that pin it. */
   readonly isForPinned?: boolean;
   readonly explain?: boolean;
 }
 
 interface Call {
-  readonly options: CallOptions;
+  readonly options: EngineCallOptions;
   readonly policies: PolicySet;
   /** On the monotonic clock. */
   readonly deadline: number;
@@ -97,14 +90,14 @@ export class Engine {
     this.reads = new Slots(CONCURRENT_READS, parts.clock);
   }
 
-  mutate(request: AdmissionRequest, options: CallOptions = {}): Promise<Mutated> {
+  mutate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Mutated> {
     return this.during(options, async (call) => {
       const { verdict, object } = await this.evaluate('mutate', request, call);
       return { verdict, object };
     });
   }
 
-  validate(request: AdmissionRequest, options: CallOptions = {}): Promise<Verdict> {
+  validate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Verdict> {
     return this.during(options, async (call) => {
       const { verdict, pendingChecks } = await this.evaluate('validate', request, call);
       if (pendingChecks.length === 0) return verdict;
@@ -127,7 +120,10 @@ export class Engine {
   }
 
   /** A call may wait for a read or the ledger, and ends under the policies that it began with. */
-  private async during<Result>(options: CallOptions, work: (call: Call) => Promise<Result>): Promise<Result> {
+  private async during<Result>(
+    options: EngineCallOptions,
+    work: (call: Call) => Promise<Result>,
+  ): Promise<Result> {
     const policies = this.parts.policies();
     const deadline = this.parts.clock.monotonic() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     const release = this.parts.retain?.(policies);

@@ -183,11 +183,6 @@ export class Context {
     }
   }
 
-  /** Takes over reads that were recorded elsewhere. */
-  replay(reads: readonly RecordedRead[]): void {
-    for (const read of reads) this.collect(read);
-  }
-
   error(message: string, offset?: number): void {
     this.spend(BYTES.diagnostic);
     this.state.diagnostics.push({ severity: 'error', place: this.place, message, offset });

@@ -1,22 +1,45 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { systemClock, type Clock } from './clock.js';
 
 // An admission request takes several turns of the event loop, and waits for one slice in each.
 const SLICE_MS = 2;
 
-/** Cuts long work into slices, between which the event loop turns and the work can be cancelled. */
-export class Pacer {
-  private dueAt = 0;
+/** What long work needs of whoever shares out the event loop: a `Pacer`, or for a request its tenant's turns. */
+export interface Pacing {
+  /** Called before each piece of work. What it returns is to be waited for; if that fails, so does the work. */
+  checkpoint(): Promise<void> | undefined;
+  /** Called when the work waits for something else, so that the wait is not counted as work. */
+  stop(): void;
+}
 
-  constructor(readonly signal?: AbortSignal) {}
+/** Cuts long work into slices, between which the event loop turns and the work can be cancelled. */
+export class Pacer implements Pacing {
+  /** Undefined while stopped. */
+  private dueAt: number | undefined = -Infinity;
+
+  constructor(
+    readonly signal?: AbortSignal,
+    private readonly sliceMs = SLICE_MS,
+    private readonly clock: Clock = systemClock,
+  ) {}
 
   get isDue(): boolean {
-    return performance.now() >= this.dueAt;
+    const now = this.clock.monotonic();
+    return now >= (this.dueAt ??= now + this.sliceMs) || this.signal?.aborted === true;
+  }
+
+  checkpoint(): Promise<void> | undefined {
+    return this.isDue ? this.turn() : undefined;
+  }
+
+  stop(): void {
+    this.dueAt = undefined;
   }
 
   async turn(): Promise<void> {
     await nextTurn();
     this.signal?.throwIfAborted();
-    this.dueAt = performance.now() + SLICE_MS;
+    this.dueAt = this.clock.monotonic() + this.sliceMs;
   }
 
   /** Runs work that marks the places where it may pause. */

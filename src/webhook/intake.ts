@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
-import type { Pacer } from '../engine/engine.js';
 import { isDeeperThan, MAX_DEPTH, parseRequest, type AdmissionRequest } from '../k8s/review.js';
 import type { Clock } from '../util/clock.js';
 import { InputError } from '../util/errors.js';
 import { own, textAt, type Value } from '../util/json.js';
+import type { Pacing } from '../util/pacer.js';
 import { Slots } from '../util/slots.js';
 import { BodyReader, LARGE_BODY_BYTES, type Body } from './body-reader.js';
 import { Rejection } from './rejection.js';
@@ -71,7 +71,7 @@ export class Intake {
   async take(
     call: IncomingMessage,
     { receivedAt, deadline, readBy, payer }: Terms,
-    answer: (review: Review, pacer: Pacer) => Promise<void>,
+    answer: (review: Review, pacer: Pacing) => Promise<void>,
   ): Promise<void> {
     const body = await this.bodies.read(call, readBy, payer);
     const isLarge = body.size > LARGE_BODY_BYTES;

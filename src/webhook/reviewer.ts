@@ -1,9 +1,10 @@
-import type { CallOptions, Pacer } from '../engine/engine.js';
+import type { EngineCallOptions } from '../engine/engine.js';
 import type { Verdict } from '../engine/verdict.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
+import type { Pacing } from '../util/pacer.js';
 import type { Backend } from './backend.js';
 import { DecisionLog } from './decision-log.js';
 import type { Decision, Metrics } from './metrics.js';
@@ -12,7 +13,7 @@ import { responseTo, tryAgain, withPatch, type AdmissionResponse } from './respo
 import type { WebhookUrl } from './url.js';
 import { tenantOf } from './tenant.js';
 
-export interface Caller extends Pick<CallOptions, 'isTrusted' | 'whyNoHolds'> {
+export interface Caller extends Pick<EngineCallOptions, 'isTrusted' | 'whyNoHolds'> {
   /** Anyone can name any namespace, so calls that may not be the API server's share one tenant's room. */
   readonly payer?: string;
 }
@@ -22,7 +23,7 @@ export interface ReviewCall {
   /** On the monotonic clock. */
   readonly receivedAt: number;
   readonly deadline: number;
-  readonly pacer: Pacer;
+  readonly pacer: Pacing;
 }
 
 export interface Answer {

@@ -1,5 +1,5 @@
-import type { Pacer } from '../engine/engine.js';
 import type { Clock } from '../util/clock.js';
+import type { Pacing } from '../util/pacer.js';
 import { Rejection } from './rejection.js';
 
 /** Ordinary requests are done well within this, and nothing is counted against their tenants. */
@@ -55,7 +55,7 @@ export class Turns {
   constructor(private readonly clock: Clock) {}
 
   /** Its `checkpoint` is to be called before any of the work is done. */
-  pacerFor(work: Work): Pacer {
+  pacerFor(work: Work): Pacing {
     let since: number | undefined;
     let hasTurn = false;
     let hasStarted = false;

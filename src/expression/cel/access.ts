@@ -2,9 +2,9 @@ import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
 import { compileAs, constant, excerpt, type Code, type Run, type CelScope } from './code.js';
 import { keyNamedBy, type Access } from './forms.js';
-import { fail, quote } from './meter.js';
+import { fail, quoteText } from './meter.js';
 import type { NodeOf } from './parse.js';
-import { asKey, entryOf, isCelList, isCelMap, kindOf, lift, NONE, Optional, type Val } from './values.js';
+import { asKey, entryOf, isCelList, isCelMap, celKindOf, lift, NONE, Optional, type Val } from './values.js';
 
 /** `a.b`, `a[b]` and their optional forms. Once a chain is optional, the rest of it is too. */
 export function compileAccess(node: Access, scope: CelScope): Code {
@@ -50,7 +50,7 @@ function compileVariable(node: Access, scope: CelScope): Run | undefined {
   if (name === undefined) throw new SyntaxProblem('name the variable, as in variables.name', node.start);
   if (scope.variables.has(name)) return (frame) => frame.source.variable(name);
   const fix = suggestion(name, [...scope.variables]) || '; declare it under variables, before its first use';
-  throw new SyntaxProblem(`unknown variable ${quote(name)}${fix}`, node.pos);
+  throw new SyntaxProblem(`unknown variable ${quoteText(name)}${fix}`, node.pos);
 }
 
 const optionalOf = (value: Val | undefined): Optional => (value === undefined ? NONE : new Optional(value));
@@ -61,15 +61,15 @@ function childOf(container: Val, key: Val): Val | undefined {
     return container.value === undefined ? undefined : childOf(container.value, key);
   if (!isCelList(container)) return undefined;
   const at = asKey(key);
-  if (typeof at !== 'bigint') return fail(`a list is indexed by int, not by ${kindOf(key)}`);
+  if (typeof at !== 'bigint') return fail(`a list is indexed by int, not by ${celKindOf(key)}`);
   return at >= 0n && at < container.length ? lift(container[Number(at)]) : undefined;
 }
 
 function missing(container: Val, key: Val, place: string): null {
-  const name = typeof key === 'string' ? quote(key) : String(asKey(key) ?? kindOf(key));
+  const name = typeof key === 'string' ? quoteText(key) : String(asKey(key) ?? celKindOf(key));
   if (isCelList(container)) fail(`index ${name} is out of range: ${place} has ${container.length} items`);
   if (!isCelMap(container))
-    fail(`no such key ${name}: ${place} is ${container === null ? 'null' : kindOf(container)}`);
+    fail(`no such key ${name}: ${place} is ${container === null ? 'null' : celKindOf(container)}`);
   // A field that is written as null is absent, but reading it is no mistake.
   if (typeof key === 'string' && Object.getOwnPropertyDescriptor(container, key)?.value === null) return null;
   return fail(`no such key ${name} in ${place}; test with has(), or read it with .? and orValue()`);

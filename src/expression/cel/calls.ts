@@ -1,17 +1,17 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
 import { constant, Frame, type Code, type Run, type CelScope, type CelSource } from './code.js';
-import { MACRO_METHODS, type Call } from './forms.js';
+import { MACRO_METHODS, type CelCall } from './forms.js';
 import { LIBRARY } from './library/index.js';
 import type { Implementation, Overload } from './library/overload.js';
-import { fail, Failure, quote } from './meter.js';
-import { kindOf, type Kind, type StaticKind } from './values.js';
+import { fail, CelError, quoteText } from './meter.js';
+import { celKindOf, type Kind, type StaticKind } from './values.js';
 
 const MOST_SIGNATURES = 4;
 const NO_INPUT: CelSource = { root: () => null, variable: () => null };
 
 /** A function, a method or an operator. What is known of the arguments narrows the overloads here; the rest waits. */
-export function compileCall(call: Call, scope: CelScope, place: string): Code {
+export function compileCall(call: CelCall, scope: CelScope, place: string): Code {
   const { name, offset } = call;
   const overloads = LIBRARY.get(name);
   if (!overloads) throw unknownFunction(call);
@@ -61,19 +61,19 @@ function dispatch(
   if (first && runs.length === 1) {
     return (frame) => {
       const value = first(frame);
-      return choose([kindOf(value)], frame)(value, frame);
+      return choose([celKindOf(value)], frame)(value, frame);
     };
   }
   if (first && second && runs.length === 2) {
     return (frame) => {
       const left = first(frame);
       const right = second(frame);
-      return choose([kindOf(left), kindOf(right)], frame)(left, right, frame);
+      return choose([celKindOf(left), celKindOf(right)], frame)(left, right, frame);
     };
   }
   return (frame) => {
     const values = runs.map((run) => run(frame));
-    return choose(values.map(kindOf), frame)(...values, frame);
+    return choose(values.map(celKindOf), frame)(...values, frame);
   };
 }
 
@@ -96,7 +96,7 @@ function atCompileTime<T>(offset: number, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw error instanceof Failure ? new SyntaxProblem(error.message, offset) : error;
+    throw error instanceof CelError ? new SyntaxProblem(error.message, offset) : error;
   }
 }
 
@@ -111,7 +111,7 @@ function alternatives(overloads: readonly Overload[]): string {
   return `; use ${overloads.map(({ name, params }) => signature(name, params)).join(' or ')}`;
 }
 
-function unknownFunction({ name, offset }: Call): SyntaxProblem {
+function unknownFunction({ name, offset }: CelCall): SyntaxProblem {
   const isMethod = name.startsWith('.');
   const bare = isMethod ? name.slice(1) : name;
   const names = [...LIBRARY.keys()];
@@ -123,5 +123,5 @@ function unknownFunction({ name, offset }: Call): SyntaxProblem {
   let fix = suggestion(bare, isMethod ? methods : functions) || '; docs/cel.md lists them all';
   if (isMethod && functions.includes(bare)) fix = `; write ${bare}(value)`;
   if (!isMethod && methods.includes(bare)) fix = `; write value.${bare}(...)`;
-  return new SyntaxProblem(`unknown ${isMethod ? 'method' : 'function'} ${quote(bare)}${fix}`, offset);
+  return new SyntaxProblem(`unknown ${isMethod ? 'method' : 'function'} ${quoteText(bare)}${fix}`, offset);
 }

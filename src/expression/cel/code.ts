@@ -1,7 +1,7 @@
 import { SyntaxProblem } from '../../util/errors.js';
-import { fail, Failure, Meter, type OuterBudget } from './meter.js';
+import { fail, CelError, Meter, type OuterBudget } from './meter.js';
 import type { Node } from './parse.js';
-import { kindOf, type Kind, type StaticKind, type Val } from './values.js';
+import { celKindOf, type Kind, type StaticKind, type Val } from './values.js';
 
 export interface CelSource {
   root(name: string): Val;
@@ -40,7 +40,7 @@ export interface CelScope {
   compile(node: Node, scope: CelScope): Code;
 }
 
-export const constant = (value: Val): Code => ({ kind: kindOf(value), run: () => value, constant: value });
+export const constant = (value: Val): Code => ({ kind: celKindOf(value), run: () => value, constant: value });
 
 export const withName = (scope: CelScope, name: string, code: Code): CelScope => ({
   ...scope,
@@ -79,7 +79,7 @@ export function compileCondition(node: Node, scope: CelScope): Run<boolean> {
   const text = excerpt(node, scope);
   return (frame) => {
     const value = run(frame);
-    return typeof value === 'boolean' ? value : fail(`expected bool, but ${text} is ${kindOf(value)}`);
+    return typeof value === 'boolean' ? value : fail(`expected bool, but ${text} is ${celKindOf(value)}`);
   };
 }
 
@@ -87,11 +87,11 @@ export function compileCondition(node: Node, scope: CelScope): Run<boolean> {
 const STEPS_PER_FAILURE = 60;
 
 /** Runs a condition whose failure may turn out not to matter. Any other error passes through. */
-export function attempt(condition: Run<boolean>, frame: Frame): boolean | Failure {
+export function resultOrError(condition: Run<boolean>, frame: Frame): boolean | CelError {
   try {
     return condition(frame);
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
+    if (!(error instanceof CelError)) throw error;
     frame.spend(STEPS_PER_FAILURE);
     return error;
   }

@@ -5,7 +5,7 @@ import {
   isCelList,
   isCelMap,
   keysOf,
-  kindOf,
+  celKindOf,
   lift,
   numberIn,
   Optional,
@@ -55,8 +55,8 @@ export function compare(left: Val, right: Val, meter: Meter): number {
   const rightNumber = numberIn(right);
   if (leftNumber !== undefined && rightNumber !== undefined) return order(leftNumber, rightNumber);
 
-  const kind = kindOf(left);
-  if (kind !== kindOf(right) || !ORDERED.has(kind)) fail(`can't order ${kind} and ${kindOf(right)}`);
+  const kind = celKindOf(left);
+  if (kind !== celKindOf(right) || !ORDERED.has(kind)) fail(`can't order ${kind} and ${celKindOf(right)}`);
   const one = isBox(left) ? left.value : left;
   const other = isBox(right) ? right.value : right;
   if (typeof one === 'string' && typeof other === 'string') return orderText(one, other, meter);

@@ -3,7 +3,7 @@ import { suggestion } from '../../util/suggest.js';
 import { compileAccess, compileHas } from './access.js';
 import { compileCall } from './calls.js';
 import {
-  attempt,
+  resultOrError,
   compileAs,
   compileCondition,
   constant,
@@ -22,7 +22,7 @@ import {
   Box,
   double,
   INT_LIMIT,
-  kindOf,
+  celKindOf,
   uint,
   type MapKey,
   type StaticKind,
@@ -134,7 +134,7 @@ function compileMap(node: NodeOf<'map'>, scope: CelScope): Code {
       for (const entry of entries) {
         const key = entry.key(frame);
         if (typeof key === 'string') frame.spendOnText(key.length);
-        map.set(asKey(key) ?? fail(`a map's key can't be ${kindOf(key)}`), entry.value(frame));
+        map.set(asKey(key) ?? fail(`a map's key can't be ${celKindOf(key)}`), entry.value(frame));
       }
       return map;
     },
@@ -149,9 +149,9 @@ function compileLogic(node: NodeOf<'&&' | '||'>, scope: CelScope): Code {
   return {
     kind: 'bool',
     run: (frame) => {
-      const first = attempt(left, frame);
+      const first = resultOrError(left, frame);
       if (typeof first === 'boolean') return first === decisive ? decisive : right(frame);
-      if (attempt(right, frame) === decisive) return decisive;
+      if (resultOrError(right, frame) === decisive) return decisive;
       throw first;
     },
   };

@@ -41,7 +41,7 @@ export interface Fallback {
   readonly otherwise: Node;
 }
 
-export interface Call {
+export interface CelCall {
   readonly form: 'call';
   /** A method's name starts with a dot, and its receiver is the first argument. */
   readonly name: string;
@@ -50,7 +50,8 @@ export interface Call {
 }
 
 export type Access = NodeOf<'.' | '.?' | '[]' | '[?]'>;
-export type Form = Loop | Binding | Fallback | Call | { readonly form: 'has'; readonly field: NodeOf<'.'> };
+export type Form =
+  Loop | Binding | Fallback | CelCall | { readonly form: 'has'; readonly field: NodeOf<'.'> };
 
 const FUNCTION_GROUPS = new Set(['cel', 'optional', 'sets', 'lists', 'ip']);
 

@@ -5,10 +5,10 @@ import type { Searches } from '../regex.js';
 import { Frame } from './code.js';
 import { compileTree, type CelNames } from './compile.js';
 import { inferReads } from './infer-reads.js';
-import { fail, Failure } from './meter.js';
+import { fail, CelError } from './meter.js';
 import { parseCel } from './parse.js';
 import { toJson } from './to-json.js';
-import { kindOf, lift, type StaticKind, type Val } from './values.js';
+import { celKindOf, lift, type StaticKind, type Val } from './values.js';
 
 export { parseCel, type CelNames };
 
@@ -72,7 +72,7 @@ export function compileCel(source: string, names: CelNames): CelProgram {
     try {
       return run(new Frame(values, input));
     } catch (error) {
-      throw error instanceof Failure ? (unknown ?? error) : error;
+      throw error instanceof CelError ? (unknown ?? error) : error;
     }
   };
   return {
@@ -82,7 +82,7 @@ export function compileCel(source: string, names: CelNames): CelProgram {
     test: (input) => {
       const result = evaluate(input);
       if (typeof result === 'boolean') return result;
-      throw new EvaluationError(`a condition must be bool, but this expression is ${kindOf(result)}`);
+      throw new EvaluationError(`a condition must be bool, but this expression is ${celKindOf(result)}`);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { EACH } from '../../k8s/field-set.js';
 import type { Read } from '../reads.js';
-import { formOf, keyNamedBy, type Call, type Form, type Loop } from './forms.js';
+import { formOf, keyNamedBy, type CelCall, type Form, type Loop } from './forms.js';
 import { childrenOf, type Node } from './parse.js';
 import { Built, descend, needKeys, needWhole, ReadOrigin, union, type Origins } from './places.js';
 
@@ -96,7 +96,7 @@ function traceLoop(loop: Loop, outer: Names): Origins {
   return loop.name === 'filter' || loop.name === 'sortBy' ? [new Built(itemOrigins())] : [];
 }
 
-function traceCall({ name, args }: Call, names: Names): Origins {
+function traceCall({ name, args }: CelCall, names: Names): Origins {
   const [first = [], ...others] = args.map((arg) => trace(arg, names));
   needWhole(others.flat());
   switch (name) {

@@ -1,5 +1,5 @@
 import {
-  attempt,
+  resultOrError,
   compileAs,
   compileCondition,
   excerpt,
@@ -12,14 +12,14 @@ import {
 } from './code.js';
 import type { Binding, Fallback, Loop } from './forms.js';
 import { sortByKeys } from './library/lists.js';
-import { fail, type Failure } from './meter.js';
+import { fail, type CelError } from './meter.js';
 import { sizeOf, type Node } from './parse.js';
 import {
   entryOf,
   isCelList,
   isCelMap,
   keysOf,
-  kindOf,
+  celKindOf,
   lift,
   NONE,
   Optional,
@@ -93,7 +93,7 @@ function compileWalk(loop: Loop, outer: CelScope): [Walk, CelScope] {
       }
       return;
     }
-    if (!isCelMap(range)) fail(`${loop.name}() needs a list or a map, but ${place} is ${kindOf(range)}`);
+    if (!isCelMap(range)) fail(`${loop.name}() needs a list or a map, but ${place} is ${celKindOf(range)}`);
     for (const key of keysOf(range, frame)) {
       frame.spend(steps);
       frame.slots[keySlot] = key;
@@ -106,9 +106,9 @@ function compileWalk(loop: Loop, outer: CelScope): [Walk, CelScope] {
 /** One `decisive` element settles the result, whatever failed before it. */
 function quantify(walk: Walk, condition: Run<boolean>, decisive: boolean): Run {
   return (frame) => {
-    let result = !decisive as boolean | Failure;
+    let result = !decisive as boolean | CelError;
     walk(frame, () => {
-      const outcome = attempt(condition, frame);
+      const outcome = resultOrError(condition, frame);
       if (outcome === decisive || result === !decisive) result = outcome;
       return outcome === decisive;
     });
@@ -195,6 +195,6 @@ function compileOptional(node: Node, scope: CelScope): Run<Optional> {
   return (frame) => {
     const value = run(frame);
     if (value instanceof Optional) return value;
-    return fail(`expected optional, but ${text} is ${kindOf(value)}; select its field with .?`);
+    return fail(`expected optional, but ${text} is ${celKindOf(value)}; select its field with .?`);
   };
 }

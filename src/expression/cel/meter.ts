@@ -11,19 +11,19 @@ const MAX_VALUE_DEPTH = 200;
 const LONGEST_QUOTE = 80;
 
 /** An error in CEL's sense: `&&`, `||`, `all` and `exists` drop it when another operand decides the result. */
-export class Failure extends EvaluationError {}
+export class CelError extends EvaluationError {}
 
 export function fail(message: string): never {
   // Failures are routine inside `exists`, and a stack trace would be most of their cost.
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = 0;
-  const failure = new Failure(message);
+  const failure = new CelError(message);
   Error.stackTraceLimit = limit;
   throw failure;
 }
 
 /** Someone's text, short and on one line, for a message. */
-export const quote = (text: string): string =>
+export const quoteText = (text: string): string =>
   JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text);
 
 export interface OuterBudget {
@@ -44,7 +44,7 @@ export class Meter {
     return (this.#searches ??= this.outer?.searches?.() ?? new Map());
   }
 
-  /** Call before doing the work. Running out is not a `Failure`: no operator can absorb it. */
+  /** Call before doing the work. Running out is not a `CelError`: no operator can absorb it. */
   spend(steps: number): void {
     this.#left -= steps;
     if (this.#left >= this.#reportAt) return;

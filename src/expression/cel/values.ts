@@ -79,9 +79,9 @@ export const isCelList = (value: Item): value is List => Array.isArray(value);
 
 export const isBox = (value: Item): value is AnyBox => value instanceof Box;
 
-export const isCelMap = (value: Val): value is CelMap => kindOf(value) === 'map';
+export const isCelMap = (value: Val): value is CelMap => celKindOf(value) === 'map';
 
-export function kindOf(value: Val): Kind {
+export function celKindOf(value: Val): Kind {
   if (typeof value === 'string') return 'string';
   if (typeof value === 'bigint') return 'int';
   if (typeof value === 'boolean') return 'bool';

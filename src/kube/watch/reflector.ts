@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { groupKind, type ApiResource } from '../../k8s/kinds.js';
 import type { ObjectSink } from '../../k8s/object-sink.js';
 import { NO_VERSION, parseVersion } from '../../k8s/resource-version.js';
@@ -7,6 +6,7 @@ import { sleep, type Clock } from '../../util/clock.js';
 import { messageOf } from '../../util/errors.js';
 import { listAt, own, textAt, type Value } from '../../util/json.js';
 import type { Logger } from '../../util/logger.js';
+import { Pacer } from '../../util/pacer.js';
 import { ApiError, errorFromStatus, malformed, parseAnswer } from '../client/api-error.js';
 import type { KubeApi } from '../client/kube-api.js';
 import { collectionPath } from '../client/resource-path.js';
@@ -61,7 +61,6 @@ export class Reflector {
   private version: string | undefined;
   /** Since the last sound watch. A 410 is counted apart: after an outage, it means that the server is back. */
   private setbacks = { failures: 0, expiries: 0 };
-  private sliceStart = 0;
   private isAfterRestore = false;
 
   constructor(private readonly options: ReflectorOptions) {
@@ -115,22 +114,23 @@ export class Reflector {
   private async list(): Promise<void> {
     const { client, resource, sink } = this.options;
     const { signal } = this.attempt;
+    const pacer = new Pacer(signal, SLICE_MS, this.options.clock);
     let version: string | undefined;
     for await (const page of listPages(client, resource, { ...this.options, signal })) {
       signal.throwIfAborted();
       if (!page.resourceVersion) throw malformed('the list has no resourceVersion to watch from');
       if (version === undefined) sink.beginList(this.isAfterRestore);
       version ??= page.resourceVersion;
-      this.sliceStart = this.options.clock.monotonic();
+      pacer.stop();
       for (const item of page.items) {
         sink.upsert(item);
-        if (this.mustYield()) await this.yieldTurn();
+        if (pacer.isDue) await pacer.turn();
       }
       this.monitor.listProgressed();
     }
     signal.throwIfAborted();
     const removal = sink.endList()[Symbol.iterator]();
-    while (!removal.next().done) await this.yieldTurn();
+    while (!removal.next().done) await pacer.turn();
     this.advance(version);
     signal.throwIfAborted();
     this.isAfterRestore = false;
@@ -146,6 +146,7 @@ export class Reflector {
     const position = { resourceVersion: this.version, allowWatchBookmarks: true };
     const query = { watch: true, ...position, timeoutSeconds, labelSelector, fieldSelector };
     const request = { query, accept: acceptFor(this.options, 'watch'), timeoutMs, signal };
+    const pacer = new Pacer(signal, SLICE_MS, clock);
     const lines = new LineSplitter(MAX_EVENT_BYTES);
     const openedAt = clock.monotonic();
     let isSilent = true;
@@ -154,7 +155,7 @@ export class Reflector {
       isSilent = false;
       for (const line of lines.push(chunk)) {
         this.deliver(parseAnswer(line));
-        if (this.mustYield()) await this.yieldTurn();
+        if (pacer.isDue) await pacer.turn();
       }
     }
     signal.throwIfAborted();
@@ -236,16 +237,6 @@ export class Reflector {
 
   private deadlineMs(watchSeconds: number): number {
     return watchSeconds * 1000 + this.overdueMs;
-  }
-
-  private mustYield(): boolean {
-    return this.attempt.signal.aborted || this.options.clock.monotonic() - this.sliceStart > SLICE_MS;
-  }
-
-  private async yieldTurn(): Promise<void> {
-    await nextTurn();
-    this.attempt.signal.throwIfAborted();
-    this.sliceStart = this.options.clock.monotonic();
   }
 }
 

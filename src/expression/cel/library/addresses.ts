@@ -1,4 +1,4 @@
-import { fail, quote } from '../meter.js';
+import { fail, quoteText } from '../meter.js';
 import { Box } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 
@@ -41,10 +41,10 @@ function canonicalCidr(text: string): string | undefined {
 }
 
 const parseIp = (text: string): Box<'ip'> =>
-  new Box('ip', canonical(text) ?? fail(`${quote(text)} is not an IP address`));
+  new Box('ip', canonical(text) ?? fail(`${quoteText(text)} is not an IP address`));
 
 const parseCidr = (text: string): Box<'cidr'> =>
-  new Box('cidr', canonicalCidr(text) ?? fail(`${quote(text)} is not a CIDR, such as 10.0.0.0/8`));
+  new Box('cidr', canonicalCidr(text) ?? fail(`${quoteText(text)} is not a CIDR, such as 10.0.0.0/8`));
 
 /** A lone address is a range of one. */
 function rangeOf(text: string): { address: string; width: number; length: number } {

@@ -1,6 +1,6 @@
 import { formatQuantity } from '../../../k8s/quantity.js';
-import { fail, quote } from '../meter.js';
-import { Box, double, int, kindOf, uint, type AnyBox } from '../values.js';
+import { fail, quoteText } from '../meter.js';
+import { Box, double, int, celKindOf, uint, type AnyBox } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 import { formatDuration, formatTimestamp } from './time.js';
 
@@ -11,7 +11,7 @@ const INFINITY = /^[+-]?inf(?:inity)?$/i;
 const TRUE = ['1', 't', 'T', 'true', 'True', 'TRUE'];
 const FALSE = ['0', 'f', 'F', 'false', 'False', 'FALSE'];
 
-const refuse = (text: string, kind: string): never => fail(`can't convert ${quote(text)} to ${kind}`);
+const refuse = (text: string, kind: string): never => fail(`can't convert ${quoteText(text)} to ${kind}`);
 
 const parseInteger = (text: string, kind: string): bigint =>
   INTEGER.test(text) ? BigInt(text) : refuse(text, kind);
@@ -75,7 +75,7 @@ const STEPS_PER_PRINT = 10;
 export const CONVERSIONS: readonly Overload[] = [
   ...SELF_CONVERTING.map((kind) => define(kind, [kind], kind, (value) => value)),
   define('dyn', ['dyn'], 'dyn', (value) => value),
-  define('type', ['dyn'], 'type', (value) => new Box('type', kindOf(value))),
+  define('type', ['dyn'], 'type', (value) => new Box('type', celKindOf(value))),
 
   defineParser('int', 'int', (text) => int(parseInteger(text, 'int'))),
   define('int', ['double'], 'int', ({ value }) => int(truncate(value))),

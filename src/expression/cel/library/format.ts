@@ -1,5 +1,5 @@
-import { fail, quote, type Meter } from '../meter.js';
-import { isBox, kindOf, lift, numberIn, type List, type Val } from '../values.js';
+import { fail, quoteText, type Meter } from '../meter.js';
+import { isBox, celKindOf, lift, numberIn, type List, type Val } from '../values.js';
 import { textOf } from './conversions.js';
 import { define, type Overload } from './overload.js';
 
@@ -24,11 +24,11 @@ function format(template: string, values: List, meter: Meter): string {
   return template.replace(CLAUSE, (clause, precision: string | undefined, verb: string) => {
     meter.spend(STEPS_PER_CLAUSE);
     if (verb === '%') return verb;
-    if (next >= values.length) fail(`format() has no value for ${quote(clause)}`);
+    if (next >= values.length) fail(`format() has no value for ${quoteText(clause)}`);
     const value = lift(values[next++]);
     const text =
       formatOne(verb, precision, value) ??
-      fail(`format() can't print ${kindOf(value)} with ${quote(clause)}`);
+      fail(`format() can't print ${celKindOf(value)} with ${quoteText(clause)}`);
     meter.spendOnText(text.length);
     return text;
   });

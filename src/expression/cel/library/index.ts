@@ -2,7 +2,7 @@ import { ADDRESSES } from './addresses.js';
 import { CONVERSIONS } from './conversions.js';
 import { FORMAT } from './format.js';
 import { LISTS } from './lists.js';
-import { OPERATORS } from './operators.js';
+import { OPERATOR_OVERLOADS } from './operators.js';
 import { OPTIONALS } from './optionals.js';
 import type { Overload } from './overload.js';
 import { PATTERNS } from './patterns.js';
@@ -12,7 +12,7 @@ import { TIME } from './time.js';
 import { URLS } from './urls.js';
 
 const ALL = [
-  OPERATORS,
+  OPERATOR_OVERLOADS,
   CONVERSIONS,
   STRINGS,
   FORMAT,

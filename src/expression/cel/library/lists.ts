@@ -5,7 +5,7 @@ import {
   int,
   isBox,
   isCelList,
-  kindOf,
+  celKindOf,
   lift,
   uint,
   type Item,
@@ -78,12 +78,12 @@ function add(left: Val, right: Val): Val {
     if (left.kind === 'uint' && right.kind === 'uint') return uint(left.value + right.value);
     if (left.kind === 'duration' && right.kind === 'duration') return duration(left.value + right.value);
   }
-  return fail(`sum() needs numbers of one type, but the list holds ${kindOf(right)}`);
+  return fail(`sum() needs numbers of one type, but the list holds ${celKindOf(right)}`);
 }
 
 function sum(list: List, meter: Meter): Val {
   const [first = 0n, ...rest] = itemsOf(list, meter);
-  const summable = ['int', 'uint', 'double', 'duration'].includes(kindOf(first));
+  const summable = ['int', 'uint', 'double', 'duration'].includes(celKindOf(first));
   return rest.reduce(add, summable ? first : add(0n, first));
 }
 

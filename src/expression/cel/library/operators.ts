@@ -31,7 +31,7 @@ const ORDERED_PAIRS = [
   ...NUMBER_KINDS.flatMap((left) => NUMBER_KINDS.map((right) => [left, right] as const)),
 ];
 
-export const OPERATORS: readonly Overload[] = [
+export const OPERATOR_OVERLOADS: readonly Overload[] = [
   ...Object.entries(INTEGER_ARITHMETIC).map(([name, apply]) =>
     define(name, ['int', 'int'], 'int', (left, right) => int(apply(left, right))),
   ),

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../util/errors.js';
 import { computedRegex, Regex, STEPS_PER_COMPILED_INSTRUCTION, type WorstCase } from '../../regex.js';
-import { fail, quote, type Meter } from '../meter.js';
+import { fail, quoteText, type Meter } from '../meter.js';
 import type { Val } from '../values.js';
 import { define, type Overload } from './overload.js';
 
@@ -19,12 +19,13 @@ const STEPS_PER_UNICODE_CLASS = 20_000;
 const STEPS_PER_FOLDED_RANGE = 200_000;
 
 function compilePattern(pattern: string, longest: number, compile: (source: string) => Regex): Regex {
-  if (pattern.length > longest) fail(`the pattern ${quote(pattern)} is longer than ${longest} characters`);
+  if (pattern.length > longest)
+    fail(`the pattern ${quoteText(pattern)} is longer than ${longest} characters`);
   try {
     return compile(pattern);
   } catch (error) {
     const reason = messageOf(error).replace(/^error parsing regexp: |: `[^]*$/g, '');
-    return fail(`${quote(pattern)} is not an RE2 pattern: ${reason}`);
+    return fail(`${quoteText(pattern)} is not an RE2 pattern: ${reason}`);
   }
 }
 
@@ -57,7 +58,8 @@ function computedPattern(pattern: string, meter: Meter): Regex {
   let regex = paid.get(pattern);
   if (regex) return regex;
   meter.spend(stepsToParse(pattern.slice(0, MAX_COMPUTED_PATTERN_LENGTH)));
-  if (expandedLength(pattern) > MAX_EXPANDED_LENGTH) fail(`the pattern ${quote(pattern)} repeats too much`);
+  if (expandedLength(pattern) > MAX_EXPANDED_LENGTH)
+    fail(`the pattern ${quoteText(pattern)} repeats too much`);
   regex = compilePattern(pattern, MAX_COMPUTED_PATTERN_LENGTH, computedRegex);
   meter.spend(STEPS_PER_COMPILED_INSTRUCTION * regex.size);
   paidFor.set(meter, paid.set(pattern, regex));

@@ -1,13 +1,13 @@
 import { ONE, parseQuantity, quantityToNumber, type Quantity } from '../../../k8s/quantity.js';
 import { order } from '../compare.js';
-import { fail, quote } from '../meter.js';
+import { fail, quoteText } from '../meter.js';
 import { Box, double, INT_LIMIT } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 
 const quantity = (amount: Quantity): Box<'quantity'> => new Box('quantity', amount);
 
 function parse(text: string): Box<'quantity'> {
-  const amount = parseQuantity(text) ?? fail(`${quote(text)} is not a quantity, such as 500m or 2Gi`);
+  const amount = parseQuantity(text) ?? fail(`${quoteText(text)} is not a quantity, such as 500m or 2Gi`);
   return new Box('quantity', amount, text);
 }
 

@@ -1,6 +1,6 @@
 import { LONGEST_QUICK_SEARCH } from '../../../util/glob.js';
 import { fail, type Meter } from '../meter.js';
-import { kindOf, lift, type List } from '../values.js';
+import { celKindOf, lift, type List } from '../values.js';
 import { countPoints, offsetOf } from './code-points.js';
 import { define, type Overload } from './overload.js';
 
@@ -92,7 +92,7 @@ function join(list: List, separator: string, meter: Meter): string {
   meter.spend(list.length);
   const texts = list.map((item) => {
     if (typeof item !== 'string')
-      return fail(`join() needs strings, but the list holds ${kindOf(lift(item))}`);
+      return fail(`join() needs strings, but the list holds ${celKindOf(lift(item))}`);
     meter.spendOnText(item.length + separator.length);
     return item;
   });

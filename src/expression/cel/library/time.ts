@@ -1,5 +1,5 @@
 import { formatQuantity } from '../../../k8s/quantity.js';
-import { fail, quote } from '../meter.js';
+import { fail, quoteText } from '../meter.js';
 import { Box, int } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 
@@ -37,7 +37,7 @@ function parseDuration(text: string): Box<'duration'> {
     body !== '0' &&
     (body === '' || body.length > LONGEST_DURATION || body.replace(DURATION_PART, '') !== '')
   )
-    fail(`${quote(text)} is not a duration, such as 90s or 1h30m`);
+    fail(`${quoteText(text)} is not a duration, such as 90s or 1h30m`);
   let total = 0n;
   for (const [, whole = '', fraction = '', unit = ''] of body.matchAll(DURATION_PART)) {
     total += (BigInt(whole + fraction) * (UNITS[unit] ?? 0n)) / 10n ** BigInt(fraction.length);
@@ -50,7 +50,7 @@ function parseTimestamp(text: string): Box<'timestamp'> {
   const milliseconds = Date.parse(local + zone);
   // Date.parse takes 30 February for a day in March.
   if (Number.isNaN(milliseconds) || !new Date(`${local}Z`).toISOString().startsWith(local))
-    fail(`${quote(text)} is not a timestamp, such as 2030-01-31T12:00:00Z`);
+    fail(`${quoteText(text)} is not a timestamp, such as 2030-01-31T12:00:00Z`);
   return timestamp(BigInt(milliseconds) * MILLISECOND + BigInt(fraction.slice(0, 9).padEnd(9, '0')));
 }
 

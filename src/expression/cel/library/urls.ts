@@ -1,4 +1,4 @@
-import { fail, quote } from '../meter.js';
+import { fail, quoteText } from '../meter.js';
 import { Box, type MapKey, type Val } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 
@@ -26,7 +26,8 @@ function partsOf(text: string): Parts | undefined {
   return { Scheme: scheme.toLowerCase(), Host: host, Hostname: bracketed ?? plain, Port: port, path, query };
 }
 
-const parse = (text: string): Parts => partsOf(text) ?? fail(`${quote(text)} is not an absolute URL or path`);
+const parse = (text: string): Parts =>
+  partsOf(text) ?? fail(`${quoteText(text)} is not an absolute URL or path`);
 
 function escapedPath({ path }: Parts): string {
   if (!NEEDS_ESCAPE.test(path)) return path;
