@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { PolicySet } from '../engine/policy-set.js';
-import { auditObject, type AuditEnv } from '../engine/stored-objects.js';
+import { StoredObjects } from '../engine/stored-objects.js';
 import type { Verdict } from '../engine/verdict.js';
 import type { Location } from '../files/documents.js';
 import type { ClusterView, WatchRequirement, WatchSource } from '../inventory/cluster-view.js';
@@ -53,7 +53,7 @@ export class Auditor {
   readonly rules: ReadonlySet<Rule>;
   readonly view: ClusterView;
   private readonly inventory: Inventory;
-  private readonly env: AuditEnv;
+  private readonly stored: StoredObjects;
   private readonly reportedGroups = new Set<string>();
   private readonly interrupted = new Set<AuditTask>();
   private readonly timeShares?: TimeShares;
@@ -79,7 +79,7 @@ export class Auditor {
     );
     this.view = new InventoryView(this.inventory);
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
-    this.env = { policies, view: this.view, now: clock.now(), isOverdue };
+    this.stored = new StoredObjects(policies, { view: this.view, isOverdue }, clock.now());
     this.coverage = { objects: 0, skipped: [], gaps: [] };
     for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, rule.auditSkipReason ?? '');
   }
@@ -186,7 +186,7 @@ export class Auditor {
     const namespace = namespaceOf(object);
     const startedAt = clock.monotonic();
     this.overdueAt = startedAt + (this.timeShares?.deadlineIn(namespace) ?? OBJECT_DEADLINE_MS);
-    const verdict = auditObject(object, tasks, this.env);
+    const verdict = this.stored.audit(object, tasks);
     this.timeShares?.charge(namespace, clock.monotonic() - startedAt);
     return verdict;
   }

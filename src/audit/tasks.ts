@@ -34,7 +34,7 @@ export function requirementsOfRule(
   viewKind: Route['viewKind'],
 ): WatchRequirement[] {
   // A template is judged as its pod would be after mutation.
-  const podMutations = viewKind === 'template' ? policies.reachedBy('mutate', POD, '', 'CREATE', '') : [];
+  const podMutations = viewKind === 'template' ? policies.rulesFor('mutate', POD, '', 'CREATE', '') : [];
   return [
     rule,
     ...podMutations.filter(({ route }) => isReported(route)).map((reached) => reached.rule),

@@ -4,16 +4,20 @@ import { POD, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
-import type { Ledger } from '../ledger/ledger.js';
+import { NEWER_VERSION } from '../ledger/hold.js';
+import { INDEXES_ONLY, type Reserver } from '../ledger/reserve-request.js';
 import type { Route, Webhook } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
 import type { UnavailableError } from '../util/errors.js';
 import type { Pacing } from '../util/pacer.js';
 import { Slots } from '../util/slots.js';
 import { Evaluation } from './evaluation.js';
-import { InventoryView, withDeadline, type LiveReader } from './inventory-view.js';
+import { InventoryView } from './inventory-view.js';
+import { withinShare, type LiveReader } from './live-reader.js';
 import type { PolicySet } from './policy-set.js';
-import { decideChecks, NO_HOLDS, reserve } from './reservations.js';
+import { addResults, writeOf } from './reservations.js';
+import { Resolver } from './resolver.js';
+import { RulePass } from './rule-pass.js';
 import type { Verdict } from './verdict.js';
 
 export interface EngineParts {
@@ -26,7 +30,7 @@ export interface EngineParts {
   readonly clock: Clock;
   /** Both are absent where there is no API server. */
   readonly reader?: LiveReader;
-  readonly ledger?: Ledger;
+  readonly ledger?: Reserver;
 }
 
 export interface EngineCallOptions {
@@ -44,13 +48,6 @@ export interface EngineCallOptions {
   readonly explain?: boolean;
 }
 
-interface Call {
-  readonly options: EngineCallOptions;
-  readonly policies: PolicySet;
-  /** On the monotonic clock. */
-  readonly deadline: number;
-}
-
 export interface Mutated {
   readonly verdict: Verdict;
   /** The request's own object if nothing changed. */
@@ -58,9 +55,6 @@ export interface Mutated {
 }
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-
-/** Evaluating holds the event loop, so a very large object must not get longer than this in all. */
-const MAX_EVALUATION_MS = 2000;
 
 /** Tallygate has few seats in the API server, and the ledger and the watches need some. */
 export const CONCURRENT_READS = { each: 16, all: 128 };
@@ -82,7 +76,7 @@ function seesVersion({ kind }: Route, version: string, isForPinned: boolean): bo
   return pinned === undefined ? !isForPinned : pinned === version;
 }
 
-/** Decides requests: an asynchronous gather of what the inventory lacks, then a pass over the rules, each synchronous. */
+/** Decides requests: runs their rules, fetching what those read live, and then has the ledger decide those that count. */
 export class Engine {
   private readonly reads: Slots;
 
@@ -90,107 +84,93 @@ export class Engine {
     this.reads = new Slots(CONCURRENT_READS, parts.clock);
   }
 
-  mutate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Mutated> {
-    return this.during(options, async (call) => {
-      const { verdict, object } = await this.evaluate('mutate', request, call);
-      return { verdict, object };
-    });
+  async mutate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Mutated> {
+    const { verdict, object } = await this.decide('mutate', request, options);
+    return { verdict, object };
   }
 
-  validate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Verdict> {
-    return this.during(options, async (call) => {
-      const { verdict, pendingChecks } = await this.evaluate('validate', request, call);
-      if (pendingChecks.length === 0) return verdict;
-
-      const { ledger } = this.parts;
-      const isReal = !request.dryRun && options.isTrusted !== false;
-      const { whyNoHolds } = options;
-      const terms = { deadline: call.deadline, takesHolds: isReal && !whyNoHolds };
-      // Holds are taken only once everything else has admitted the request.
-      if (ledger && verdict.allowed) {
-        options.pacer?.stop();
-        verdict.merge(await reserve(ledger, request, pendingChecks, terms));
-      } else verdict.merge(decideChecks(pendingChecks, ledger?.peek() ?? NO_HOLDS));
-      if (isReal && whyNoHolds && verdict.allowed) {
-        for (const { rule, claims, failsClosed } of pendingChecks)
-          if (claims.length > 0) verdict.addError(rule, whyNoHolds, failsClosed);
-      }
-      return verdict;
-    });
+  async validate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Verdict> {
+    return (await this.decide('validate', request, options)).verdict;
   }
 
   /** A call may wait for a read or the ledger, and ends under the policies that it began with. */
-  private async during<Result>(
+  private async decide(
+    webhook: Webhook,
+    request: AdmissionRequest,
     options: EngineCallOptions,
-    work: (call: Call) => Promise<Result>,
-  ): Promise<Result> {
+  ): Promise<Evaluation> {
+    const { clock, inventory, reader } = this.parts;
     const policies = this.parts.policies();
-    const deadline = this.parts.clock.monotonic() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    const deadline = clock.monotonic() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     const release = this.parts.retain?.(policies);
     try {
-      return await work({ options, policies, deadline });
+      const resolver = new Resolver(reader && withinShare(reader, this.reads, options.tenant ?? '', clock));
+      const pass = new RulePass(new InventoryView(inventory, resolver), resolver, clock, options.pacer);
+      const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
+      const kind = addressedKind(request, this.parts.catalog());
+      const subject = new Subject(
+        { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed },
+        pass,
+      );
+      const evaluation = new Evaluation(
+        policies,
+        { kind, operation, subject },
+        subresource,
+        clock.now(),
+        options.explain,
+      );
+      const rules =
+        options.explain === true || isNamespaceAssumed === true
+          ? policies.rulesFor(webhook, kind, subresource, operation, '')
+          : policies.rulesFor(webhook, kind, subresource, operation, namespace, subject);
+      const forVersion = rules.filter(({ route }) =>
+        seesVersion(route, kind.version, options.isForPinned ?? false),
+      );
+      await pass.run(evaluation, forVersion, deadline);
+      if (evaluation.reservations.length > 0) await this.reserve(evaluation, request, options, deadline);
+      return evaluation;
     } finally {
       release?.();
     }
   }
 
-  private async evaluate(
-    webhook: Webhook,
+  private async reserve(
+    { verdict, reservations }: Evaluation,
     request: AdmissionRequest,
-    { options, policies, deadline }: Call,
-  ): Promise<Evaluation> {
-    const { clock, inventory, reader } = this.parts;
-    const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
-    const kind = addressedKind(request, this.parts.catalog());
-    const meetsEveryRule = options.explain === true || isNamespaceAssumed === true;
-    const view = new InventoryView(inventory, reader && this.withinShare(reader, options.tenant ?? ''));
-    const { pacer } = options;
-    let timeLeft = MAX_EVALUATION_MS;
+    { isTrusted, whyNoHolds, pacer }: EngineCallOptions,
+    deadline: number,
+  ): Promise<void> {
+    const [first] = reservations;
+    if (!first) return;
+    const { ledger = INDEXES_ONLY } = this.parts;
+    const { view } = first.run.scope;
+    // Holds are taken only once everything else has admitted the request.
+    if (!verdict.allowed) return addResults(verdict, reservations, ledger.preview(reservations, view));
 
-    while (true) {
-      let overdueAt = clock.monotonic() + timeLeft;
-      const env = {
-        view,
-        isOverdue: () => clock.monotonic() > overdueAt,
-        willRepeat: () => view.isIncomplete,
-      };
-      const subject = new Subject(
-        { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed },
-        env,
-      );
-      const attributes = { kind, subresource, operation, now: clock.now() };
-      const evaluation = new Evaluation(policies, { kind, operation, subject }, attributes, options.explain);
-      const reached = meetsEveryRule
-        ? policies.reachedBy(webhook, kind, subresource, operation, '')
-        : policies.reachedBy(webhook, kind, subresource, operation, namespace, subject);
-      for (const { rule, route } of reached) {
-        if (!seesVersion(route, kind.version, options.isForPinned ?? false)) continue;
-        const turn = pacer?.checkpoint();
-        if (turn) {
-          timeLeft = overdueAt - clock.monotonic();
-          await turn;
-          overdueAt = clock.monotonic() + timeLeft;
-        }
-        evaluation.run(rule, route);
-      }
-      if (!view.isIncomplete) return evaluation;
-      timeLeft = overdueAt - clock.monotonic();
-      pacer?.stop();
-      await view.gather(deadline - clock.monotonic());
-    }
+    pacer?.stop();
+    const isReal = !request.dryRun && isTrusted !== false;
+    const write = writeOf(request, first, reservations);
+    const isDryRun = !isReal || whyNoHolds !== undefined;
+    const results = await ledger.reserve({
+      write,
+      confirmation: NEWER_VERSION,
+      reservations,
+      view,
+      isDryRun,
+      deadline,
+    });
+    addResults(verdict, reservations, results);
+    if (isReal && whyNoHolds) refuseUnheld(verdict, reservations, whyNoHolds);
   }
+}
 
-  private withinShare(reader: LiveReader, tenant: string): LiveReader {
-    const { clock } = this.parts;
-    return async (query, timeoutMs) => {
-      const deadline = clock.monotonic() + timeoutMs;
-      const leave = await this.reads.take(tenant, 1, timeoutMs);
-      if (!leave) throw new Error('too many requests from this namespace or user are waiting for reads');
-      try {
-        return await withDeadline(reader, clock)(query, Math.max(1, deadline - clock.monotonic()));
-      } finally {
-        leave();
-      }
-    };
-  }
+/** A real write that was decided as a dry run is not counted anywhere, so no rule that counts it has been decided. */
+function refuseUnheld(
+  verdict: Verdict,
+  reservations: Evaluation['reservations'],
+  why: UnavailableError,
+): void {
+  if (!verdict.allowed) return;
+  for (const { run, claims, failsClosed } of reservations)
+    if (claims.length > 0) verdict.addError(run.rule, why, failsClosed);
 }

@@ -1,78 +1,51 @@
-import { readsAny } from '../expression/reads.js';
 import { Scope, type Subject } from '../expression/scope.js';
-import { anyPasses } from '../expression/unavailable.js';
+import { SUSPENDED } from '../expression/suspension.js';
 import { POD, sameKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
-import { inWorkloadTerms } from '../k8s/workloads.js';
 import type {
   Finding,
   MutateCapability,
   ReserveCapability,
   ValidateCapability,
-  RequestContext,
-  ReservationCheck,
 } from '../policy/capabilities.js';
-import type { RequestAttributes } from '../policy/exception.js';
 import type { Route, Rule } from '../policy/policy.js';
 import type { ViewKind } from '../policy/requests.js';
-import { formatFieldPath, messageOf, UnavailableError } from '../util/errors.js';
+import { ruleId, type RuleRef } from '../policy/rule-ref.js';
+import { messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
-import { skipOrDoubt, unlessDoubted, unlessUnreadable } from './doubt.js';
-import { bindingView, nodeOfBinding, scaleView, templateView, type ObjectView } from './object-views.js';
+import {
+  appliedTo,
+  whyRatcheted,
+  whySkipped,
+  whySkippedUnread,
+  type RuleOutcome,
+  type RuleRun,
+} from './applicability.js';
+import { bindingView, inWorkload, scaleView, templateView, type ObjectView } from './object-views.js';
+import { despiteOutage, skipOrOutage } from './outage.js';
 import type { PolicySet } from './policy-set.js';
+import { addReservation, type RuleReservation } from './reservations.js';
+import type { MatchedRule } from './rule-index.js';
 import { Verdict, type Explanation } from './verdict.js';
 
-/** A rule that has a stake in the ledger, and can be decided only against holds. */
-export interface PendingCheck {
-  readonly rule: Rule;
-  readonly capability: ReserveCapability;
-  readonly sight: ObjectView;
-  readonly failsClosed: boolean;
-  readonly claims: ReservationCheck['claims'];
-  /** Absent for a write that is counted but not judged. */
-  readonly decide?: ReturnType<ReservationCheck['prepare']>;
-  readonly explanation?: Explanation;
-}
-
-type Skip = [outcome: Explanation['outcome'], why: string];
-
-const notMatched = (field: string | undefined): Skip | undefined =>
-  field === undefined ? undefined : ['not matched', `match.${field} leaves it out`];
-
-const whyNotMatched = ({ match, reads }: Rule, scope: Scope, before?: Scope): Skip | undefined =>
-  notMatched(
-    before ? match.mismatchOfEither(scope, before, readsAny(reads, 'oldObject')) : match.mismatch(scope),
-  );
-
-/** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
-const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? false;
-
 const isEmpty = (findings: readonly Finding[]): boolean => findings.length === 0;
+const never = (): boolean => false;
+const whyNotJudged = (run: RuleRun): RuleOutcome | undefined => whySkipped(run) ?? whyRatcheted(run);
 
-function restated(findings: Finding[], { workload }: ObjectView): Finding[] {
-  if (!workload) return findings;
-  return findings.map(({ message, place = [] }) => {
-    const inPod = formatFieldPath(place);
-    const inWorkload = inWorkloadTerms(place, workload);
-    const isQuoted = inPod !== '' && message.startsWith(inPod);
-    return {
-      message: isQuoted ? formatFieldPath(inWorkload) + message.slice(inPod.length) : message,
-      place: inWorkload,
-    };
-  });
-}
-
-/** One synchronous pass of rules over one object. The webhook, audit, `check` and `test` all decide through this. */
+/** Rules, run synchronously on one object. The webhook, audit, `check` and `test` all decide through this. */
 export class Evaluation {
   readonly verdict: Verdict;
-  readonly pendingChecks: PendingCheck[] = [];
-  private sights: Partial<Record<ViewKind, ObjectView | undefined>> = {};
+  /** Of the rules that count, which are decided against holds once all the others have run. */
+  readonly reservations: RuleReservation[] = [];
+  private readonly views: Partial<Record<ViewKind, ObjectView | undefined>> = {};
   private latest?: { policy: string; subject: Subject; scope: Scope; before?: Scope };
 
+  /** `now` is in milliseconds since 1970. */
   constructor(
     private readonly policies: PolicySet,
     private direct: ObjectView,
-    private readonly attributes: RequestAttributes,
+    private readonly subresource: string,
+    private readonly now: number,
     private readonly explain = false,
   ) {
     this.verdict = new Verdict(explain ? [] : undefined);
@@ -83,149 +56,100 @@ export class Evaluation {
     return this.direct.subject.object;
   }
 
-  run(rule: Rule, route: Route): void {
-    const { capability } = route;
-    if (capability.type === 'mutate') this.mutate(rule, route, capability);
-    else this.validate(rule, route, capability);
-  }
-
-  private validate(rule: Rule, route: Route, capability: ValidateCapability | ReserveCapability): void {
-    this.guarded(rule, route, (explanation) => {
-      const unread =
-        // A write that is not judged may still be counted, so a rule that counts always needs the object.
-        capability.type === 'validate' &&
-        (route.viewKind === 'binding' || route.viewKind === 'scale') &&
-        this.whySkippedUnread(rule, capability, route.viewKind);
-      if (unread) return unread;
-      const sight = this.sight(route.viewKind, rule);
-      if (!sight) return ['not matched', 'it has no pod template'];
-      if (capability.type === 'reserve' && sight.operation !== 'AUDIT')
-        return this.contest(rule, capability, route, sight, explanation);
-
-      const { scope, requestContext } = this.enter(rule, sight, explanation);
-      const { skip, doubt = sight.doubt } = skipOrDoubt(
-        scope,
-        () =>
-          this.whySkipped(rule, scope, sight, requestContext) ??
-          this.whyForgiven(rule, sight, requestContext),
-      );
-      if (skip) return skip;
-      const find = (): Finding[] =>
-        capability.type === 'validate'
-          ? capability.judge(scope, requestContext)
-          : capability.audit(scope, sight.kind);
-      const findings = unlessDoubted(doubt, find, isEmpty);
-      this.verdict.addFindings(rule, restated(findings, sight));
-      return findings.length > 0 ? ['violated', ''] : undefined;
-    });
-  }
-
-  private mutate(rule: Rule, route: Route, mutation: MutateCapability): void {
-    this.guarded(rule, route, (explanation) => {
-      const sight = this.direct;
-      const { scope, requestContext } = this.enter(rule, sight, explanation);
-      const { skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, requestContext));
-      if (skip) return skip;
-      const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
-      const changed = unlessDoubted(doubt, () => mutation.apply(scope, sight.kind), isSame);
-      if (isSame(changed)) return undefined;
-
-      const isMade = rule.action === 'Deny';
-      const finding = (!isMade || sight.operation === 'AUDIT') && mutation.describe?.(scope, changed);
-      if (finding) this.verdict.addFindings(rule, [finding]);
-      if (isMade) this.direct = { ...sight, subject: sight.subject.about(changed) };
-      return [isMade ? 'changed' : 'violated', ''];
-    });
-  }
-
-  /** Whether a rule applies to the object at all: it matches, no exception covers it, and `when` holds. */
-  applies(rule: Rule, scope: Scope): boolean {
-    return (
-      this.whySkipped(rule, scope, this.direct, { operation: 'AUDIT', appliedBefore: () => false }) ===
-      undefined
-    );
-  }
-
-  private guarded(rule: Rule, route: Route, run: (explanation?: Explanation) => Skip | undefined): void {
+  /** Returns false if the rule was suspended. It has then left no trace, and is to be run again. */
+  run(rule: Rule, route: Route): boolean {
     const explanation: Explanation | undefined = this.explain
       ? { policy: rule.policy, rule: rule.name, outcome: 'passed', notes: [] }
       : undefined;
-    let result: Skip | undefined;
+    const { capability } = route;
+    let outcome: RuleOutcome | undefined;
     try {
-      result = run(explanation);
+      outcome =
+        capability.type === 'mutate'
+          ? this.mutate(this.begin(rule, this.direct, explanation), capability)
+          : this.validate(rule, route, capability, explanation);
     } catch (error) {
+      if (error === SUSPENDED) {
+        // A variable is noted when it is first computed, and this run's notes are dropped.
+        if (explanation) this.latest = undefined;
+        return false;
+      }
       this.verdict.addError(rule, error, route.failsClosed);
-      result = ['error', messageOf(error)];
+      outcome = ['error', messageOf(error)];
     }
-    if (!explanation) return;
-    if (result?.[1]) explanation.notes.push(result[1]);
-    explanation.outcome = result?.[0] ?? 'passed';
-    // Describing a failure evaluates a second time.
-    explanation.notes.splice(0, Infinity, ...new Set(explanation.notes));
-    this.verdict.explanations?.push(explanation);
+    if (explanation) this.verdict.addExplanation(explanation, ...(outcome ?? ['passed', '']));
+    return true;
   }
 
-  /** Enters a write in a rule that counts. It keeps its claims even if it can't be judged, as it may be admitted. */
-  private contest(
-    rule: Rule,
-    tally: ReserveCapability,
-    route: Route,
-    sight: ObjectView,
-    explanation?: Explanation,
-  ): Skip | undefined {
-    const { scope, requestContext } = this.enter(rule, sight, explanation);
-    const stake = (): ReservationCheck | undefined => tally.checkFor(scope, requestContext, sight.kind);
-    const enter = (claims: PendingCheck['claims'], decide?: PendingCheck['decide']): number =>
-      this.pendingChecks.push({
-        rule,
-        capability: tally,
-        sight,
-        failsClosed: route.failsClosed,
-        explanation,
-        claims,
-        decide,
-      });
-    const countOnly = (): void => {
-      scope.resetBudget();
-      // What can't be evaluated here is not counted by the index either.
-      const claims = unlessUnreadable(stake)?.claims ?? [];
-      if (claims.length > 0) enter(claims);
-    };
+  /** Whether a rule applies to the object at all, as read through the caller's own scope. */
+  applies(rule: Rule, scope: Scope): boolean {
+    return whySkipped({ ...this.begin(rule, this.direct, undefined), scope }) === undefined;
+  }
 
-    let skip: Skip | undefined = ['not matched', 'it is counted, but not judged'];
-    try {
-      let doubt: UnavailableError | undefined;
-      if (route.isJudged)
-        ({ skip, doubt } = skipOrDoubt(scope, () => this.whySkipped(rule, scope, sight, requestContext)));
-      const contest = skip ? undefined : unlessDoubted(doubt, stake, () => true);
-      if (contest) {
-        const judge = unlessDoubted(
-          doubt,
-          () => contest.prepare(),
-          () => true,
-        );
-        const decide: PendingCheck['decide'] = (held) => {
-          // The policy's later rules have used the scope since.
-          scope.notes = explanation?.notes;
-          scope.resetBudget();
-          return unlessDoubted(doubt, () => judge(held), isEmpty);
-        };
-        enter(contest.claims, decide);
-      }
-    } catch (error) {
-      countOnly();
-      throw error;
+  /** Starts from the object as it is now, and changes nothing here. */
+  draft(): Evaluation {
+    return new Evaluation(this.policies, this.direct, this.subresource, this.now);
+  }
+
+  /** Resumed rules report last, and an answer must not depend on which reads had to be fetched. */
+  sortAs(rules: readonly MatchedRule[]): void {
+    const positions = new Map(rules.map(({ rule }, position) => [rule.id, position]));
+    const compare = (left: string, right: string): number =>
+      (positions.get(left) ?? 0) - (positions.get(right) ?? 0);
+    const { violations, errors, explanations = [] } = this.verdict;
+    for (const list of [violations, errors, explanations])
+      list.sort((left: RuleRef, right: RuleRef) => compare(ruleId(left), ruleId(right)));
+    this.reservations.sort((left, right) => compare(left.run.rule.id, right.run.rule.id));
+  }
+
+  private validate(
+    rule: Rule,
+    route: Route,
+    capability: ValidateCapability | ReserveCapability,
+    explanation: Explanation | undefined,
+  ): RuleOutcome | undefined {
+    const { viewKind } = route;
+    // A write that is not judged may still be counted, so a rule that counts always needs the object.
+    if (capability.type === 'validate' && (viewKind === 'binding' || viewKind === 'scale')) {
+      const skip = whySkippedUnread(rule, capability, this.direct, viewKind);
+      if (skip) return skip;
     }
-    if (skip) countOnly();
-    return skip;
+    const view = this.view(viewKind, rule);
+    if (!view) return ['not matched', 'it has no pod template'];
+    const run = this.begin(rule, view, explanation);
+    if (capability.type === 'reserve' && view.operation !== 'AUDIT')
+      return addReservation(this.reservations, run, route, capability);
+
+    const { skip, outage = view.outage } = skipOrOutage(whyNotJudged, run);
+    if (skip) return skip;
+    const find = (): Finding[] =>
+      capability.type === 'validate'
+        ? capability.judge(run.scope, run.attributes)
+        : capability.audit(run.scope, view.kind);
+    const findings = despiteOutage(outage, find, isEmpty);
+    if (findings.length === 0) return undefined;
+    this.verdict.addFindings(rule, inWorkload(findings, view));
+    return ['violated', ''];
+  }
+
+  private mutate(run: RuleRun, mutation: MutateCapability): RuleOutcome | undefined {
+    const { rule, view, scope } = run;
+    const { skip, outage } = skipOrOutage(whySkipped, run);
+    if (skip) return skip;
+    const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
+    const changed = despiteOutage(outage, () => mutation.apply(scope, view.kind), isSame);
+    if (isSame(changed)) return undefined;
+
+    const isMade = rule.action === 'Deny';
+    const finding = (!isMade || view.operation === 'AUDIT') && mutation.describe?.(scope, changed);
+    if (finding) this.verdict.addFindings(rule, [finding]);
+    if (isMade) this.direct = { ...view, subject: view.subject.about(changed) };
+    return [isMade ? 'changed' : 'violated', ''];
   }
 
   /** A policy's rules share their scope, and with it the values of its variables. */
-  private enter(
-    rule: Rule,
-    { subject, operation }: ObjectView,
-    explanation?: Explanation,
-  ): { scope: Scope; requestContext: RequestContext } {
+  private begin(rule: Rule, view: ObjectView, explanation: Explanation | undefined): RuleRun {
+    const { subject, kind, operation } = view;
     if (this.latest?.policy !== rule.policy || this.latest.subject !== subject) {
       const before =
         operation === 'UPDATE' && subject.oldObject ? new Scope(subject.about(subject.oldObject)) : undefined;
@@ -235,102 +159,47 @@ export class Evaluation {
     scope.resetBudget();
     before?.resetBudget();
     scope.notes = explanation?.notes;
-    const appliedBefore = (): boolean =>
-      before !== undefined &&
-      orFalse(() => rule.match.mismatch(before) === undefined && (rule.when?.holds(before) ?? true));
-    return { scope, requestContext: { operation, before, appliedBefore } };
+    const appliedBefore = before ? () => appliedTo(rule, before) : never;
+    const attributes = {
+      kind,
+      subresource: this.subresource,
+      operation,
+      now: this.now,
+      before,
+      appliedBefore,
+    };
+    const exceptions = this.policies.exceptionsIn(subject.namespace, rule);
+    return { rule, view, scope, attributes, exceptions, explanation };
   }
 
-  /** What settles a subresource's request without the object that it belongs to, which would have to be read. */
-  private whySkippedUnread(
-    rule: Rule,
-    { mayRefuseNode }: ValidateCapability,
-    viewKind: 'binding' | 'scale',
-  ): Skip | undefined {
-    const scope = new Scope(this.direct.subject);
-    const { skip } = skipOrDoubt(scope, () => notMatched(rule.match.mismatchByName(scope)));
-    if (skip || viewKind === 'scale') return skip;
-    // If the node can't be judged, the pod may yet show that the rule is not for it.
-    const node = nodeOfBinding(this.direct);
-    return skipOrDoubt<Skip>(scope, () =>
-      unlessUnreadable(() => mayRefuseNode?.(scope.view, node)) === false
-        ? ['passed', `node ${node} is not avoided`]
-        : undefined,
-    ).skip;
-  }
-
-  private whySkipped(
-    rule: Rule,
-    scope: Scope,
-    sight: ObjectView,
-    { before }: RequestContext,
-  ): Skip | undefined {
-    const exceptions = this.policies.exceptionsIn(sight.subject.namespace, rule);
-    if (exceptions.length === 0 && !rule.when) return whyNotMatched(rule, scope, before);
-    const reasons = [() => whyNotMatched(rule, scope, before)];
-    for (const exception of exceptions) {
-      reasons.push(() => {
-        const isCovered =
-          exception.covers(scope, { ...this.attributes, kind: sight.kind }) ||
-          (sight.workload !== undefined && exception.covers(new Scope(this.direct.subject), this.attributes));
-        return isCovered ? ['excepted', `GateException ${exception.name} covers it`] : undefined;
-      });
-    }
-    const { when } = rule;
-    if (when) reasons.push(() => (when.holds(scope) ? undefined : ['skipped', '"when" does not hold']));
-    let skip: Skip | undefined;
-    anyPasses(reasons, scope, (reason) => (skip = reason()) !== undefined);
-    return skip;
-  }
-
-  private whyForgiven(
-    { unchangedPart, match }: Rule,
-    { subject, isUnforgivable }: ObjectView,
-    { before }: RequestContext,
-  ): Skip | undefined {
-    if (!before || !unchangedPart || isUnforgivable) return undefined;
-    const isOldViolation =
-      deepEqual(unchangedPart(subject.object), unchangedPart(before.subject.object)) &&
-      orFalse(() => match.mismatch(before) === undefined);
-    return isOldViolation ? ['skipped', 'the update changes nothing that the rule reads'] : undefined;
-  }
-
-  private sight(viewKind: ViewKind, { routes }: Rule): ObjectView | undefined {
+  private view(viewKind: ViewKind, { routes }: Rule): ObjectView | undefined {
     switch (viewKind) {
       case 'object':
         return this.direct;
       case 'template':
-        return (this.sights.template ??= this.mutatedTemplate());
+        return (this.views.template ??= this.mutatedTemplate());
       case 'scale': {
         const { kind } = this.direct;
         const named = routes.find((route) => route.kind !== '*' && sameKind(route.kind, kind))?.kind;
-        return (this.sights.scale ??= scaleView(this.direct, typeof named === 'object' ? named : kind));
+        return (this.views.scale ??= scaleView(this.direct, typeof named === 'object' ? named : kind));
       }
       case 'binding':
-        return (this.sights.binding ??= bindingView(this.direct));
+        return (this.views.binding ??= bindingView(this.direct));
     }
   }
 
+  /** A template is judged as its pods will be, which is after the mutations. */
   private mutatedTemplate(): ObjectView | undefined {
-    let doubt: UnavailableError | undefined;
-    const sight = templateView(this.direct, (pod) => {
-      const { object, verdict } = this.mutatedPod(pod);
-      const lack = verdict.errors.find(({ reason }) => reason === 'unavailable');
-      doubt ??=
-        lack && new UnavailableError(`${lack.policy}/${lack.rule} may change its pods: ${lack.message}`);
-      return object;
+    let outage: UnavailableError | undefined;
+    const view = templateView(this.direct, (pod) => {
+      const evaluation = new Evaluation(this.policies, pod, this.subresource, this.now);
+      const mutations = this.policies.rulesFor('mutate', POD, '', 'CREATE', pod.subject.namespace);
+      // The mutations after a suspended one still run, to ask for their reads.
+      if (mutations.filter(({ rule, route }) => !evaluation.run(rule, route)).length > 0) throw SUSPENDED;
+      const error = evaluation.verdict.errors.find(({ reason }) => reason === 'unavailable');
+      outage ??= error && new UnavailableError(`${ruleId(error)} may change its pods: ${error.message}`);
+      return evaluation.object;
     });
-    return sight && doubt ? { ...sight, doubt } : sight;
-  }
-
-  private mutatedPod(pod: ObjectView): Evaluation {
-    const evaluation = new Evaluation(this.policies, pod, {
-      ...this.attributes,
-      kind: POD,
-      operation: 'CREATE',
-    });
-    for (const { rule, route } of this.policies.reachedBy('mutate', POD, '', 'CREATE', pod.subject.namespace))
-      evaluation.run(rule, route);
-    return evaluation;
+    return view && outage ? { ...view, outage } : view;
   }
 }

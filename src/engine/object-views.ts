@@ -2,22 +2,23 @@ import { Subject } from '../expression/scope.js';
 import { ALL_FIELDS } from '../k8s/field-set.js';
 import { groupKind, POD, type KindRef } from '../k8s/kinds.js';
 import { nameOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
-import { podOf, workloadOf, type Workload } from '../k8s/workloads.js';
-import type { RequestContext } from '../policy/capabilities.js';
-import { EvaluationError, type UnavailableError } from '../util/errors.js';
+import { inWorkloadTerms, podOf, workloadOf, type Workload } from '../k8s/workloads.js';
+import type { Finding, RequestAttributes } from '../policy/capabilities.js';
+import { EvaluationError, formatFieldPath, type UnavailableError } from '../util/errors.js';
 import { deepEqual, dig, textAt, withValueAt } from '../util/json.js';
 
 /** An object as a rule is to see it. */
 export interface ObjectView {
   readonly kind: KindRef;
-  readonly operation: RequestContext['operation'];
+  readonly operation: RequestAttributes['operation'];
   readonly subject: Subject;
-  /** For the pod that a template would make. */
+  /** For the pod that a template would make: where the template is, and the object that has it. */
   readonly workload?: Workload;
-  /** A changed template: its new pods would be denied after the old ones were gone, so nothing is forgiven. */
-  readonly isUnforgivable?: boolean;
+  readonly owner?: ObjectView;
+  /** A changed template may keep no old violation: its new pods would be denied after the old ones were gone. */
+  readonly isNewTemplate?: boolean;
   /** Why a mutation that may apply to the pod is missing from it. */
-  readonly doubt?: UnavailableError;
+  readonly outage?: UnavailableError;
 }
 
 function derived({ subject }: ObjectView, object: KubeObject, oldObject?: KubeObject): Subject {
@@ -62,7 +63,28 @@ export function templateView(
   const object = admitted(pod);
   const isUnchanged = deepEqual(pod, oldPod);
   const subject = derived(direct, object, isUnchanged ? object : oldPod && admitted(oldPod));
-  return { kind: POD, operation: direct.operation, subject, workload, isUnforgivable: !isUnchanged };
+  return {
+    kind: POD,
+    operation: direct.operation,
+    subject,
+    workload,
+    owner: direct,
+    isNewTemplate: !isUnchanged,
+  };
+}
+
+/** Findings about a template's pod, with their fields as the workload has them. */
+export function inWorkload(findings: Finding[], { workload }: ObjectView): Finding[] {
+  if (!workload) return findings;
+  return findings.map(({ message, place = [] }) => {
+    const inPod = formatFieldPath(place);
+    const moved = inWorkloadTerms(place, workload);
+    const isQuoted = inPod !== '' && message.startsWith(inPod);
+    return {
+      message: isQuoted ? formatFieldPath(moved) + message.slice(inPod.length) : message,
+      place: moved,
+    };
+  });
 }
 
 /** A Scale, as its workload with the new count. `kind` is as the rule names it, which is how it is kept offline. */

@@ -13,7 +13,7 @@ import {
   type Webhook,
 } from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
-import { filedByNamespace } from './namespace-filing.js';
+import { cachedByNamespace } from './namespace-cache.js';
 import { RuleIndex, type MatchedRule } from './rule-index.js';
 
 const indexKey = (webhook: Webhook, kind: KindRef | '*', subresource: string, operation: Operation): string =>
@@ -46,15 +46,15 @@ export class PolicySet {
   ) {
     this.policies = policies.toSorted((left, right) => (left.name < right.name ? -1 : 1));
     this.rules = this.policies.flatMap(({ rules }) => rules);
-    this.fillLanes();
+    this.fillRuleIndexes();
     this.fileExceptions();
   }
 
-  private fillLanes(): void {
+  private fillRuleIndexes(): void {
     const all = this.rules.flatMap((rule) => rule.routes.map((route) => ({ rule, route })));
     const keyOf = (route: Route, kind = route.kind): string =>
       indexKey(route.webhook, kind, route.subresource, route.operation);
-    /** By the key of a lane for `*`, the named kinds' lanes that its rules are in as well. */
+    /** By the key of the index for `*`, the named kinds' indexes that its rules are in as well. */
     const underWildcard = new Map<string, RuleIndex[]>();
     for (const { route } of all) {
       if (this.ruleIndexes.has(keyOf(route))) continue;
@@ -62,10 +62,10 @@ export class PolicySet {
       this.ruleIndexes.set(keyOf(route), ruleIndex);
       if (route.kind !== '*' && isInWildcard(route.kind)) append(underWildcard, keyOf(route, '*'), ruleIndex);
     }
-    for (const reached of all) {
-      const key = keyOf(reached.route);
-      this.ruleIndexes.get(key)?.add(reached);
-      for (const ruleIndex of underWildcard.get(key) ?? []) ruleIndex.add(reached);
+    for (const matched of all) {
+      const key = keyOf(matched.route);
+      this.ruleIndexes.get(key)?.add(matched);
+      for (const ruleIndex of underWildcard.get(key) ?? []) ruleIndex.add(matched);
     }
   }
 
@@ -78,7 +78,7 @@ export class PolicySet {
     for (const rule of this.rules) {
       const named = byPolicy.get(rule.policy)?.filter((exception) => exception.names(rule)) ?? [];
       if (named.length === 0) continue;
-      const reaching = filedByNamespace((namespace) => named.filter((one) => one.reaches(namespace)));
+      const reaching = cachedByNamespace((namespace) => named.filter((one) => one.reaches(namespace)));
       this.exceptionsByRule.set(rule, { all: named, in: reaching });
     }
   }
@@ -87,7 +87,7 @@ export class PolicySet {
    * The rules that a request may concern, in order. With no `namespace`, whatever their namespace filters; with no
    * `subject`, whatever their selectors.
    */
-  reachedBy(
+  rulesFor(
     webhook: Webhook,
     kind: KindRef,
     subresource: string,
@@ -123,7 +123,7 @@ export class PolicySet {
     return this.exceptionsByRule.get(rule)?.in(namespace) ?? [];
   }
 
-  /** What must be kept of the cluster for these duties, `live` demands included. */
+  /** What must be kept of the cluster for these phases, `live` requirements included. */
   requirements(...phases: readonly Phase[]): WatchRequirement[] {
     return [
       ...this.policies.flatMap((policy) => requirementsOf(policy, ...phases)),

@@ -1,97 +1,141 @@
-import { groupKind, NAMESPACE } from '../k8s/kinds.js';
+import { SUSPENDED } from '../expression/suspension.js';
+import { groupKind } from '../k8s/kinds.js';
 import { nameOf, uidOf, versionOf } from '../k8s/kube-object.js';
-import { NO_VERSION } from '../k8s/resource-version.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { Write } from '../ledger/hold.js';
-import type { Ledger } from '../ledger/ledger.js';
-import {
-  CONSISTENCIES,
-  NOTHING_HELD,
-  type ReserveRequest,
-  type Consistency,
-  type HeldOn,
-} from '../ledger/reserve-request.js';
-import type { PendingCheck } from './evaluation.js';
-import { Verdict } from './verdict.js';
+import type { Claim, Reservation, ReserveResults } from '../ledger/reserve-request.js';
+import type { ReserveCapability, RuleCheck } from '../policy/capabilities.js';
+import type { Route } from '../policy/policy.js';
+import { EvaluationError, type UnavailableError } from '../util/errors.js';
+import { whySkipped, type RuleOutcome, type RuleRun } from './applicability.js';
+import { despiteOutage, skipOrOutage, unlessUnreadable } from './outage.js';
+import type { Verdict } from './verdict.js';
 
-type Held = Readonly<Record<Consistency, HeldOn>>;
-
-export const NO_HOLDS: Held = { Exact: NOTHING_HELD, Local: NOTHING_HELD };
-
-export function decideChecks(pendingChecks: readonly PendingCheck[], held: Held): Verdict {
-  const verdict = new Verdict();
-  for (const { rule, decide, failsClosed, explanation } of pendingChecks) {
-    try {
-      const findings = decide?.(held[rule.consistency]) ?? [];
-      verdict.addFindings(rule, findings);
-      if (explanation && findings.length > 0) explanation.outcome = 'violated';
-    } catch (error) {
-      verdict.addError(rule, error, failsClosed);
-    }
-  }
-  return verdict;
+/** What a rule that counts asks of the ledger, with what it takes to put the answer in words. */
+export interface RuleReservation extends Reservation {
+  readonly run: RuleRun;
+  readonly ruleCheck: RuleCheck | undefined;
+  /** Why it is not known whether the rule applies. */
+  readonly outage: UnavailableError | undefined;
+  /** Of the Namespace that the claims were computed from, if they depend on it. */
+  readonly namespaceVersion: ResourceVersion;
 }
 
-function writeOf(request: AdmissionRequest, pendingChecks: readonly PendingCheck[]): Write {
-  const [{ sight }] = pendingChecks as [PendingCheck];
-  const readsNamespace = pendingChecks.some(
-    ({ capability, claims }) => claims.length > 0 && capability.readsNamespace,
-  );
+const NOT_JUDGED = { skip: ['not matched', 'it is counted, but not judged'], outage: undefined } as const;
+
+function reservationOf(
+  run: RuleRun,
+  { failsClosed }: Route,
+  { readsNamespace }: ReserveCapability,
+  claims: readonly Claim[],
+  ruleCheck?: RuleCheck,
+  outage?: UnavailableError,
+): RuleReservation {
+  const { rule, view } = run;
   return {
-    kind: groupKind(sight.kind),
-    namespace: request.namespace,
-    name: nameOf(sight.subject.object),
-    uid: uidOf(sight.subject.object),
-    after: versionOf(request.oldObject),
+    consistency: rule.consistency,
+    claims,
+    check: ruleCheck?.check,
+    // If the rule may not apply, a check that is not met is reported as the outage, and follows `failurePolicy`.
+    isEnforced: outage ? failsClosed : rule.action === 'Deny',
+    failsClosed,
+    run,
+    ruleCheck,
+    outage,
     namespaceVersion:
-      readsNamespace && request.namespace ? versionOf(sight.subject.namespaceObject) : NO_VERSION,
+      readsNamespace && claims.length > 0 ? versionOf(view.subject.namespaceObject) : NO_VERSION,
   };
 }
 
-function kindsRead({ capability: { kinds, readsNamespace }, decide }: PendingCheck): string[] {
-  return decide ? [...kinds.map(groupKind), ...(readsNamespace ? [NAMESPACE.kind] : [])] : [];
+/** Adds a rule's reservation, if it has one. A write that can't be judged keeps its claims, as it may be admitted. */
+export function addReservation(
+  reservations: RuleReservation[],
+  run: RuleRun,
+  route: Route,
+  capability: ReserveCapability,
+): RuleOutcome | undefined {
+  const { scope, attributes } = run;
+  const effect = () => capability.effectOf(scope, attributes);
+  const countOnly = (): void => {
+    scope.resetBudget();
+    // What can't be evaluated here is not counted by the index either.
+    const claims = unlessUnreadable(effect)?.claims ?? [];
+    if (claims.length > 0) reservations.push(reservationOf(run, route, capability, claims));
+  };
+
+  let skip: RuleOutcome | undefined;
+  try {
+    const applicability = route.isJudged ? skipOrOutage(whySkipped, run) : NOT_JUDGED;
+    const { outage } = applicability;
+    ({ skip } = applicability);
+    const judged = skip ? undefined : despiteOutage(outage, effect);
+    if (judged) {
+      const ruleCheck = despiteOutage(outage, judged.check);
+      reservations.push(reservationOf(run, route, capability, judged.claims, ruleCheck, outage));
+    }
+  } catch (error) {
+    if (error !== SUSPENDED) countOnly();
+    throw error;
+  }
+  if (skip) countOnly();
+  return skip;
 }
 
-function byConsistency<Item>(
-  pendingChecks: readonly PendingCheck[],
-  pick: (pendingCheck: PendingCheck) => readonly Item[],
-): Record<Consistency, Item[]> {
-  const items: Record<Consistency, Item[]> = { Exact: [], Local: [] };
-  for (const pendingCheck of pendingChecks)
-    for (const item of pick(pendingCheck)) items[pendingCheck.rule.consistency].push(item);
-  return items;
-}
-
-/** Decides the rules that count against index plus holds, and if they admit the write, takes its holds. */
-export async function reserve(
-  ledger: Ledger,
+/** Every rule sees the same stored object, so `first` speaks for all. */
+export function writeOf(
   request: AdmissionRequest,
-  all: readonly PendingCheck[],
-  { deadline, takesHolds }: { deadline: number; takesHolds: boolean },
-): Promise<Verdict> {
-  const failures = new Verdict();
-  let pendingChecks = all;
-  // If the shared ledger fails and the Exact rules are to be ignored then, the Local ones are still decided.
-  for (const consistency of CONSISTENCIES) {
-    if (pendingChecks.length === 0 || !failures.allowed) break;
-    const bidding = pendingChecks;
-    let verdict = new Verdict();
-    try {
-      const bid: ReserveRequest = {
-        write: writeOf(request, bidding),
-        claims: byConsistency(bidding, ({ claims }) => (takesHolds ? claims : [])),
-        reads: byConsistency(bidding, kindsRead),
-        deadline,
-        decide: (held) => (verdict = decideChecks(bidding, held)).allowed,
-      };
-      await ledger.submit(bid);
-      verdict.merge(failures);
-      return verdict;
-    } catch (error) {
-      const failed = bidding.filter(({ rule }) => rule.consistency === consistency);
-      for (const { rule, failsClosed } of failed) failures.addError(rule, error, failsClosed);
-      pendingChecks = bidding.filter((pendingCheck) => !failed.includes(pendingCheck));
+  first: RuleReservation,
+  all: readonly RuleReservation[],
+): Write {
+  const { kind, subject } = first.run.view;
+  let namespaceVersion = NO_VERSION;
+  if (request.namespace)
+    for (const one of all) namespaceVersion = laterOf(namespaceVersion, one.namespaceVersion);
+  return {
+    kind: groupKind(kind),
+    namespace: request.namespace,
+    name: nameOf(subject.object),
+    uid: uidOf(subject.object),
+    after: versionOf(request.oldObject),
+    namespaceVersion,
+  };
+}
+
+/** Puts what the ledger found into the verdict, each result under the rule that asked for it. */
+export function addResults(
+  verdict: Verdict,
+  reservations: readonly RuleReservation[],
+  results: ReserveResults,
+): void {
+  for (const reservation of reservations) {
+    const { run, ruleCheck, outage, failsClosed } = reservation;
+    const { rule, scope, explanation } = run;
+    const result = results.get(reservation);
+    if (!result) continue;
+    if ('error' in result) {
+      verdict.addError(
+        rule,
+        outage && result.error instanceof EvaluationError ? outage : result.error,
+        failsClosed,
+      );
+    } else if (ruleCheck && (!result.isMet || explanation)) {
+      // The policy's later rules have used the scope since.
+      scope.notes = explanation?.notes;
+      scope.resetBudget();
+      try {
+        verdict.addFindings(
+          rule,
+          despiteOutage(
+            outage,
+            () => ruleCheck.describe(result),
+            () => result.isMet,
+          ),
+        );
+        if (explanation && !result.isMet) explanation.outcome = 'violated';
+      } catch (error) {
+        verdict.addError(rule, error, failsClosed);
+      }
     }
   }
-  return failures;
 }

@@ -5,36 +5,36 @@ import type { RequiredLabel } from '../policy/filter.js';
 import type { Route, Rule } from '../policy/policy.js';
 import { UnavailableError } from '../util/errors.js';
 import { toText } from '../util/text.js';
-import { filedByNamespace } from './namespace-filing.js';
+import { cachedByNamespace } from './namespace-cache.js';
 
-/** A rule, and the way by which a request reached it. */
+/** A rule, and the route by which a request reached it. */
 export interface MatchedRule {
   readonly rule: Rule;
   readonly route: Route;
 }
 
-interface Placed extends MatchedRule {
+interface OrderedRule extends MatchedRule {
   readonly position: number;
 }
 
 /** Rules filed under a label that something must have to concern them. */
 class LabelIndex {
-  readonly all: Placed[] = [];
+  readonly all: OrderedRule[] = [];
   /** By key and value; under `undefined`, those that take any value. */
-  private readonly filed = new Map<string, Map<string | undefined, Placed[]>>();
+  private readonly filed = new Map<string, Map<string | undefined, OrderedRule[]>>();
 
-  add(placed: Placed, { key, values }: RequiredLabel): void {
-    this.all.push(placed);
-    const byValue = this.filed.get(key) ?? new Map<string | undefined, Placed[]>();
+  add(ordered: OrderedRule, { key, values }: RequiredLabel): void {
+    this.all.push(ordered);
+    const byValue = this.filed.get(key) ?? new Map<string | undefined, OrderedRule[]>();
     this.filed.set(key, byValue);
     for (const value of values ?? [undefined])
-      if (!byValue.get(value)?.push(placed)) byValue.set(value, [placed]);
+      if (!byValue.get(value)?.push(ordered)) byValue.set(value, [ordered]);
   }
 
   /** Those that one of the objects has the label for, perhaps more than once; all, if the objects are not known. */
-  find(objects: readonly (KubeObject | undefined)[] | undefined): Placed[] {
+  find(objects: readonly (KubeObject | undefined)[] | undefined): OrderedRule[] {
     if (!objects || this.all.length === 0) return this.all;
-    let found: Placed[] = [];
+    let found: OrderedRule[] = [];
     for (const labels of objects.map(labelsOf)) {
       for (const key in labels) {
         const byValue = this.filed.get(key);
@@ -70,7 +70,7 @@ function storedNamespace({ namespace, object, env }: Subject): [KubeObject] | un
   }
 }
 
-const concerning = (rules: readonly Placed[], namespace: string): readonly Placed[] =>
+const concerning = (rules: readonly OrderedRule[], namespace: string): readonly OrderedRule[] =>
   rules.filter(
     ({ rule: { match }, route: { capability } }) =>
       namespace === '' ||
@@ -81,15 +81,15 @@ const concerning = (rules: readonly Placed[], namespace: string): readonly Place
 /** The rules for one kind of request, filed by namespace and label so that other tenants' cost a request nothing. */
 export class RuleIndex {
   private size = 0;
-  private readonly unlabelled: Placed[] = [];
-  private readonly unlabelledIn = filedByNamespace((namespace) => concerning(this.unlabelled, namespace));
+  private readonly unlabelled: OrderedRule[] = [];
+  private readonly unlabelledIn = cachedByNamespace((namespace) => concerning(this.unlabelled, namespace));
   private readonly byLabel = { object: new LabelIndex(), namespace: new LabelIndex() };
 
-  add(reached: MatchedRule): void {
-    const placed = { rule: reached.rule, route: reached.route, position: this.size++ };
-    const label = labelNeededBy(reached);
-    if (label) this.byLabel[label.on].add(placed, label);
-    else this.unlabelled.push(placed);
+  add(matched: MatchedRule): void {
+    const ordered = { rule: matched.rule, route: matched.route, position: this.size++ };
+    const label = labelNeededBy(matched);
+    if (label) this.byLabel[label.on].add(ordered, label);
+    else this.unlabelled.push(ordered);
   }
 
   /** In the order added. It leaves out only rules that can't apply; those that it gives must still be matched. */

@@ -14,7 +14,7 @@ import type { Phase } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
 import { withValueAt } from '../util/json.js';
 import { Engine } from './engine.js';
-import type { LiveReader } from './inventory-view.js';
+import type { LiveReader } from './live-reader.js';
 import type { PolicySet } from './policy-set.js';
 
 /** What the API server would fill in before anything else saw the object. */

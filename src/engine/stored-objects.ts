@@ -9,12 +9,6 @@ import { Evaluation } from './evaluation.js';
 import type { PolicySet } from './policy-set.js';
 import type { Verdict } from './verdict.js';
 
-/** What objects that are stored already are judged against. */
-export interface AuditEnv extends EvalEnv {
-  readonly policies: PolicySet;
-  readonly now: number;
-}
-
 export interface AuditedRule {
   readonly rule: Rule;
   readonly route: Route;
@@ -31,39 +25,49 @@ export function rulesAuditing({ rules }: PolicySet, kind: Required<KindRef>): Au
   );
 }
 
-function evaluationOf(subject: Subject, { policies, now }: AuditEnv): Evaluation {
-  const kind = kindOf(subject.object);
-  return new Evaluation(
-    policies,
-    { kind, operation: 'AUDIT', subject },
-    { kind, subresource: '', operation: 'CREATE', now },
-  );
-}
+/** Runs rules on objects that are stored already, away from any request. */
+export class StoredObjects {
+  /** `now` is in milliseconds since 1970. */
+  constructor(
+    private readonly policies: PolicySet,
+    private readonly env: EvalEnv,
+    private readonly now: number,
+  ) {}
 
-/** Judges an object as it stands, and reports what each `mutate` rule would change in it. */
-export function auditObject(object: KubeObject, rules: readonly AuditedRule[], env: AuditEnv): Verdict {
-  const evaluation = evaluationOf(new Subject({ object }, env), env);
-  // A mutation changes what later rules see, and the others are to judge the object as it is stored.
-  for (const webhook of ['validate', 'mutate'])
-    for (const { rule, route } of rules) if (route.webhook === webhook) evaluation.run(rule, route);
-  return evaluation.verdict;
-}
+  /** Judges an object as it stands, and reports what each `mutate` rule would change in it. Nothing is fetched. */
+  audit(object: KubeObject, rules: readonly AuditedRule[]): Verdict {
+    const evaluation = this.evaluationOf(new Subject({ object }, this.env));
+    // A mutation changes what later rules see, and the others are to judge the object as it is stored.
+    for (const webhook of ['validate', 'mutate'])
+      for (const { rule, route } of rules) if (route.webhook === webhook) evaluation.run(rule, route);
+    return evaluation.verdict;
+  }
 
-/** The companion that a `generate` rule wants beside an object, if any. Throws if that can't be decided. */
-export function companionOf(object: KubeObject, rule: Rule, env: AuditEnv): KubeObject | undefined {
-  // What a rule made under an earlier name is its own too.
-  const isOwnWork = (other: KubeObject): boolean => {
-    const maker = generatedBy(other);
-    if (maker?.policy !== rule.policy) return false;
-    return (
-      maker.rule === rule.name ||
-      !env.policies.rules.some(({ policy, name }) => policy === maker.policy && name === maker.rule)
+  /** The companion that a `generate` rule wants beside an object, if any. Throws if that can't be decided. */
+  companionOf(object: KubeObject, rule: Rule): KubeObject | undefined {
+    // What a rule made under an earlier name is its own too.
+    const isOwnWork = (other: KubeObject): boolean => {
+      const maker = generatedBy(other);
+      if (maker?.policy !== rule.policy) return false;
+      return (
+        maker.rule === rule.name ||
+        !this.policies.rules.some(({ policy, name }) => policy === maker.policy && name === maker.rule)
+      );
+    };
+    if (isOwnWork(object)) return undefined;
+    const scope = new Scope(new Subject({ object }, this.env));
+    scope.hides = isOwnWork;
+    return this.evaluationOf(scope.subject).applies(rule, scope)
+      ? capabilityOf(rule, 'generate')?.render(scope)
+      : undefined;
+  }
+
+  private evaluationOf(subject: Subject): Evaluation {
+    return new Evaluation(
+      this.policies,
+      { kind: kindOf(subject.object), operation: 'AUDIT', subject },
+      '',
+      this.now,
     );
-  };
-  if (isOwnWork(object)) return undefined;
-  const scope = new Scope(new Subject({ object }, env));
-  scope.hides = isOwnWork;
-  return evaluationOf(scope.subject, env).applies(rule, scope)
-    ? capabilityOf(rule, 'generate')?.render(scope)
-    : undefined;
+  }
 }

@@ -1,7 +1,14 @@
 import type { Finding } from '../policy/capabilities.js';
 import type { Rule } from '../policy/policy.js';
+import type { RuleRef } from '../policy/rule-ref.js';
 import type { Action, Severity } from '../policy/schema.js';
-import { formatFieldPath, messageOf, UnavailableError, type FieldPath } from '../util/errors.js';
+import {
+  EvaluationError,
+  formatFieldPath,
+  messageOf,
+  UnavailableError,
+  type FieldPath,
+} from '../util/errors.js';
 import { truncate } from '../util/text.js';
 
 export interface Violation {
@@ -27,6 +34,11 @@ export interface RuleError {
   readonly failsClosed: boolean;
 }
 
+/** An error that no policy, object or outage accounts for, and so a bug in Tallygate. */
+export interface InternalError extends RuleRef {
+  readonly stack: string;
+}
+
 /** What `--explain` shows of one rule. */
 export interface Explanation {
   readonly policy: string;
@@ -46,9 +58,16 @@ const STACK_OVERFLOW = /^(RangeError: )?Maximum call stack size exceeded$/;
 export class Verdict {
   readonly violations: Violation[] = [];
   readonly errors: RuleError[] = [];
+  // Private to the language, so that a verdict that is printed as JSON shows no stack.
+  #internalErrors?: InternalError[];
 
   /** `explanations` is given only when they are wanted. */
   constructor(readonly explanations?: Explanation[]) {}
+
+  /** For the log. Each is among `errors` too, without its stack. */
+  get internalErrors(): readonly InternalError[] {
+    return this.#internalErrors ?? [];
+  }
 
   get allowed(): boolean {
     return (
@@ -70,10 +89,17 @@ export class Verdict {
     const reason = error instanceof UnavailableError ? 'unavailable' : 'evaluation';
     const message = messageOf(error).replace(STACK_OVERFLOW, 'the object is nested too deeply for this rule');
     this.errors.push({ policy, rule, reason, message: truncate(message, 1024), failsClosed });
+    if (reason === 'unavailable' || error instanceof EvaluationError || STACK_OVERFLOW.test(messageOf(error)))
+      return;
+    const stack = (error instanceof Error ? error.stack : undefined) ?? message;
+    (this.#internalErrors ??= []).push({ policy, rule, stack: truncate(stack, 4096) });
   }
 
-  merge(other: Verdict): void {
-    for (const violation of other.violations) this.violations.push(violation);
-    this.errors.push(...other.errors);
+  addExplanation(explanation: Explanation, outcome: Explanation['outcome'], why: string): void {
+    explanation.outcome = outcome;
+    if (why) explanation.notes.push(why);
+    // Describing a failure evaluates a second time, and so notes everything twice.
+    explanation.notes.splice(0, Infinity, ...new Set(explanation.notes));
+    this.explanations?.push(explanation);
   }
 }

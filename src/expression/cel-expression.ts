@@ -1,9 +1,9 @@
+import { UnavailableError } from '../util/errors.js';
 import { compileCel, type CelInput, type CelProgram, type CelValue } from './cel/index.js';
 import { bytesOfCel } from './compile-cost.js';
 import type { Context } from './context.js';
 import { rootGetter } from './roots.js';
 import type { Scope } from './scope.js';
-import { isUnobtainable } from './unavailable.js';
 
 export interface CelExpression {
   /** The result's type, or `dyn` if only evaluation can tell. */
@@ -15,6 +15,8 @@ export interface CelExpression {
 // CEL bounds each evaluation by itself. These charges bound all of a rule's together, at a few times that.
 const STEPS_PER_EVALUATION = 16;
 const CEL_STEPS_PER_STEP = 4;
+
+const isUnknown = (error: unknown): error is UnavailableError => error instanceof UnavailableError;
 
 /** Connects a CEL program to the names in scope. */
 export function compileCelExpression(source: string, context: Context): CelExpression {
@@ -31,7 +33,7 @@ export function compileCelExpression(source: string, context: Context): CelExpre
     return {
       spend: (steps) => scope.spend(steps / CEL_STEPS_PER_STEP),
       searches: () => scope.searches,
-      isUnknown: (error) => isUnobtainable(error, scope),
+      isUnknown,
       root: (name) => getters.get(name)?.(scope),
       variable(name) {
         const variable = variables.get(name);

@@ -14,6 +14,7 @@ import {
 import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
 import { compilePluralPath, compileSinglePath } from './path.js';
 import type { Located, Scope } from './scope.js';
+import { afterLookingAhead, mapTogether } from './suspension.js';
 import { anyPasses } from './unavailable.js';
 
 export interface Condition {
@@ -22,6 +23,8 @@ export interface Condition {
   failures(scope: Scope): Failure[];
   /** The condition as a statement that would be true if it held. */
   describe(scope: Scope): string;
+  /** The conditions of a list, with those of the lists inside it. */
+  readonly parts?: readonly Condition[];
 }
 
 /** Checks a name given with `as`. */
@@ -112,7 +115,6 @@ function compileQuantified(
         return [reword({ ...general(describe(scope)), ...commonStem(path, scope) }, scope)];
       return faultsOfEach<Located, Failure>(
         (visit) => path.each(scope, visit),
-        scope,
         (found) => {
           scope.bind(slot, found);
           return passes(found.value, scope) === (quantifier === 'every')
@@ -222,10 +224,26 @@ export function compileConditions(specs: readonly ConditionSpec[], context: Cont
     failures: (scope) =>
       faultsOfEach<Condition, Failure>(
         (visit) => conditions.forEach(visit),
-        scope,
         (condition) => (condition.holds(scope) ? [] : condition.failures(scope)),
         'go on',
       ),
     describe: (scope) => conditions.map((condition) => condition.describe(scope)).join(', and '),
+    parts: conditions.flatMap((condition) => condition.parts ?? [condition]),
+  };
+}
+
+/** Conditions of which each that fails is reported. None guards another, so their reads are fetched together. */
+export function compileRequirements(specs: readonly ConditionSpec[], context: Context): Condition {
+  const all = compileConditions(specs, context);
+  const askAll = (scope: Scope): unknown => mapTogether(all.parts ?? [], (part) => part.holds(scope));
+  return {
+    ...all,
+    holds(scope) {
+      try {
+        return all.holds(scope);
+      } catch (error) {
+        throw afterLookingAhead(error, askAll, scope);
+      }
+    },
   };
 }

@@ -1,11 +1,11 @@
-import { EvaluationError, formatFieldPath } from '../util/errors.js';
+import { EvaluationError, formatFieldPath, UnavailableError } from '../util/errors.js';
 import type { Json } from '../util/json.js';
 import { quote } from '../util/text.js';
 import type { Context } from './context.js';
 import type { Path } from './path.js';
 import type { Located, Scope } from './scope.js';
+import { SUSPENDED } from './suspension.js';
 import { compileMessage } from './template.js';
-import { isUnobtainable } from './unavailable.js';
 
 /** Why a condition does not hold. */
 export interface Failure extends Located {
@@ -76,29 +76,36 @@ export function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'f
 /** A list of a million wrong items is a legal object, and a message for each would not fit in memory. */
 export const MAX_FAULTS = 10_000;
 
+/** More than a request may read. Throwing is slow, and a list may have a million items that all wait for one read. */
+const MAX_SUSPENDED_ITEMS = 64;
+
 /** What is wrong with each item. One that can't be evaluated, or lacks data, must not hide what the others show. */
 export function faultsOfEach<Item, Fault>(
   each: (visit: (item: Item) => void) => void,
-  scope: Scope,
   faultsOf: (item: Item) => readonly Fault[],
   afterError: 'stop' | 'go on' = 'stop',
 ): Fault[] {
   const faults: Fault[] = [];
-  let lack: Error | undefined;
+  let outage: Error | undefined;
+  // Every item is judged whatever the others show, so one that is suspended lets the rest ask for their reads.
+  let suspended = 0;
   try {
     each((item) => {
       if (faults.length >= MAX_FAULTS) return;
       try {
         for (const fault of faultsOf(item)) faults.push(fault);
       } catch (error) {
-        if (isUnobtainable(error, scope)) lack ??= error;
+        if (error === SUSPENDED && ++suspended < MAX_SUSPENDED_ITEMS) return;
+        if (error instanceof UnavailableError) outage ??= error;
         else if (afterError === 'stop' || faults.length === 0 || !(error instanceof EvaluationError))
           throw error;
       }
     });
   } catch (error) {
-    if (faults.length === 0 || !(error instanceof EvaluationError)) throw lack ?? error;
+    if (suspended === 0 && (faults.length === 0 || !(error instanceof EvaluationError)))
+      throw outage ?? error;
   }
-  if (lack && faults.length === 0) throw lack;
+  if (suspended > 0) throw SUSPENDED;
+  if (outage && faults.length === 0) throw outage;
   return faults;
 }

@@ -6,6 +6,7 @@ import { quote } from '../util/text.js';
 import { CelValue } from './cel/index.js';
 import type { RecordedRead } from './reads.js';
 import type { Searches } from './regex.js';
+import { SUSPENDED } from './suspension.js';
 
 /** The lists of a pod's spec that each root joins, in order. */
 export const CONTAINER_ROOTS = {
@@ -18,9 +19,7 @@ export type ContainerRoot = keyof typeof CONTAINER_ROOTS;
 export interface EvalEnv {
   readonly view: ClusterView;
   /** Asked now and then during a long evaluation. Absent for an index, whose result must not depend on time. */
-  readonly isOverdue?: () => boolean;
-  /** Whether this evaluation has asked for something that will be fetched, after which it is run again. */
-  readonly willRepeat?: () => boolean;
+  isOverdue?(): boolean;
 }
 
 export interface SubjectParts {
@@ -121,6 +120,8 @@ export class Scope {
   /** Objects that lookups pass over. */
   hides?: (object: KubeObject) => boolean;
   private computed?: Map<Variable, Value | CelValue>;
+  /** Looking ahead would otherwise compute variables that read each other twice as often at every level. */
+  private suspended?: Set<Variable>;
   private searched?: Searches;
   private steps = 0;
   private mostSteps = MAX_STEPS;
@@ -139,7 +140,7 @@ export class Scope {
   variable(variable: Variable): Value | CelValue {
     this.computed ??= new Map();
     if (this.computed.has(variable)) return this.computed.get(variable);
-    const value = variable.compute(this);
+    const value = this.compute(variable);
     this.computed.set(variable, value);
     this.notes?.push(
       `variables.${variable.name} is ${quote(value instanceof CelValue ? value.toJson() : value)}`,
@@ -155,6 +156,7 @@ export class Scope {
   /** Moves on to a `forEach` element. */
   enter(slot: number, element: Located): void {
     this.bind(slot, element);
+    this.suspended = undefined;
     for (const variable of this.computed?.keys() ?? [])
       if (variable.perElement) this.computed?.delete(variable);
   }
@@ -190,6 +192,17 @@ export class Scope {
     this.steps = 0;
     this.mostSteps = MAX_STEPS;
     this.searched = undefined;
+    this.suspended = undefined;
     this.nextClockRead = STEPS_BETWEEN_CLOCK_READS;
+  }
+
+  private compute(variable: Variable): Value | CelValue {
+    if (this.suspended?.has(variable)) throw SUSPENDED;
+    try {
+      return variable.compute(this);
+    } catch (error) {
+      if (error === SUSPENDED) (this.suspended ??= new Set()).add(variable);
+      throw error;
+    }
   }
 }

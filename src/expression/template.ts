@@ -7,6 +7,7 @@ import { compileSyntax, type Path } from './path.js';
 import { parseTemplate } from './path-syntax.js';
 import { readsOnlyParams, type RecordedRead } from './reads.js';
 import type { Scope } from './scope.js';
+import { mapTogether } from './suspension.js';
 
 /** A template read something that is not there. A lookup takes that as "find nothing". */
 export class MissingValueError extends EvaluationError {}
@@ -64,7 +65,7 @@ function compileString(source: string, context: Context): Rendered<Json> {
   const render = (scope: Scope): Json =>
     hole
       ? fill(hole, scope)
-      : parts.map((part) => (typeof part === 'string' ? part : toText(fill(part, scope)))).join('');
+      : mapTogether(parts, (part) => (typeof part === 'string' ? part : toText(fill(part, scope)))).join('');
   return { constant: isConstant(parts), render };
 }
 
@@ -75,7 +76,7 @@ export function compileValue(source: Json, context: Context): Rendered<Json> {
     const items = source.map((item, index) => compileValue(item, context.at(index)));
     return {
       constant: items.every((item) => item.constant),
-      render: (scope) => items.map((item) => item.render(scope)),
+      render: (scope) => mapTogether(items, (item) => item.render(scope)),
     };
   }
   if (!isObject(source)) return { constant: true, render: () => source };
@@ -88,7 +89,7 @@ export function compileValue(source: Json, context: Context): Rendered<Json> {
     constant: fields.flat().every((part) => part.constant),
     render(scope) {
       const object: Record<string, Value> = {};
-      for (const [key, value] of fields) setOwn(object, toText(key.render(scope)), value.render(scope));
+      mapTogether(fields, ([key, value]) => setOwn(object, toText(key.render(scope)), value.render(scope)));
       return object;
     },
   };
@@ -166,7 +167,9 @@ export function compileMessage<Name extends string>(
   const parts = compileParts(source, context, false);
   return (scope, values) => {
     for (const { name, slot } of slots) scope.bind(slot, { value: values[name] });
-    const pieces = parts.map((part) => (typeof part === 'string' ? part : showInMessage(part, scope)));
+    const pieces = mapTogether(parts, (part) =>
+      typeof part === 'string' ? part : showInMessage(part, scope),
+    );
     return truncate(pieces.join('').trimEnd(), MAX_MESSAGE_LENGTH);
   };
 }

@@ -37,7 +37,7 @@ export class FloorRepair {
     private readonly clock: Clock,
   ) {}
 
-  /** Asks the API server about any version in the book that a watch has long been short of. */
+  /** Asks the API server about any version in the ledger that a watch has long been short of. */
   review(holdSet: HoldSet): void {
     const wantedByKind = new Map(holdSet.floors);
     for (const { namespaceVersion } of holdSet.holds.values())
@@ -64,7 +64,7 @@ export class FloorRepair {
     }
   }
 
-  /** Returns whether it changed the book. */
+  /** Returns whether it changed the set. */
   applyTo(holdSet: HoldSet): boolean {
     return [...this.repairs.values()].filter((repair) => repair(holdSet)).length > 0;
   }

@@ -10,7 +10,7 @@ export interface Contents {
   readonly holds: readonly Hold[];
 }
 
-export interface Held {
+export interface HeldClaim {
   readonly hold: Hold;
   readonly value: string;
 }
@@ -28,7 +28,7 @@ export const DEFAULT_CAPS: Caps = { perNamespace: 128 * 1024, total: 768 * 1024 
 export class HoldSet {
   readonly holds = new Map<string, Hold>();
   readonly floors: Map<string, ResourceVersion>;
-  private readonly byTally = new Map<string, Map<string, Map<Hold, string>>>();
+  private readonly byCounter = new Map<string, Map<string, Map<Hold, string>>>();
   private readonly bytesByNamespace = new Map<string, number>();
   private bytes = 0;
 
@@ -41,8 +41,8 @@ export class HoldSet {
     return { floors: Object.fromEntries(this.floors), holds: [...this.holds.values()] };
   }
 
-  claimsOn(counter: string, slot: string): Held[] {
-    const claims = this.byTally.get(counter)?.get(digest(slot));
+  claimsOn(counter: string, slot: string): HeldClaim[] {
+    const claims = this.byCounter.get(counter)?.get(digest(slot));
     return claims ? Array.from(claims, ([hold, value]) => ({ hold, value })) : [];
   }
 
@@ -51,15 +51,15 @@ export class HoldSet {
     return inNamespace + length <= caps.perNamespace && this.bytes + length <= caps.total;
   }
 
-  checkRoomFor(hold: Hold, caps: Caps): void {
-    if (this.hasRoomFor(hold, caps)) return;
+  whyNoRoomFor(hold: Hold, caps: Caps): Error | undefined {
+    if (this.hasRoomFor(hold, caps)) return undefined;
     if (hold.line.length > caps.perNamespace) {
-      throw new EvaluationError(
+      return new EvaluationError(
         `the object makes ${hold.claims.length} new claims, too many to hold at once; add them in steps`,
       );
     }
     const where = this.bytes + hold.line.length > caps.total ? '' : ' in this namespace';
-    throw new UnavailableError(`too many writes${where} are still being admitted`);
+    return new UnavailableError(`too many writes${where} are still being admitted`);
   }
 
   add(hold: Hold): void {
@@ -67,8 +67,8 @@ export class HoldSet {
     this.holds.set(hold.id, hold);
     this.account(hold, hold.line.length);
     for (const { counter, slot, value } of hold.claims) {
-      const slots = this.byTally.get(counter) ?? new Map<string, Map<Hold, string>>();
-      this.byTally.set(
+      const slots = this.byCounter.get(counter) ?? new Map<string, Map<Hold, string>>();
+      this.byCounter.set(
         counter,
         slots.set(slot, (slots.get(slot) ?? new Map<Hold, string>()).set(hold, value)),
       );
@@ -82,10 +82,10 @@ export class HoldSet {
     this.holds.delete(id);
     this.account(hold, -hold.line.length);
     for (const { counter, slot } of hold.claims) {
-      const slots = this.byTally.get(counter);
+      const slots = this.byCounter.get(counter);
       slots?.get(slot)?.delete(hold);
       if (slots?.get(slot)?.size === 0) slots.delete(slot);
-      if (slots?.size === 0) this.byTally.delete(counter);
+      if (slots?.size === 0) this.byCounter.delete(counter);
     }
   }
 

@@ -1,7 +1,7 @@
 import { NAMESPACE } from '../k8s/kinds.js';
 import type { ResourceVersion } from '../k8s/resource-version.js';
 import type { Clock } from '../util/clock.js';
-import type { Hold } from './hold.js';
+import type { Confirmation, Hold } from './hold.js';
 import type { HoldSet } from './hold-set.js';
 
 /** How far this replica's watches have come. */
@@ -19,13 +19,24 @@ export const HOLD_LIFETIME_MS = 35_000;
 
 const MAX_READS_AT_ONCE = 16;
 
+/** For each way of confirming a hold, the version at which the watches have done so, if they have. */
+const CONFIRMED_AT: Record<
+  Confirmation['by'],
+  (hold: Hold, watches: Watches) => ResourceVersion | undefined
+> = {
+  newerVersion({ kind, namespace, name, uid, after }, watches) {
+    const seen = watches.lastSeen(kind, namespace, name, uid);
+    return seen > after ? seen : undefined;
+  },
+};
+
 interface HoldState {
   /** On this replica's own monotonic clock, which is later than the request's start whatever other clocks say. */
   readonly firstSeen: number;
   isBeingRead?: boolean;
   /** The version at which the outcome shows, once that is known. */
   version?: ResourceVersion;
-  shownSince?: number;
+  observedSince?: number;
 }
 
 /** Works out what became of each held write. */
@@ -42,16 +53,15 @@ export class HoldTracker {
 
   /** The version from which the write's outcome shows, if this replica's indexes already show it. */
   observedAt(hold: Hold): ResourceVersion | undefined {
-    const knowledge = this.about(hold);
-    if (knowledge.version === undefined) {
-      const seen = this.watches.lastSeen(hold.kind, hold.namespace, hold.name, hold.uid);
-      if (seen <= hold.after) return undefined;
-      knowledge.version = seen;
+    const state = this.stateOf(hold);
+    if (state.version === undefined) {
+      state.version = CONFIRMED_AT[hold.confirmation.by](hold, this.watches);
+      if (state.version === undefined) return undefined;
     }
-    const isShown =
-      this.hasReached(hold.kind, knowledge.version) && this.hasReached(NAMESPACE.kind, hold.namespaceVersion);
-    if (isShown) knowledge.shownSince ??= this.clock.monotonic();
-    return isShown ? knowledge.version : undefined;
+    const isObserved =
+      this.hasReached(hold.kind, state.version) && this.hasReached(NAMESPACE.kind, hold.namespaceVersion);
+    if (isObserved) state.observedSince ??= this.clock.monotonic();
+    return isObserved ? state.version : undefined;
   }
 
   /** A kind that has no position is in no decision made here, so there is nothing to wait for. */
@@ -60,20 +70,20 @@ export class HoldTracker {
   }
 
   /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */
-  settle(holdSet: HoldSet, lingerMs = 0, keep = 0): number {
+  dropObserved(holdSet: HoldSet, lingerMs = 0, keep = 0): number {
     const size = holdSet.holds.size;
-    const shownBefore = this.clock.monotonic() - lingerMs;
+    const observedBefore = this.clock.monotonic() - lingerMs;
     for (const hold of holdSet.holds.values()) {
       const version = this.observedAt(hold);
       if (version === undefined) continue;
-      if (holdSet.holds.size > keep || (this.about(hold).shownSince ?? 0) <= shownBefore)
+      if (holdSet.holds.size > keep || (this.stateOf(hold).observedSince ?? 0) <= observedBefore)
         holdSet.drop(hold, version);
     }
     return size - holdSet.holds.size;
   }
 
   /**
-   * Asks the API server about holds that have outlived their write, and forgets those in none of the books. What was
+   * Asks the API server about holds that have outlived their write, and forgets those in none of the sets. What was
    * sent to etcd before `horizon` is settled.
    */
   review(holdSets: readonly HoldSet[], horizon: number): void {
@@ -82,28 +92,28 @@ export class HoldTracker {
     const seenBefore = horizon - HOLD_LIFETIME_MS;
     this.overdue = holdSets
       .flatMap((holdSet) => [...holdSet.holds.values()])
-      .filter((hold) => this.about(hold).firstSeen <= seenBefore);
+      .filter((hold) => this.stateOf(hold).firstSeen <= seenBefore);
     while (this.readers < MAX_READS_AT_ONCE && this.overdue.length > 0) void this.readOverdue();
   }
 
   private async readOverdue(): Promise<void> {
     this.readers++;
     for (let hold = this.overdue.pop(); hold; hold = this.overdue.pop()) {
-      const knowledge = this.about(hold);
-      if (knowledge.version !== undefined || knowledge.isBeingRead) continue;
-      knowledge.isBeingRead = true;
+      const state = this.stateOf(hold);
+      if (state.version !== undefined || state.isBeingRead) continue;
+      state.isBeingRead = true;
       const version = await this.readVersion(hold).catch(() => undefined);
-      knowledge.isBeingRead = false;
+      state.isBeingRead = false;
       // A failed read proves nothing: the hold stays, and the next review asks again.
       if (version === undefined) break;
-      knowledge.version ??= version;
+      state.version ??= version;
     }
     this.readers--;
   }
 
-  private about({ id }: Hold): HoldState {
-    let knowledge = this.known.get(id);
-    if (!knowledge) this.known.set(id, (knowledge = { firstSeen: this.clock.monotonic() }));
-    return knowledge;
+  private stateOf({ id }: Hold): HoldState {
+    let state = this.known.get(id);
+    if (!state) this.known.set(id, (state = { firstSeen: this.clock.monotonic() }));
+    return state;
   }
 }

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { isVersion, parseVersion, type ResourceVersion } from '../k8s/resource-version.js';
 
-/** Something that a write will count for: an amount in a group, or an owner's place on a key. */
-export interface Claim {
+/** A claim as the ledger stores it. `value` is an amount or an owner. */
+export interface StoredClaim {
   /** Identifies what is counted, and nothing else about the rule, so that a claim outlives a change of `max`. */
   readonly counter: string;
   readonly slot: string;
@@ -22,10 +22,22 @@ export interface Write {
   readonly namespaceVersion: ResourceVersion;
 }
 
+/**
+ * What a watch must show for a hold to be no longer needed. Each way is one member here and one entry in the tracker's
+ * table. Format 1 has no field for it, so a second way, such as a binding, a deletion or time, needs a new format.
+ */
+export interface Confirmation {
+  readonly by: 'newerVersion';
+}
+
+/** A version of the object that is later than the one that the write replaces. */
+export const NEWER_VERSION: Confirmation = { by: 'newerVersion' };
+
 /** An admitted write that the watches may not show yet. Its claims' slots are digests. */
 export interface Hold extends Write {
   readonly id: string;
-  readonly claims: readonly Claim[];
+  readonly claims: readonly StoredClaim[];
+  readonly confirmation: Confirmation;
   /** All of the above, as the ledger stores it. */
   readonly line: string;
 }
@@ -38,18 +50,24 @@ const escape = (text: string): string =>
 const unescape = (text: string): string =>
   text.replace(/%([\da-f]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
 
-export function makeHold(id: string, write: Write, plainClaims: readonly Claim[]): Hold {
+export function makeHold(
+  id: string,
+  write: Write,
+  plainClaims: readonly StoredClaim[],
+  confirmation = NEWER_VERSION,
+): Hold {
+  const { kind, namespace, name, uid, after, namespaceVersion } = write;
   // Rules that count the same thing, against different maximums, make the same claims.
   const distinct = new Map(plainClaims.map((claim) => [`${claim.counter} ${claim.slot}`, claim]));
-  const claims = Array.from(distinct.values(), (claim) => ({ ...claim, slot: digest(claim.slot) }));
-  const fields = [id, write.kind, write.namespace, write.name, write.uid].map(escape);
-  const packed = claims.map(({ counter, slot, value }) => [counter, slot, value].map(escape).join(','));
-  return {
-    ...write,
-    id,
-    claims,
-    line: [...fields, write.after, write.namespaceVersion, ...packed].join(' '),
-  };
+  const claims = Array.from(distinct.values(), ({ counter, slot, value }) => ({
+    counter,
+    slot: digest(slot),
+    value,
+  }));
+  const fields = [id, kind, namespace, name, uid].map(escape);
+  const packed = claims.map(({ counter, slot, value }) => `${escape(counter)},${slot},${escape(value)}`);
+  const line = [...fields, after, namespaceVersion, ...packed].join(' ');
+  return { id, kind, namespace, name, uid, after, namespaceVersion, claims, confirmation, line };
 }
 
 /** Undefined for a line that no replica wrote. */
@@ -63,5 +81,16 @@ export function parseHold(line: string): Hold | undefined {
     const [counter = '', slot = '', value = ''] = packed.split(',').map(unescape);
     return { counter, slot, value };
   });
-  return { id, kind, namespace, name, uid, after, namespaceVersion, claims, line };
+  return {
+    id,
+    kind,
+    namespace,
+    name,
+    uid,
+    after,
+    namespaceVersion,
+    claims,
+    confirmation: NEWER_VERSION,
+    line,
+  };
 }

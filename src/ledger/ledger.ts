@@ -1,11 +1,22 @@
+import type { ClusterView } from '../inventory/cluster-view.js';
+import { formatQuantity } from '../k8s/quantity.js';
 import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import { sleep, type Clock } from '../util/clock.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
+import type { HeldClaims } from './checks.js';
 import { FloorRepair, type KindVersions } from './floor-repair.js';
-import { makeHold, type Hold } from './hold.js';
+import { makeHold, type Hold, type StoredClaim } from './hold.js';
 import { HoldSet, DEFAULT_CAPS, type Caps, type Contents } from './hold-set.js';
 import { HoldTracker, type ReadVersion, type Watches } from './hold-tracker.js';
-import { CONSISTENCIES, type ReserveRequest, type Consistency, type HeldOn } from './reserve-request.js';
+import {
+  CONSISTENCIES,
+  runChecks,
+  type Consistency,
+  type Reservation,
+  type Reserver,
+  type ReserveRequest,
+  type ReserveResults,
+} from './reserve-request.js';
 
 export interface Snapshot extends Contents {
   /** 0 while no ledger has been stored. */
@@ -33,19 +44,47 @@ export interface LedgerOptions {
   readonly caps?: Caps;
 }
 
-interface Waiter {
-  readonly bid: ReserveRequest;
-  readonly holds: Readonly<Partial<Record<Consistency, Hold>>>;
-  failedWrites: number;
-  finish(error?: unknown): void;
+type Holds = Readonly<Partial<Record<Consistency, Hold>>>;
+
+/** Why the reservations of one consistency can't be decided. */
+interface LedgerFailure {
+  readonly consistency: Consistency;
+  readonly error: unknown;
 }
 
-// A shown hold stays a moment longer, or under steady load a replica whose watch is a little slower would
+type Decision = ReserveResults | LedgerFailure;
+
+interface Waiter {
+  readonly request: ReserveRequest;
+  readonly holds: Holds;
+  /** Of its latest checks, which are made again after each conflict. */
+  results: ReserveResults;
+  failedWrites: number;
+  finish(failure?: LedgerFailure): void;
+}
+
+const unavailable = (consistency: Consistency, message: string): LedgerFailure => ({
+  consistency,
+  error: new UnavailableError(message),
+});
+
+function claimsOf({ reservations, isDryRun }: ReserveRequest, wanted: Consistency): StoredClaim[] {
+  const stored: StoredClaim[] = [];
+  for (const { consistency, claims } of isDryRun ? [] : reservations) {
+    if (consistency !== wanted) continue;
+    for (const claim of claims) {
+      const value = 'owner' in claim ? claim.owner : formatQuantity(claim.amount);
+      stored.push({ counter: claim.counter, slot: claim.slot, value });
+    }
+  }
+  return stored;
+}
+
+// A hold that the watch has shown stays a moment longer, or under steady load a replica whose watch is a little slower would
 // find the floor ahead of it every time.
 const LINGER_MS = 250;
 const MAX_LINGERING = 48;
 
-const MAX_WAITING = 2000;
 const MAX_FAILED_WRITES = 3;
 const RETRY_MS = 50;
 
@@ -59,20 +98,21 @@ const LONGEST_REST_MS = 500;
  * ledger or at or below its kind's floor, so a replica whose watch has reached the floor sees all of them in index
  * plus holds. Writing the ledger back under the version that the decision saw proves that none came in between.
  */
-export class Ledger {
+export class Ledger implements Reserver {
   private version = NO_VERSION;
   private shared = new HoldSet();
   private local = new HoldSet();
-  private outcomes: HoldTracker;
+  private tracker: HoldTracker;
   private floorRepair: FloorRepair;
   private resets = 0;
   private readonly caps: Caps;
+  /** Needs no limit of its own: the webhook limits the requests that are being decided. */
   private readonly waiting = new Set<Waiter>();
   private isDraining = false;
-  private wantsTidying = false;
+  private hasGarbage = false;
 
   constructor(private readonly options: LedgerOptions) {
-    this.outcomes = new HoldTracker(options.watches, options.readVersion, options.clock);
+    this.tracker = new HoldTracker(options.watches, options.readVersion, options.clock);
     this.floorRepair = new FloorRepair(options.watches, options.kindVersions, options.clock);
     this.caps = options.caps ?? DEFAULT_CAPS;
   }
@@ -80,7 +120,7 @@ export class Ledger {
   /** The holds that the indexes don't show yet. */
   get outstanding(): number {
     const holds = [...this.shared.holds.values(), ...this.local.holds.values()];
-    return holds.filter((hold) => this.outcomes.observedAt(hold) === undefined).length;
+    return holds.filter((hold) => this.tracker.observedAt(hold) === undefined).length;
   }
 
   /**
@@ -96,84 +136,103 @@ export class Ledger {
     const { watches, readVersion, kindVersions, clock } = this.options;
     this.resets++;
     this.local = new HoldSet();
-    this.outcomes = new HoldTracker(watches, readVersion, clock);
+    this.tracker = new HoldTracker(watches, readVersion, clock);
     this.floorRepair = new FloorRepair(watches, kindVersions, clock);
     this.adopt(NO_VERSION, new HoldSet());
   }
 
   /** To be called when a watch has moved on. */
   wake(): void {
-    if (!this.isDraining && (this.waiting.size > 0 || this.wantsTidying)) void this.drain();
+    if (!this.isDraining && (this.waiting.size > 0 || this.hasGarbage)) void this.drain();
   }
 
   /** To be called about once a second: frees what is no longer held when no request does. */
   collectGarbage(): void {
-    this.outcomes.settle(this.local);
-    this.outcomes.review([this.shared, this.local], this.options.horizon());
+    this.tracker.dropObserved(this.local);
+    this.tracker.review([this.shared, this.local], this.options.horizon());
     this.floorRepair.review(this.shared);
     const draft = new HoldSet(this.shared.contents);
-    this.wantsTidying =
-      this.floorRepair.applyTo(draft) || this.outcomes.settle(draft, LINGER_MS, MAX_LINGERING) > 0;
+    this.hasGarbage =
+      this.floorRepair.applyTo(draft) || this.tracker.dropObserved(draft, LINGER_MS, MAX_LINGERING) > 0;
     this.wake();
   }
 
-  /** What is held as far as this replica knows now, for a request that is refused anyway. */
-  peek(): Record<Consistency, HeldOn> {
-    return this.heldIn(this.shared);
+  preview(reservations: readonly Reservation[], view: ClusterView): ReserveResults {
+    return runChecks(reservations, view, this.heldIn(this.shared)).results;
   }
 
   /**
-   * Resolves once the bid is decided, and if it was admitted, once its holds are safe. Rejects with
-   * UnavailableError if that can't be done by the deadline.
+   * 1. Wait until the watches that the checks depend on have reached the ledger's floors.
+   * 2. Make the checks against index plus holds. A refusal ends here, and so does a write with no Exact claims.
+   * 3. Join the next round, which makes the checks of all waiting requests again, one after another, against a draft
+   *    of the ledger, and adds each admitted write's hold to the draft.
+   * 4. Store the draft, if the ledger is still at the version that it was made from. If not, read it and go back to 1.
+   * 5. If the deadline passes, the store fails or a hold has no room, that is the error of the reservations of that
+   *    consistency. Unless one of them fails closed, the others are decided without them.
    */
-  async submit(bid: ReserveRequest): Promise<void> {
-    this.outcomes.settle(this.local);
-    const holds: Partial<Record<Consistency, Hold>> = {};
-    for (const consistency of CONSISTENCIES) {
-      const claims = bid.claims[consistency];
-      if (claims.length > 0) holds[consistency] = makeHold(this.options.newId(), bid.write, claims);
-    }
-    // Whatever needs no write is answered at once, without waiting for one that is under way.
-    if (this.laggingKind(bid) === undefined) {
-      if (!bid.decide(this.peek())) return;
-      if (!holds.Exact) {
-        this.take(holds, this.shared);
-        return;
-      }
-    }
-    if (this.waiting.size >= MAX_WAITING)
-      throw new UnavailableError('too many requests are waiting for the ledger');
-    return this.enqueue(bid, holds);
+  async reserve(request: ReserveRequest): Promise<ReserveResults> {
+    const decided = this.decide(request);
+    const outcome = decided instanceof Promise ? await decided : decided;
+    if (outcome instanceof Map) return outcome;
+
+    const failed = request.reservations.filter(({ consistency }) => consistency === outcome.consistency);
+    const others = request.reservations.filter(({ consistency }) => consistency !== outcome.consistency);
+    const isOver = others.length === 0 || failed.some(({ failsClosed }) => failsClosed);
+    const results: ReserveResults = isOver
+      ? new Map()
+      : await this.reserve({ ...request, reservations: others });
+    for (const reservation of failed) results.set(reservation, { error: outcome.error });
+    return results;
   }
 
-  private enqueue(bid: ReserveRequest, holds: Waiter['holds']): Promise<void> {
+  /** Whatever needs no write is answered without waiting for one that is under way. */
+  private decide(request: ReserveRequest): Decision | Promise<Decision> {
+    this.tracker.dropObserved(this.local);
+    if (this.laggingWatch(request)) return this.enqueue(request, this.holdsFor(request));
+    const { results, isAdmitted } = runChecks(request.reservations, request.view, this.heldIn(this.shared));
+    if (!isAdmitted) return results;
+    const holds = this.holdsFor(request);
+    return holds.Exact ? this.enqueue(request, holds) : (this.take(holds, this.shared) ?? results);
+  }
+
+  private holdsFor(request: ReserveRequest): Holds {
+    const holdOf = (consistency: Consistency): Hold | undefined => {
+      const claims = claimsOf(request, consistency);
+      return claims.length > 0
+        ? makeHold(this.options.newId(), request.write, claims, request.confirmation)
+        : undefined;
+    };
+    return { Exact: holdOf('Exact'), Local: holdOf('Local') };
+  }
+
+  private enqueue(request: ReserveRequest, holds: Holds): Promise<Decision> {
     const { clock } = this.options;
-    return new Promise((resolve, reject) => {
-      const finish = (error?: unknown): void => {
+    return new Promise((resolve) => {
+      const finish = (failure?: LedgerFailure): void => {
         cancel();
         this.waiting.delete(waiter);
-        if (error === undefined) resolve();
-        else reject(error instanceof Error ? error : new Error(messageOf(error)));
+        resolve(failure ?? waiter.results);
       };
-      const waiter: Waiter = { bid, holds, failedWrites: 0, finish };
-      const cancel = clock.after(bid.deadline - clock.monotonic(), () => {
-        const kind = this.laggingKind(bid);
-        finish(
-          new UnavailableError(
-            kind ? `this replica's watch of ${kind} is behind` : 'the ledger did not answer in time',
-          ),
-        );
-      });
+      const waiter: Waiter = { request, holds, results: new Map(), failedWrites: 0, finish };
+      const cancel = clock.after(request.deadline - clock.monotonic(), () => finish(this.timedOut(request)));
       this.waiting.add(waiter);
       this.wake();
     });
+  }
+
+  private timedOut(request: ReserveRequest): LedgerFailure {
+    const lagging = this.laggingWatch(request);
+    if (lagging) return unavailable(lagging.consistency, `this replica's watch of ${lagging.kind} is behind`);
+    // A request with only Local reservations can be in a round that waits for other requests' write.
+    const isExact = request.reservations.some(({ consistency }) => consistency === 'Exact');
+    return unavailable(isExact ? 'Exact' : 'Local', 'the ledger did not answer in time');
   }
 
   private async drain(): Promise<void> {
     this.isDraining = true;
     // Lets the rest of a chunk of watch events be applied first.
     await Promise.resolve();
-    while (this.wantsTidying || [...this.waiting].some(({ bid }) => this.laggingKind(bid) === undefined))
+    while (this.hasGarbage || [...this.waiting].some(({ request }) => !this.laggingWatch(request)))
       await this.round();
     this.isDraining = false;
   }
@@ -186,14 +245,15 @@ export class Ledger {
     const isCrowded = [...this.waiting].some(
       ({ holds }) => holds.Exact && !draft.hasRoomFor(holds.Exact, this.caps),
     );
-    const dropped = this.outcomes.settle(draft, LINGER_MS, isCrowded ? 0 : MAX_LINGERING);
-    const isTidying = this.wantsTidying && (dropped > 0 || isRepaired);
-    this.wantsTidying = false;
+    const dropped = this.tracker.dropObserved(draft, LINGER_MS, isCrowded ? 0 : MAX_LINGERING);
+    const isCollecting = this.hasGarbage && (dropped > 0 || isRepaired);
+    this.hasGarbage = false;
 
     const { batch, hasGranted } = this.decideWaiting(draft);
     const startedAt = this.options.clock.monotonic();
     try {
-      const version = hasGranted || isTidying ? await this.options.store.write(draft.contents, basis) : basis;
+      const version =
+        hasGranted || isCollecting ? await this.options.store.write(draft.contents, basis) : basis;
       if (version !== 'conflict' && resets === this.resets) {
         if (version !== basis && (version > this.version || this.version === basis))
           this.adopt(version, draft);
@@ -220,26 +280,29 @@ export class Ledger {
     const batch: Waiter[] = [];
     let hasGranted = false;
     for (const waiter of this.waiting) {
-      if (this.laggingKind(waiter.bid) !== undefined) continue;
-      try {
-        const isAdmitted = waiter.bid.decide(held);
-        if (isAdmitted) this.take(waiter.holds, draft);
-        hasGranted ||= isAdmitted && waiter.holds.Exact !== undefined;
-        // Until the draft has a grant in it, a decision rests on nothing that a conflict could undo.
-        if (hasGranted) batch.push(waiter);
-        else waiter.finish();
-      } catch (error) {
-        waiter.finish(error);
-      }
+      const { request, holds } = waiter;
+      if (this.laggingWatch(request)) continue;
+      const { results, isAdmitted } = runChecks(request.reservations, request.view, held);
+      waiter.results = results;
+      const failure = isAdmitted ? this.take(holds, draft) : undefined;
+      hasGranted ||= isAdmitted && !failure && holds.Exact !== undefined;
+      // Until the draft has a new hold in it, a decision rests on nothing that a conflict could undo.
+      if (hasGranted && !failure) batch.push(waiter);
+      else waiter.finish(failure);
     }
     return { batch, hasGranted };
   }
 
-  private take({ Exact, Local }: Waiter['holds'], draft: HoldSet): void {
-    if (Exact) draft.checkRoomFor(Exact, this.caps);
-    if (Local) this.local.checkRoomFor(Local, this.caps);
-    if (Exact) draft.add(Exact);
-    if (Local) this.local.add(Local);
+  /** Adds both holds, or neither if one has no room. */
+  private take(holds: Holds, draft: HoldSet): LedgerFailure | undefined {
+    for (const consistency of CONSISTENCIES) {
+      const hold = holds[consistency];
+      const error = hold && (consistency === 'Exact' ? draft : this.local).whyNoRoomFor(hold, this.caps);
+      if (error) return { consistency, error };
+    }
+    if (holds.Exact) draft.add(holds.Exact);
+    if (holds.Local) this.local.add(holds.Local);
+    return undefined;
   }
 
   private withdrawLocal(batch: readonly Waiter[]): void {
@@ -252,7 +315,7 @@ export class Ledger {
   private async failed(batch: readonly Waiter[], error: unknown): Promise<void> {
     for (const waiter of batch) {
       if (++waiter.failedWrites < MAX_FAILED_WRITES) continue;
-      waiter.finish(new UnavailableError(`the ledger can't be written: ${messageOf(error)}`));
+      waiter.finish(unavailable('Exact', `the ledger can't be written: ${messageOf(error)}`));
     }
     await sleep(this.options.clock, RETRY_MS);
   }
@@ -271,17 +334,26 @@ export class Ledger {
     this.wake();
   }
 
-  private laggingKind({ reads }: ReserveRequest): string | undefined {
-    const isBehind = (holdSet: HoldSet) => (kind: string) =>
-      !this.outcomes.hasReached(kind, holdSet.floors.get(kind) ?? NO_VERSION);
-    return reads.Exact.find(isBehind(this.shared)) ?? reads.Local.find(isBehind(this.local));
+  /** A watch that a check depends on, and that is short of its floor. An Exact one is named before a Local one. */
+  private laggingWatch({
+    reservations,
+  }: ReserveRequest): { consistency: Consistency; kind: string } | undefined {
+    for (const consistency of CONSISTENCIES) {
+      for (const [kind, floor] of (consistency === 'Exact' ? this.shared : this.local).floors) {
+        const isRead = reservations.some(
+          (one) => one.consistency === consistency && one.check?.counter.watchedKinds.includes(kind),
+        );
+        if (isRead && !this.tracker.hasReached(kind, floor)) return { consistency, kind };
+      }
+    }
+    return undefined;
   }
 
-  private heldIn(shared: HoldSet): Record<Consistency, HeldOn> {
-    const heldOn =
-      (holdSet: HoldSet): HeldOn =>
+  private heldIn(shared: HoldSet): Record<Consistency, HeldClaims> {
+    const unobservedIn =
+      (holdSet: HoldSet): HeldClaims =>
       (counter, slot) =>
-        holdSet.claimsOn(counter, slot).filter(({ hold }) => this.outcomes.observedAt(hold) === undefined);
-    return { Exact: heldOn(shared), Local: heldOn(this.local) };
+        holdSet.claimsOn(counter, slot).filter(({ hold }) => this.tracker.observedAt(hold) === undefined);
+    return { Exact: unobservedIn(shared), Local: unobservedIn(this.local) };
   }
 }

@@ -1,24 +1,76 @@
-import type { Claim, Write } from './hold.js';
-import type { Held } from './hold-set.js';
+import type { ClusterView } from '../inventory/cluster-view.js';
+import type { Quantity } from '../k8s/quantity.js';
+import { NOTHING_HELD, runCheck, type Check, type CheckResult, type HeldClaims } from './checks.js';
+import type { Confirmation, Write } from './hold.js';
 
 /** `Exact` holds are shared by all replicas; `Local` ones stay in this one's memory. */
 export const CONSISTENCIES = ['Exact', 'Local'] as const;
 export type Consistency = (typeof CONSISTENCIES)[number];
 
-/** The admitted writes that claim a slot and that the indexes don't show yet. */
-export type HeldOn = (counter: string, slot: string) => readonly Held[];
+/** What a write adds to a counter: an amount in a group, or an owner on a key. */
+export type Claim = { readonly counter: string; readonly slot: string } & (
+  { readonly amount: Quantity } | { readonly owner: string }
+);
 
-export const NOTHING_HELD: HeldOn = () => [];
+/** One rule's part in a request. A write that is counted but not judged has no check; a breaker has no claims. */
+export interface Reservation {
+  readonly consistency: Consistency;
+  readonly claims: readonly Claim[];
+  readonly check: Check | undefined;
+  /** Whether the write is refused if the check is not met. */
+  readonly isEnforced: boolean;
+  /** Whether the write is refused if the check can't be made, or the claims can't be held. */
+  readonly failsClosed: boolean;
+}
 
-/** One request, asking to be decided against index plus holds. */
 export interface ReserveRequest {
   readonly write: Write;
-  /** Taken together or not at all, and only if `decide` admits. Empty for a dry run. */
-  readonly claims: Readonly<Record<Consistency, readonly Claim[]>>;
-  /** The kinds whose indexes `decide` reads; their watches must have reached the floor. */
-  readonly reads: Readonly<Record<Consistency, readonly string[]>>;
+  readonly confirmation: Confirmation;
+  /** Their claims are held together or not at all, and only if none of them refuses the write. */
+  readonly reservations: readonly Reservation[];
+  /** Where checks read the indexes. */
+  readonly view: ClusterView;
+  /** A dry run is decided in the same way, and holds nothing. */
+  readonly isDryRun: boolean;
   /** On the monotonic clock. */
   readonly deadline: number;
-  /** Whether to admit. Called again after each conflict; the last call is the one that counts. */
-  decide(held: Readonly<Record<Consistency, HeldOn>>): boolean;
 }
+
+/** What each check found, or why a reservation could not be decided. One with nothing to report is absent. */
+export type ReserveResults = Map<Reservation, CheckResult | { readonly error: unknown }>;
+
+export interface Reserver {
+  /** Makes the checks, and if they admit the write, resolves once its claims are held. It never rejects. */
+  reserve(request: ReserveRequest): Promise<ReserveResults>;
+  /** Makes the checks by what is known now, and holds nothing: for a write that is refused anyway. */
+  preview(reservations: readonly Reservation[], view: ClusterView): ReserveResults;
+}
+
+export function runChecks(
+  reservations: readonly Reservation[],
+  view: ClusterView,
+  held: Readonly<Record<Consistency, HeldClaims>>,
+): { results: ReserveResults; isAdmitted: boolean } {
+  const results: ReserveResults = new Map();
+  let isAdmitted = true;
+  for (const reservation of reservations) {
+    if (!reservation.check) continue;
+    try {
+      const result = runCheck(reservation.check, view, held[reservation.consistency]);
+      results.set(reservation, result);
+      if (!result.isMet && reservation.isEnforced) isAdmitted = false;
+    } catch (error) {
+      results.set(reservation, { error });
+      if (reservation.failsClosed) isAdmitted = false;
+    }
+  }
+  return { results, isAdmitted };
+}
+
+const NO_HOLDS = { Exact: NOTHING_HELD, Local: NOTHING_HELD };
+
+/** For an inventory that shows each write before the next is decided, as offline, and so needs no holds. */
+export const INDEXES_ONLY: Reserver = {
+  reserve: ({ reservations, view }) => Promise.resolve(runChecks(reservations, view, NO_HOLDS).results),
+  preview: (reservations, view) => runChecks(reservations, view, NO_HOLDS).results,
+};

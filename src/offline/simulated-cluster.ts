@@ -1,7 +1,8 @@
-import { InventoryView, type LiveReader } from '../engine/inventory-view.js';
+import { InventoryView } from '../engine/inventory-view.js';
+import type { LiveReader } from '../engine/live-reader.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { StaticEngine, withDefaults } from '../engine/static-engine.js';
-import { companionOf } from '../engine/stored-objects.js';
+import { StoredObjects } from '../engine/stored-objects.js';
 import { Verdict } from '../engine/verdict.js';
 import type { LiveQuery } from '../inventory/cluster-view.js';
 import { groupKind, kindOf, POD, sameKind, type KindCatalog } from '../k8s/kinds.js';
@@ -82,7 +83,7 @@ export class SimulatedCluster {
   /** What `generate` rules would keep beside a stored object. The cluster must have been started with the `control` phase. */
   generatedFor(object: KubeObject): { generated: GeneratedObject[]; errors: Verdict['errors'] } {
     const { policies, inventory } = this.staticEngine;
-    const env = { policies, view: new InventoryView(inventory), now: this.clock.now() };
+    const stored = new StoredObjects(policies, { view: new InventoryView(inventory) }, this.clock.now());
     const follows = (rule: Rule): boolean =>
       runsIn(rule, 'control') &&
       rule.kinds !== '*' &&
@@ -90,7 +91,7 @@ export class SimulatedCluster {
     const failures = new Verdict();
     const generated = policies.rules.filter(follows).flatMap((rule) => {
       try {
-        const made = companionOf(object, rule, env);
+        const made = stored.companionOf(object, rule);
         return made ? [{ rule: rule.id, object: made }] : [];
       } catch (error) {
         failures.addError(rule, error, false);

@@ -5,8 +5,8 @@ import type { KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { Quantity } from '../k8s/quantity.js';
 import type { Operation } from '../k8s/review.js';
-import type { Claim } from '../ledger/hold.js';
-import type { HeldOn } from '../ledger/reserve-request.js';
+import type { Check, CheckResult } from '../ledger/checks.js';
+import type { Claim } from '../ledger/reserve-request.js';
 import type { FieldPath } from '../util/errors.js';
 import type { RequiredLabel } from './filter.js';
 import type { Requests, RouteTarget } from './requests.js';
@@ -25,7 +25,12 @@ export interface Finding {
   readonly group?: string;
 }
 
-export interface RequestContext {
+/** A request as one rule sees it: for a pod template, a Binding or a Scale, about the object that it stands for. */
+export interface RequestAttributes {
+  readonly kind: KindRef;
+  readonly subresource: string;
+  /** Milliseconds since 1970. */
+  readonly now: number;
   /** An audit judges an object as it stands, without a request. */
   readonly operation: Operation | 'AUDIT';
   /** On UPDATE, the evaluation of the object that is replaced. */
@@ -42,19 +47,26 @@ interface AtAdmission {
 /** Judges an object by itself and by what it looks up. */
 export interface ValidateCapability extends AtAdmission {
   readonly type: 'validate';
-  judge(scope: Scope, requestContext: RequestContext): Finding[];
+  judge(scope: Scope, attributes: RequestAttributes): Finding[];
   /** An UPDATE that changes nothing that the rule reads may keep an old violation. */
   readonly ratchets?: boolean;
   /** Asked of a Binding. False means that no pod is kept off the node, so the pod need not be read. */
   readonly mayRefuseNode?: (view: ClusterView, name: string) => boolean;
 }
 
-/** What a write adds to the things that a rule counts. */
-export interface ReservationCheck {
+/** A check for the ledger to make, and the rule's words for what it finds. */
+export interface RuleCheck {
+  readonly check: Check;
+  /** Given the type of result that goes with `check`. Empty if that is met. */
+  describe(result: CheckResult): Finding[];
+}
+
+/** What a write means for the things that a rule counts. */
+export interface WriteEffect {
   /** Held whether or not the write is judged. */
   readonly claims: readonly Claim[];
-  /** Does what may need the API server, and returns the decision, which reads only indexes and holds. */
-  prepare(): (held: HeldOn) => Finding[];
+  /** Asked only if it is judged: a maximum is a template, which may fail or read from the API server. */
+  readonly check: () => RuleCheck;
 }
 
 export interface GroupTotals {
@@ -73,7 +85,8 @@ export interface ReserveCapability extends AtAdmission {
   countsIn(namespace: string): boolean;
   /** An object without one of these counts for nothing. */
   readonly requiredLabels: readonly RequiredLabel[];
-  checkFor(scope: Scope, requestContext: RequestContext, kind: KindRef): ReservationCheck | undefined;
+  /** Undefined for a write that neither adds anything nor needs a check. */
+  effectOf(scope: Scope, attributes: RequestAttributes): WriteEffect | undefined;
   audit(scope: Scope, kind: KindRef): Finding[];
   usage?(view: ClusterView): Iterable<GroupTotals>;
 }

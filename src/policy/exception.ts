@@ -3,11 +3,11 @@ import type { Context } from '../expression/context.js';
 import { readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
-import { sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
-import type { Operation } from '../k8s/review.js';
+import { sameKind, type KindCatalog } from '../k8s/kinds.js';
 import { parseSelector } from '../k8s/selector.js';
 import { EvaluationError } from '../util/errors.js';
 import { isList, type Value } from '../util/json.js';
+import type { RequestAttributes } from './capabilities.js';
 import { compileDocument, type Measures } from './compile.js';
 import { bytesOfMatch } from './compile-rule.js';
 import type { KindBindings } from './kind-bindings.js';
@@ -15,14 +15,6 @@ import { compileMatch } from './match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
 import type { Compiled, Rule } from './policy.js';
 import { exceptionSchema, type ExceptionSpec } from './schema.js';
-
-/** A request, or in an audit a stored object, which stands for its own CREATE. */
-export interface RequestAttributes {
-  readonly kind: KindRef;
-  readonly subresource: string;
-  readonly operation: Operation;
-  readonly now: number;
-}
 
 export interface Exception extends Measures {
   readonly name: string;
@@ -97,7 +89,8 @@ function compileSpec(
     covers: (scope, { kind, subresource, operation, now }) =>
       now < expiresAt &&
       (kinds?.some((wanted) => sameKind(wanted, kind)) ?? true) &&
-      (operations?.includes(operation) ?? true) &&
+      // In an audit, a stored object stands for its own CREATE.
+      (operations?.includes(operation === 'AUDIT' ? 'CREATE' : operation) ?? true) &&
       (subresources?.includes(subresource) ?? true) &&
       !(needsNamespace && scope.subject.namespace === '') &&
       matches(scope),

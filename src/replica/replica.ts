@@ -1,5 +1,5 @@
 import { Engine } from '../engine/engine.js';
-import type { LiveReader } from '../engine/inventory-view.js';
+import type { LiveReader } from '../engine/live-reader.js';
 import type { WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
 import { kindName, type KindCatalog } from '../k8s/kinds.js';

@@ -1,6 +1,8 @@
-import { InventoryView, type LiveReader } from '../../engine/inventory-view.js';
+import { InventoryView } from '../../engine/inventory-view.js';
+import type { LiveReader } from '../../engine/live-reader.js';
 import type { PolicySet } from '../../engine/policy-set.js';
-import { companionOf } from '../../engine/stored-objects.js';
+import { Resolver } from '../../engine/resolver.js';
+import { StoredObjects } from '../../engine/stored-objects.js';
 import { fieldsOf } from '../../expression/reads.js';
 import { Subject } from '../../expression/scope.js';
 import type { WatchRequirement } from '../../inventory/cluster-view.js';
@@ -95,21 +97,19 @@ async function companionFor(
   { policies, inventory, reader, clock, exemptNamespaces }: PlanSources,
 ) {
   // Only a rule with a live lookup goes to the API server: for the others, a watch brings whatever is missing now.
-  const view = new InventoryView(inventory, rule.requirements.some(({ live }) => live) ? reader : undefined);
+  const resolver = new Resolver(rule.requirements.some(({ live }) => live) ? reader : undefined);
+  const view = new InventoryView(inventory, resolver);
   const { namespace } = new Subject({ object: trigger }, { view });
   if (namespace !== '' && anyGlob(exemptNamespaces)(namespace)) return undefined;
-  while (true) {
-    try {
-      const companion = companionOf(trigger, rule, { policies, view, now: clock.now() });
-      if (companion && namespaceOf(trigger) && namespaceOf(companion) !== namespaceOf(trigger)) {
-        throw new Error('a companion must be in the namespace of the object that owns it');
-      }
-      return companion;
-    } catch (error) {
-      if (!view.isIncomplete) throw error;
-      await view.gather(LIVE_READ_MS);
-    }
+  const stored = new StoredObjects(policies, { view }, clock.now());
+  const companion = await resolver.resolve(
+    () => stored.companionOf(trigger, rule),
+    () => LIVE_READ_MS,
+  );
+  if (companion && namespaceOf(trigger) && namespaceOf(companion) !== namespaceOf(trigger)) {
+    throw new Error('a companion must be in the namespace of the object that owns it');
   }
+  return companion;
 }
 
 export async function planCompanions(sources: PlanSources): Promise<CompanionPlan> {

@@ -1,4 +1,4 @@
-import type { LiveReader } from '../../engine/inventory-view.js';
+import type { LiveReader } from '../../engine/live-reader.js';
 import type { WatchRequirement, WatchSource } from '../../inventory/cluster-view.js';
 import type { Inventory } from '../../inventory/inventory.js';
 import { groupKind, kindOf, sameKind } from '../../k8s/kinds.js';

@@ -14,7 +14,7 @@ const overlap = (left: Subtree, right: Subtree): boolean =>
 /** A template is judged as its pod would be after mutation, which CEL can't imitate. */
 export function refuseMutatedReads(reads: readonly Read[], set: PolicySet): void {
   const ofPod = reads.filter(({ root }) => root === 'object' || root === 'oldObject');
-  for (const { rule } of set.reachedBy('mutate', POD, '', 'CREATE', '')) {
+  for (const { rule } of set.rulesFor('mutate', POD, '', 'CREATE', '')) {
     const written = capabilityOf(rule, 'mutate')?.fieldsWritten() ?? [];
     if (
       rule.action === 'Deny' &&

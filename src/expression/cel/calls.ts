@@ -1,11 +1,12 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
+import { afterLookingAhead, mapTogether } from '../suspension.js';
 import { constant, Frame, type Code, type Run, type CelScope, type CelSource } from './code.js';
 import { MACRO_METHODS, type CelCall } from './forms.js';
 import { LIBRARY } from './library/index.js';
 import type { Implementation, Overload } from './library/overload.js';
 import { fail, CelError, quoteText } from './meter.js';
-import { celKindOf, type Kind, type StaticKind } from './values.js';
+import { celKindOf, type Kind, type StaticKind, type Val } from './values.js';
 
 const MOST_SIGNATURES = 4;
 const NO_INPUT: CelSource = { root: () => null, variable: () => null };
@@ -66,13 +67,18 @@ function dispatch(
   }
   if (first && second && runs.length === 2) {
     return (frame) => {
-      const left = first(frame);
+      let left: Val;
+      try {
+        left = first(frame);
+      } catch (error) {
+        throw afterLookingAhead(error, second, frame);
+      }
       const right = second(frame);
       return choose([celKindOf(left), celKindOf(right)], frame)(left, right, frame);
     };
   }
   return (frame) => {
-    const values = runs.map((run) => run(frame));
+    const values = mapTogether(runs, (run) => run(frame));
     return choose(values.map(celKindOf), frame)(...values, frame);
   };
 }

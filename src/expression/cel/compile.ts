@@ -1,5 +1,6 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
+import { afterLookingAhead, mapTogether } from '../suspension.js';
 import { compileAccess, compileHas } from './access.js';
 import { compileCall } from './calls.js';
 import {
@@ -118,7 +119,7 @@ function compileName({ args: name, start }: NodeOf<'id'>, scope: CelScope): Code
 function compileList(node: NodeOf<'list'>, scope: CelScope): Code {
   const items = node.args.map((item) => compile(item, scope));
   if (items.every((item) => item.constant !== undefined)) return constant(items.map((item) => item.constant));
-  return { kind: 'list', run: (frame) => items.map((item) => item.run(frame)) };
+  return { kind: 'list', run: (frame) => mapTogether(items, (item) => item.run(frame)) };
 }
 
 function compileMap(node: NodeOf<'map'>, scope: CelScope): Code {
@@ -178,7 +179,18 @@ function compileEquality(node: NodeOf<'==' | '!='>, scope: CelScope): Code {
     throw new SyntaxProblem(`${left.kind} never equals ${right.kind}; ${fix}`, node.start);
   }
   const wanted = node.op === '==';
-  return { kind: 'bool', run: (frame) => equals(left.run(frame), right.run(frame), frame) === wanted };
+  return {
+    kind: 'bool',
+    run: (frame) => {
+      let first: Val;
+      try {
+        first = left.run(frame);
+      } catch (error) {
+        throw afterLookingAhead(error, right.run, frame);
+      }
+      return equals(first, right.run(frame), frame) === wanted;
+    },
+  };
 }
 
 function compileForm(node: NodeOf<'call' | 'rcall'>, scope: CelScope): Code {

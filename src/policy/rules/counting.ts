@@ -5,10 +5,12 @@ import { forIndex } from '../../expression/detached-scope.js';
 import { compileSinglePath } from '../../expression/path.js';
 import { CLUSTER, fieldsOf, readsAny, type RecordedRead } from '../../expression/reads.js';
 import type { Scope } from '../../expression/scope.js';
-import type { Index, IndexPlan, ByteMeter } from '../../inventory/cluster-view.js';
+import type { Index, ByteMeter } from '../../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../../inventory/store.js';
 import { covers, fieldsAt, projectionOf, unionOf, type FieldSet } from '../../k8s/field-set.js';
 import { groupKind, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
+import { nameOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';
+import type { Counter, ObjectName } from '../../ledger/checks.js';
 import { formatFieldPath } from '../../util/errors.js';
 import { canonical, fingerprint, isList, type Json } from '../../util/json.js';
 import { toText, truncate } from '../../util/text.js';
@@ -33,17 +35,19 @@ const FIXED_FIELDS = [fieldsAt(['status']), fieldsAt(['metadata', 'generateName'
   unionOf,
 );
 
+export const nameOfObject = (object: KubeObject, kind: KindRef): ObjectName => ({
+  kind: groupKind(kind),
+  namespace: namespaceOf(object),
+  name: nameOf(object),
+});
+
 /** A group's key as people read it. */
 export function groupLabel(group: string): string {
   const parts = JSON.parse(group) as Json;
   return isList(parts) && parts.length > 0 ? truncate(parts.map(toText).join(', '), 253) : 'the cluster';
 }
 
-export interface Counted<Kept extends Index> {
-  /** The same on every replica for as long as the same things are counted in the same way. */
-  readonly id: string;
-  /** By `groupKind`. */
-  readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
+export interface Counted<Kept extends Index> extends Counter<Kept> {
   readonly facts: Pick<
     ReserveCapability,
     'type' | 'targets' | 'kinds' | 'readsNamespace' | 'countsIn' | 'requiredLabels'
@@ -58,7 +62,7 @@ export interface Counting {
   readonly kinds: readonly KindRef[];
   includes(scope: Scope): boolean;
   groupOf(scope: Scope): string | undefined;
-  /** Checks what was read, and demands an index for each kind. `definition` is the rest of what decides its contents. */
+  /** Checks what was read, and asks for an index for each kind. `definition` is the rest of what decides its contents. */
   index<Kept extends Index>(
     definition: Json,
     create: (kind: KindRef, meter: ByteMeter) => Kept,
@@ -182,6 +186,7 @@ export function compileCounting(
       return {
         id,
         plans: new Map(plans),
+        watchedKinds: [...kinds.map(groupKind), ...(namespaceFields ? [NAMESPACE.kind] : [])],
         facts,
         previously: ({ subject }, read) =>
           forIndex(read)(subject.object, namespaceFields && subject.namespaceObject),

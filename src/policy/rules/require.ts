@@ -1,4 +1,4 @@
-import { compileConditions } from '../../expression/condition.js';
+import { compileRequirements } from '../../expression/condition.js';
 import { conditionsSchema } from '../../expression/condition-schema.js';
 import { ELEMENT_SLOT } from '../../expression/context.js';
 import { compileRewording, faultsOfEach } from '../../expression/failure.js';
@@ -13,7 +13,7 @@ export const require = defineRuleType({
   takesPodTemplates: true,
 
   compile(spec, { context, rule, message, forEach }) {
-    const conditions = compileConditions(spec, context);
+    const conditions = compileRequirements(spec, context);
     const reword = compileRewording(message, rule);
 
     const check = (scope: Scope, elementPlace?: FieldPath): Finding[] => {
@@ -28,7 +28,6 @@ export const require = defineRuleType({
       if (!forEach) return check(scope);
       return faultsOfEach<Located, Finding>(
         (visit) => forEach.path.each(scope, visit),
-        scope,
         (element) => {
           scope.enter(ELEMENT_SLOT, element);
           return forEach.when.holds(scope) ? check(scope, element.place) : [];

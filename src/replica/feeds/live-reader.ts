@@ -1,4 +1,4 @@
-import type { LiveReader } from '../../engine/inventory-view.js';
+import type { LiveReader } from '../../engine/live-reader.js';
 import type { LiveQuery } from '../../inventory/cluster-view.js';
 import { HeapSizer } from '../../inventory/heap-size.js';
 import { Usage } from '../../inventory/usage.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { InventoryView } from '../../../src/engine/inventory-view.js';
-import { companionOf } from '../../../src/engine/stored-objects.js';
+import { StoredObjects } from '../../../src/engine/stored-objects.js';
 import { runsIn } from '../../../src/policy/policy.js';
 import { policySet, staticEngineOf } from '../../support/policies.js';
 import { judge, make, mutated, policyOf, said, yaml } from './helpers.js';
@@ -150,7 +150,7 @@ describe('generate', () => {
     ['the budget that it made', [generated], budget],
   ])('beside %s', (_, stored, wanted) => {
     const { policies, inventory } = staticEngineOf([policy], stored);
-    const env = { policies, view: new InventoryView(inventory), now: 0 };
-    expect(companionOf(make('Deployment', 'a/web'), policies.rules[0], env)).toEqual(wanted);
+    const storedObjects = new StoredObjects(policies, { view: new InventoryView(inventory) }, 0);
+    expect(storedObjects.companionOf(make('Deployment', 'a/web'), policies.rules[0])).toEqual(wanted);
   });
 });

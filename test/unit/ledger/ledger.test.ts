@@ -40,7 +40,7 @@ function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
     ledger,
   });
   const admit = async (name) => said(await engine.validate(requestFor(pod(name)), { timeoutMs: 1000 }));
-  return { clock, ledger, sinks, stale, admit };
+  return { clock, ledger, engine, sinks, stale, admit };
 }
 
 const pod = (name, resourceVersion = undefined) =>
@@ -86,6 +86,29 @@ test.each([
   const answer = admit('a');
   await clock.runFor(1000);
   expect(await answer).toEqual([line]);
+});
+
+describe('a failure is blamed on the rules that it concerns', () => {
+  const exact = policyOf('{limit: {max: 9}}', '{failurePolicy: Ignore}', 'exact');
+  const local = (max) => policyOf({ limit: { per: ['namespace'], max } }, '{consistency: Local}', 'local');
+  async function blamed({ clock, engine }, name) {
+    const answer = engine.validate(requestFor(pod(name)), { timeoutMs: 1000 });
+    await clock.runFor(1000);
+    const { errors, violations } = await answer;
+    return [errors, violations].map((list) => list.map(({ policy }) => policy));
+  }
+
+  test('the Exact ones if the store fails, and the Local ones still count', async () => {
+    const one = replica([exact, local(1)], { store: { write: () => Promise.reject(new Error('no')) } });
+    expect(await blamed(one, 'a')).toEqual([['exact'], []]);
+    expect(await blamed(one, 'b')).toEqual([[], ['local']]);
+  });
+
+  test('the Local ones if it is their hold that has no room', async () => {
+    const more = policyOf('{limit: {per: [object.metadata.name], max: 9}}', '{consistency: Local}', 'more');
+    const one = replica([exact, local(9), more], { caps: { perNamespace: 60, total: 1000 } });
+    expect(await blamed(one, 'a')).toEqual([['local', 'more'], []]);
+  });
 });
 
 test('a hold that the watch has shown makes room at once when the cap is reached', async () => {

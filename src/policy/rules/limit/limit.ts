@@ -11,16 +11,21 @@ import { IDENTITY_FIELDS } from '../../../inventory/store.js';
 import { Totals, type GroupTotal, type Share } from '../../../inventory/totals.js';
 import { projectionOf, unionOf } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
-import { nameOf, namespaceOf, type KubeObject } from '../../../k8s/kube-object.js';
+import type { KubeObject } from '../../../k8s/kube-object.js';
 import { formatLike, formatQuantity, ONE, parseQuantity, type Quantity } from '../../../k8s/quantity.js';
 import { asCreated } from '../../../k8s/workloads.js';
-import { NOTHING_HELD } from '../../../ledger/reserve-request.js';
+import {
+  amountIn,
+  NOTHING_HELD,
+  usageOf,
+  type GroupUsage,
+  type MaximumResult,
+} from '../../../ledger/checks.js';
 import { EvaluationError, UnavailableError } from '../../../util/errors.js';
 import { quote } from '../../../util/text.js';
-import type { ReserveCapability, Finding, GroupTotals } from '../../capabilities.js';
+import type { ReserveCapability, Finding, GroupTotals, RuleCheck } from '../../capabilities.js';
 import { defineRuleType } from '../../rule-type.js';
-import { compileCounting, countedKindNames, countingFields, groupLabel } from '../counting.js';
-import { amountIn, groupUsageOf, type GroupUsage } from './group-usage.js';
+import { compileCounting, countedKindNames, countingFields, groupLabel, nameOfObject } from '../counting.js';
 import { limitMessage } from './message.js';
 import { compilePodStates } from './pod-states.js';
 
@@ -105,15 +110,32 @@ export const limit = defineRuleType({
     const finding = (
       scope: Scope,
       group: string,
-      standing: GroupUsage,
+      usage: GroupUsage,
       { amount: max, format }: Maximum,
+      isAudit = false,
     ): Finding => ({
       message: message
-        ? message(scope, { group: groupLabel(group), current: format(standing.current), max: format(max) })
-        : limitMessage(spec, { kinds, group, standing, max, format }),
+        ? message(scope, { group: groupLabel(group), current: format(usage.current), max: format(max) })
+        : limitMessage(spec, { kinds, group, usage, max, format, isAudit }),
     });
 
-    const usageOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupTotals => {
+    const checkOf = (scope: Scope, kind: KindRef, group: string, amount: Quantity): RuleCheck => {
+      const max = maxOf(scope);
+      const { namespace } = scope.subject;
+      const object = nameOfObject(scope.subject.object, kind);
+      return {
+        check: { type: 'maximum', counter: counted, object, namespace, group, amount, max: max.amount },
+        describe(result: MaximumResult) {
+          const { format } = max;
+          scope.notes?.push(
+            `${groupLabel(group)} has ${format(result.current)}, this adds ${format(result.added)}, the maximum is ${format(max.amount)}`,
+          );
+          return result.isMet ? [] : [finding(scope, group, result, max)];
+        },
+      };
+    };
+
+    const totalsOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupTotals => {
       const maximum = (): Maximum | undefined => {
         try {
           return maxOf(new Scope(new Subject({ object: totals[0]?.sample ?? {} }, { view })));
@@ -133,7 +155,7 @@ export const limit = defineRuleType({
     const reserve: ReserveCapability = {
       ...counted.facts,
 
-      checkFor(given, { operation, before }, kind) {
+      effectOf(given, { operation, before, kind }) {
         if (operation !== 'CREATE' && operation !== 'UPDATE') return undefined;
         const { object } = given.subject;
         const scope = operation === 'CREATE' && sameKind(kind, POD) ? given.about(asCreated(object)) : given;
@@ -145,22 +167,9 @@ export const limit = defineRuleType({
         if (group === undefined || !(raises || trips)) return undefined;
 
         const amount = raises ? share.amount : 0n;
-        const self = { kind: groupKind(kind), namespace: namespaceOf(object), name: nameOf(object), amount };
         return {
-          claims: raises ? [{ counter: counted.id, slot: group, value: formatQuantity(amount) }] : [],
-          prepare() {
-            const max = maxOf(scope);
-            const { format } = max;
-            return (held) => {
-              const standing = groupUsageOf(counted, scope, held, group, self);
-              scope.notes?.push(
-                `${groupLabel(group)} has ${format(standing.current)}, this adds ${format(standing.added)}, the maximum is ${format(max.amount)}`,
-              );
-              return standing.current + standing.added > max.amount
-                ? [finding(scope, group, standing, max)]
-                : [];
-            };
-          },
+          claims: raises ? [{ counter: counted.id, slot: group, amount }] : [],
+          check: () => checkOf(scope, kind, group, amount),
         };
       },
 
@@ -168,18 +177,20 @@ export const limit = defineRuleType({
         const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
         const group = share?.group ?? counting.groupOf(scope);
         if (group === undefined) return [];
-        const standing = groupUsageOf(counted, scope, NOTHING_HELD, group);
-        if (standing.current === 0n) return [];
+        const { object, namespace } = scope.subject;
+        const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount: 0n };
+        const usage = usageOf(query, scope.view, NOTHING_HELD);
+        if (usage.current === 0n) return [];
         const max = maxOf(scope);
-        return standing.current > max.amount
-          ? [{ ...finding(scope, group, { ...standing, isAudit: true }, max), group: groupLabel(group) }]
+        return usage.current > max.amount
+          ? [{ ...finding(scope, group, usage, max, true), group: groupLabel(group) }]
           : [];
       },
 
       *usage(view) {
         const indexes = [...counted.plans.values()].map((plan) => view.index(plan).groups);
         for (const group of new Set(indexes.flatMap((groups) => [...groups.keys()]))) {
-          yield usageOf(
+          yield totalsOf(
             view,
             group,
             indexes.flatMap((groups) => groups.get(group) ?? []),

@@ -1,7 +1,7 @@
 import type { KindRef } from '../../../k8s/kinds.js';
 import type { Quantity } from '../../../k8s/quantity.js';
+import type { GroupUsage } from '../../../ledger/checks.js';
 import { groupLabel } from '../counting.js';
-import type { GroupUsage } from './group-usage.js';
 
 interface Counting {
   readonly per?: readonly string[];
@@ -12,7 +12,9 @@ interface Counting {
 interface Facts {
   readonly kinds: readonly KindRef[];
   readonly group: string;
-  readonly standing: GroupUsage;
+  readonly usage: GroupUsage;
+  /** No request is being refused, so there is no advice to give. */
+  readonly isAudit: boolean;
   readonly max: Quantity;
   readonly format: (amount: Quantity) => string;
 }
@@ -22,9 +24,9 @@ const lastWord = (path: string): string => /([\w-]+)\W*$/.exec(path.replace(/\?\
 
 export function limitMessage(
   { per = [], podStates, sum }: Counting,
-  { kinds, group, standing, max, format }: Facts,
+  { kinds, group, usage, max, format, isAudit }: Facts,
 ): string {
-  const { current, admitting, added } = standing;
+  const { current, admitting, added } = usage;
   const where = `${per.map(lastWord).join(', ')} ${groupLabel(group)}`.trim();
   const counted = podStates
     ? `${podStates.join(' or ')} pods`
@@ -39,7 +41,7 @@ export function limitMessage(
   if (current - admitting + added <= max) {
     return `${facts}; only writes that are still being admitted are in the way, and any that fail give their share back within 40 s`;
   }
-  return added === 0n && !standing.isAudit
+  return added === 0n && !isAudit
     ? `${facts}; nothing new is admitted there until you scale down or delete some of them`
     : facts;
 }

@@ -7,14 +7,14 @@ import type { Located, Scope } from '../../../expression/scope.js';
 import { compileMessage, compileValue } from '../../../expression/template.js';
 import { Holders, type Occupancy } from '../../../inventory/holders.js';
 import { groupKind, type KindRef } from '../../../k8s/kinds.js';
-import { keyOf, objectKey } from '../../../k8s/kube-object.js';
+import { keyOf } from '../../../k8s/kube-object.js';
+import { checkOwner, NOTHING_HELD, type OwnerCheck, type OwnerResult } from '../../../ledger/checks.js';
 import { digest } from '../../../ledger/hold.js';
-import { NOTHING_HELD, type HeldOn } from '../../../ledger/reserve-request.js';
 import { canonical, isList } from '../../../util/json.js';
 import { quote } from '../../../util/text.js';
 import type { ReserveCapability, Finding } from '../../capabilities.js';
 import { defineRuleType } from '../../rule-type.js';
-import { compileCounting, countedKindNames, countingFields } from '../counting.js';
+import { compileCounting, countedKindNames, countingFields, nameOfObject } from '../counting.js';
 import { COMPARISONS, type KeySlots } from './keys.js';
 
 const schema = z
@@ -52,10 +52,10 @@ const occupancyOf = ({ group, owner, keys }: ClaimedKeys): Occupancy => ({
   slots: new Set([...keys.values()].flatMap(({ occupies }) => occupies.map((slot) => group + slot))),
 });
 
-/** The part of a stake that an earlier version of the object did not have. */
-function addedTo(stake: ClaimedKeys, before: ClaimedKeys | undefined): ClaimedKeys {
-  if (before?.group !== stake.group || before.owner !== stake.owner) return stake;
-  return { ...stake, keys: new Map([...stake.keys].filter(([identity]) => !before.keys.has(identity))) };
+/** The keys that an earlier version of the object did not have. */
+function addedTo(claimed: ClaimedKeys, before: ClaimedKeys | undefined): ClaimedKeys {
+  if (before?.group !== claimed.group || before.owner !== claimed.owner) return claimed;
+  return { ...claimed, keys: new Map([...claimed.keys].filter(([identity]) => !before.keys.has(identity))) };
 }
 
 export const unique = defineRuleType({
@@ -86,7 +86,7 @@ export const unique = defineRuleType({
     const message =
       setting.message && compileMessage(setting.message, setting.rule.at('message'), ['key', 'holder']);
 
-    const stakeOf = (scope: Scope, kind: KindRef): ClaimedKeys | undefined => {
+    const claimedKeysOf = (scope: Scope, kind: KindRef): ClaimedKeys | undefined => {
       const group = counting.groupOf(scope);
       if (group === undefined) return undefined;
       const keys = new Map<string, KeySlots & Located>();
@@ -104,76 +104,73 @@ export const unique = defineRuleType({
         ),
       };
     };
-    const countedStake = (scope: Scope, kind: KindRef): ClaimedKeys | undefined =>
-      counting.includes(scope) ? stakeOf(scope, kind) : undefined;
+    const countedKeysOf = (scope: Scope, kind: KindRef): ClaimedKeys | undefined =>
+      counting.includes(scope) ? claimedKeysOf(scope, kind) : undefined;
 
     const { keys, compare = 'Exact', owner, except } = spec;
     const counted = counting.index({ keys, compare, owner, except }, (kind, meter) => {
       return new Holders(
         forIndex((scope) => {
-          const stake = countedStake(scope, kind);
-          return stake && occupancyOf(stake);
+          const claimed = countedKeysOf(scope, kind);
+          return claimed && occupancyOf(claimed);
         }),
         meter,
       );
     });
 
-    const rivalFor = (slot: string, stake: ClaimedKeys, scope: Scope, kind: KindRef, held: HeldOn) => {
-      const ownKind = groupKind(kind);
-      const self = keyOf(scope.subject.object);
-      for (const [planKind, plan] of counted.plans) {
-        const key = scope.view
-          .index(plan, scope.subject.namespace)
-          .rival(slot, stake.owner, planKind === ownKind ? self : undefined);
-        if (key !== undefined) return { kind: planKind, key, isHeld: false };
-      }
-      return held(counted.id, slot)
-        .filter(({ value }) => value !== stake.owner)
-        .map(({ hold }) => ({ kind: hold.kind, key: objectKey(hold.namespace, hold.name), isHeld: true }))
-        .find((rival) => rival.kind !== ownKind || rival.key !== self);
-    };
+    const checkOf = ({ group, owner, keys }: ClaimedKeys, { subject }: Scope, kind: KindRef): OwnerCheck => ({
+      type: 'owner',
+      counter: counted,
+      object: nameOfObject(subject.object, kind),
+      namespace: subject.namespace,
+      owner,
+      keys: Array.from(keys.values(), ({ collidesWith }) => collidesWith.map((slot) => group + slot)),
+    });
 
-    const conflicts = (stake: ClaimedKeys, scope: Scope, kind: KindRef, held: HeldOn): Finding[] =>
-      [...stake.keys.values()].flatMap(({ value, place, collidesWith }) => {
-        const rival = collidesWith
-          .map((slot) => rivalFor(stake.group + slot, stake, scope, kind, held))
-          .find(Boolean);
-        scope.notes?.push(`${quote(value)} is ${rival ? `held by ${rival.key}` : 'free'}`);
-        if (!rival) return [];
-        const holder = `${rival.kind.split('.')[0] ?? ''} ${rival.key}${rival.isHeld ? ', which is still being admitted' : ''}`;
+    const conflicts = ({ keys }: ClaimedKeys, scope: Scope, { holders }: OwnerResult): Finding[] =>
+      [...keys.values()].flatMap(({ value, place }, index) => {
+        const holder = holders[index];
+        scope.notes?.push(`${quote(value)} is ${holder ? `held by ${holder.key}` : 'free'}`);
+        if (!holder) return [];
+        const named = `${holder.kind.split('.')[0] ?? ''} ${holder.key}${holder.isHeld ? ', which is still being admitted' : ''}`;
         return {
           place,
           message: message
-            ? message(scope, { key: value, holder: rival.key })
-            : `${quote(value)} is already taken by ${holder}`,
+            ? message(scope, { key: value, holder: holder.key })
+            : `${quote(value)} is already taken by ${named}`,
         };
       });
 
     const reserve: ReserveCapability = {
       ...counted.facts,
 
-      checkFor(scope, { operation, before }, kind) {
-        const stake = operation === 'CREATE' || operation === 'UPDATE' ? stakeOf(scope, kind) : undefined;
-        if (!stake) return undefined;
+      effectOf(scope, { operation, before, kind }) {
+        const claimed =
+          operation === 'CREATE' || operation === 'UPDATE' ? claimedKeysOf(scope, kind) : undefined;
+        if (!claimed) return undefined;
         const counts = counted.plans.has(groupKind(kind)) && counting.includes(scope);
         // An object that starts to count adds all of its keys, changed or not.
         const added = addedTo(
-          stake,
-          before && counted.previously(before, (old) => (counts ? countedStake : stakeOf)(old, kind)),
+          claimed,
+          before && counted.previously(before, (old) => (counts ? countedKeysOf : claimedKeysOf)(old, kind)),
         );
-        const judged = spec.onUpdate === 'AllKeys' ? stake : added;
+        const judged = spec.onUpdate === 'AllKeys' ? claimed : added;
         if (judged.keys.size === 0) return undefined;
         return {
           claims: counts
-            ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted.id, slot, value: added.owner }))
+            ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted.id, slot, owner: added.owner }))
             : [],
-          prepare: () => (held) => conflicts(judged, scope, kind, held),
+          check: () => ({
+            check: checkOf(judged, scope, kind),
+            describe: (result: OwnerResult) => conflicts(judged, scope, result),
+          }),
         };
       },
 
       audit(scope, kind) {
-        const stake = stakeOf(scope, kind);
-        return stake ? conflicts(stake, scope, kind, NOTHING_HELD) : [];
+        const claimed = claimedKeysOf(scope, kind);
+        if (!claimed) return [];
+        return conflicts(claimed, scope, checkOwner(checkOf(claimed, scope, kind), scope.view, NOTHING_HELD));
       },
     };
     return [reserve];

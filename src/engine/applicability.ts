@@ -1,0 +1,95 @@
+import { readsAny } from '../expression/reads.js';
+import { Scope } from '../expression/scope.js';
+import { anyPasses } from '../expression/unavailable.js';
+import type { RequestAttributes, ValidateCapability } from '../policy/capabilities.js';
+import type { Exception } from '../policy/exception.js';
+import type { Rule } from '../policy/policy.js';
+import { deepEqual } from '../util/json.js';
+import { nodeOfBinding, type ObjectView } from './object-views.js';
+import { skipOrOutage, unlessUnreadable } from './outage.js';
+import type { Explanation } from './verdict.js';
+
+/** One rule, about to be run on one view of a request. */
+export interface RuleRun {
+  readonly rule: Rule;
+  readonly view: ObjectView;
+  readonly scope: Scope;
+  readonly attributes: RequestAttributes;
+  /** Those to the rule that may cover something in the object's namespace. */
+  readonly exceptions: readonly Exception[];
+  readonly explanation: Explanation | undefined;
+}
+
+/** What `--explain` says of a rule that did not simply pass. */
+export type RuleOutcome = readonly [outcome: Explanation['outcome'], why: string];
+
+const notMatched = (field: string | undefined): RuleOutcome | undefined =>
+  field === undefined ? undefined : ['not matched', `match.${field} leaves it out`];
+
+const whyNotMatched = ({
+  rule: { match, reads },
+  scope,
+  attributes: { before },
+}: RuleRun): RuleOutcome | undefined =>
+  notMatched(
+    before ? match.mismatchOfEither(scope, before, readsAny(reads, 'oldObject')) : match.mismatch(scope),
+  );
+
+/** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
+const orFalse = (test: () => boolean): boolean => unlessUnreadable(test) ?? false;
+
+/** Whether a rule applied to the object that an UPDATE replaces. */
+export const appliedTo = ({ match, when }: Rule, before: Scope): boolean =>
+  orFalse(() => match.mismatch(before) === undefined && (when?.holds(before) ?? true));
+
+/** A pod template is covered by an exception for the pod, or for its workload. */
+const covers = (exception: Exception, { scope, attributes, view: { owner } }: RuleRun): boolean =>
+  exception.covers(scope, attributes) ||
+  (owner !== undefined && exception.covers(new Scope(owner.subject), { ...attributes, kind: owner.kind }));
+
+/** A rule applies if it matches, no exception covers the object, and `when` holds. */
+export function whySkipped(run: RuleRun): RuleOutcome | undefined {
+  const { rule, scope, exceptions } = run;
+  const { when } = rule;
+  if (exceptions.length === 0 && !when) return whyNotMatched(run);
+  const reasons = [() => whyNotMatched(run)];
+  for (const exception of exceptions)
+    reasons.push(() =>
+      covers(exception, run) ? ['excepted', `GateException ${exception.name} covers it`] : undefined,
+    );
+  if (when) reasons.push(() => (when.holds(scope) ? undefined : ['skipped', '"when" does not hold']));
+  let skip: RuleOutcome | undefined;
+  anyPasses(reasons, scope, (reason) => (skip = reason()) !== undefined);
+  return skip;
+}
+
+/** As in the API server's validation ratcheting, an UPDATE may keep a violation that it doesn't touch. */
+export function whyRatcheted({
+  rule: { unchangedPart, match },
+  view,
+  attributes: { before },
+}: RuleRun): RuleOutcome | undefined {
+  if (!before || !unchangedPart || view.isNewTemplate) return undefined;
+  const isOldViolation =
+    deepEqual(unchangedPart(view.subject.object), unchangedPart(before.subject.object)) &&
+    orFalse(() => match.mismatch(before) === undefined);
+  return isOldViolation ? ['skipped', 'the update changes nothing that the rule reads'] : undefined;
+}
+
+/** What settles a subresource's request without the object that it belongs to, which would have to be read. */
+export function whySkippedUnread(
+  rule: Rule,
+  { mayRefuseNode }: ValidateCapability,
+  request: ObjectView,
+  viewKind: 'binding' | 'scale',
+): RuleOutcome | undefined {
+  const scope = new Scope(request.subject);
+  const { skip } = skipOrOutage(() => notMatched(rule.match.mismatchByName(scope)), undefined);
+  if (skip || viewKind === 'scale') return skip;
+  // If the node can't be judged, the pod may yet show that the rule is not for it.
+  const whyPassed = (node: string): RuleOutcome | undefined =>
+    unlessUnreadable(() => mayRefuseNode?.(scope.view, node)) === false
+      ? ['passed', `node ${node} is not avoided`]
+      : undefined;
+  return skipOrOutage(whyPassed, nodeOfBinding(request)).skip;
+}
