@@ -145,7 +145,10 @@ export class Engine {
     const { ledger = INDEXES_ONLY } = this.parts;
     const { view } = first.run.scope;
     // Holds are taken only once everything else has admitted the request.
-    if (!verdict.allowed) return addResults(verdict, reservations, ledger.preview(reservations, view));
+    if (!verdict.allowed) {
+      addResults(verdict, reservations, ledger.preview(reservations, view));
+      return;
+    }
 
     pacer?.stop();
     const isReal = !request.dryRun && isTrusted !== false;

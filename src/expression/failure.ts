@@ -74,7 +74,7 @@ export function commonStem(path: Path, scope: Scope): Pick<Failure, 'place' | 'f
 }
 
 /** A list of a million wrong items is a legal object, and a message for each would not fit in memory. */
-export const MAX_FAULTS = 10_000;
+const MAX_FAULTS = 10_000;
 
 /** More than a request may read. Throwing is slow, and a list may have a million items that all wait for one read. */
 const MAX_SUSPENDED_ITEMS = 64;

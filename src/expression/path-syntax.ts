@@ -41,7 +41,7 @@ const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
 const MAX_PARTS = 64;
 
 /** Reads one path from a position in a text, which may be a template. */
-export class PathParser {
+class PathParser {
   private parts = 0;
 
   constructor(

@@ -15,7 +15,7 @@ export interface Watches {
 export type ReadVersion = (hold: Hold) => Promise<ResourceVersion>;
 
 /** The API server gives up on a write after 34 s, so after this it has been sent to etcd or never will be. */
-export const HOLD_LIFETIME_MS = 35_000;
+const HOLD_LIFETIME_MS = 35_000;
 
 const MAX_READS_AT_ONCE = 16;
 

@@ -63,6 +63,8 @@ interface Waiter {
   finish(failure?: LedgerFailure): void;
 }
 
+const noResults = (): ReserveResults => new Map();
+
 const unavailable = (consistency: Consistency, message: string): LedgerFailure => ({
   consistency,
   error: new UnavailableError(message),
@@ -178,9 +180,7 @@ export class Ledger implements Reserver {
     const failed = request.reservations.filter(({ consistency }) => consistency === outcome.consistency);
     const others = request.reservations.filter(({ consistency }) => consistency !== outcome.consistency);
     const isOver = others.length === 0 || failed.some(({ failsClosed }) => failsClosed);
-    const results: ReserveResults = isOver
-      ? new Map()
-      : await this.reserve({ ...request, reservations: others });
+    const results = isOver ? noResults() : await this.reserve({ ...request, reservations: others });
     for (const reservation of failed) results.set(reservation, { error: outcome.error });
     return results;
   }
@@ -213,7 +213,7 @@ export class Ledger implements Reserver {
         this.waiting.delete(waiter);
         resolve(failure ?? waiter.results);
       };
-      const waiter: Waiter = { request, holds, results: new Map(), failedWrites: 0, finish };
+      const waiter: Waiter = { request, holds, results: noResults(), failedWrites: 0, finish };
       const cancel = clock.after(request.deadline - clock.monotonic(), () => finish(this.timedOut(request)));
       this.waiting.add(waiter);
       this.wake();

@@ -10,7 +10,7 @@ const FIRST_MS = 100;
 const LONGEST_MS = 3000;
 const LONGEST_RETRY_AFTER_MS = 30_000;
 
-export const retryHintsOf = (error: unknown): RetryHints => (error ?? {}) as RetryHints;
+export const retryHintsOf = (error: unknown): RetryHints => error ?? {};
 
 /** A wait that doubles with each earlier failure, up to a limit. */
 export const exponentialMs = (failures: number, firstMs: number, longestMs: number): number =>

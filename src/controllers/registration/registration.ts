@@ -1,4 +1,3 @@
-import { API_VERSION } from '../../k8s/api-group.js';
 import { hasStatus } from '../../kube/client/api-error.js';
 import { NAMES, type Installation } from '../../replica/installation.js';
 import type { Observable } from '../../util/emitter.js';

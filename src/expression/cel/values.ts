@@ -60,7 +60,7 @@ export type Kind = keyof Kinds;
 export type StaticKind = Kind | 'dyn';
 
 export const INT_LIMIT = 2n ** 63n;
-export const UINT_LIMIT = 2n ** 64n;
+const UINT_LIMIT = 2n ** 64n;
 
 export const double = (value: number): Box<'double'> => new Box('double', value);
 

@@ -31,8 +31,12 @@ test.each([
   await cluster.pass(5000);
   const { conditions } = cluster.statusOf('p');
   const before = statusWrites(cluster).length;
+  // The new leader's first probes fail, as they may while the old one's address is still called.
+  cluster.server.configurationsInUse = [];
   await end(a);
   await cluster.until(b.isElected);
+  await cluster.pass(1000);
+  cluster.server.configurationsInUse = undefined;
   await cluster.pass(5000);
   const since = statusWrites(cluster).slice(before);
   expect(since.map(({ by, object: { status } }) => [by, status.conditions, status.enforcedReplicas])).toEqual(

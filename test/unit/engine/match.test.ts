@@ -152,7 +152,7 @@ describe('podTemplates', () => {
     ).toEqual([]);
   });
 
-  test('forgives an old violation only while the whole template is unchanged', async () => {
+  test('keeps an old violation only while the whole template is unchanged', async () => {
     expect(await judge(policy, deployment(2), { oldObject: deployment(1) })).toEqual([]);
     expect(await judge(policy, deployment(1, 'b'), { oldObject: deployment(1) })).toHaveLength(1);
   });

@@ -44,7 +44,7 @@ function randomWorld(random: Random) {
 }
 
 // An explained request meets every rule, so it is the reference.
-test('filing rules by label and namespace changes no verdict and no mutation', async () => {
+test('indexing rules by label and namespace changes no verdict and no mutation', async () => {
   let violations = 0;
   for (let seed = 0; seed < 40; seed++) {
     const random = new Random(seed);

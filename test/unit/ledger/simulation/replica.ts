@@ -77,7 +77,7 @@ export class Replica {
     this.load(generation);
     const collectGarbage = () => {
       this.ledger.collectGarbage();
-      this.clock.after(this.world.tidyEvery, collectGarbage);
+      this.clock.after(this.world.collectEvery, collectGarbage);
     };
     collectGarbage();
     return this;

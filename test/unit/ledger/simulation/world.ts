@@ -17,7 +17,7 @@ export class World {
   readonly random;
   readonly cluster;
   readonly caps;
-  tidyEvery = 1000;
+  collectEvery = 1000;
   private replicas = [];
   private isCalm = false;
   private ids = 0;
@@ -49,8 +49,8 @@ export class World {
       timeline.after(at, () => (random.chance(0.25) ? this.injectFault() : this.act()));
     }
     await timeline.runFor(ACTIONS * this.pace);
-    // Tidying less often from here on only saves the simulation time.
-    this.tidyEvery = 6000;
+    // Collecting garbage less often from here on only saves the simulation time.
+    this.collectEvery = 6000;
     await timeline.runFor(45_000);
     this.isCalm = true;
     this.announceLedger();
