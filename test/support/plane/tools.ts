@@ -112,5 +112,11 @@ export async function tool(name: ToolName): Promise<string> {
   return (await ensure(bundle))[bundle.programs[0]];
 }
 
+/** One after another, and before any test starts: installers that run at once corrupt their shared package cache. */
+export async function installTestTools() {
+  for (const name of ['helm', 'helm3', 'prometheus', 'node24'] as const)
+    if (canGetTool(name)) await tool(name);
+}
+
 /** Whether `tool(name)` has a chance, for deciding to skip before anything asynchronous can run. */
 export const canGetTool = (name: ToolName) => Boolean(locate(OTHERS[name]) ?? findInstaller());
