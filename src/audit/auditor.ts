@@ -70,7 +70,7 @@ export class Auditor {
         this.listSinks.push(listSink);
         return {
           isStale: () => false,
-          obstacle: () => (listSink.failure ? { reason: 'Stale', message: listSink.failure } : undefined),
+          whyNotReady: () => (listSink.failure ? { reason: 'Stale', message: listSink.failure } : undefined),
           stop: () => undefined,
         };
       },
@@ -101,7 +101,7 @@ export class Auditor {
 
   /** Why these can't be read yet, or can't be read at all. */
   whyNotReady(requirements: readonly WatchRequirement[]): string | undefined {
-    return requirements.map((requirement) => this.inventory.obstacle(requirement)).find(Boolean)?.message;
+    return requirements.map((requirement) => this.inventory.whyNotReady(requirement)).find(Boolean)?.message;
   }
 
   /** The tasks that can be done now, and those that wait for something. */

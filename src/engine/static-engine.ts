@@ -28,7 +28,7 @@ export function withDefaults(object: KubeObject, catalog: KindCatalog, namespace
   return withValueAt(object, ['metadata', 'namespace'], isNamespaced ? namespace : null) as KubeObject;
 }
 
-const SETTLED: Feed = { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
+const SETTLED: Feed = { isStale: () => false, whyNotReady: () => undefined, stop: () => undefined };
 
 /** An engine over a cluster that is whatever it has been given. It keeps only what its policies read. */
 export class StaticEngine {

@@ -15,7 +15,7 @@ export interface Feed {
   /** Asked on the request path. */
   isStale(): boolean;
   /** What keeps it from delivering, if it knows. */
-  obstacle(): NotReadyReason | undefined;
+  whyNotReady(): NotReadyReason | undefined;
   /** One namespace's objects as they are now. Absent where a source is read only once. */
   list?(namespace: string): AsyncIterable<KubeObject>;
   stop(): void;

@@ -97,7 +97,7 @@ export class Inventory {
   }
 
   /** Why a requirement can't be read now, if it can't. */
-  obstacle(wanted: WatchRequirement): NotReadyReason | undefined {
+  whyNotReady(wanted: WatchRequirement): NotReadyReason | undefined {
     for (const requirement of [...withImplied(wanted), ...(this.results.get(wanted) ?? [])]) {
       const name = sourceName(requirement.source);
       const cache = this.caches.get(name);
@@ -105,13 +105,13 @@ export class Inventory {
         const refused = [requirement, ...(this.results.get(requirement) ?? [])].find((one) =>
           this.memory.isRefused(one),
         );
-        if (refused) return this.memory.obstacleTo(refused);
+        if (refused) return this.memory.whyRefused(refused);
         const feed = (cache?.next ?? cache?.current)?.feed;
-        return feed?.obstacle() ?? { reason: 'Syncing', message: `the index of ${name} is being built` };
+        return feed?.whyNotReady() ?? { reason: 'Syncing', message: `the index of ${name} is being built` };
       }
       const { feed } = cache.current;
       if (feed.isStale())
-        return feed.obstacle() ?? { reason: 'Stale', message: `the watch of ${name} is stale` };
+        return feed.whyNotReady() ?? { reason: 'Stale', message: `the watch of ${name} is stale` };
     }
     return undefined;
   }
@@ -120,7 +120,7 @@ export class Inventory {
   storeFor(requirement: WatchRequirement): Store {
     const current = this.caches.get(sourceName(requirement.source))?.current;
     if (current && this.isMetBy(current.store, requirement) && !current.feed.isStale()) return current.store;
-    throw new UnavailableError(this.obstacle(requirement)?.message);
+    throw new UnavailableError(this.whyNotReady(requirement)?.message);
   }
 
   /** Throws EvaluationError if it lacks objects of `namespace`, or cluster-scoped ones. */

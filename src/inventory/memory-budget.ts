@@ -74,7 +74,7 @@ export class MemoryBudget implements ByteMeter {
     return this.refused.size > 0 && this.refused.has(requirementKey(requirement));
   }
 
-  obstacleTo(requirement: WatchRequirement): NotReadyReason {
+  whyRefused(requirement: WatchRequirement): NotReadyReason {
     return {
       reason: 'OutOfMemory',
       message:

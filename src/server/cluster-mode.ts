@@ -21,7 +21,7 @@ import { manageAuditRole, manageWebhookRole } from './roles.js';
 import type { PolicyState, ServerState } from './server-state.js';
 
 function stateOf(
-  { object, isFromFile, latest, active, obstacle, error: ownError }: Rollout<Policy>,
+  { object, isFromFile, latest, active, notReady, error: ownError }: Rollout<Policy>,
   fileError: string | undefined,
   registrations: Registrations,
 ): PolicyState {
@@ -32,8 +32,8 @@ function stateOf(
     source: isFromFile ? 'file' : 'cluster',
     generation: active?.generation,
     hash: active?.hash,
-    enforced: active === latest.value && !obstacle && error === undefined && isRegistered,
-    obstacle,
+    enforced: active === latest.value && !notReady && error === undefined && isRegistered,
+    obstacle: notReady,
     error,
   };
 }

@@ -6,7 +6,7 @@ import { sleep, systemClock, type Clock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';
 import type { Logger } from '../util/logger.js';
 import { Connections } from './connections.js';
-import { Intake } from './intake.js';
+import { ReviewQueue } from './review-queue.js';
 import type { Metrics } from './metrics.js';
 import { Rejection } from './rejection.js';
 import type { Reviewer } from './reviewer.js';
@@ -45,7 +45,7 @@ export class AdmissionServer {
   readonly server: Server;
   private readonly limits: typeof CONNECTION_LIMITS;
   private readonly clock: Clock;
-  private readonly intake: Intake;
+  private readonly queue: ReviewQueue;
   private readonly connections: Connections;
   private certificates: ServingCertificates;
   private inFlight = 0;
@@ -55,7 +55,7 @@ export class AdmissionServer {
   constructor(private readonly options: AdmissionServerOptions) {
     this.certificates = options.certificates;
     this.clock = options.clock ?? systemClock;
-    this.intake = new Intake(this.clock);
+    this.queue = new ReviewQueue(this.clock);
     this.limits = options.limits ?? CONNECTION_LIMITS;
     const { most, idleMs, handshakeMs, stalledMs } = this.limits;
     const settings = {
@@ -146,7 +146,7 @@ export class AdmissionServer {
     const caller = identified instanceof Promise ? await identified : identified;
     const readBy = receivedAt + Math.max(this.limits.stalledMs, url.timeoutMs);
     const terms = { receivedAt, deadline, readBy, payer: caller.payer };
-    await this.intake.take(call, terms, async ({ apiVersion, request }, pacer) => {
+    await this.queue.take(call, terms, async ({ apiVersion, request }, pacer) => {
       const answer = await reviewer.answer(url, request, { caller, receivedAt, deadline, pacer });
       const body = {
         apiVersion,

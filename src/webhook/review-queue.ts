@@ -55,7 +55,7 @@ function parseReview({ chunks }: Body): Review {
 }
 
 /** Reads and parses reviews, and has them answered, within each tenant's share of memory and of time. */
-export class Intake {
+export class ReviewQueue {
   private readonly bodies: BodyReader;
   private readonly deciding = new Shares(DECIDING);
   private readonly parsed: Slots;

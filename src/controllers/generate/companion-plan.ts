@@ -118,9 +118,9 @@ export async function planCompanions(sources: PlanSources): Promise<CompanionPla
   const pacer = new Pacer();
   for (const rule of generatingRules(policies)) {
     for (const requirement of triggerRequirements(rule, policies)) {
-      const obstacle = inventory.obstacle(requirement);
-      if (obstacle) plan.recordUnread(rule);
-      for (const trigger of obstacle ? [] : [...inventory.storeFor(requirement).objects()]) {
+      const notReady = inventory.whyNotReady(requirement);
+      if (notReady) plan.recordUnread(rule);
+      for (const trigger of notReady ? [] : [...inventory.storeFor(requirement).objects()]) {
         // Kubernetes' garbage collector is deleting its companions, and they must not be made again.
         if (dig(trigger, 'metadata', 'deletionTimestamp') !== undefined) continue;
         await companionFor(trigger, rule, sources).then(

@@ -120,8 +120,8 @@ export class Generator implements Controller {
     );
     if (!rollout) return true;
 
-    const { active, latest, obstacle } = rollout;
-    if (!active || active !== latest.value || obstacle) return false;
+    const { active, latest, notReady } = rollout;
+    if (!active || active !== latest.value || notReady) return false;
     const rules = active.rules.filter((rule) => capabilityOf(rule, 'generate'));
     // A rule that is switched to Warn or Audit must change nothing in the cluster, so what it made stays.
     if (rules.some((rule) => rule.name === ruleName && !runsIn(rule, 'control'))) return false;

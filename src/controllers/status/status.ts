@@ -4,7 +4,7 @@ import { describeDiagnostic } from '../../policy/compile.js';
 import type { Exception } from '../../policy/exception.js';
 import { recordedKinds } from '../../policy/kind-bindings.js';
 import type { Member } from '../../replica/membership/membership.js';
-import { worstObstacle, type Rollout, type Versioned } from '../../replica/policies/rollout.js';
+import { worstReason, type Rollout, type Versioned } from '../../replica/policies/rollout.js';
 import { copyOf, isOmitted, OMITTED, packed, type Earlier } from '../../replica/policies/stored-versions.js';
 import {
   dig,
@@ -44,11 +44,11 @@ const behindOn = ({ id, accepted }: Rollout<Loaded>, members: readonly Member[])
   members.filter(({ report }) => report.generations[id] !== accepted?.generation);
 
 function replicaCause(rollout: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
-  const obstacleOn = ({ report }: Member): Cause | undefined => report.obstacles[rollout.id];
-  const obstacle = worstObstacle(members.map(obstacleOn));
-  if (obstacle) {
-    const obstructed = members.filter((member) => obstacleOn(member)?.message === obstacle.message);
-    return { reason: obstacle.reason, message: `on ${namesOf(obstructed)}: ${obstacle.message}` };
+  const reasonOn = ({ report }: Member): Cause | undefined => report.obstacles[rollout.id];
+  const notReady = worstReason(members.map(reasonOn));
+  if (notReady) {
+    const affected = members.filter((member) => reasonOn(member)?.message === notReady.message);
+    return { reason: notReady.reason, message: `on ${namesOf(affected)}: ${notReady.message}` };
   }
   const behind = behindOn(rollout, members);
   if (behind.length === 0) return undefined;

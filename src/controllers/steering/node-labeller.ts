@@ -64,7 +64,7 @@ export class NodeLabeller implements Controller {
     if (!this.inUse || [...this.inUse].some((label) => !labels.has(label))) await this.removeAllBut(labels);
     this.inUse = labels;
 
-    for (const steering of active.filter(({ nodes }) => !this.parts.inventory.obstacle(nodes))) {
+    for (const steering of active.filter(({ nodes }) => !this.parts.inventory.whyNotReady(nodes))) {
       for (const node of [...this.parts.inventory.storeFor(steering.nodes).objects()]) {
         const wanted = shouldHave(steering, node);
         if (wanted === undefined || wanted === (own(labelsOf(node), steering.label) !== undefined)) continue;

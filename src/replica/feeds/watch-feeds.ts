@@ -45,7 +45,7 @@ class WatchFeed implements Feed {
     return !health?.synced || health.stale;
   }
 
-  obstacle(): NotReadyReason | undefined {
+  whyNotReady(): NotReadyReason | undefined {
     const error = this.reflector?.health().error;
     if (!this.resource || error?.status === 404) return unknownKind(this.source.kind);
     if (error?.status === 403)
@@ -115,7 +115,7 @@ export class WatchFeeds {
       Array.from(sink.endList());
       this.healthChanged.emit();
     });
-    return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
+    return { isStale: () => false, whyNotReady: () => undefined, stop: () => undefined };
   }
 
   private reflector(

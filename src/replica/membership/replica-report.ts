@@ -19,8 +19,9 @@ const reportSchema = z.object({
   serving: z.boolean(),
   /** Its watch of the policies can't be trusted, so it is elected only if no other will do. */
   stale: z.boolean().optional(),
-  /** Both by a rollout's `id`. */
+  /** By a rollout's `id`, as is the next. */
   generations: z.record(z.string(), z.number()),
+  /** Why it is not ready. Earlier releases read the field by this name. */
   obstacles: z.record(z.string(), z.object({ reason: z.string(), message: z.string() })),
   /** Of the entries that those two have no room for, by the first characters of their ids. */
   digests: z.record(z.string(), z.string()).optional(),
@@ -32,10 +33,10 @@ export type Report = z.infer<typeof reportSchema>;
 /** What a replica has in force, and what is in its way. */
 export type RolloutProgress = Pick<Report, 'generations' | 'obstacles' | 'digests'>;
 
-// A Lease holds 256 KiB of annotations, and is written every few seconds. Obstacles have room of their own, so
+// A Lease holds 256 KiB of annotations, and is written every few seconds. Reasons have room of their own, so
 // that policies which are held up never crowd out those which are not.
 const BYTES_FOR_GENERATIONS = 96 * 1024;
-const BYTES_FOR_OBSTACLES = 32 * 1024;
+const BYTES_FOR_REASONS = 32 * 1024;
 const MAX_MESSAGE_LENGTH = 1024;
 
 /** An id starts with hexadecimal digits, so there are at most 256 digests. */
@@ -64,30 +65,30 @@ function digestsOf(progress: RolloutProgress): Record<string, string> {
 
 export function progressOf(rollouts: readonly Rollout<Versioned>[]): RolloutProgress {
   const { generations, obstacles }: RolloutProgress = { generations: {}, obstacles: {} };
-  for (const { id, isFromFile, active, obstacle } of rollouts) {
+  for (const { id, isFromFile, active, notReady } of rollouts) {
     if (isFromFile) continue;
     if (active) generations[id] = active.generation;
-    if (obstacle)
-      obstacles[id] = { reason: obstacle.reason, message: truncate(obstacle.message, MAX_MESSAGE_LENGTH) };
+    if (notReady)
+      obstacles[id] = { reason: notReady.reason, message: truncate(notReady.message, MAX_MESSAGE_LENGTH) };
   }
   return { generations, obstacles };
 }
 
 /**
  * Spells out as much as there is room for, and gives digests of the rest. A generation never goes without its
- * obstacle, so a reader that knows no digests takes the replica to be behind on the rest, which is safe.
+ * reason, so a reader that knows no digests takes the replica to be behind on the rest, which is safe.
  */
 export function abridged(progress: RolloutProgress): RolloutProgress {
   const { generations, obstacles } = progress;
-  const room = { generations: BYTES_FOR_GENERATIONS, obstacles: BYTES_FOR_OBSTACLES };
+  const room = { generations: BYTES_FOR_GENERATIONS, obstacles: BYTES_FOR_REASONS };
   // Replicas agree on which kinds are unknown, and a digest is enough to tell that.
   const isShared = (id: string): number => Number(obstacles[id]?.reason === 'UnknownKind');
   const rest = new Set<string>();
   for (const id of idsIn(progress).sort((left, right) => isShared(left) - isShared(right))) {
-    const obstacle = obstacles[id];
-    const part = obstacle ? 'obstacles' : 'generations';
+    const notReady = obstacles[id];
+    const part = notReady ? 'obstacles' : 'generations';
     room[part] -= `"${id}":${generations[id] ?? ''},`.length;
-    if (obstacle && room[part] >= 0) room[part] -= Buffer.byteLength(JSON.stringify({ [id]: obstacle }));
+    if (notReady && room[part] >= 0) room[part] -= Buffer.byteLength(JSON.stringify({ [id]: notReady }));
     if (room[part] < 0) rest.add(id);
   }
   if (rest.size === 0) return progress;

@@ -58,7 +58,7 @@ export class Permissions {
     this.queue.stop();
   }
 
-  obstacle({ kind, namespace, verbs }: RequiredPermission): NotReadyReason | undefined {
+  whyNotReady({ kind, namespace, verbs }: RequiredPermission): NotReadyReason | undefined {
     const resource = this.catalog().find(kind);
     if (!resource) return unknownKind(kind);
     const answers = verbs.map(

@@ -14,7 +14,7 @@ import { WorkQueue, type Runtime } from '../../util/work-queue.js';
 import { unknownKind, type Permissions } from './permissions.js';
 import { PolicyRoom } from './policy-room.js';
 import { controlPermissions, livePermission, namedKinds } from './required-permissions.js';
-import { Rollout, worstObstacle, type Versioned } from './rollout.js';
+import { Rollout, worstReason, type Versioned } from './rollout.js';
 
 /** GatePolicies and GateExceptions together. */
 export interface Documents {
@@ -129,7 +129,7 @@ export class PolicyLoader {
     await pacer.finish(inventory.build());
 
     for (const rollout of this.exceptions.values()) {
-      rollout.advance((exception) => this.obstacleTo(this.requirementsOf(exception)));
+      rollout.advance((exception) => this.whyNotReady(this.requirementsOf(exception)));
     }
     for (const rollout of this.policies.values()) this.advance(rollout);
     permissions.sweep();
@@ -144,14 +144,14 @@ export class PolicyLoader {
   }
 
   private advance(rollout: Rollout<Policy>): void {
-    const before = rollout.obstacle?.message;
+    const before = rollout.notReady?.message;
     rollout.advance(
-      (policy) => this.obstacleTo(this.requirementsOf(policy)),
+      (policy) => this.whyNotReady(this.requirementsOf(policy)),
       (policy) => this.shortfallOf(policy),
     );
-    const { obstacle, object } = rollout;
-    if (obstacle && obstacle.reason !== 'Syncing' && obstacle.message !== before) {
-      this.runtime.logger.warn({ policy: nameOf(object), ...obstacle }, 'policy is not fully enforced');
+    const { notReady, object } = rollout;
+    if (notReady && notReady.reason !== 'Syncing' && notReady.message !== before) {
+      this.runtime.logger.warn({ policy: nameOf(object), ...notReady }, 'policy is not fully enforced');
     }
   }
 
@@ -209,20 +209,20 @@ export class PolicyLoader {
       const requirements = accepted && !inForce.has(accepted) ? kept(this.requirementsOf(accepted)) : [];
       // A generation can't go into force while one of its indexes is refused, so the others would only take memory.
       const refused = requirements.filter(
-        (requirement) => inventory.memory.isRefused(requirement) && inventory.obstacle(requirement),
+        (requirement) => inventory.memory.isRefused(requirement) && inventory.whyNotReady(requirement),
       );
       return refused.length > 0 ? refused : requirements;
     });
     inventory.require(kept([...[...inForce].flatMap((one) => this.requirementsOf(one)), ...more]), pending);
   }
 
-  private obstacleTo(requirements: readonly WatchRequirement[]): NotReadyReason | undefined {
+  private whyNotReady(requirements: readonly WatchRequirement[]): NotReadyReason | undefined {
     const { inventory, permissions } = this.options;
-    return worstObstacle(
+    return worstReason(
       requirements.map((requirement) =>
         requirement.live
-          ? permissions.obstacle(livePermission(requirement))
-          : inventory.obstacle(requirement),
+          ? permissions.whyNotReady(livePermission(requirement))
+          : inventory.whyNotReady(requirement),
       ),
     );
   }
@@ -235,9 +235,9 @@ export class PolicyLoader {
       (kind) => !catalog().find(kind),
     );
     const needs = phases.includes('control') ? controlPermissions(policy) : [];
-    return worstObstacle([
+    return worstReason([
       unserved && unknownKind(unserved),
-      ...needs.map((need) => permissions.obstacle(need)),
+      ...needs.map((need) => permissions.whyNotReady(need)),
     ]);
   }
 

@@ -16,13 +16,12 @@ import {
 
 export type { Versioned };
 
-type ObstacleTo<Loaded> = (loaded: Loaded) => NotReadyReason | undefined;
+type WhyNotReady<Loaded> = (loaded: Loaded) => NotReadyReason | undefined;
 
 /** One that a person must act on comes before one that will pass. */
-export const worstObstacle = <Found extends { readonly reason: string }>(
-  obstacles: readonly (Found | undefined)[],
-): Found | undefined =>
-  obstacles.find((obstacle) => obstacle && obstacle.reason !== 'Syncing') ?? obstacles.find(Boolean);
+export const worstReason = <Found extends { readonly reason: string }>(
+  reasons: readonly (Found | undefined)[],
+): Found | undefined => reasons.find((found) => found && found.reason !== 'Syncing') ?? reasons.find(Boolean);
 
 const hasCurrentStatus = (object: KubeObject): boolean =>
   listAt(object, 'status', 'conditions').some(
@@ -43,7 +42,7 @@ export class Rollout<Loaded extends Versioned> {
   /** What requests are judged by. */
   active?: Loaded;
   /** Why `accepted` is not fully in force. */
-  obstacle?: NotReadyReason;
+  notReady?: NotReadyReason;
   /** Whether time alone will bring more of it into force. */
   isSyncing = false;
   private catalog?: KindCatalog;
@@ -116,19 +115,19 @@ export class Rollout<Loaded extends Versioned> {
    * Puts the accepted generation in force once it has what it reads. A shortfall is reported, but holds nothing
    * back.
    */
-  advance(obstacleTo: ObstacleTo<Loaded>, shortfallOf?: ObstacleTo<Loaded>): void {
-    const obstacle = this.accepted && obstacleTo(this.accepted);
-    if (!obstacle || this.hasNothingBetter(obstacle, obstacleTo)) this.active = this.accepted;
-    this.obstacle = obstacle ?? (this.accepted && shortfallOf?.(this.accepted));
-    const toActive = this.active === this.accepted ? undefined : this.active && obstacleTo(this.active);
-    this.isSyncing = [this.obstacle, toActive].some((one) => one?.reason === 'Syncing');
+  advance(whyNotReady: WhyNotReady<Loaded>, shortfallOf?: WhyNotReady<Loaded>): void {
+    const notReady = this.accepted && whyNotReady(this.accepted);
+    if (!notReady || this.hasNothingBetter(notReady, whyNotReady)) this.active = this.accepted;
+    this.notReady = notReady ?? (this.accepted && shortfallOf?.(this.accepted));
+    const toActive = this.active === this.accepted ? undefined : this.active && whyNotReady(this.active);
+    this.isSyncing = [this.notReady, toActive].some((one) => one?.reason === 'Syncing');
   }
 
-  private hasNothingBetter(obstacle: NotReadyReason, obstacleTo: ObstacleTo<Loaded>): boolean {
+  private hasNothingBetter(notReady: NotReadyReason, whyNotReady: WhyNotReady<Loaded>): boolean {
     // A file has no status to say that its peers enforce it, and a failed list must not switch it off here.
-    if (!this.active) return this.isFromFile && obstacle.reason === 'Stale';
+    if (!this.active) return this.isFromFile && notReady.reason === 'Stale';
     // The edit may be the way out for a generation that is stuck: a change to `failurePolicy: Ignore`, say.
-    return (obstacleTo(this.active)?.reason ?? 'Syncing') !== 'Syncing';
+    return (whyNotReady(this.active)?.reason ?? 'Syncing') !== 'Syncing';
   }
 
   /** A bare name keeps the meaning that it has here. A file has no status to keep it in across a restart. */

@@ -25,7 +25,7 @@ const largest = (groups: GroupTotals[]): GroupTotals[] =>
   groups.sort((left, right) => Number(right.total - left.total)).slice(0, GROUPS_RANKED);
 
 async function fullestOf(rule: Rule, inventory: Inventory, pacer: Pacer): Promise<Fullness[]> {
-  if (rule.requirements.some((requirement) => !requirement.live && inventory.obstacle(requirement)))
+  if (rule.requirements.some((requirement) => !requirement.live && inventory.whyNotReady(requirement)))
     return [];
   let kept: GroupTotals[] = [];
   for (const group of capabilityOf(rule, 'reserve')?.usage?.(new InventoryView(inventory)) ?? []) {

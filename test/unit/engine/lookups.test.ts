@@ -67,7 +67,7 @@ function inCluster(documents, read, feed = {}) {
   const sinks = [];
   const watched = new Inventory((_, __, sink) => {
     sinks.push(sink);
-    return { isStale: () => false, obstacle: () => undefined, ...feed };
+    return { isStale: () => false, whyNotReady: () => undefined, ...feed };
   });
   watched.require(policies.requirements('admission').filter(({ live }) => !live));
   for (const sink of sinks) Array.from(sink.endList());

@@ -12,7 +12,7 @@ function engineWith(documents, stale, live) {
   const sinks = [];
   const inventory = new Inventory(({ kind }, _, sink) => {
     sinks.push(sink);
-    return { isStale: () => stale.includes(kind.kind), obstacle: () => undefined, stop() {} };
+    return { isStale: () => stale.includes(kind.kind), whyNotReady: () => undefined, stop() {} };
   });
   inventory.require(policies.requirements('admission').filter((requirement) => !requirement.live));
   for (const sink of sinks) Array.from(sink.endList());

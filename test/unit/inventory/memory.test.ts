@@ -50,7 +50,7 @@ function cluster(bytes, existing = []) {
         kind,
         sink,
         isStale: () => false,
-        obstacle: () => undefined,
+        whyNotReady: () => undefined,
         list: async function* (namespace) {
           yield* ofKind(kind).filter(({ metadata }) => (metadata.namespace ?? '') === namespace);
         },
@@ -109,9 +109,9 @@ function cluster(bytes, existing = []) {
       await inventory.reclaim();
       settle();
     },
-    obstacleTo: (set) =>
+    whyNotReady: (set) =>
       requirementsOf([set])
-        .map((requirement) => inventory.obstacle(requirement)?.reason)
+        .map((requirement) => inventory.whyNotReady(requirement)?.reason)
         .find(Boolean),
     async judge(set, object, reader = undefined) {
       const policies = () => new PolicySet(set.policies);
@@ -205,10 +205,10 @@ describe('one namespace that is too full', () => {
   });
 
   test("twenty of them can't put a policy out of force", async () => {
-    const { require, judge, store, obstacleTo, mostBytes } = cluster(10 * MIB, pods('tidy', 20, 1000));
+    const { require, judge, store, whyNotReady, mostBytes } = cluster(10 * MIB, pods('tidy', 20, 1000));
     require([count, neighbours]);
     store(...spread(20, 40, 50_000));
-    expect([obstacleTo(neighbours), await judge(neighbours, pod('tidy/new'))]).toEqual([undefined, 'found']);
+    expect([whyNotReady(neighbours), await judge(neighbours, pod('tidy/new'))]).toEqual([undefined, 'found']);
     expect(await judge(count, pod('n0/new'))).toBe('40');
     expect(mostBytes()).toBeLessThanOrEqual(10 * MIB);
   });
@@ -220,17 +220,17 @@ describe('a policy that does not fit', () => {
     ['in one', spread(1, 2000, 10_000), '2000'],
   ])('%s is refused, and the others go on', async (_, existing, counted) => {
     for (const inForce of [[count], []]) {
-      const { require, judge, obstacleTo, inventory, mostBytes } = cluster(10 * MIB, existing);
+      const { require, judge, whyNotReady, inventory, mostBytes } = cluster(10 * MIB, existing);
       require(inForce);
       require(inForce, [count, neighbours]);
-      expect([obstacleTo(neighbours), await judge(count, pod('n0/new'))]).toEqual(['OutOfMemory', counted]);
+      expect([whyNotReady(neighbours), await judge(count, pod('n0/new'))]).toEqual(['OutOfMemory', counted]);
       expect(mostBytes()).toBeLessThanOrEqual(10 * MIB);
       expect(inventory.memory.bytes).toBeLessThan(2 * MIB);
     }
   });
 
   test('any longer is never judged by what is left of its objects, and comes back when there is room', async () => {
-    const { require, judge, store, remove, obstacleTo, reclaim, clock } = cluster(10 * MIB);
+    const { require, judge, store, remove, whyNotReady, reclaim, clock } = cluster(10 * MIB);
     require([count, neighbours]);
     const stored = spread(200, 10, 10_000);
     store(...stored);
@@ -241,10 +241,10 @@ describe('a policy that does not fit', () => {
 
     remove(...stored.slice(500));
     await reclaim();
-    expect(obstacleTo(neighbours)).toBe('OutOfMemory');
+    expect(whyNotReady(neighbours)).toBe('OutOfMemory');
     clock.step(5 * 60_000);
     await reclaim();
-    expect([obstacleTo(neighbours), await judge(neighbours, pod('n0/new'))]).toEqual([undefined, 'found']);
+    expect([whyNotReady(neighbours), await judge(neighbours, pod('n0/new'))]).toEqual([undefined, 'found']);
   });
 
   test('gets the memory of one that was deleted', async () => {
@@ -253,11 +253,11 @@ describe('a policy that does not fit', () => {
       ...one,
       spec: { ...one.spec, more: one.spec.note },
     }));
-    const { require, obstacleTo, reclaim } = cluster(10 * MIB, existing);
+    const { require, whyNotReady, reclaim } = cluster(10 * MIB, existing);
     require([count, neighbours]);
     require([count], [other]);
     await reclaim();
-    expect(obstacleTo(other)).toBeUndefined();
+    expect(whyNotReady(other)).toBeUndefined();
   });
 });
 

@@ -83,7 +83,7 @@ function runSchedule(seed) {
       sink,
       queue: [],
       isStale: () => false,
-      obstacle: () => undefined,
+      whyNotReady: () => undefined,
       stop: () => feeds.delete(feed),
     };
     feed.listing = list(feed);

@@ -17,7 +17,7 @@ function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
   const stale = new Set();
   const inventory = new Inventory(({ kind: { kind } }, _, sink) => {
     sinks[kind] = sink;
-    return { isStale: () => stale.has(kind), obstacle: () => undefined };
+    return { isStale: () => stale.has(kind), whyNotReady: () => undefined };
   });
   inventory.require(policies.requirements('admission'));
   for (const sink of Object.values(sinks)) Array.from(sink.endList());

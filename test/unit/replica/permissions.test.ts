@@ -18,14 +18,14 @@ test('however many permissions policies need, all are checked, a few at a time',
   const permissions = new Permissions(installation, () => builtinCatalog);
   const needs = Array.from({ length: 100 }, (_, at) => ({ kind: POD, namespace: `n${at}`, verbs: ['get'] }));
   try {
-    for (const need of needs) permissions.obstacle(need);
+    for (const need of needs) permissions.whyNotReady(need);
     await eventually(() => reviews().length >= 8);
     // Whatever was sent along with those arrives before this does.
     await server.client.request('GET', '/marker');
     expect(reviews().length).toBe(8);
     isAnswering = true;
     reviews().forEach(allow);
-    await eventually(() => needs.every((need) => !permissions.obstacle(need)));
+    await eventually(() => needs.every((need) => !permissions.whyNotReady(need)));
   } finally {
     permissions.stop();
     await server.stop();

@@ -21,7 +21,7 @@ function startLoader() {
       Array.from(sink.endList());
       loader.reload();
     });
-    return { isStale: () => false, obstacle: () => undefined, stop: () => undefined };
+    return { isStale: () => false, whyNotReady: () => undefined, stop: () => undefined };
   });
   const loader = new PolicyLoader(runtime, {
     catalog,

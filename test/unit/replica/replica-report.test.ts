@@ -8,12 +8,12 @@ import {
 import { fingerprint } from '../../../src/util/json.js';
 import { Random } from '../../support/random.js';
 
-function rolloutsOf(count: number, obstructedShare: number) {
+function rolloutsOf(count: number, notReadyShare: number) {
   const random = new Random(count);
   return Array.from({ length: count }, (_, index) => ({
     id: fingerprint(index, 13),
     active: random.chance(0.9) ? { generation: 1 + random.below(1000) } : undefined,
-    obstacle: random.chance(obstructedShare)
+    notReady: random.chance(notReadyShare)
       ? {
           reason: random.pick(['UnknownKind', 'Stale']),
           message: `${index} ${'é"'.repeat(random.below(99))}`,
@@ -45,20 +45,20 @@ test('a reader that knows no digests never takes a policy that is held up as enf
   const rollouts = rolloutsOf(6000, 0.5);
   const report = JSON.parse(textOf(rollouts));
   expect(rollouts.filter((rollout) => isEnforcedBy(report, rollout))).toEqual(
-    rollouts.filter(({ active, obstacle }) => active && !obstacle),
+    rollouts.filter(({ active, notReady }) => active && !notReady),
   );
 });
 
 test.each([
   ['an older generation', { active: { generation: 0.5 } }],
   ['no generation', { active: undefined }],
-  ['an obstacle', { obstacle: { reason: 'UnknownKind', message: 'x' } }],
+  ['a reason not to be ready', { notReady: { reason: 'UnknownKind', message: 'x' } }],
 ])('a replica with %s, where its report has no room, is not taken to agree', (_, difference) => {
   const rollouts = rolloutsOf(12_000, 0.1);
-  const last = rollouts.findLast(({ active, obstacle }) => active && !obstacle);
+  const last = rollouts.findLast(({ active, notReady }) => active && !notReady);
   const theirs = rollouts.map((rollout) => (rollout === last ? { ...last, ...difference } : rollout));
   const report = completed(parseReport(textOf(theirs)), progressOf(rollouts));
-  const doubted = rollouts.filter((one) => one.active && !one.obstacle && !isEnforcedBy(report, one));
+  const doubted = rollouts.filter((one) => one.active && !one.notReady && !isEnforcedBy(report, one));
   expect(doubted).toContain(last);
   expect(doubted.length).toBeLessThan(rollouts.length / 200);
 });

@@ -15,13 +15,13 @@ const policy = (generation: number, kind: string, status = {}) => ({
   status,
 });
 
-/** A replica's rollout after it has seen these versions, with these obstacles by the kind that is counted. */
-function after(versions, obstacles = {}, isFromFile = false) {
+/** A replica's rollout after it has seen these versions, not ready for these reasons by the kind that is counted. */
+function after(versions, reasons = {}, isFromFile = false) {
   const rollout = new Rollout(versions[0], isFromFile, compilePolicy);
   for (const version of versions) {
     rollout.update(version, builtinCatalog);
     rollout.advance(({ spec }) => {
-      const reason = obstacles[spec.match.kinds[0]];
+      const reason = reasons[spec.match.kinds[0]];
       return reason && { reason, message: reason };
     });
   }
@@ -115,11 +115,11 @@ test.each([
 
 test('where status must shrink, it first gives up the copy that no replica needs yet', () => {
   const status = statusBy(after([policy(1, 'Pod')]));
-  const obstacles = { Secret: 'Forbidden' };
-  const leader = after([policy(1, 'Pod'), policy(2, 'Secret', status)], obstacles);
+  const reasons = { Secret: 'Forbidden' };
+  const leader = after([policy(1, 'Pod'), policy(2, 'Secret', status)], reasons);
   const startedWith = (shrinkage: number) => {
     const shrunk = policyStatus(leader, [member('a', 1, 'Forbidden')], undefined, 0, shrinkage);
-    return after([policy(2, 'Secret', shrunk)], obstacles).active?.spec;
+    return after([policy(2, 'Secret', shrunk)], reasons).active?.spec;
   };
   expect([0, 1, 2, 3].map(startedWith)).toEqual([specOn('Pod'), specOn('Pod'), specOn('Pod'), undefined]);
 });

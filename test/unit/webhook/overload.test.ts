@@ -3,7 +3,7 @@ import { CONCURRENT_READS, Engine } from '../../../src/engine/engine.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { silentLogger } from '../../../src/util/logger.js';
 import { DecisionLog } from '../../../src/webhook/decision-log.js';
-import { MAX_DECIDING } from '../../../src/webhook/intake.js';
+import { MAX_DECIDING } from '../../../src/webhook/review-queue.js';
 import { startAdmissionServer } from '../../support/admission-server.js';
 import { eventually } from '../../support/eventually.js';
 import { pod } from '../../support/fixtures/objects.js';

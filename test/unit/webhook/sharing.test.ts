@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { Slots } from '../../../src/util/slots.js';
-import { Intake } from '../../../src/webhook/intake.js';
+import { ReviewQueue } from '../../../src/webhook/review-queue.js';
 import { Shares } from '../../../src/webhook/shares.js';
 import { tenantInHead } from '../../../src/webhook/tenant.js';
 import { Turns } from '../../../src/webhook/turns.js';
@@ -169,7 +169,7 @@ test.each([
 });
 
 test("a namespace's large bodies wait unparsed and are then shed, while another's are answered", async () => {
-  const intake = new Intake(steppedClock());
+  const queue = new ReviewQueue(steppedClock());
   const blob = 'x'.repeat(5 * 2 ** 20);
   const parsed = [];
   const outcomes = [];
@@ -185,7 +185,7 @@ test("a namespace's large bodies wait unparsed and are then shed, while another'
       pacer.stop();
       return namespace === 'busy' ? new Promise(() => {}) : Promise.resolve();
     };
-    intake.take(call, terms, answer).then(
+    queue.take(call, terms, answer).then(
       () => outcomes.push(`${namespace} answered`),
       ({ status }) => outcomes.push(`${namespace} ${status}`),
     );

@@ -20,7 +20,7 @@ export class Watch {
   }
 
   isStale = () => this.staleFrom < this.replica.clock.monotonic();
-  obstacle = () => undefined;
+  whyNotReady = () => undefined;
 
   stop() {
     this.isStopped = true;
