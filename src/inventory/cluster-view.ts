@@ -54,8 +54,8 @@ export interface LiveQuery extends WatchSource {
 }
 
 /**
- * The cluster as one evaluation sees it. Any method throws UnavailableError for what is stale or not fetched yet;
- * the caller of the evaluation fetches what was asked for and evaluates again.
+ * The cluster as one evaluation sees it. Any method throws UnavailableError for what is stale, and SUSPENDED for a
+ * read from the API server that is not fetched yet: the resolver fetches it, and the rule runs again.
  */
 export interface ClusterView {
   /** False offline and in an audit, where the inventory is all that there is. */

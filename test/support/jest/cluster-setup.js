@@ -19,7 +19,10 @@ function warnOfSkipping(reason) {
 export default async function clusterSetup({ rootDir }) {
   // Jest loads this file itself, and without its mapping of `.js` imports to `.ts` files.
   const typescript = register({ namespace: 'cluster-setup' });
-  const { installTestTools, MissingToolError } = await typescript.import('../plane/tools.ts', import.meta.url);
+  const { installTestTools, MissingToolError } = await typescript.import(
+    '../plane/tools.ts',
+    import.meta.url,
+  );
   const { writeSnapshot } = await typescript.import('../plane/control-plane.ts', import.meta.url);
 
   // Kubernetes' programs and Helm inherit this, and trade memory for the CPU that their collector would take.
