@@ -42,7 +42,7 @@ function typeOf(spec: RuleSpec, context: Context): RuleTypeName | undefined {
 }
 
 // Each type's schema has checked its own field, so what the type is given is of its own `Spec`.
-const typeNamed = (name: RuleTypeName): RuleType<unknown> => RULE_TYPES[name] as RuleType<unknown>;
+const typeNamed = (name: RuleTypeName): RuleType<unknown> => RULE_TYPES[name];
 
 /** Every kind that a policy names, wherever it does. */
 export const kindNamesOf = (policy: PolicySpec): string[] => [
