@@ -11,6 +11,8 @@ export const CROWDED_OUT = 'careless tenant refused';
 
 const BUDGETS = 13;
 const PAUSE_MS = 500;
+// Longer than the time between two readings of memory, so that one of them sees the namespace empty.
+const EMPTY_FOR_MS = 4000;
 
 const containers = times(3000, (index) => ({ name: `c${index}`, image: 'registry.example/app:1' }));
 
@@ -27,7 +29,7 @@ export async function runCarelessTenant(api: RawApi, model: Model, end: number) 
     await tried(api.create(pod(CARELESS, 'huge', { spec: { containers } }), { dryRun: true }));
     const reply = await tried(api.create(deployment(CARELESS, 'web'), { dryRun: true }));
     if (reply?.body.message?.includes(`in namespace ${CARELESS} take more memory`)) model.tally(CROWDED_OUT);
-    await delay(PAUSE_MS);
+    await delay((step + 1) % (2 * BUDGETS) === 0 ? EMPTY_FOR_MS : PAUSE_MS);
   }
 }
 

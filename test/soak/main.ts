@@ -7,14 +7,14 @@ import { startControlPlane, type ControlPlane } from '../support/plane/control-p
 import { ok } from '../support/plane/raw-api.js';
 import { startTallygate, type Tallygate } from '../support/tallygate.js';
 import { CARELESS, CROWDED_OUT, runCarelessTenant, runNeighbour } from './careless-tenant.js';
-import { MemoryLog } from './memory-log.js';
+import { COLLECTING_COMMAND, MemoryLog } from './memory-log.js';
 import { Model, NAMESPACES, POLICY_VERSIONS, projectOf } from './model.js';
 import { recount } from './recount.js';
 import { runTenant } from './tenant.js';
 
 const EDIT_EVERY_MS = 4000;
 const RESTARTS = 4;
-const SAMPLE_EVERY_MS = 1000;
+const SAMPLE_EVERY_MS = 3000;
 
 const minutes = Number(process.argv[2] ?? 10);
 if (!(minutes >= 1 && minutes <= 24 * 60)) {
@@ -77,7 +77,8 @@ async function soak(plane: ControlPlane, tallygate: Tallygate) {
 
 const plane = await startControlPlane();
 try {
-  const tallygate = await startTallygate(plane, { replicas: 2, args: ['--audit-interval=20s'] });
+  const tallygate = await startTallygate(plane, { replicas: 0, args: ['--audit-interval=20s'] });
+  for (let started = 0; started < 2; started++) await tallygate.startReplica({ command: COLLECTING_COMMAND });
   const problems = await soak(plane, tallygate).finally(tallygate.stop);
   console.log(
     problems.length > 0 ? ['FAILED', ...problems.slice(0, 30)].join('\n') : 'Passed: no wrong verdict.',

@@ -1,7 +1,15 @@
 import { median } from '../bench/measure.js';
+import { projectPath } from '../support/chart.js';
 import { sumOf, type ReplicaProcess } from '../support/replica.js';
 
-// Room for the bounded memory of recent deletions to fill, and for when the collector happens to run.
+/** Starts a replica that `MemoryLog` can measure. */
+export const COLLECTING_COMMAND = [
+  process.execPath,
+  ...['--expose-gc', '--import', projectPath('test/soak/collect-on-signal.js')],
+  projectPath('dist/cli/main.js'),
+];
+
+// Room for the bounded memory of recent deletions to fill.
 const MOST_HEAP_GROWTH_MB = 6;
 const MOST_RESIDENT_GROWTH_MB = 20;
 
@@ -12,6 +20,8 @@ export class MemoryLog {
   constructor(private readonly replica: ReplicaProcess) {}
 
   async sample() {
+    // Garbage is up to twice what is alive, and would drown a leak or pass for one.
+    this.replica.signal('SIGUSR2');
     const metrics = await this.replica.metrics();
     this.samples.push({
       heap: sumOf(metrics, 'nodejs_heap_size_used_bytes') / 1e6,
@@ -22,7 +32,7 @@ export class MemoryLog {
   judge() {
     const third = Math.floor(this.samples.length / 3);
     const [middle, last] = [this.samples.slice(third, -third), this.samples.slice(-third)].map((samples) => ({
-      // The lowest reading is the one nearest to what is really alive.
+      // The lowest reading is from when the careless tenant's namespace was emptiest.
       heap: Math.min(...samples.map(({ heap }) => heap)),
       resident: median(samples.map(({ resident }) => resident)),
     }));
