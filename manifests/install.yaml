@@ -836,10 +836,29 @@ spec:
                       description: Keeps a companion object beside every matching
                         one.
                       properties:
+                        addedFields:
+                          description: 'What becomes of fields that others add outside
+                            its metadata and status. Default: Remove. One of: Remove,
+                            Keep.'
+                          type: string
                         object:
                           description: The companion, whose strings may hold templates.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        synchronize:
+                          description: 'False makes the companion once, and then leaves
+                            it to its users. Default: true.'
+                          type: boolean
+                        whenRuleRemoved:
+                          description: 'What becomes of the companion when the rule
+                            or its policy goes. Default: Delete, if it is synchronized.
+                            One of: Delete, Retain.'
+                          type: string
+                        whenTriggerRemoved:
+                          description: 'What becomes of it when the object beside
+                            it is deleted or stops matching. Default: Delete, if it
+                            is synchronized. One of: Delete, Retain.'
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     limit:
@@ -1492,7 +1511,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         steer:
                           description: Also label those nodes, and give matching pods
-                            a preference against the label.
+                            a node affinity against the label.
                           type: boolean
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1884,7 +1903,7 @@ spec:
                                 type: string
                               selecting:
                                 description: Gives the objects whose spec.selector
-                                  fits these labels.
+                                  fits these labels, or any in a list of them.
                                 x-kubernetes-preserve-unknown-fields: true
                               selector:
                                 description: Gives the objects whose labels fit this
@@ -2058,7 +2077,7 @@ spec:
                           type: string
                         selecting:
                           description: Gives the objects whose spec.selector fits
-                            these labels.
+                            these labels, or any in a list of them.
                           x-kubernetes-preserve-unknown-fields: true
                         selector:
                           description: Gives the objects whose labels fit this selector.
@@ -2129,7 +2148,8 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
                 description: 'Accepted: it compiles. Enforced: the next request is
-                  judged by this generation.'
+                  judged by this generation. Reconciled: what its rules generate and
+                  label is as they want it.'
                 items:
                   description: A condition.
                   properties:
@@ -2217,6 +2237,50 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              rules:
+                description: For each rule that generates objects or labels nodes,
+                  how many of them stand how.
+                items:
+                  description: A rule.
+                  properties:
+                    awaitingDeletion:
+                      description: No longer wanted, and within the grace period.
+                      format: int64
+                      type: integer
+                    conflicts:
+                      description: The name is taken, by an object that this rule
+                        did not make.
+                      format: int64
+                      type: integer
+                    failed:
+                      description: Could not be worked out, or written.
+                      format: int64
+                      type: integer
+                    held:
+                      description: No longer wanted, and deleted only if a person
+                        says so.
+                      format: int64
+                      type: integer
+                    made:
+                      description: Made, or labelled.
+                      format: int64
+                      type: integer
+                    name:
+                      description: Its name.
+                      type: string
+                    pending:
+                      description: Not written yet.
+                      format: int64
+                      type: integer
+                    problems:
+                      description: A few of the failures, conflicts and holds.
+                      items:
+                        description: Which object, and why.
+                        type: string
+                      type: array
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object
@@ -2225,6 +2289,141 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/part-of: tallygate
+  name: gaterecords.tallygate.dev
+spec:
+  group: tallygate.dev
+  names:
+    kind: GateRecord
+    listKind: GateRecordList
+    plural: gaterecords
+    singular: gaterecord
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.policy
+      name: Policy
+      type: string
+    - jsonPath: .spec.rule
+      name: Rule
+      type: string
+    - jsonPath: .spec.object.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.object.namespace
+      name: In
+      type: string
+    - jsonPath: .spec.object.name
+      name: Object
+      type: string
+    - jsonPath: .spec.state
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The proof that Tallygate made an object. Without one, it neither
+          changes nor deletes it.
+        properties:
+          apiVersion:
+            description: tallygate.dev/v1alpha1.
+            type: string
+          kind:
+            description: GateRecord.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Written by Tallygate. Do not edit it.
+            properties:
+              content:
+                description: A hash of what was then stored.
+                type: string
+              format:
+                description: The version of this layout.
+                format: int64
+                type: integer
+              isFromFile:
+                description: Whether that policy came from a file.
+                type: boolean
+              lifecycle:
+                description: The rule's synchronize, whenRuleRemoved and whenTriggerRemoved.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              nonce:
+                description: While it is being created, a random value that the object
+                  will carry.
+                type: string
+              object:
+                description: The generated object.
+                properties:
+                  apiVersion:
+                    description: Its API version.
+                    type: string
+                  kind:
+                    description: Its kind.
+                    type: string
+                  name:
+                    description: Its name.
+                    type: string
+                  namespace:
+                    description: Its namespace, if it has one.
+                    type: string
+                  uid:
+                    description: The identity that the API server gave it.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              policy:
+                description: The policy that it belongs to.
+                type: string
+              rule:
+                description: The rule that it belongs to.
+                type: string
+              state:
+                description: Creating, Made, Inherited or Retained.
+                type: string
+              trigger:
+                description: The object that it was made for.
+                properties:
+                  apiVersion:
+                    description: Its API version.
+                    type: string
+                  kind:
+                    description: Its kind.
+                    type: string
+                  name:
+                    description: Its name.
+                    type: string
+                  namespace:
+                    description: Its namespace, if it has one.
+                    type: string
+                  uid:
+                    description: The identity that the API server gave it.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              wanted:
+                description: A hash of what the rule last asked for.
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
 ---
 # The controller manager fills in `rules` from every ClusterRole with this label.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2378,6 +2577,9 @@ rules:
   - apiGroups: [tallygate.dev]
     resources: [gateledgers]
     verbs: [get, list, watch, create, update]
+  - apiGroups: [tallygate.dev]
+    resources: [gaterecords]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
@@ -2497,6 +2699,7 @@ spec:
             - --webhook-timeout=5s
             - --log-level=info
             - --port=8443
+            - --deletion-grace-period=1m
           env:
             - name: POD_NAME
               valueFrom:

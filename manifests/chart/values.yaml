@@ -24,6 +24,8 @@ resources:
 exemptNamespaces: [kube-system, kube-node-lease]
 # How long the API server waits for an answer.
 webhookTimeoutSeconds: 5
+# How long a generated object stays once no rule wants it.
+deletionGracePeriod: 1m
 logLevel: info
 
 audit:
@@ -49,6 +51,12 @@ rbac:
   steering: false
   # Kinds that `generate` rules may write: [{apiGroups: [policy], resources: [poddisruptionbudgets]}]
   generate: []
+  # The roles, by name, that a generated RoleBinding or ClusterRoleBinding may grant.
+  bind:
+    clusterRoles: []
+    roles: []
+  # Lets a generated Role hold permissions that Tallygate lacks. With `bind`, that is any right in any namespace.
+  escalate: false
 
 certManager:
   # Have cert-manager issue the serving certificate. Otherwise Tallygate issues and rotates its own.

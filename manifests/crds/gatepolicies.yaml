@@ -303,7 +303,7 @@ spec:
                             type: string
                             description: "With selector: where the labels are in the looked-up object."
                           selecting:
-                            description: Gives the objects whose spec.selector fits these labels.
+                            description: Gives the objects whose spec.selector fits these labels, or any in a list of them.
                             x-kubernetes-preserve-unknown-fields: true
                           by:
                             type: string
@@ -598,7 +598,7 @@ spec:
                                   type: string
                                   description: "With selector: where the labels are in the looked-up object."
                                 selecting:
-                                  description: Gives the objects whose spec.selector fits these labels.
+                                  description: Gives the objects whose spec.selector fits these labels, or any in a list of them.
                                   x-kubernetes-preserve-unknown-fields: true
                                 by:
                                   type: string
@@ -1352,7 +1352,7 @@ spec:
                                       x-kubernetes-preserve-unknown-fields: true
                           steer:
                             type: boolean
-                            description: Also label those nodes, and give matching pods a preference against the label.
+                            description: Also label those nodes, and give matching pods a node affinity against the label.
                       mutate:
                         type: object
                         description: "Changes the object: merge, then defaults, then patch."
@@ -1394,6 +1394,18 @@ spec:
                             type: object
                             description: The companion, whose strings may hold templates.
                             x-kubernetes-preserve-unknown-fields: true
+                          synchronize:
+                            type: boolean
+                            description: "False makes the companion once, and then leaves it to its users. Default: true."
+                          whenRuleRemoved:
+                            type: string
+                            description: "What becomes of the companion when the rule or its policy goes. Default: Delete, if it is synchronized. One of: Delete, Retain."
+                          whenTriggerRemoved:
+                            type: string
+                            description: "What becomes of it when the object beside it is deleted or stops matching. Default: Delete, if it is synchronized. One of: Delete, Retain."
+                          addedFields:
+                            type: string
+                            description: "What becomes of fields that others add outside its metadata and status. Default: Remove. One of: Remove, Keep."
             status:
               type: object
               description: Written by Tallygate.
@@ -1401,7 +1413,7 @@ spec:
               properties:
                 conditions:
                   type: array
-                  description: "Accepted: it compiles. Enforced: the next request is judged by this generation."
+                  description: "Accepted: it compiles. Enforced: the next request is judged by this generation. Reconciled: what its rules generate and label is as they want it."
                   items:
                     type: object
                     description: A condition.
@@ -1426,6 +1438,47 @@ spec:
                       lastTransitionTime:
                         type: string
                         description: When its status last changed.
+                rules:
+                  type: array
+                  description: For each rule that generates objects or labels nodes, how many of them stand how.
+                  items:
+                    type: object
+                    description: A rule.
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      made:
+                        type: integer
+                        format: int64
+                        description: Made, or labelled.
+                      pending:
+                        type: integer
+                        format: int64
+                        description: Not written yet.
+                      failed:
+                        type: integer
+                        format: int64
+                        description: Could not be worked out, or written.
+                      conflicts:
+                        type: integer
+                        format: int64
+                        description: The name is taken, by an object that this rule did not make.
+                      awaitingDeletion:
+                        type: integer
+                        format: int64
+                        description: No longer wanted, and within the grace period.
+                      held:
+                        type: integer
+                        format: int64
+                        description: No longer wanted, and deleted only if a person says so.
+                      problems:
+                        type: array
+                        description: A few of the failures, conflicts and holds.
+                        items:
+                          type: string
+                          description: Which object, and why.
                 observedGeneration:
                   type: integer
                   format: int64

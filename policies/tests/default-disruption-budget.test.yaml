@@ -35,6 +35,18 @@ cases:
     object: *deployment
     inventory: [{ <<: *own, metadata: { namespace: blog, name: front } }]
     expect: { generated: [*made] }
+  - name: makes none that would be a second one over its canary's pods
+    object: *deployment
+    inventory:
+      - <<: *deployment
+        metadata: { namespace: shop, name: web-canary }
+        spec:
+          selector: &canary { matchLabels: { app: web, track: canary } }
+          template:
+            metadata: { labels: { app: web, track: canary } }
+            spec: { containers: [{ name: web, image: nginx }] }
+      - { <<: *own, spec: { maxUnavailable: 1, selector: *canary } }
+    expect: { generated: [] }
   - name: keeps the one that it made
     object: *deployment
     inventory:

@@ -41,7 +41,23 @@ const kinds = {
 };
 
 const policyStatus = object('Written by Tallygate.', {
-  conditions: conditions('Accepted: it compiles. Enforced: the next request is judged by this generation.'),
+  conditions: conditions(
+    'Accepted: it compiles. Enforced: the next request is judged by this generation. ' +
+      'Reconciled: what its rules generate and label is as they want it.',
+  ),
+  rules: list(
+    'For each rule that generates objects or labels nodes, how many of them stand how.',
+    object('A rule.', {
+      name: string('Its name.'),
+      made: integer('Made, or labelled.'),
+      pending: integer('Not written yet.'),
+      failed: integer('Could not be worked out, or written.'),
+      conflicts: integer('The name is taken, by an object that this rule did not make.'),
+      awaitingDeletion: integer('No longer wanted, and within the grace period.'),
+      held: integer('No longer wanted, and deleted only if a person says so.'),
+      problems: list('A few of the failures, conflicts and holds.', string('Which object, and why.')),
+    }),
+  ),
   observedGeneration,
   action: string('The action of the rules that set none themselves.'),
   replicas: list(
@@ -87,6 +103,29 @@ const ledgerSpec = object('Written by the replicas. Do not edit it.', {
     additionalProperties: { type: 'string' },
   },
   holds: string('The holds, encoded.'),
+});
+
+const reference = (description: string): JsonObject =>
+  object(description, {
+    apiVersion: string('Its API version.'),
+    kind: string('Its kind.'),
+    namespace: string('Its namespace, if it has one.'),
+    name: string('Its name.'),
+    uid: string('The identity that the API server gave it.'),
+  });
+
+const recordSpec = object('Written by Tallygate. Do not edit it.', {
+  format: integer('The version of this layout.'),
+  state: string('Creating, Made, Inherited or Retained.'),
+  object: reference('The generated object.'),
+  trigger: reference('The object that it was made for.'),
+  policy: string('The policy that it belongs to.'),
+  rule: string('The rule that it belongs to.'),
+  isFromFile: { type: 'boolean', description: 'Whether that policy came from a file.' },
+  lifecycle: object("The rule's synchronize, whenRuleRemoved and whenTriggerRemoved."),
+  nonce: string('While it is being created, a random value that the object will carry.'),
+  wanted: string('A hash of what the rule last asked for.'),
+  content: string('A hash of what was then stored.'),
 });
 
 const column = (name: string, jsonPath: string, type = 'string'): JsonObject => ({ name, type, jsonPath });
@@ -144,6 +183,22 @@ const DEFINITIONS: readonly Definition[] = [
       'Writes that were admitted but not yet seen in a watch. It keeps limits exact across replicas.',
     spec: ledgerSpec,
     columns: [AGE],
+  },
+  {
+    kind: 'GateRecord',
+    plural: 'gaterecords',
+    scope: 'Namespaced',
+    description: 'The proof that Tallygate made an object. Without one, it neither changes nor deletes it.',
+    spec: recordSpec,
+    columns: [
+      column('Policy', '.spec.policy'),
+      column('Rule', '.spec.rule'),
+      column('Kind', '.spec.object.kind'),
+      column('In', '.spec.object.namespace'),
+      column('Object', '.spec.object.name'),
+      column('State', '.spec.state'),
+      AGE,
+    ],
   },
 ];
 

@@ -93,6 +93,9 @@ const ROWS: Record<string, Panel[]> = {
       maxBy(of('tallygate_webhook_rejected_rules'), 'webhook'),
     ),
   ],
+  'Generation and steering': [
+    graph('Objects', 'short', ['{{state}}', `sum by (state) (${of('tallygate_managed_objects')})`]),
+  ],
   Audit: [
     graph('Violations', 'short', maxBy(of('tallygate_audit_violations'), 'policy')),
     graph('Scan time', 's', maxBy(of('tallygate_audit_duration_seconds'), 'instance')),

@@ -7,12 +7,17 @@ import { listInto } from '../kube/watch/list-into.js';
 import type { Auditor } from './auditor.js';
 import { fieldsRead, type AuditTask } from './tasks.js';
 import { KeptFields } from './kept-fields.js';
+import { ListedNamespaces } from './listed-namespaces.js';
 import { planListings, type Listing, type ServedKinds } from './listings.js';
 import type { Result, Scan } from './results.js';
 
 export interface ScannedCluster extends ServedKinds {
   readonly client: KubeApi;
   readonly pageSize?: number;
+}
+
+interface Source extends ScannedCluster {
+  readonly namespaces: ListedNamespaces;
 }
 
 /** Tasks that had to wait for a list to end, as a `limit` waits for the kind that it counts. */
@@ -25,12 +30,15 @@ interface Backlog {
 export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): Scan {
   const backlogs: Backlog[] = [];
   const kept = new KeptFields(() => auditor.freeBytes);
-  for (const listing of await planListings(auditor, cluster)) {
+  const listings = await planListings(auditor, cluster);
+  const namespaces = new ListedNamespaces(cluster.client, listings);
+  const source = { ...cluster, namespaces };
+  for (const listing of listings) {
     const [ready, waiting] = auditor.split(listing.tasks);
     const fields = fieldsRead(waiting);
     if (waiting.length > 0 && fields.keep !== 'all') kept.begin(listing, projectionOf(fields));
     try {
-      yield* judgeAll(auditor, list(auditor, cluster, listing), ready, (object) => {
+      yield* judgeAll(auditor, list(auditor, source, listing), ready, (object) => {
         if (listing.tasks.length > 0) auditor.coverage.objects++;
         kept.offer(listing, object);
       });
@@ -40,13 +48,13 @@ export async function* scanCluster(auditor: Auditor, cluster: ScannedCluster): S
       giveUp(auditor, listing, error);
     }
   }
-  for (const backlog of backlogs) yield* catchUp(auditor, cluster, backlog, kept.take(backlog.listing));
+  for (const backlog of backlogs) yield* catchUp(auditor, source, backlog, kept.take(backlog.listing));
 }
 
 /** Without `kept`, it lists the kind again. */
 async function* catchUp(
   auditor: Auditor,
-  cluster: ScannedCluster,
+  cluster: Source,
   { listing, tasks }: Backlog,
   kept?: readonly KubeObject[],
 ): Scan {
@@ -65,19 +73,21 @@ async function* catchUp(
 /** Fills the listing's sinks, and yields the objects for its rules to judge. */
 async function* list(
   { settings: { signal, onProgress }, pacer }: Auditor,
-  { client, pageSize }: ScannedCluster,
-  { name, resource, namespace, tasks, listSinks }: Listing,
+  { client, pageSize, namespaces }: Source,
+  listing: Listing,
 ): AsyncGenerator<readonly KubeObject[]> {
+  const { name, resource, namespace, tasks, listSinks } = listing;
   const fields = fieldsRead([...tasks, ...listSinks]);
   const options = { namespace, fields, pageSize, signal };
   const sinks = listSinks.map(({ sink }) => sink);
   let done = 0;
   onProgress?.({ subject: name, done });
   for await (const { items, remaining } of listInto(client, resource, sinks, options, pacer)) {
-    yield items;
+    yield await namespaces.admit(listing, items);
     done += items.length;
     onProgress?.({ subject: name, done, total: remaining === undefined ? undefined : done + remaining });
   }
+  namespaces.ended(listing);
 }
 
 async function* judgeAll(

@@ -81,9 +81,9 @@ export class Evaluation {
     return true;
   }
 
-  /** Whether a rule applies to the object at all, as read through the caller's own scope. */
-  applies(rule: Rule, scope: Scope): boolean {
-    return whySkipped({ ...this.begin(rule, this.direct, undefined), scope }) === undefined;
+  /** Why a rule does not apply to the object at all, as read through the caller's own scope. */
+  skipOf(rule: Rule, scope: Scope): RuleOutcome | undefined {
+    return whySkipped({ ...this.begin(rule, this.direct, undefined), scope });
   }
 
   /** Starts from the object as it is now, and changes nothing here. */

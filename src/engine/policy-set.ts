@@ -38,7 +38,7 @@ export class PolicySet {
   readonly policies: readonly Policy[];
   readonly rules: readonly Rule[];
   private readonly ruleIndexes = new Map<string, RuleIndex>();
-  private readonly exceptionsByRule = new Map<Rule, RuleExceptions>();
+  private readonly exceptionsByRule = new Map<string, RuleExceptions>();
 
   constructor(
     policies: readonly Policy[],
@@ -79,7 +79,7 @@ export class PolicySet {
       const named = byPolicy.get(rule.policy)?.filter((exception) => exception.names(rule)) ?? [];
       if (named.length === 0) continue;
       const reaching = cachedByNamespace((namespace) => named.filter((one) => one.reaches(namespace)));
-      this.exceptionsByRule.set(rule, { all: named, in: reaching });
+      this.exceptionsByRule.set(rule.id, { all: named, in: reaching });
     }
   }
 
@@ -110,7 +110,7 @@ export class PolicySet {
   }
 
   exceptionsTo(rule: Rule): readonly Exception[] {
-    return this.exceptionsByRule.get(rule)?.all ?? [];
+    return this.exceptionsByRule.get(rule.id)?.all ?? [];
   }
 
   /** What a rule and the exceptions to it read. */
@@ -120,7 +120,7 @@ export class PolicySet {
 
   /** Those of `exceptionsTo` that may cover something in one namespace. */
   exceptionsIn(namespace: string, rule: Rule): readonly Exception[] {
-    return this.exceptionsByRule.get(rule)?.in(namespace) ?? [];
+    return this.exceptionsByRule.get(rule.id)?.in(namespace) ?? [];
   }
 
   /** What must be kept of the cluster for these phases, `live` requirements included. */

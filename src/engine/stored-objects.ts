@@ -2,7 +2,6 @@ import { Scope, Subject, type EvalEnv } from '../expression/scope.js';
 import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { capabilityOf } from '../policy/capabilities.js';
-import { generatedBy } from '../policy/marks.js';
 import type { Route, Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/routes.js';
 import { Evaluation } from './evaluation.js';
@@ -43,23 +42,20 @@ export class StoredObjects {
     return evaluation.verdict;
   }
 
-  /** The companion that a `generate` rule wants beside an object, if any. Throws if that can't be decided. */
-  companionOf(object: KubeObject, rule: Rule): KubeObject | undefined {
-    // What a rule made under an earlier name is its own too.
-    const isOwnWork = (other: KubeObject): boolean => {
-      const maker = generatedBy(other);
-      if (maker?.policy !== rule.policy) return false;
-      return (
-        maker.rule === rule.name ||
-        !this.policies.rules.some(({ policy, name }) => policy === maker.policy && name === maker.rule)
-      );
-    };
-    if (isOwnWork(object)) return undefined;
+  /**
+   * The companion that a `generate` rule wants beside an object, if any. Its lookups pass over what `hides` picks.
+   * Throws if that can't be decided.
+   */
+  companionOf(
+    object: KubeObject,
+    rule: Rule,
+    hides: (other: KubeObject) => boolean,
+  ): KubeObject | 'excepted' | undefined {
     const scope = new Scope(new Subject({ object }, this.env));
-    scope.hides = isOwnWork;
-    return this.evaluationOf(scope.subject).applies(rule, scope)
-      ? capabilityOf(rule, 'generate')?.render(scope)
-      : undefined;
+    scope.hides = hides;
+    const [skip] = this.evaluationOf(scope.subject).skipOf(rule, scope) ?? [];
+    if (skip) return skip === 'excepted' ? skip : undefined;
+    return capabilityOf(rule, 'generate')?.render(scope);
   }
 
   private evaluationOf(subject: Subject): Evaluation {

@@ -28,7 +28,7 @@ export interface LoadedPolicies {
 }
 
 const POLICY_KINDS = ['GatePolicy', 'GateException'];
-const OTHER_KINDS = ['GateTest', 'GateLedger'];
+const OTHER_KINDS = ['GateTest', 'GateLedger', 'GateRecord'];
 
 export const describeProblem = ({ file, line, column, severity, field, message }: Problem): string =>
   printable(`${file}:${line}:${column}: ${severity}: ${field && `${field}: `}${message}`);

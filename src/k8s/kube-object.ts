@@ -1,4 +1,13 @@
-import { isObject, objectAt, own, textAt, type JsonObject, type Value } from '../util/json.js';
+import {
+  isObject,
+  listAt,
+  objectAt,
+  own,
+  textAt,
+  type Json,
+  type JsonObject,
+  type Value,
+} from '../util/json.js';
 import { parseVersion, type ResourceVersion } from './resource-version.js';
 
 /** A Kubernetes object as raw JSON. Nothing about its shape is assumed; read it through the functions here. */
@@ -25,6 +34,11 @@ export const uidOf = (object: Value): string => metadataText(object, 'uid');
 export const displayNameOf = (object: Value): string =>
   nameOf(object) || metadataText(object, 'generateName');
 export const labelsOf = (object: Value): JsonObject => objectAt(object, 'metadata', 'labels');
+
+export const isTerminating = (object: Value): boolean => metadataText(object, 'deletionTimestamp') !== '';
+export const ownersOf = (object: Value): readonly Json[] => listAt(object, 'metadata', 'ownerReferences');
+export const isOwnedBy = (object: Value, uid: string): boolean =>
+  ownersOf(object).some((owner) => own(owner, 'uid') === uid);
 
 export const versionOf = (object: Value): ResourceVersion =>
   parseVersion(metadataText(object, 'resourceVersion'));

@@ -28,3 +28,4 @@ export const API_SERVICES = withStatus(
 export const GATE_POLICIES = withStatus(tallygate('GatePolicy', 'gatepolicies'));
 export const GATE_EXCEPTIONS = withStatus(tallygate('GateException', 'gateexceptions'));
 export const GATE_LEDGERS = namespaced(tallygate('GateLedger', 'gateledgers'));
+export const GATE_RECORDS = namespaced(tallygate('GateRecord', 'gaterecords'));

@@ -1,3 +1,4 @@
+import { GenerateRules, type Maker } from '../engine/generate-rules.js';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { LiveReader } from '../engine/live-reader.js';
 import type { PolicySet } from '../engine/policy-set.js';
@@ -84,15 +85,15 @@ export class SimulatedCluster {
   generatedFor(object: KubeObject): { generated: GeneratedObject[]; errors: Verdict['errors'] } {
     const { policies, inventory } = this.staticEngine;
     const stored = new StoredObjects(policies, { view: new InventoryView(inventory) }, this.clock.now());
-    const follows = (rule: Rule): boolean =>
-      runsIn(rule, 'control') &&
-      rule.kinds !== '*' &&
-      rule.kinds.some((kind) => sameKind(kind, kindOf(object)));
+    const rules = new GenerateRules(policies);
+    // No GateRecord exists offline, and the objects are the author's own, so their marks are believed.
+    const makerOf = (other: KubeObject): Maker | undefined => rules.markedMakerOf(other);
     const failures = new Verdict();
-    const generated = policies.rules.filter(follows).flatMap((rule) => {
+    const generated = rules.triggeredBy(object, makerOf(object)).flatMap((rule) => {
       try {
-        const made = stored.companionOf(object, rule);
-        return made ? [{ rule: rule.id, object: made }] : [];
+        const hides = (other: KubeObject): boolean => rules.isOwnWork(rule, object, makerOf(other));
+        const made = stored.companionOf(object, rule, hides);
+        return made && made !== 'excepted' ? [{ rule: rule.id, object: made }] : [];
       } catch (error) {
         failures.addError(rule, error, false);
         return [];

@@ -107,6 +107,8 @@ export interface MutateCapability extends AtAdmission {
 
 export interface RequiredPermission extends WatchSource {
   readonly verbs: readonly string[];
+  /** In Tallygate's namespace, whatever `namespace` says. */
+  readonly isInOwnNamespace?: boolean;
 }
 
 /** Work that the elected replica does for the rule, away from any request. */
@@ -117,9 +119,20 @@ interface InController {
   readonly permissions: readonly RequiredPermission[];
 }
 
+/** What becomes of a companion once it is made. */
+export interface Lifecycle {
+  readonly synchronize: boolean;
+  readonly whenRuleRemoved: 'Delete' | 'Retain';
+  readonly whenTriggerRemoved: 'Delete' | 'Retain';
+}
+
 export interface GenerateController extends InController {
   readonly controller: 'generate';
   readonly kind: Required<KindRef>;
+  /** The kinds of its triggers. */
+  readonly follows: readonly KindRef[];
+  readonly lifecycle: Lifecycle;
+  readonly keepsAddedFields: boolean;
   render(scope: Scope): KubeObject;
 }
 

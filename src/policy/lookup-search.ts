@@ -6,7 +6,7 @@ import type { Scope } from '../expression/scope.js';
 import { compileValue } from '../expression/template.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { parseSelector, selects, type Requirement, type Selector } from '../k8s/selector.js';
-import { canonical, isObject, type Json, type Value } from '../util/json.js';
+import { canonical, isList, isObject, type Json, type Value } from '../util/json.js';
 import { toText } from '../util/text.js';
 
 export const SEARCH_FIELDS = ['selector', 'selecting', 'by'] as const;
@@ -100,11 +100,13 @@ function bySelecting(labels: Json, context: Context, reads: RecordedRead[]): Sea
     },
     query(scope) {
       const given = wanted.render(scope);
+      const labelSets = isList(given) ? given : [given];
       return {
-        keys: () => [EVERYTHING, ...pairsOf(given)],
+        keys: () => [...new Set([EVERYTHING, ...labelSets.flatMap(pairsOf)])],
         accepts(object) {
           const selector = selectorIn(object);
-          return selector !== undefined && selects(selector, given);
+          scope.spend(labelSets.length);
+          return selector !== undefined && labelSets.some((labels) => selects(selector, labels));
         },
       };
     },

@@ -25,7 +25,9 @@ export const lookupSchema = z.strictObject({
   name: z.string().optional().describe('Gives the one object with this name, or a missing value.'),
   selector: anyValue.optional().describe('Gives the objects whose labels fit this selector.'),
   labelsAt: pathSchema.optional().describe('With selector: where the labels are in the looked-up object.'),
-  selecting: anyValue.optional().describe('Gives the objects whose spec.selector fits these labels.'),
+  selecting: anyValue
+    .optional()
+    .describe('Gives the objects whose spec.selector fits these labels, or any in a list of them.'),
   by: pathSchema.optional().describe('Gives the objects in which this path yields the value of equals.'),
   equals: anyValue.optional().describe('With by: the value to find.'),
   inNamespaces: z

@@ -70,6 +70,7 @@ export async function clusterMode(
   const registrations = manageWebhookRole(installation, replica, {
     configurations,
     metrics,
+    deletionGracePeriod: settings.deletionGracePeriod,
     endpointChanged: credentials.changed,
     endpoint: () => ({
       address,

@@ -5,9 +5,10 @@ import { manageControllers, newEachTerm } from '../controllers/manager.js';
 import { Registrations } from '../controllers/registration/registrations.js';
 import type { WebhookConfigurations } from '../controllers/registration/webhook-configurations.js';
 import type { WebhookEndpoint } from '../controllers/registration/webhook-entries.js';
+import { ProgressBoard } from '../controllers/status/progress.js';
+import { registerProgressMetrics } from '../controllers/status/progress-metrics.js';
 import { StatusWriter } from '../controllers/status/status-writer.js';
 import { NodeLabeller } from '../controllers/steering/node-labeller.js';
-import type { RuleRef } from '../policy/rule-ref.js';
 import type { Installation } from '../replica/installation.js';
 import { MEMORY_SHARES } from '../replica/memory-shares.js';
 import type { Replica } from '../replica/replica.js';
@@ -20,25 +21,36 @@ interface WebhookRoleParts {
   readonly endpoint: () => WebhookEndpoint;
   readonly endpointChanged: Observable;
   readonly metrics: Metrics;
+  readonly deletionGracePeriod: number;
 }
 
 /** What the elected webhook replica does. The result says on any replica how the webhook configurations stand. */
 export function manageWebhookRole(
   installation: Installation,
   replica: Replica,
-  { metrics, ...webhook }: WebhookRoleParts,
+  { metrics, deletionGracePeriod, ...webhook }: WebhookRoleParts,
 ): Registrations {
   const { catalog, inventory, inventoryChanged, reader, sources, loader, membership } = replica;
   const election = replica.elections.webhook;
   const { isElected } = election;
-  const parts = { catalog, inventory, inventoryChanged, reader, sources, loader, membership, isElected };
+  const board = new ProgressBoard(installation.clock);
+  registerProgressMetrics(metrics.registry, board);
+  const parts = {
+    catalog,
+    inventory,
+    inventoryChanged,
+    reader,
+    sources,
+    loader,
+    membership,
+    board,
+    isElected,
+  };
   const registrations = new Registrations(installation, { ...parts, ...webhook });
-  const onError = ({ policy, rule }: RuleRef): void =>
-    metrics.ruleErrors.inc({ policy, rule, reason: 'evaluation' });
   manageControllers(installation, election, {
     registration: registrations,
     status: newEachTerm(() => new StatusWriter(installation, { ...parts, registrations })),
-    generate: newEachTerm(() => new Generator(installation, { ...parts, onError })),
+    generate: newEachTerm(() => new Generator(installation, { ...parts, metrics, deletionGracePeriod })),
     steering: newEachTerm(() => new NodeLabeller(installation, parts)),
     lease: leaseCollector(installation, parts),
   });

@@ -26,6 +26,7 @@ export interface ServeFlags {
   readonly webhookTimeout: number;
   readonly role: Role;
   readonly auditInterval: number;
+  readonly deletionGracePeriod: number;
   readonly replicaName?: string;
   readonly shutdownDelay?: number;
   readonly logLevel: string;

@@ -33,6 +33,11 @@ export class Metrics {
     'rule',
     'reason',
   ]);
+  readonly generatedDeletions = this.counter(
+    'generated_deletions_total',
+    'Generated objects that Tallygate deleted.',
+    ['policy', 'rule', 'reason'],
+  );
   private readonly violations = this.counter('violations_total', 'Violations found at admission.', [
     'policy',
     'rule',

@@ -155,6 +155,22 @@ groups:
           summary: A write of Tallygate's GateLedger failed in the last 10 minutes.
           description: While that lasts, exact limit and unique rules can't admit anything that counts. Check RBAC and etcd.
 
+      - alert: TallygateWritesFailing
+        expr: max by (policy, rule) (tallygate_managed_objects{job="tallygate", state="failed"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.policy }}/{{ $labels.rule }} can't generate or label {{ $value }} of its objects."
+          description: The policy's status.rules and the log say which, and why.
+
+      - alert: TallygateDeletionHeld
+        expr: max by (policy, rule) (tallygate_managed_objects{job="tallygate", state="held"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.policy }}/{{ $labels.rule }} no longer wants {{ $value }} objects that it generated.'
+          description: They are kept. Mend the policy, or approve the deletion with the command in its status or the log.
+
       - alert: TallygateNoLeader
         expr: max(tallygate_leader{job="tallygate"}) == 0
         for: 5m

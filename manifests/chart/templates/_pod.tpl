@@ -67,6 +67,9 @@ spec:
         - --log-level={{ $values.logLevel }}
         {{- if $isWebhook }}
         - --port={{ $values.ports.webhook }}
+        {{- with $values.deletionGracePeriod }}
+        - --deletion-grace-period={{ . }}
+        {{- end }}
         {{- if $values.certManager.enabled }}
         - --cert-dir=/etc/tallygate/tls
         {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" "tallygate-tls")) }}

@@ -18,6 +18,9 @@ rules:
   - apiGroups: [tallygate.dev]
     resources: [gateledgers]
     verbs: [get, list, watch, create, update]
+  - apiGroups: [tallygate.dev]
+    resources: [gaterecords]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
@@ -69,6 +72,19 @@ rules:
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
     verbs: [get, list, watch, create, patch, delete]
+  {{- end }}
+  {{- range $resource, $field := dict "clusterroles" "clusterRoles" "roles" "roles" }}
+  {{- with get ($.Values.rbac.bind | default dict) $field }}
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [{{ $resource }}]
+    resourceNames: {{ toJson . }}
+    verbs: [bind]
+  {{- end }}
+  {{- end }}
+  {{- if .Values.rbac.escalate }}
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    verbs: [escalate]
   {{- end }}
 {{- range $role := list "tallygate" "tallygate-reader" }}
 ---

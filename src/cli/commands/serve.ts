@@ -60,6 +60,12 @@ export function addServeCommand(program: Command): void {
     new Option('--audit-interval <duration>', 'time between background audits; 0 turns them off')
       .argParser(parseDuration)
       .default(300_000, '5m'),
+    new Option(
+      '--deletion-grace-period <duration>',
+      'how long a generated object stays once no rule wants it',
+    )
+      .argParser(parseDuration)
+      .default(60_000, '1m'),
     new Option('--replica-name <name>', 'its name in status (default: its pod, else host and process id)'),
     new Option(
       '--shutdown-delay <duration>',

@@ -1,107 +1,170 @@
-import { groupKind, kindOf, type KindCatalog } from '../../k8s/kinds.js';
-import { labelsOf, type KubeObject } from '../../k8s/kube-object.js';
-import { ObjectCache } from '../../kube/watch/object-cache.js';
+import { groupKind, kindOf, type ApiResource, type KindCatalog } from '../../k8s/kinds.js';
+import {
+  generationOf,
+  isTerminating,
+  labelsOf,
+  ownersOf,
+  uidOf,
+  versionOf,
+  type KubeObject,
+} from '../../k8s/kube-object.js';
+import type { ObjectSink } from '../../k8s/object-sink.js';
+import { NO_VERSION, type ResourceVersion } from '../../k8s/resource-version.js';
+import { readOne } from '../../kube/watch/read-one.js';
+import { Reflector } from '../../kube/watch/reflector.js';
 import { METADATA } from '../../kube/watch/selection.js';
-import { GENERATED_BY, generatedBy } from '../../policy/marks.js';
-import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Installation } from '../../replica/installation.js';
 import { Emitter } from '../../util/emitter.js';
-import { fingerprint, listAt, objectAt, textAt } from '../../util/json.js';
-import { GENERATED_LABEL } from './companion-plan.js';
-import { GeneratedKinds } from './generated-kinds.js';
+import { fingerprint, objectAt } from '../../util/json.js';
+import { companionKey, objectRefOf, type ObjectRef } from './object-ref.js';
 
-/** Of one kind. One that is past it is neither repaired nor removed. */
-const MAX_PER_NAMESPACE = 10_000;
-/** A policy's name and a rule's. */
-const LONGEST_MARK = 512;
-
-export const makerOf = (object: KubeObject): RuleRef => generatedBy(object) ?? { policy: '', rule: '' };
-
-/** Any tenant can put the label on its own objects, whose metadata may be a megabyte, so little is kept of each. */
-export function summaryOf(object: KubeObject): KubeObject {
-  const { apiVersion, kind } = object;
-  const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, annotations } = objectAt(
-    object,
-    'metadata',
-  );
-  const short = (text: string | undefined): string | undefined =>
-    text && text.length <= LONGEST_MARK ? text : undefined;
-  const ownerReferences = listAt(object, 'metadata', 'ownerReferences')
-    .slice(0, 1)
-    .map((owner) =>
-      Object.fromEntries(['apiVersion', 'kind', 'uid'].map((key) => [key, short(textAt(owner, key))])),
-    );
-  return {
-    apiVersion,
-    kind,
-    metadata: {
-      ...{ name, namespace, uid, resourceVersion, generation, deletionTimestamp, ownerReferences },
-      annotations: { [GENERATED_BY]: short(textAt(annotations, GENERATED_BY)) },
-    },
-    marks: fingerprint([labelsOf(object), annotations ?? null]),
-  };
+/** What is known of the object under one name. Its metadata may be a megabyte of a tenant's, so it is only hashed. */
+interface Entry {
+  version: ResourceVersion;
+  /** Empty if there is no object, and undefined until it has been read. */
+  uid?: string;
+  signature?: string;
+  /** The signature that it had when Tallygate last read or wrote it. */
+  checked?: string;
 }
 
-/** Watches the objects that carry the label of generated ones, and keeps a summary of each. */
+interface Watch {
+  readonly version: string;
+  readonly reflector: Reflector;
+  /** By `companionKey`. */
+  readonly entries: Map<string, Entry>;
+}
+
+/** Changes with every edit, but not with the status of a kind that has generations. */
+const signatureOf = (object: KubeObject | undefined): string =>
+  object
+    ? fingerprint([
+        uidOf(object),
+        generationOf(object) || String(versionOf(object)),
+        labelsOf(object),
+        objectAt(object, 'metadata', 'annotations'),
+        ownersOf(object),
+        isTerminating(object),
+      ])
+    : '';
+
+function update(entry: Entry, object: KubeObject | undefined, version: ResourceVersion): void {
+  if (version >= entry.version)
+    Object.assign(entry, { version, uid: uidOf(object), signature: signatureOf(object) });
+}
+
+/**
+ * Says which generated objects have changed since they were read. A tenant can remove any label, so whole kinds are
+ * watched, but only the names that have been read are remembered.
+ */
 export class GeneratedObjects {
   readonly changed = new Emitter();
   /** By `groupKind`. */
-  private readonly caches = new Map<string, ObjectCache>();
-  private readonly kinds: GeneratedKinds;
-  private isStopped = false;
+  private readonly watches = new Map<string, Watch>();
 
   constructor(
     private readonly installation: Installation,
     private readonly catalog: () => KindCatalog,
-  ) {
-    this.kinds = new GeneratedKinds(installation);
-  }
+  ) {}
 
-  get isWatching(): boolean {
-    return this.caches.size > 0;
-  }
-
-  values(): KubeObject[] {
-    return [...this.caches.values()].flatMap((cache) => cache.values());
-  }
-
-  /** That of an object's kind, once it has been listed. */
-  cacheFor(object: KubeObject): ObjectCache | undefined {
-    const cache = this.caches.get(groupKind(kindOf(object)));
-    return cache?.health().synced ? cache : undefined;
-  }
-
-  /** Watches the kinds that rules make now, and those of which earlier rules have left something. */
-  async watch(current: readonly string[]): Promise<void> {
-    const isDone = (cache: ObjectCache | undefined): boolean =>
-      cache?.health().synced === true && cache.values().length === 0;
-    const kinds = new Set([
-      ...current,
-      ...(await this.kinds.read()).filter((kind) => !isDone(this.caches.get(kind))),
-    ]);
-    await this.kinds.write(kinds);
-    for (const [kind, cache] of this.caches) {
-      if (kinds.has(kind)) continue;
-      cache.stop();
-      this.caches.delete(kind);
+  /** Watches these `groupKind`s and no others, at the version that is preferred now. */
+  watch(kinds: ReadonlySet<string>): void {
+    const resources = this.catalog().preferred.filter((resource) => kinds.has(groupKind(resource)));
+    for (const [kind, { version, reflector }] of this.watches) {
+      if (resources.some((resource) => groupKind(resource) === kind && resource.version === version))
+        continue;
+      reflector.stop();
+      this.watches.delete(kind);
     }
-    for (const resource of this.catalog().preferred) {
-      if (!kinds.has(groupKind(resource)) || this.caches.has(groupKind(resource)) || this.isStopped) continue;
-      const selection = { resource, namespace: '', labelSelector: GENERATED_LABEL, fields: METADATA };
-      const cache = new ObjectCache({
-        ...this.installation,
-        ...selection,
-        keep: summaryOf,
-        maxPerNamespace: MAX_PER_NAMESPACE,
-        onChange: this.changed.emit,
-      });
-      this.caches.set(groupKind(resource), cache);
-      cache.start();
-    }
+    for (const resource of resources) if (!this.watches.has(groupKind(resource))) this.open(resource);
   }
 
-  stop(): void {
-    this.isStopped = true;
-    for (const cache of this.caches.values()) cache.stop();
+  keepOnly(isKept: (key: string) => boolean): void {
+    for (const { entries } of this.watches.values())
+      for (const key of entries.keys()) if (!isKept(key)) entries.delete(key);
+  }
+
+  /** Why changes to a `groupKind` may go unnoticed, if so. */
+  problem(kind: string): string | undefined {
+    const health = this.watches.get(kind)?.reflector.health();
+    if (!health) return `the cluster does not serve ${kind}`;
+    if (health.synced && !health.stale) return undefined;
+    return health.error ? `${kind} can't be watched: ${health.error.message}` : `${kind} is being listed`;
+  }
+
+  /** Of the object that has the name now; empty if there is none, and undefined if that isn't known. */
+  uidAt(ref: ObjectRef): string | undefined {
+    return this.entryOf(ref)?.uid;
+  }
+
+  isAsChecked(ref: ObjectRef): boolean {
+    const entry = this.entryOf(ref);
+    return entry?.checked !== undefined && entry.checked === entry.signature;
+  }
+
+  async read(resource: ApiResource, ref: ObjectRef): Promise<KubeObject | undefined> {
+    // Before the request, so that no event during it is passed over.
+    const entry = this.entryOf(ref) ?? { version: NO_VERSION };
+    this.watches.get(groupKind(resource))?.entries.set(companionKey(ref), entry);
+    const { object, version } = await readOne(this.installation.client, resource, ref.namespace, ref.name);
+    update(entry, object, version);
+    entry.checked = signatureOf(object);
+    return object;
+  }
+
+  wrote(object: KubeObject): void {
+    const entry = this.entryOf(objectRefOf(object));
+    if (!entry) return;
+    update(entry, object, versionOf(object));
+    entry.checked = signatureOf(object);
+  }
+
+  private entryOf(ref: ObjectRef): Entry | undefined {
+    return this.watches.get(groupKind(kindOf(ref)))?.entries.get(companionKey(ref));
+  }
+
+  private open(resource: ApiResource): void {
+    const entries = new Map<string, Entry>();
+    const reflector = new Reflector({
+      ...this.installation,
+      resource,
+      namespace: '',
+      fields: METADATA,
+      sink: this.sinkFor(entries),
+      onHealthChange: this.changed.emit,
+    });
+    this.watches.set(groupKind(resource), { version: resource.version, reflector, entries });
+    reflector.start();
+  }
+
+  private sinkFor(entries: Map<string, Entry>): ObjectSink {
+    const listed = new Set<string>();
+    let isListing = false;
+    const observe = (seen: KubeObject, state: KubeObject | undefined): void => {
+      const key = companionKey(objectRefOf(seen));
+      const entry = entries.get(key);
+      if (!entry) return;
+      if (isListing) listed.add(key);
+      update(entry, state, versionOf(seen));
+      if (entry.signature !== entry.checked) this.changed.emit();
+    };
+    return {
+      beginList(isAfterRestore) {
+        if (isAfterRestore) entries.clear();
+        listed.clear();
+        isListing = true;
+      },
+      upsert: (object) => observe(object, object),
+      remove: (object) => observe(object, undefined),
+      endList: () => {
+        // Each is gone or is newer than the list, and another read will tell which.
+        for (const key of entries.keys()) if (!listed.has(key)) entries.delete(key);
+        listed.clear();
+        isListing = false;
+        this.changed.emit();
+        return [];
+      },
+      advance: () => undefined,
+    };
   }
 }

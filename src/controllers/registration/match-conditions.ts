@@ -1,7 +1,7 @@
 import { NOT_THE_API_SERVER, USERNAME } from '../../k8s/cluster-start.js';
 import { namespacePattern, outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namespaces.js';
 import type { ApiResource } from '../../k8s/kinds.js';
-import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES } from '../../kube/resources.js';
+import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS } from '../../kube/resources.js';
 import { NAMES } from '../../replica/installation.js';
 
 // The API server evaluates these itself, so they hold while Tallygate is down. Each rests on who is asking, since a
@@ -19,7 +19,9 @@ const CHART_OBJECTS: readonly (readonly [group: string, plural: string, names: r
   [
     'apiextensions.k8s.io',
     'customresourcedefinitions',
-    [GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES].map(({ plural, group }) => `${plural}.${group}`),
+    [GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS].map(
+      ({ plural, group }) => `${plural}.${group}`,
+    ),
   ],
 ];
 

@@ -13,6 +13,8 @@ import { Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Controller } from '../manager.js';
 import type { Registrations } from '../registration/registrations.js';
+import type { ProgressBoard } from './progress.js';
+import { withProgress } from './progress-status.js';
 import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
 import { StatusQueue, type Update } from './status-queue.js';
 
@@ -21,10 +23,11 @@ interface StatusParts {
   readonly membership: Membership;
   readonly registrations: Registrations;
   readonly sources: PolicySources;
+  readonly board: ProgressBoard;
   readonly isElected: () => boolean;
 }
 
-/** Writes `Accepted` and `Enforced` from the replicas' reports and the probe, when they change. It lasts one term. */
+/** Writes status from the replicas' reports, the probe and the other controllers, when it changes. It lasts one term. */
 export class StatusWriter implements Controller {
   private readonly passes: WorkQueue;
   private readonly queue: StatusQueue;
@@ -43,9 +46,14 @@ export class StatusWriter implements Controller {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { loader, membership, registrations } = this.parts;
+    const { loader, membership, registrations, board } = this.parts;
     signal.addEventListener('abort', () => this.queue.stop());
-    await this.passes.runUntil(signal, [loader.loaded, membership.changed, registrations.changed]);
+    await this.passes.runUntil(signal, [
+      loader.loaded,
+      membership.changed,
+      registrations.changed,
+      board.changed,
+    ]);
   }
 
   private async plan(): Promise<void> {
@@ -120,6 +128,7 @@ export class StatusWriter implements Controller {
       if (!reach.isProbed) return undefined;
       cause = reach.cause;
     }
-    return policyStatus(rollout, members, cause, now, shrinkage);
+    const status = policyStatus(rollout, members, cause, now, shrinkage);
+    return withProgress(status, rollout, rollout.active ? this.parts.board.of(rollout.active) : [], now);
   }
 }

@@ -73,7 +73,7 @@ export function whyNotLoaded(rollout: Rollout<Loaded>, members: readonly Member[
   };
 }
 
-function condition(
+export function statusCondition(
   rollout: Rollout<Loaded>,
   type: string,
   isTrue: boolean,
@@ -158,8 +158,14 @@ function commonStatus(
   };
   return {
     conditions: [
-      condition(rollout, 'Accepted', rollout.latest.value !== undefined, acceptance(rollout, copies), now),
-      condition(rollout, 'Enforced', !notEnforced, enforced, now),
+      statusCondition(
+        rollout,
+        'Accepted',
+        rollout.latest.value !== undefined,
+        acceptance(rollout, copies),
+        now,
+      ),
+      statusCondition(rollout, 'Enforced', !notEnforced, enforced, now),
     ],
     kinds: kinds(rollout, members),
     ...copies,

@@ -9,31 +9,32 @@ import { listPages } from '../../kube/watch/list-pages.js';
 import { METADATA } from '../../kube/watch/selection.js';
 import type { SteeringController } from '../../policy/capabilities.js';
 import { STEERING_LABEL_PREFIX } from '../../policy/marks.js';
+import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import type { Observable } from '../../util/emitter.js';
 import { EvaluationError } from '../../util/errors.js';
-import { own, type JsonObject } from '../../util/json.js';
+import { own } from '../../util/json.js';
+import { Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Controller } from '../manager.js';
+import { PassProgress, type ProgressBoard } from '../status/progress.js';
+import { TaskQueue, type Task } from '../task-queue.js';
 
-const steeringsOf = ({ rules }: PolicySet): SteeringController[] =>
-  rules.flatMap((rule) => rule.controllers.filter((one) => one.controller === 'steering'));
+type Steering = SteeringController & RuleRef;
 
-/** Undefined where the rule can't be evaluated: the label stays as it is. */
-function shouldHave({ avoids }: SteeringController, node: KubeObject): boolean | undefined {
-  try {
-    return avoids(node);
-  } catch (error) {
-    if (error instanceof EvaluationError) return undefined;
-    throw error;
-  }
-}
+const steeringsOf = ({ rules }: PolicySet): Steering[] =>
+  rules.flatMap(({ policy, name, controllers }) =>
+    controllers.filter((one) => one.controller === 'steering').map((one) => ({ ...one, policy, rule: name })),
+  );
+
+const hasLabel = (node: KubeObject, label: string): boolean => own(labelsOf(node), label) !== undefined;
 
 interface LabellerParts {
   readonly loader: PolicyLoader;
   readonly inventory: Inventory;
   readonly inventoryChanged: Observable<[WatchSource]>;
+  readonly board: ProgressBoard;
   readonly isElected: () => boolean;
 }
 
@@ -41,48 +42,88 @@ interface LabellerParts {
 export class NodeLabeller implements Controller {
   /** The labels that nodes may have. Undefined until leftovers from before the election have been looked for. */
   private inUse?: ReadonlySet<string>;
-  private readonly queue: WorkQueue;
+  /** Labels of rules that are gone, each with its node, until they are removed. */
+  private readonly leftovers = new Set<{ node: string; label: string }>();
+  private readonly passes: WorkQueue;
+  private readonly tasks: TaskQueue;
+  private publish?: (progress: PassProgress) => void;
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: LabellerParts,
   ) {
-    this.queue = new WorkQueue('label nodes', () => this.label(), installation);
+    this.passes = new WorkQueue('label nodes', () => this.pass(), installation);
+    this.tasks = new TaskQueue({ ...installation, ...parts, onChange: this.passes.trigger });
   }
 
-  run(signal: AbortSignal): Promise<void> {
-    const { loader, inventoryChanged } = this.parts;
+  async run(signal: AbortSignal): Promise<void> {
+    const { loader, inventoryChanged, board } = this.parts;
+    this.publish = board.publisher('steering', signal);
     inventoryChanged.subscribe(({ kind }) => {
-      if (sameKind(kind, NODE)) this.queue.trigger();
+      if (sameKind(kind, NODE)) this.passes.trigger();
     }, signal);
-    return this.queue.runUntil(signal, [loader.loaded]);
+    await this.passes.runUntil(signal, [loader.loaded]);
+    await this.tasks.stop();
   }
 
-  private async label(): Promise<void> {
-    const active = steeringsOf(this.parts.loader.active);
-    const labels = new Set([...active, ...steeringsOf(this.parts.loader.accepted)].map(({ label }) => label));
-    if (!this.inUse || [...this.inUse].some((label) => !labels.has(label))) await this.removeAllBut(labels);
+  private async pass(): Promise<void> {
+    const { active, accepted } = this.parts.loader;
+    const labels = new Set([active, accepted].flatMap(steeringsOf).map(({ label }) => label));
+    if (!this.inUse || [...this.inUse].some((label) => !labels.has(label))) await this.findLeftovers(labels);
     this.inUse = labels;
 
-    for (const steering of active.filter(({ nodes }) => !this.parts.inventory.whyNotReady(nodes))) {
-      for (const node of [...this.parts.inventory.storeFor(steering.nodes).objects()]) {
-        const wanted = shouldHave(steering, node);
-        if (wanted === undefined || wanted === (own(labelsOf(node), steering.label) !== undefined)) continue;
-        await this.patch(node, { [steering.label]: wanted ? 'true' : null });
-      }
+    const progress = new PassProgress(active);
+    const tasks: Task[] = [];
+    for (const steering of steeringsOf(active)) tasks.push(...(await this.tasksFor(steering, progress)));
+    for (const leftover of this.leftovers) {
+      const task = this.task(leftover.node, leftover.label, false);
+      if (labels.has(leftover.label)) this.leftovers.delete(leftover);
+      else tasks.push({ ...task, run: () => task.run().then(() => void this.leftovers.delete(leftover)) });
     }
+    this.tasks.replace(tasks);
+    this.publish?.(progress);
+  }
+
+  private async tasksFor(steering: Steering, progress: PassProgress): Promise<Task[]> {
+    const { inventory } = this.parts;
+    progress.of(steering);
+    const notReady = inventory.whyNotReady(steering.nodes);
+    if (notReady) progress.explain(steering, 'pending', notReady.message);
+    const tasks: Task[] = [];
+    const pacer = new Pacer();
+    for (const node of notReady ? [] : [...inventory.storeFor(steering.nodes).objects()]) {
+      if (pacer.isDue) await pacer.turn();
+      const name = nameOf(node);
+      let isAvoided: boolean;
+      try {
+        isAvoided = steering.avoids(node);
+      } catch (error) {
+        if (!(error instanceof EvaluationError)) throw error;
+        progress.count(steering, 'failed', `Node ${name}: ${error.message}`);
+        continue;
+      }
+      if (isAvoided === hasLabel(node, steering.label)) {
+        if (isAvoided) progress.count(steering, 'made');
+        continue;
+      }
+      const task = this.task(name, steering.label, isAvoided);
+      const failure = this.tasks.failureOf(task);
+      progress.count(steering, failure ? 'failed' : 'pending', failure && `Node ${name}: ${failure}`);
+      progress.isSettled &&= failure !== undefined;
+      tasks.push(task);
+    }
+    return tasks;
   }
 
   /** By a list of its own, since with the last steering rule gone nothing watches nodes. */
-  private async removeAllBut(labels: ReadonlySet<string>): Promise<void> {
+  private async findLeftovers(labels: ReadonlySet<string>): Promise<void> {
+    this.leftovers.clear();
     try {
       for await (const { items } of listPages(this.installation.client, NODES, { fields: METADATA })) {
         for (const node of items) {
-          const obsolete = Object.keys(labelsOf(node)).filter(
-            (key) => key.startsWith(STEERING_LABEL_PREFIX) && !labels.has(key),
-          );
-          if (obsolete.length > 0)
-            await this.patch(node, Object.fromEntries(obsolete.map((key) => [key, null])));
+          for (const label of Object.keys(labelsOf(node)))
+            if (label.startsWith(STEERING_LABEL_PREFIX) && !labels.has(label))
+              this.leftovers.add({ node: nameOf(node), label });
         }
       }
     } catch (error) {
@@ -91,18 +132,22 @@ export class NodeLabeller implements Controller {
     }
   }
 
-  private async patch(node: KubeObject, labels: JsonObject): Promise<void> {
-    if (!this.parts.isElected()) return;
-    try {
-      await this.installation.client.patch(
-        NODES,
-        '',
-        nameOf(node),
-        { metadata: { labels } },
-        { type: 'merge' },
-      );
-    } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-    }
+  private task(node: string, label: string, isWanted: boolean): Task {
+    const { client, logger } = this.installation;
+    const patch = { metadata: { labels: { [label]: isWanted ? 'true' : null } } };
+    return {
+      key: `${node} ${label}`,
+      group: node,
+      inputs: String(isWanted),
+      async run() {
+        try {
+          const stored = await client.patch(NODES, '', node, patch, { type: 'merge' });
+          if (hasLabel(stored, label) !== isWanted) throw new Error('a mutating webhook undid the change');
+        } catch (error) {
+          if (!hasStatus(error, 404)) throw error;
+        }
+      },
+      onFailure: (error) => logger.warn({ node, label, error }, "can't change a node's label"),
+    };
   }
 }

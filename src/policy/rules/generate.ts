@@ -1,22 +1,62 @@
 import { z } from 'zod';
 import { anyObject } from '../../expression/condition-schema.js';
+import type { Context } from '../../expression/context.js';
 import { compileValue } from '../../expression/template.js';
+import { API_GROUP } from '../../k8s/api-group.js';
 import { shapeOf } from '../../k8s/builtins.js';
 import { apiVersionOf, groupKind, kindName, kindOf, sameKind } from '../../k8s/kinds.js';
 import { nameOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';
 import { EvaluationError } from '../../util/errors.js';
 import { isObject, withValueAt } from '../../util/json.js';
+import type { Lifecycle, RequiredPermission } from '../capabilities.js';
 import { defineRuleType } from '../rule-type.js';
 import { merge } from './mutate/merge.js';
 
+const retention = z.enum(['Delete', 'Retain']).optional();
+
+const schema = z
+  .strictObject({
+    object: anyObject.describe('The companion, whose strings may hold templates.'),
+    synchronize: z
+      .boolean()
+      .optional()
+      .describe('False makes the companion once, and then leaves it to its users. Default: true.'),
+    whenRuleRemoved: retention.describe(
+      'What becomes of the companion when the rule or its policy goes. Default: Delete, if it is synchronized.',
+    ),
+    whenTriggerRemoved: retention.describe(
+      'What becomes of it when the object beside it is deleted or stops matching. Default: Delete, if it is synchronized.',
+    ),
+    addedFields: z
+      .enum(['Remove', 'Keep'])
+      .optional()
+      .describe('What becomes of fields that others add outside its metadata and status. Default: Remove.'),
+  })
+  .describe('Keeps a companion object beside every matching one.');
+
+const RECORDS: RequiredPermission = {
+  kind: { group: API_GROUP, kind: 'GateRecord' },
+  namespace: '',
+  isInOwnNamespace: true,
+  verbs: ['list', 'watch', 'create', 'update', 'delete'],
+};
+
+function lifecycleOf(spec: z.infer<typeof schema>, context: Context): Lifecycle {
+  const { synchronize = true } = spec;
+  const usual = synchronize ? 'Delete' : 'Retain';
+  const { whenRuleRemoved = usual, whenTriggerRemoved = usual } = spec;
+  if (!synchronize && spec.addedFields === 'Remove')
+    context.at('addedFields').error('with synchronize: false nothing is repaired; remove one of the two');
+  return { synchronize, whenRuleRemoved, whenTriggerRemoved };
+}
+
 export const generate = defineRuleType({
-  schema: z
-    .strictObject({ object: anyObject.describe('The companion, whose strings may hold templates.') })
-    .describe('Keeps a companion object beside every matching one.'),
+  schema,
 
   kindNames: ({ object }) => [kindName(kindOf(object))],
 
-  compile({ object }, { context: outer, bindings, kinds }) {
+  compile(spec, { context: outer, bindings, kinds }) {
+    const { object } = spec;
     const context = outer.at('object');
     const kind = kindOf(object);
     if (!kind.kind || !kind.version || `${kind.kind}${apiVersionOf(kind)}`.includes('{{')) {
@@ -31,11 +71,7 @@ export const generate = defineRuleType({
       outer.warn(`objects that this rule makes never trigger it, though they are of kind ${groupKind(kind)}`);
     const template = compileValue(object, context);
     const isNamespaced = bindings.resourceOf(kind)?.namespaced !== false;
-    const followed = (kinds === '*' ? [] : kinds).map((trigger) => ({
-      kind: trigger,
-      namespace: '',
-      verbs: ['list', 'watch'],
-    }));
+    const follows = kinds === '*' ? [] : kinds;
 
     return [
       {
@@ -43,10 +79,14 @@ export const generate = defineRuleType({
         controller: 'generate',
         summary: 'generates objects',
         permissions: [
-          ...followed,
+          ...follows.map((trigger) => ({ kind: trigger, namespace: '', verbs: ['list', 'watch'] })),
           { kind, namespace: '', verbs: ['list', 'watch', 'create', 'patch', 'delete'] },
+          RECORDS,
         ],
         kind,
+        follows,
+        lifecycle: lifecycleOf(spec, outer),
+        keepsAddedFields: spec.addedFields === 'Keep',
         render(scope) {
           // Merging into nothing gives every field the type that its schema wants.
           const made = merge({}, template.render(scope), shapeOf(kind));

@@ -12,7 +12,7 @@ import { ALL_FIELDS, EACH } from '../../k8s/field-set.js';
 import { NODE, POD, sameKind } from '../../k8s/kinds.js';
 import { labelsOf, type KubeObject } from '../../k8s/kube-object.js';
 import { selects } from '../../k8s/selector.js';
-import { fingerprint, listAt, own, textAt, withValueAt } from '../../util/json.js';
+import { fingerprint, listAt, own, textAt, withValueAt, type Json } from '../../util/json.js';
 import { toText } from '../../util/text.js';
 import type { Capability, Finding, MutateCapability } from '../capabilities.js';
 import { compileSelector } from '../filter.js';
@@ -38,11 +38,17 @@ const schema = z
     steer: z
       .boolean()
       .optional()
-      .describe('Also label those nodes, and give matching pods a preference against the label.'),
+      .describe('Also label those nodes, and give matching pods a node affinity against the label.'),
   })
   .describe('Keeps pods off some nodes.');
 
-const PREFERENCES = ['spec', 'affinity', 'nodeAffinity', 'preferredDuringSchedulingIgnoredDuringExecution'];
+const NODE_TERMS = [
+  'spec',
+  'affinity',
+  'nodeAffinity',
+  'requiredDuringSchedulingIgnoredDuringExecution',
+  'nodeSelectorTerms',
+];
 const STATUSES = ['True', 'False', 'Unknown'];
 
 /** Why a node is avoided, if it is. */
@@ -82,18 +88,29 @@ function compileObjection(spec: z.infer<typeof avoidSchema>, context: Context, s
 const steeringLabel = (ruleId: string): string =>
   `${STEERING_LABEL_PREFIX}${ruleId.replace(/[^\w.-]/g, '.').slice(0, 54)}-${fingerprint(ruleId, 8)}`;
 
-/** Preferred, not required: a label that is late or left behind must never make a pod unschedulable. */
-function preferenceAgainst(label: string): MutateCapability {
-  const term = { weight: 100, preference: { matchExpressions: [{ key: label, operator: 'DoesNotExist' }] } };
+/**
+ * Required, since a preference is only one score among several, and the scheduler answers a denied Binding by choosing
+ * the same node again. It asks for a label to be absent, so a node that was never labelled is open to the pod.
+ */
+function affinityAgainst(label: string): MutateCapability {
+  const requirement = { key: label, operator: 'DoesNotExist' };
+  // A node needs to fit only one term, so each gets the requirement. An empty term fits no node, and must stay so.
+  const narrowed = (term: Json): Json => {
+    const expressions = listAt(term, 'matchExpressions');
+    const isEmpty = expressions.length + listAt(term, 'matchFields').length === 0;
+    return isEmpty || expressions.some((other) => looselyEqual(other, requirement))
+      ? term
+      : withValueAt(term, ['matchExpressions'], [...expressions, requirement]);
+  };
   return {
     type: 'mutate',
     targets: () => [requestTo(POD, '', 'CREATE')],
     fieldsWritten: () => [['spec', 'affinity']],
     apply({ subject: { object: pod } }) {
-      const terms = listAt(pod, ...PREFERENCES);
-      const isSettled =
-        textAt(pod, 'spec', 'nodeName') !== undefined || terms.some((other) => looselyEqual(other, term));
-      return isSettled ? pod : (withValueAt(pod, PREFERENCES, [...terms, term]) as KubeObject);
+      if (textAt(pod, 'spec', 'nodeName')) return pod;
+      const terms = listAt(pod, ...NODE_TERMS);
+      const steered = terms.length > 0 ? terms.map(narrowed) : [{ matchExpressions: [requirement] }];
+      return withValueAt(pod, NODE_TERMS, steered) as KubeObject;
     },
   };
 }
@@ -164,7 +181,7 @@ export const placement = defineRuleType({
     const permissions = [{ kind: NODE, namespace: '', verbs: ['patch'] }];
     return [
       validation,
-      preferenceAgainst(label),
+      affinityAgainst(label),
       {
         type: 'controller',
         controller: 'steering',

@@ -58,7 +58,9 @@ export class Permissions {
     this.queue.stop();
   }
 
-  whyNotReady({ kind, namespace, verbs }: RequiredPermission): NotReadyReason | undefined {
+  whyNotReady(required: RequiredPermission): NotReadyReason | undefined {
+    const { kind, verbs } = required;
+    const { namespace } = required.isInOwnNamespace ? this.installation : required;
     const resource = this.catalog().find(kind);
     if (!resource) return unknownKind(kind);
     const answers = verbs.map(

@@ -7,7 +7,7 @@ import { auditCluster, observed } from '../../support/audits.js';
 import { runTallygate } from '../../support/command.js';
 import { eventually } from '../../support/eventually.js';
 import { sceneObjects, scenePolicies, sceneViolations } from '../../support/fixtures/audit-scene.js';
-import { pod } from '../../support/fixtures/objects.js';
+import { namespace, pod } from '../../support/fixtures/objects.js';
 import { installCrds } from '../../support/installation.js';
 import { describeCluster, useControlPlane } from '../../support/plane/cluster.js';
 import { ok } from '../../support/plane/raw-api.js';
@@ -123,6 +123,28 @@ describeCluster('an audit of a cluster', () => {
     });
     expect(refusals).toEqual([410]);
     expect({ gaps, objects, found: found.length }).toEqual({ gaps: [], objects: 4, found: 3 });
+  });
+
+  test('judges an object in a Namespace that is newer than their list by its real labels', async () => {
+    const match = { kinds: ['Secret'], namespaceSelector: { matchLabels: { audited: 'late' } } };
+    const late = Object.assign(Object.create(client), {
+      async *stream(path, options) {
+        if (path.endsWith('/secrets') && !options.query.continue) {
+          await ok(plane.api.create(namespace('late', { labels: { audited: 'late' } })));
+          await ok(
+            plane.api.create({
+              apiVersion: 'v1',
+              kind: 'Secret',
+              metadata: { namespace: 'late', name: 'a' },
+            }),
+          );
+        }
+        yield* client.stream(path, options);
+      },
+    });
+    const { found } = await auditCluster([needsOwner(match)], { client: late, catalog });
+    await ok(plane.api.delete('/api/v1/namespaces/late/secrets/a'));
+    expect(found).toEqual(['trial/r Secret late/a']);
   });
 
   describe('from the command line', () => {

@@ -24,13 +24,17 @@ apiVersion: tallygate.dev/v1alpha1
 kind: GatePolicy
 metadata: {name: maps}
 spec:
-  match: {kinds: [ConfigMap], namespaces: [default]}
+  match: {namespaces: [default]}
   rules:
     - name: few
+      match: {kinds: [ConfigMap]}
       limit: {per: [namespace], max: 3}
     - name: faulty
-      match: {names: [faulty]}
+      match: {kinds: [ConfigMap], names: [faulty]}
       require: [{cel: object.data.absent == 'a'}]
+    - name: steered
+      match: {kinds: [Pod]}
+      placement: {avoidNodes: {conditions: {Ready: 'False'}}, steer: true}
 `;
 
 // The chart does not let Tallygate read Secrets.
@@ -52,7 +56,10 @@ describeCluster('monitoring', () => {
   const write = (name: string, dryRun = true) => plane.api.create(configMap('default', name), { dryRun });
 
   beforeAll(async () => {
-    tallygate = await startTallygate(plane, { replicas: 0, values: { audit: { interval: '2s' } } });
+    tallygate = await startTallygate(plane, {
+      replicas: 0,
+      values: { audit: { interval: '2s' }, rbac: { steering: true } },
+    });
     replica = await tallygate.startReplica({ proxied: true });
     await tallygate.applyPolicy(POLICY);
     const target = (address: string) => ({ static_configs: [{ targets: [address] }] });
@@ -169,6 +176,8 @@ describeCluster('monitoring', () => {
     ['TallygateIndexIncomplete', /> 0$/, '== 0'],
     ['TallygateIndexNearlyFull', /> 0\.8$/m, '> 0'],
     ['TallygateContested', /== 1$/, '== 0'],
+    ['TallygateWritesFailing', /> 0$/, '== 0'],
+    ['TallygateDeletionHeld', /> 0$/, '== 0'],
   ])('%s is quiet only because of its threshold', holdsWith);
 
   test('alerts when the ledger cannot be written', async () => {

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { times } from '../../support/admissions.js';
 import { eventually } from '../../support/eventually.js';
 import { bundled } from '../../support/fixtures/bundled.js';
 import { node, pod } from '../../support/fixtures/objects.js';
@@ -79,5 +80,74 @@ describeCluster('steering', () => {
     await ok(plane.api.delete(stored));
     await tallygate.startReplica();
     await untilLabels(0);
+  });
+
+  test('no pod stays Pending when the scheduler would sooner spread it to the avoided node', async () => {
+    const pool = { pool: 'equal' };
+    const nodes = times(3, (at) =>
+      node(`equal-${at}`, { labels: pool, conditions: { ConditionA: at === 0 ? 'False' : 'True' } }),
+    );
+    for (const object of nodes) await ok(plane.api.create(object));
+    await tallygate.applyPolicy(policy);
+    await tallygate.waitForCondition('node-conditions', 'Reconciled');
+    const podAffinityTerm = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: pool } };
+    const affinity = {
+      podAntiAffinity: {
+        preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }],
+      },
+    };
+    const pods = times(20, (at) =>
+      pod('default', `spread-${at}`, {
+        labels: pool,
+        annotations: { app: 'a' },
+        spec: { containers, affinity, nodeSelector: pool },
+      }),
+    );
+    for (const object of pods) await ok(plane.api.create(object));
+    await eventually(async () => {
+      const stored = await Promise.all(pods.map((object) => ok(plane.api.get(object))));
+      expect(new Set(stored.map(({ spec }) => spec.nodeName))).toEqual(new Set(['equal-1', 'equal-2']));
+    });
+  });
+
+  test('a node that refuses the label holds up no other, and status names it', async () => {
+    const admission = (kind, spec) => ({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind,
+      metadata: { name: 'frozen' },
+      spec,
+    });
+    const binding = admission('ValidatingAdmissionPolicyBinding', {
+      policyName: 'frozen',
+      validationActions: ['Deny'],
+    });
+    const resourceRules = [
+      { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['nodes'] },
+    ];
+    const validations = [{ expression: "object.metadata.name != 'a-0'", message: 'this node is frozen' }];
+    const nodes = times(10, (at) => node(`a-${at}`, { conditions: { ConditionA: 'False' } }));
+    await tallygate.deletePolicies();
+    for (const object of nodes) await ok(plane.api.create(object));
+    await ok(
+      plane.api.create(
+        admission('ValidatingAdmissionPolicy', { matchConstraints: { resourceRules }, validations }),
+      ),
+    );
+    await ok(plane.api.create(binding));
+    await eventually(
+      async () =>
+        (await plane.api.patch(nodes[0], { metadata: { labels: { a: 'b' } } }, { dryRun: true })).status ===
+        422,
+    );
+
+    await tallygate.applyPolicy(policy);
+    const { status } = await tallygate.waitForCondition('node-conditions', 'Reconciled', 'False');
+    expect(status.rules).toMatchObject([
+      { made: 11, failed: 1, problems: [expect.stringMatching(/^Node a-0: .*this node is frozen/)] },
+    ]);
+    for (const object of nodes.slice(1)) expect(await labelsOf(object)).toHaveLength(1);
+    await ok(plane.api.delete(binding));
+    await tallygate.waitForCondition('node-conditions', 'Reconciled');
+    expect(await labelsOf(nodes[0])).toHaveLength(1);
   });
 });

@@ -6,6 +6,7 @@ import Sequencer from '@jest/test-sequencer';
 const SLOW_FIRST = [
   'cluster/install/distribution.test.ts',
   'cluster/policies/lifecycle.test.ts',
+  'cluster/generate/',
   'cluster/replicas/',
   'unit/ledger/simulation.test.ts',
   'cluster/convert/',

@@ -21,7 +21,9 @@ export async function startWatchProxy(plane: ControlPlane, { kubeconfig }: { kub
       to.writeHead(from.statusCode ?? 502, from.headers).flushHeaders();
       from.on('error', () => to.destroy());
       const watch = { plural: url.pathname.replace(/.*\//, ''), from, to };
-      const isRelist = silenced.has(watch.plural) && !headers.accept?.includes('PartialObjectMetadata');
+      const isOfOne = url.searchParams.has('fieldSelector');
+      const isRelist =
+        silenced.has(watch.plural) && !isOfOne && !headers.accept?.includes('PartialObjectMetadata');
       if (!url.searchParams.has('watch') && !(isRelist && method === 'GET')) return void from.pipe(to);
       watches.add(watch);
       to.on('close', () => watches.delete(watch));
@@ -44,7 +46,7 @@ export async function startWatchProxy(plane: ControlPlane, { kubeconfig }: { kub
   return {
     server: url,
     kubeconfig: path,
-    /** Its watches and its lists of whole objects deliver nothing until the function that this returns is called. */
+    /** Its watches and its full lists of whole objects deliver nothing until the function that this returns is called. */
     silence(plural: string) {
       silenced.add(plural);
       for (const { from, to } of watchesOf(plural)) from.unpipe(to);

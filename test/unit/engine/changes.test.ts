@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { InventoryView } from '../../../src/engine/inventory-view.js';
 import { StoredObjects } from '../../../src/engine/stored-objects.js';
+import { generatedBy } from '../../../src/policy/marks.js';
 import { runsIn } from '../../../src/policy/policy.js';
 import { policySet, staticEngineOf } from '../../support/policies.js';
 import { judge, make, mutated, policyOf, said, yaml } from './helpers.js';
@@ -113,17 +114,14 @@ describe('placement', () => {
     expect(await judge(avoiding(unready), object, { inventory: [bad, pod(app)], ...more })).toEqual(lines);
   });
 
-  test('steers by a preference, once, and not under Warn', async () => {
+  test('steers by a required affinity, once, and not under Warn', async () => {
     const policy = avoiding(unready, 'steer: true');
     const [steering] = policySet([policy]).rules[0].controllers;
     const { object } = await mutated(policy, pod('a'));
     expect(object.spec.affinity.nodeAffinity).toEqual({
-      preferredDuringSchedulingIgnoredDuringExecution: [
-        {
-          weight: 100,
-          preference: { matchExpressions: [{ key: steering.label, operator: 'DoesNotExist' }] },
-        },
-      ],
+      requiredDuringSchedulingIgnoredDuringExecution: {
+        nodeSelectorTerms: [{ matchExpressions: [{ key: steering.label, operator: 'DoesNotExist' }] }],
+      },
     });
     expect((await mutated(policy, object)).object).toEqual(object);
     expect([steering.avoids(bad), steering.avoids(make('Node', 'good'))]).toEqual([true, false]);
@@ -131,6 +129,21 @@ describe('placement', () => {
     policy.spec.action = 'Warn';
     expect((await mutated(policy, pod('a'))).object).toEqual(pod('a'));
     expect(runsIn(policySet([policy]).rules[0], 'control')).toBe(false);
+  });
+
+  test("narrows each of a pod's own node terms, but for an empty one, which fits no node", async () => {
+    const policy = avoiding(unready, 'steer: true');
+    const away = { key: policySet([policy]).rules[0].controllers[0].label, operator: 'DoesNotExist' };
+    const zone = { key: 'zone', operator: 'In', values: ['a'] };
+    const matchFields = [{ key: 'metadata.name', operator: 'In', values: ['n'] }];
+    const affinity = (...nodeSelectorTerms) => ({
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    });
+    const given = pod('a');
+    const spec = { ...given.spec, affinity: affinity({ matchExpressions: [zone] }, { matchFields }, {}) };
+    expect((await mutated(policy, { ...given, spec })).object.spec.affinity).toEqual(
+      affinity({ matchExpressions: [zone, away] }, { matchFields, matchExpressions: [away] }, {}),
+    );
   });
 });
 
@@ -151,6 +164,7 @@ describe('generate', () => {
   ])('beside %s', (_, stored, wanted) => {
     const { policies, inventory } = staticEngineOf([policy], stored);
     const storedObjects = new StoredObjects(policies, { view: new InventoryView(inventory) }, 0);
-    expect(storedObjects.companionOf(make('Deployment', 'a/web'), policies.rules[0])).toEqual(wanted);
+    const hides = (other) => generatedBy(other) !== undefined;
+    expect(storedObjects.companionOf(make('Deployment', 'a/web'), policies.rules[0], hides)).toEqual(wanted);
   });
 });

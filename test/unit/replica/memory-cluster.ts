@@ -107,6 +107,7 @@ export function memoryCluster() {
     const registrations = manageWebhookRole(own.installation, replica, {
       configurations,
       metrics: new Metrics(() => true),
+      deletionGracePeriod: 60_000,
       endpointChanged: new Emitter(),
       endpoint: () => ENDPOINT,
     });

@@ -1,22 +1,21 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { beforeAll, expect, test } from '@jest/globals';
+import { times } from '../../support/admissions.js';
 import { parseObjects } from '../../support/chart.js';
 import { eventually } from '../../support/eventually.js';
 import { bundled, disruptionBudget } from '../../support/fixtures/bundled.js';
 import { deployment } from '../../support/fixtures/objects.js';
-import { describeCluster, useControlPlane } from '../../support/plane/cluster.js';
+import { useGeneration } from '../../support/generation.js';
+import { describeCluster } from '../../support/plane/cluster.js';
 import { ok } from '../../support/plane/raw-api.js';
-import { startTallygate } from '../../support/tallygate.js';
 
 // The tests are the steps of one policy's life, in order.
-describeCluster('generation', () => {
-  const plane = useControlPlane({ controllerManager: true });
+describeCluster('the bundled default-disruption-budget', () => {
+  const cluster = useGeneration();
+  const { plane, standing } = cluster;
   let tallygate;
-  beforeAll(async () => {
-    tallygate = await startTallygate(plane, {
-      values: { rbac: { generate: [{ apiGroups: ['policy'], resources: ['poddisruptionbudgets'] }] } },
-    });
+  beforeAll(() => {
+    tallygate = cluster.tallygate();
   });
-  afterAll(() => tallygate?.stop());
 
   function policy(edit = (rule) => rule) {
     const [object] = parseObjects(bundled('default-disruption-budget'));
@@ -115,5 +114,70 @@ describeCluster('generation', () => {
     const names = async () =>
       (await ok(plane.api.list(budget('')))).items.map(({ metadata }) => metadata.name);
     await eventually(async () => expect(await names()).toEqual(['clash-default', 'theirs']));
+  });
+
+  const budgetsIn = async (name) =>
+    (await ok(plane.api.list(disruptionBudget(name, '', '', {})))).items.map(({ metadata }) => metadata.name);
+  function limitedTo(namespace, name, suffix = 'default') {
+    const copy = policy(
+      (rule) => (rule.generate.object.metadata.name = `{{ object.metadata.name }}-${suffix}`),
+    );
+    copy.spec.match.namespaces = [namespace];
+    return { ...copy, metadata: { name } };
+  }
+
+  test('beside a copy that uses another name, each Deployment gets one budget, and writes stop', async () => {
+    await cluster.createNamespace('twins');
+    await tallygate.applyPolicy(limitedTo('twins', 'first'));
+    await tallygate.applyPolicy(limitedTo('twins', 'second', 'other'));
+    await Promise.all(times(10, (at) => cluster.create(deployment('twins', `app-${at}`, 0))));
+    await standing('first', { made: 10 });
+    await standing('second', {});
+    expect(await cluster.writesWhileIdle()).toEqual([]);
+    const written = cluster.writes().filter(({ namespace }) => namespace === 'twins');
+    expect(written.map(({ name }) => name).sort()).toEqual(times(10, (at) => `app-${at}-default`));
+  });
+
+  test.each([
+    ['both exist', [['web', 'web-canary'], []], 'web-default'],
+    ['the canary comes later', [['web'], ['web-canary']], 'web-default'],
+    ['the canary comes first', [['web-canary'], ['web']], 'web-canary-default'],
+  ])("a canary's pods never get a second budget when %s", async (_, [before, after], only) => {
+    const namespace = `canary-${serial++}`;
+    function deployTrack(name) {
+      const labels = { app: 'web', ...(name !== 'web' && { track: 'canary' }) };
+      const object = deployment(namespace, name, 0, { spec: { selector: { matchLabels: labels } } });
+      object.spec.template.metadata.labels = labels;
+      return cluster.create(object);
+    }
+    await cluster.createNamespace(namespace);
+    for (const name of before) await deployTrack(name);
+    await tallygate.applyPolicy(limitedTo(namespace, namespace));
+    await standing(namespace, { made: 1 });
+    for (const name of after) await deployTrack(name);
+    await cluster.create(deployment(namespace, 'zeta', 0));
+    await standing(namespace, { made: 2 });
+    const written = cluster.writes().filter((write) => write.namespace === namespace);
+    expect(written.map(({ name }) => name)).toEqual([only, 'zeta-default']);
+  });
+
+  test('of two budgets that an edit brings over the same pods, one stays', async () => {
+    const overlapping = (name, matchLabels) => {
+      const object = deployment('edited', name, 0, { spec: { selector: { matchLabels } } });
+      object.spec.template.metadata.labels = matchLabels;
+      return cluster.create(object);
+    };
+    await cluster.createNamespace('edited');
+    await overlapping('a', { app: 'a' });
+    await overlapping('b', { track: 'b' });
+    await tallygate.applyPolicy(limitedTo('edited', 'edited'));
+    await standing('edited', { made: 2 });
+    const labels = { app: 'a', track: 'b' };
+    await ok(plane.api.patch(deployment('edited', 'b'), { spec: { template: { metadata: { labels } } } }));
+    await standing('edited', { made: 1 });
+    expect(await budgetsIn('edited')).toEqual(['a-default']);
+    expect(
+      cluster.logs('deleted a generated object').filter(({ policy }) => policy === 'edited'),
+    ).toHaveLength(1);
   });
 });
