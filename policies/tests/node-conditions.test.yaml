@@ -43,5 +43,5 @@ cases:
         spec:
           affinity:
             nodeAffinity:
-              preferredDuringSchedulingIgnoredDuringExecution:
-                - preference: { matchExpressions: [{ operator: DoesNotExist }] }
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms: [{ matchExpressions: [{ operator: DoesNotExist }] }]

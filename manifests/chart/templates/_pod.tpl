@@ -67,9 +67,7 @@ spec:
         - --log-level={{ $values.logLevel }}
         {{- if $isWebhook }}
         - --port={{ $values.ports.webhook }}
-        {{- with $values.deletionGracePeriod }}
-        - --deletion-grace-period={{ . }}
-        {{- end }}
+        - --deletion-grace-period={{ $values.deletionGracePeriod }}
         {{- if $values.certManager.enabled }}
         - --cert-dir=/etc/tallygate/tls
         {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" "tallygate-tls")) }}

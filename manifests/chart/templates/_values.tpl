@@ -13,6 +13,7 @@ image: {pullPolicy: IfNotPresent}
 exemptNamespaces: [kube-system, kube-node-lease]
 webhookTimeoutSeconds: 5
 logLevel: info
+deletionGracePeriod: 1m
 audit: {interval: 5m, separate: false}
 crds: {install: true}
 rbac: {}

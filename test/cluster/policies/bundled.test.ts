@@ -69,7 +69,9 @@ describeCluster('the bundled policies', () => {
 
     beforeAll(async () => {
       const generate = [{ apiGroups: ['policy'], resources: ['poddisruptionbudgets'] }];
-      tallygate = await startTallygate(plane, { values: { rbac: { steering: true, generate } } });
+      tallygate = await startTallygate(plane, {
+        values: { deletionGracePeriod: '1s', rbac: { steering: true, generate } },
+      });
       const files = readdirSync('policies').filter((name) => name.endsWith('.yaml'));
       await tallygate.applyPolicy(
         files.map((name) => readFileSync(`policies/${name}`, 'utf8')).join('---\n'),

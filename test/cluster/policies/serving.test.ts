@@ -105,7 +105,7 @@ describeCluster('the bundled policies behind a real API server', () => {
     expect(await create(holder)).toBe(HOST);
   });
 
-  test("the scheduler's Binding to a bad node is denied, and so is a pod that names the node", async () => {
+  test('the scheduler passes a bad node over, and a Binding or a pod that names the node is denied', async () => {
     await addNamespaces('placed');
     await ok(plane.api.create(node('bad', { conditions: { ConditionA: 'False' } })));
     const annotations = { app: 'a' };
@@ -118,9 +118,13 @@ describeCluster('the bundled policies behind a real API server', () => {
     const scheduled = await ok(plane.api.create(pod('placed', 'scheduled', { annotations })));
     await eventually(async () => {
       const stored = await ok(plane.api.get(scheduled));
-      expect(stored.status.conditions[0].message).toContain('this pod may not run on node bad');
+      expect(stored.status.conditions[0].message).toContain("didn't match Pod's node affinity");
       expect(stored.spec.nodeName).toBeUndefined();
     });
+    const metadata = { namespace: 'placed', name: 'scheduled' };
+    expect(await create({ apiVersion: 'v1', kind: 'Binding', metadata, target: { name: 'bad' } })).toBe(
+      'denied by node-conditions/condition-a',
+    );
     await ok(plane.api.create(node('good', { conditions: { ConditionA: 'True' } })));
     await eventually(async () => expect((await ok(plane.api.get(scheduled))).spec.nodeName).toBe('good'));
   });
