@@ -18,7 +18,7 @@ spec:
         - some: params.ranges[*]
           as: range
           satisfies:
-            - { path: object.spec.minReplicas ?? 1, atLeast: '{{ range.min_replicas }}' }
+            - { path: 'object.spec.minReplicas ?? 1', atLeast: '{{ range.min_replicas }}' }
             - { path: object.spec.maxReplicas, atMost: '{{ range.max_replicas }}' }
       message: '{{ object.spec.minReplicas ?? 1 }} to {{ object.spec.maxReplicas }} replicas is not within an allowed range: {{ params.ranges }}'
     - name: spread

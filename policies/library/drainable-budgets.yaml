@@ -16,7 +16,7 @@ spec:
     - name: replicas
       match: { kinds: [Deployment, StatefulSet] }
       when:
-        - { path: object.spec.replicas ?? 1, greaterThan: 0 }
+        - { path: 'object.spec.replicas ?? 1', greaterThan: 0 }
       variables:
         - name: budgets
           lookup:

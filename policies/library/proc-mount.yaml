@@ -18,5 +18,5 @@ spec:
         - { path: params.procMount, notEquals: Unmasked }
         - { path: container.securityContext.procMount, exists: true }
       require:
-        - { path: container.securityContext.procMount, matches: (?i)^default$ }
+        - { path: container.securityContext.procMount, matches: '(?i)^default$' }
       message: container {{ container.name }} has procMount {{ value }}; only Default is allowed

@@ -20,8 +20,8 @@ interface AuditRunOptions extends Pick<AuditSettings, 'onProgress'> {
 
 /** Nothing is read until `batches` is. */
 export function startAudit(source: AuditSource, { onProgress, locates, onEnd }: AuditRunOptions): AuditRun {
-  const { policies, rules } = source;
-  const auditor = new Auditor({ policies, rules, clock: systemClock, onProgress });
+  const { policies, rules, serverDefaults } = source;
+  const auditor = new Auditor({ policies, rules, serverDefaults, clock: systemClock, onProgress });
   const summary = new Summary(rules);
   async function* batches(): Scan {
     try {

@@ -1,4 +1,5 @@
 import { PolicySet } from '../engine/policy-set.js';
+import { serverDefaultsOf } from '../engine/static-engine.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
 import { ObjectFiles } from '../files/object-files.js';
 import {
@@ -7,8 +8,9 @@ import {
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
+import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
-import { withCustomKinds } from '../k8s/custom-kinds.js';
+import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
 import type { KindCatalog } from '../k8s/kinds.js';
 import type { ApiClient } from '../kube/client/api-client.js';
 import { ApiError } from '../kube/client/api-error.js';
@@ -19,7 +21,7 @@ import type { Rule } from '../policy/policy.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
 import { InputError } from '../util/errors.js';
 import { printable } from '../util/text.js';
-import type { Auditor } from './auditor.js';
+import type { Auditor, AuditSettings } from './auditor.js';
 import { scanCluster } from './cluster-scan.js';
 import { scanFiles } from './file-scan.js';
 import type { Scan } from './results.js';
@@ -28,6 +30,8 @@ import type { Scan } from './results.js';
 export interface SourceOptions extends Partial<NamedCluster> {
   readonly inventory?: readonly string[];
   readonly policies?: readonly string[];
+  /** Default: true. */
+  readonly serverDefaults?: boolean;
 }
 
 /** The policies, and the objects that they are to be tried on. */
@@ -35,6 +39,7 @@ export interface AuditSource {
   readonly policies: PolicySet;
   /** The rules that were asked about. */
   readonly rules: readonly Rule[];
+  readonly serverDefaults?: AuditSettings['serverDefaults'];
   scan(auditor: Auditor, locates?: boolean): Scan;
 }
 
@@ -47,15 +52,21 @@ async function policiesIn(paths: readonly string[], catalog: KindCatalog): Promi
   return set;
 }
 
-async function fileSource(inventory: readonly string[], paths: readonly string[] = []): Promise<AuditSource> {
+async function fileSource(
+  inventory: readonly string[],
+  hasDefaults: boolean,
+  paths: readonly string[] = [],
+): Promise<AuditSource> {
   if (inventory.includes(STANDARD_INPUT) && paths.includes(STANDARD_INPUT))
     throw new InputError('standard input can be read only once; give --policies or --inventory as a file');
-  const files = new ObjectFiles(inventory, { readsOnce: true });
-  const catalog = withCustomKinds(builtinCatalog, await files.crds());
+  const files = new ObjectFiles(inventory, { readsOnce: true, warn: console.error });
+  const definitions = await files.ofKinds(hasDefaults ? KINDS_WITH_DEFAULTS : [CRD]);
+  const catalog = withCustomKinds(builtinCatalog, definitions);
   const policies = await policiesIn(paths, catalog);
   return {
     policies,
     rules: policies.rules,
+    serverDefaults: serverDefaultsOf(definitions, catalog),
     scan: (auditor, locates) => scanFiles(auditor, { documents: files.documents(), catalog, locates }),
   };
 }
@@ -88,18 +99,18 @@ async function clusterSource(client: ApiClient, paths: readonly string[] | undef
 
 /** Opens what the flags name, for as long as `use` takes. */
 export async function withSource<Value>(
-  { inventory, policies, ...flags }: SourceOptions,
+  { inventory, policies, serverDefaults = true, ...flags }: SourceOptions,
   use: (source: AuditSource) => Promise<Value>,
 ): Promise<Value> {
   const useChecked = (source: AuditSource): Promise<Value> => {
-    if (source.rules.length > 0) return use(source);
+    if (source.rules.length > 0) return use(serverDefaults ? source : { ...source, serverDefaults });
     throw new InputError(
       policies
         ? printable(`there is no GatePolicy in ${policies.join(', ')}`)
         : 'there is no GatePolicy to use; name some with --policies',
     );
   };
-  if (inventory) return useChecked(await fileSource(inventory, policies));
+  if (inventory) return useChecked(await fileSource(inventory, serverDefaults, policies));
   const cluster = namedCluster(flags);
   if (!cluster)
     throw new InputError('say what to read: a cluster with --kubeconfig, or files with --inventory');

@@ -2,10 +2,12 @@ import { createHash } from 'node:crypto';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { StoredObjects } from '../engine/stored-objects.js';
-import type { Verdict } from '../engine/verdict.js';
+import { markDefaults, type Verdict } from '../engine/verdict.js';
 import type { Location } from '../files/documents.js';
 import type { ClusterView, WatchRequirement, WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
+import { WatchedListers } from '../inventory/watched-listers.js';
+import type { ServerDefaults } from '../k8s/api-server/server-defaults.js';
 import type { FieldSet } from '../k8s/field-set.js';
 import { groupKind, kindOf, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, refOf, uidOf, type KubeObject } from '../k8s/kube-object.js';
@@ -32,6 +34,8 @@ export interface AuditSettings {
    * look at. Without it they are all kept.
    */
   readonly memoryBytes?: () => number;
+  /** Those of an inventory in files, or false to take objects as they are written. Default: a cluster's are listed. */
+  readonly serverDefaults?: ServerDefaults | false;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -54,13 +58,14 @@ export class Auditor {
   readonly view: ClusterView;
   private readonly inventory: Inventory;
   private readonly stored: StoredObjects;
+  private readonly asWritten: StoredObjects;
   private readonly reportedGroups = new Set<string>();
   private readonly interrupted = new Set<AuditTask>();
   private readonly timeShares?: TimeShares;
   private overdueAt = Infinity;
 
   constructor(readonly settings: AuditSettings) {
-    const { policies, clock, rules = policies.rules, signal, memoryBytes } = settings;
+    const { policies, clock, rules = policies.rules, signal, memoryBytes, serverDefaults } = settings;
     this.rules = new Set(rules.filter(({ audits }) => audits.length > 0));
     this.pacer = new Pacer(signal);
     if (memoryBytes) this.timeShares = new TimeShares(clock);
@@ -79,9 +84,16 @@ export class Auditor {
     );
     this.view = new InventoryView(this.inventory);
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
-    this.stored = new StoredObjects(policies, { view: this.view, isOverdue }, clock.now());
+    const env = { view: this.view, isOverdue };
+    const listers = (serverDefaults ?? new WatchedListers(this.view)) || undefined;
+    this.stored = new StoredObjects(policies, { ...env, listers }, clock.now());
+    this.asWritten = new StoredObjects(policies, env, clock.now());
     this.coverage = { objects: 0, skipped: [], gaps: [] };
     for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, rule.auditSkipReason ?? '');
+  }
+
+  get readsPlugins(): boolean {
+    return this.settings.serverDefaults === undefined;
   }
 
   get freeBytes(): number {
@@ -90,7 +102,7 @@ export class Auditor {
   }
 
   tasksOn(kind: Required<KindRef>): AuditTask[] {
-    return tasksOn(kind, this.settings.policies, this.rules);
+    return tasksOn(kind, this.settings.policies, this.rules, this.readsPlugins);
   }
 
   /** Makes a ListSink for each source that these need. Called once, before any object is read. */
@@ -121,21 +133,33 @@ export class Auditor {
     this.coverage.gaps.push({ policy, rule: name, kind, reason });
   }
 
-  /** Adds what `tasks` say of an object to `results`. */
+  /** Adds what `tasks` say of an object to `results`. `written` is the manifest that it was made from, if any. */
   judge(
     object: KubeObject,
     tasks: readonly AuditTask[],
     results: Result[],
     locate?: (place: FieldPath) => Location | undefined,
+    written?: KubeObject,
   ): void {
     // A result about one of Tallygate's own reports would be written into that report, which could then never be deleted.
     if (tasks.length === 0 || isNamedAsOurs(object)) return;
-    const { violations, errors } = this.verdictOn(object, tasks);
-    if (violations.length + errors.length === 0) return;
+    const { violations: found, errors } = this.verdictOn(object, tasks);
+    if (found.length + errors.length === 0) return;
+    const violations = written ? markDefaults(found, this.asWritten.audit(written, tasks).violations) : found;
 
     const resource = refOf(object);
     const uid = uidOf(object) || undefined;
-    for (const { policy, rule, action, severity, message, field, place = [], group } of violations) {
+    for (const {
+      policy,
+      rule,
+      action,
+      severity,
+      message,
+      field,
+      place = [],
+      group,
+      dueToDefault,
+    } of violations) {
       if (group !== undefined && !this.isNewGroup(`${ruleId({ policy, rule })} ${group}`)) continue;
       const location = locate?.(place);
       results.push({
@@ -147,6 +171,7 @@ export class Auditor {
         message,
         field,
         group,
+        dueToDefault,
         resource,
         uid,
         location,

@@ -47,27 +47,38 @@ function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
 
 /** Audits the objects in files, reading each once. For rules that wait for the end, the fields they read are spooled. */
 export async function* scanFiles(auditor: Auditor, { documents, catalog, locates }: ScannedFiles): Scan {
-  const { policies, onProgress } = auditor.settings;
+  const { policies, onProgress, serverDefaults } = auditor.settings;
   auditor.require(
     [...auditor.rules].flatMap((rule) =>
-      rule.audits.flatMap(({ viewKind }) => requirementsOfRule(policies, rule, viewKind)),
+      rule.audits.flatMap(({ viewKind }) =>
+        requirementsOfRule(policies, rule, viewKind, auditor.readsPlugins),
+      ),
     ),
   );
   const planFor = plannerFor(auditor);
-  const backlog = new Spool<[KubeObject, Location | null]>();
+  const backlog = new Spool<[object: KubeObject, Location | null, written: KubeObject | null]>();
   let results: Result[] = [];
   let done = 0;
 
   try {
     for await (const document of documents) {
-      const object = withDefaults(asStoredObject(document), catalog);
+      const given = withDefaults(asStoredObject(document), catalog);
+      const object = serverDefaults ? serverDefaults.received(given) : given;
+      const written = object === given ? undefined : given;
+      // A pipe is read once, so what decides defaults in it counts from here on.
+      if (serverDefaults) serverDefaults.add(object);
       const { listSinks, ready, waiting, project } = planFor(object);
       const locate = locates ? (place: FieldPath) => document.locate(place) : undefined;
       for (const { source, sink } of listSinks)
         if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
       if (ready.length + waiting.length > 0) auditor.coverage.objects++;
-      auditor.judge(object, ready, results, locate);
-      if (waiting.length > 0) backlog.push([project(object) as KubeObject, locate?.([]) ?? null]);
+      auditor.judge(object, ready, results, locate, written);
+      if (waiting.length > 0)
+        backlog.push([
+          project(object) as KubeObject,
+          locate?.([]) ?? null,
+          written ? (project(written) as KubeObject) : null,
+        ]);
       if (++done % BATCH_SIZE !== 0 && results.length < BATCH_SIZE) continue;
       onProgress?.({ subject: document.file, done });
       yield results;
@@ -83,8 +94,14 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   }
 
   for (const { sink } of auditor.listSinks) await auditor.pacer.finish(sink.endList());
-  for (const [object, location] of backlog.drain()) {
-    auditor.judge(object, planFor(object).waiting, results, () => location ?? undefined);
+  for (const [object, location, written] of backlog.drain()) {
+    auditor.judge(
+      object,
+      planFor(object).waiting,
+      results,
+      () => location ?? undefined,
+      written ?? undefined,
+    );
     if (results.length < BATCH_SIZE) continue;
     yield results;
     results = [];

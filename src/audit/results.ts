@@ -14,6 +14,7 @@ export interface Result {
   readonly field?: string;
   /** The group that is over a `limit`. `resource` is then its first member. */
   readonly group?: string;
+  readonly dueToDefault?: true;
   readonly resource: ResourceRef;
   readonly uid?: string;
   /** For an object from a file, when locations were asked for. */

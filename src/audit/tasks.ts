@@ -32,6 +32,7 @@ export function requirementsOfRule(
   policies: PolicySet,
   rule: Rule,
   viewKind: Route['viewKind'],
+  readsPlugins = false,
 ): WatchRequirement[] {
   // A template is judged as its pod would be after mutation.
   const podMutations = viewKind === 'template' ? policies.rulesFor('mutate', POD, '', 'CREATE', '') : [];
@@ -40,6 +41,7 @@ export function requirementsOfRule(
     ...podMutations.filter(({ route }) => isReported(route)).map((reached) => reached.rule),
   ].flatMap((one) => [
     ...requirementsWithoutRequests(one),
+    ...(readsPlugins && viewKind === 'template' ? one.pluginRequirements : []),
     ...policies.exceptionsTo(one).flatMap(({ requirements }) => requirements),
   ]);
 }
@@ -50,8 +52,13 @@ function fieldsOfRule(policies: PolicySet, { rule, route }: AuditedRule, kind: K
   return fieldsOf(policies.readsOf(rule), 'object');
 }
 
-/** The tasks that `rules` have on one kind. */
-export function tasksOn(kind: Required<KindRef>, policies: PolicySet, rules: ReadonlySet<Rule>): AuditTask[] {
+/** The tasks that `rules` have on one kind. With `readsPlugins`, they also wait for what completes a template's pod. */
+export function tasksOn(
+  kind: Required<KindRef>,
+  policies: PolicySet,
+  rules: ReadonlySet<Rule>,
+  readsPlugins: boolean,
+): AuditTask[] {
   const audited = rulesAuditing(policies, kind).filter(({ rule }) => rules.has(rule));
   // Each mutation sees the last one's result, so they wait for each other.
   const mutationRequirements = audited
@@ -61,7 +68,7 @@ export function tasksOn(kind: Required<KindRef>, policies: PolicySet, rules: Rea
     ...one,
     requirements: mutates(one)
       ? mutationRequirements
-      : requirementsOfRule(policies, one.rule, one.route.viewKind),
+      : requirementsOfRule(policies, one.rule, one.route.viewKind, readsPlugins),
     fields: fieldsOfRule(policies, one, kind),
   }));
 }

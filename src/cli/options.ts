@@ -10,6 +10,12 @@ export const clusterOptions = (purpose: string): [kubeconfig: Option, context: O
   new Option('--context <name>', "the kubeconfig's context to use (default: its current one)"),
 ];
 
+export const serverDefaultsOption = (): Option =>
+  new Option(
+    '--no-server-defaults',
+    'take objects as they are written, without what Kubernetes would fill in',
+  );
+
 export const EXEMPT_NAMESPACES_HELP = `names or globs, comma-separated (default: ${DEFAULT_EXEMPT_NAMESPACES.join(',')})`;
 
 const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { clusterOptions, collect } from './options.js';
+import { clusterOptions, collect, serverDefaultsOption } from './options.js';
 
 /** The flags with which `audit` and `usage` are told what to read. */
 export function withSourceOptions(command: Command): Command {
@@ -11,5 +11,6 @@ export function withSourceOptions(command: Command): Command {
       'read these files or directories, or - for standard input (repeats)',
       collect,
     )
-    .option('--policies <path>', 'use these policies instead of the installed ones (repeats)', collect);
+    .option('--policies <path>', 'use these policies instead of the installed ones (repeats)', collect)
+    .addOption(serverDefaultsOption());
 }

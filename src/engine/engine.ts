@@ -1,5 +1,7 @@
 import { Subject } from '../expression/scope.js';
 import type { Inventory } from '../inventory/inventory.js';
+import { WatchedListers } from '../inventory/watched-listers.js';
+import type { Listers } from '../k8s/api-server/plugins/plugin.js';
 import { POD, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
@@ -31,6 +33,8 @@ export interface EngineParts {
   /** Both are absent where there is no API server. */
   readonly reader?: LiveReader;
   readonly ledger?: Reserver;
+  /** Default: what the inventory watches. */
+  readonly listers?: () => Listers | undefined;
 }
 
 export interface EngineCallOptions {
@@ -46,6 +50,8 @@ export interface EngineCallOptions {
   /** The request was converted to a version that is not the preferred one, for the rules that pin it. */
   readonly isForPinned?: boolean;
   readonly explain?: boolean;
+  /** Pod templates get nothing from the API server's defaults and plugins. */
+  readonly isAsWritten?: boolean;
 }
 
 export interface Mutated {
@@ -105,7 +111,15 @@ export class Engine {
     const release = this.parts.retain?.(policies);
     try {
       const resolver = new Resolver(reader && withinShare(reader, this.reads, options.tenant ?? '', clock));
-      const pass = new RulePass(new InventoryView(inventory, resolver), resolver, clock, options.pacer);
+      const view = new InventoryView(inventory, resolver);
+      const listers = this.parts.listers ? this.parts.listers() : new WatchedListers(view);
+      const pass = new RulePass(
+        view,
+        options.isAsWritten ? undefined : listers,
+        resolver,
+        clock,
+        options.pacer,
+      );
       const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
       const kind = addressedKind(request, this.parts.catalog());
       const subject = new Subject(

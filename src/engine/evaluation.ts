@@ -21,15 +21,18 @@ import {
   type RuleOutcome,
   type RuleRun,
 } from './applicability.js';
-import { bindingView, inWorkload, scaleView, templateView, type ObjectView } from './object-views.js';
+import { bindingView, scaleView, type ObjectView } from './object-views.js';
 import { despiteOutage, skipOrOutage } from './outage.js';
 import type { PolicySet } from './policy-set.js';
 import { addReservation, type RuleReservation } from './reservations.js';
 import type { MatchedRule } from './rule-index.js';
+import { inWorkload, templateView } from './template-view.js';
 import { Verdict, type Explanation } from './verdict.js';
 
 const isEmpty = (findings: readonly Finding[]): boolean => findings.length === 0;
 const never = (): boolean => false;
+const outageOf = ({ rule, view }: RuleRun): UnavailableError | undefined =>
+  view.workload && (view.outage ?? view.subject.env.listers?.outageOf?.(rule.pluginRequirements));
 const whyNotJudged = (run: RuleRun): RuleOutcome | undefined => whySkipped(run) ?? whyRatcheted(run);
 
 /** Rules, run synchronously on one object. The webhook, audit, `check` and `test` all decide through this. */
@@ -120,7 +123,7 @@ export class Evaluation {
     if (capability.type === 'reserve' && view.operation !== 'AUDIT')
       return addReservation(this.reservations, run, route, capability);
 
-    const { skip, outage = view.outage } = skipOrOutage(whyNotJudged, run);
+    const { skip, outage = outageOf(run) } = skipOrOutage(whyNotJudged, run);
     if (skip) return skip;
     const find = (): Finding[] =>
       capability.type === 'validate'

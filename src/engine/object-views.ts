@@ -2,10 +2,10 @@ import { Subject } from '../expression/scope.js';
 import { ALL_FIELDS } from '../k8s/field-set.js';
 import { groupKind, POD, type KindRef } from '../k8s/kinds.js';
 import { nameOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
-import { inWorkloadTerms, podOf, workloadOf, type Workload } from '../k8s/workloads.js';
-import type { Finding, RequestAttributes } from '../policy/capabilities.js';
-import { EvaluationError, formatFieldPath, type UnavailableError } from '../util/errors.js';
-import { deepEqual, dig, textAt, withValueAt } from '../util/json.js';
+import type { Workload } from '../k8s/workloads.js';
+import type { RequestAttributes } from '../policy/capabilities.js';
+import { EvaluationError, type FieldPath, type UnavailableError } from '../util/errors.js';
+import { dig, textAt, withValueAt } from '../util/json.js';
 
 /** An object as a rule is to see it. */
 export interface ObjectView {
@@ -15,13 +15,15 @@ export interface ObjectView {
   /** For the pod that a template would make: where the template is, and the object that has it. */
   readonly workload?: Workload;
   readonly owner?: ObjectView;
+  /** Whether something in that pod is not from the template, nor from a mutation. */
+  readonly isFilledIn?: (place: FieldPath) => boolean;
   /** A changed template may keep no old violation: its new pods would be denied after the old ones were gone. */
   readonly isNewTemplate?: boolean;
   /** Why a mutation that may apply to the pod is missing from it. */
   readonly outage?: UnavailableError;
 }
 
-function derived({ subject }: ObjectView, object: KubeObject, oldObject?: KubeObject): Subject {
+export function derived({ subject }: ObjectView, object: KubeObject, oldObject?: KubeObject): Subject {
   return new Subject(
     {
       object,
@@ -47,44 +49,6 @@ function parentOf({ subject }: ObjectView, kind: KindRef): KubeObject {
   throw new EvaluationError(
     `${groupKind(kind)} ${objectKey(subject.namespace, name)} ${view.canFetch ? 'does not exist' : 'is not in the inventory'}`,
   );
-}
-
-/** A workload, as the pod that its template would make once `mutate` has had its say. */
-export function templateView(
-  direct: ObjectView,
-  mutate: (pod: ObjectView) => KubeObject,
-): ObjectView | undefined {
-  const workload = workloadOf(direct.kind);
-  const pod = workload && podOf(direct.subject.object, workload);
-  if (!pod) return undefined;
-  const admitted = (object: KubeObject): KubeObject =>
-    mutate({ kind: POD, operation: 'CREATE', subject: derived(direct, object) });
-  const oldPod = direct.subject.oldObject && podOf(direct.subject.oldObject, workload);
-  const object = admitted(pod);
-  const isUnchanged = deepEqual(pod, oldPod);
-  const subject = derived(direct, object, isUnchanged ? object : oldPod && admitted(oldPod));
-  return {
-    kind: POD,
-    operation: direct.operation,
-    subject,
-    workload,
-    owner: direct,
-    isNewTemplate: !isUnchanged,
-  };
-}
-
-/** Findings about a template's pod, with their fields as the workload has them. */
-export function inWorkload(findings: Finding[], { workload }: ObjectView): Finding[] {
-  if (!workload) return findings;
-  return findings.map(({ message, place = [] }) => {
-    const inPod = formatFieldPath(place);
-    const moved = inWorkloadTerms(place, workload);
-    const isQuoted = inPod !== '' && message.startsWith(inPod);
-    return {
-      message: isQuoted ? formatFieldPath(moved) + message.slice(inPod.length) : message,
-      place: moved,
-    };
-  });
 }
 
 /** A Scale, as its workload with the new count. `kind` is as the rule names it, which is how it is kept offline. */

@@ -17,6 +17,7 @@ export class RulePass implements EvalEnv {
 
   constructor(
     readonly view: ClusterView,
+    readonly listers: EvalEnv['listers'],
     private readonly resolver: Resolver,
     private readonly clock: Clock,
     private readonly pacer?: Pacing,

@@ -1,6 +1,7 @@
 import type { WatchSource } from '../inventory/cluster-view.js';
 import type { Feed } from '../inventory/feed.js';
 import { Inventory } from '../inventory/inventory.js';
+import { ServerDefaults } from '../k8s/api-server/server-defaults.js';
 import { groupKind, kindOf, NAMESPACE, sameKind, type KindCatalog } from '../k8s/kinds.js';
 import {
   displayNameOf,
@@ -17,7 +18,7 @@ import { Engine } from './engine.js';
 import type { LiveReader } from './live-reader.js';
 import type { PolicySet } from './policy-set.js';
 
-/** What the API server would fill in before anything else saw the object. */
+/** The little that is filled in even where files are judged as written: a namespace, and a Namespace's own label. */
 export function withDefaults(object: KubeObject, catalog: KindCatalog, namespace = 'default'): KubeObject {
   const { group, kind } = kindOf(object);
   if (sameKind({ group, kind }, NAMESPACE) && nameOf(object)) {
@@ -28,7 +29,22 @@ export function withDefaults(object: KubeObject, catalog: KindCatalog, namespace
   return withValueAt(object, ['metadata', 'namespace'], isNamespaced ? namespace : null) as KubeObject;
 }
 
+/** Knows those of `objects` that decide defaults, so that the order of an inventory doesn't matter. */
+export function serverDefaultsOf(objects: readonly KubeObject[], catalog: KindCatalog): ServerDefaults {
+  const defaults = new ServerDefaults();
+  for (const object of objects) defaults.add(withDefaults(object, catalog));
+  return defaults;
+}
+
 const SETTLED: Feed = { isStale: () => false, whyNotReady: () => undefined, stop: () => undefined };
+
+export interface StaticOptions {
+  readonly phases?: readonly Phase[];
+  /** With one, what policies read live is asked for, and not kept. */
+  readonly reader?: LiveReader;
+  /** Without them, objects and pod templates are taken as they are written. */
+  readonly serverDefaults?: ServerDefaults;
+}
 
 /** An engine over a cluster that is whatever it has been given. It keeps only what its policies read. */
 export class StaticEngine {
@@ -42,6 +58,7 @@ export class StaticEngine {
     readonly catalog: KindCatalog,
     clock: Clock,
     reader?: LiveReader,
+    readonly serverDefaults?: ServerDefaults,
   ) {
     this.inventory = new Inventory((source, _, sink) => {
       const kind = groupKind(source.kind);
@@ -54,18 +71,17 @@ export class StaticEngine {
       inventory: this.inventory,
       clock,
       reader,
+      listers: () => serverDefaults,
     });
   }
 
-  /** With a `reader`, what policies read live is asked for, and not kept. */
   static empty(
     policies: PolicySet,
     catalog: KindCatalog,
     clock: Clock,
-    phases: readonly Phase[] = ['admission'],
-    reader?: LiveReader,
+    { phases = ['admission'], reader, serverDefaults }: StaticOptions = {},
   ): StaticEngine {
-    const staticEngine = new StaticEngine(policies, catalog, clock, reader);
+    const staticEngine = new StaticEngine(policies, catalog, clock, reader, serverDefaults);
     staticEngine.inventory.require(policies.requirements(...phases).filter(({ live }) => !(live && reader)));
     for (const { sink } of staticEngine.feeds) Array.from(sink.endList());
     return staticEngine;
@@ -83,14 +99,18 @@ export class StaticEngine {
     return withValueAt(object, ['metadata', 'name'], name) as KubeObject;
   }
 
-  /** Adds an object, or replaces the one that has its name. */
-  store(given: KubeObject): void {
-    const object = withDefaults(this.named(given), this.catalog);
+  /** Adds an object, or replaces the one that has its name. Returns it as it is kept. */
+  store(given: KubeObject): KubeObject {
+    const placed = withDefaults(this.named(given), this.catalog);
+    const object = this.serverDefaults?.received(placed) ?? placed;
+    this.serverDefaults?.add(object);
     for (const sink of this.sinksFor(object)) sink.upsert(object);
+    return object;
   }
 
   remove(given: KubeObject): void {
     const object = withDefaults(given, this.catalog);
+    this.serverDefaults?.remove(object);
     for (const sink of this.sinksFor(object)) sink.remove(object);
   }
 

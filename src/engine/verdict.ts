@@ -1,6 +1,6 @@
 import type { Finding } from '../policy/capabilities.js';
 import type { Rule } from '../policy/policy.js';
-import type { RuleRef } from '../policy/rule-ref.js';
+import { ruleId, type RuleRef } from '../policy/rule-ref.js';
 import type { Action, Severity } from '../policy/schema.js';
 import {
   EvaluationError,
@@ -22,6 +22,22 @@ export interface Violation {
   readonly place?: FieldPath;
   /** In an audit, the group of a `limit`: every object of the group finds the same, so report it once. */
   readonly group?: string;
+  /** What was written would have passed. `message` says so too. */
+  readonly dueToDefault?: true;
+}
+
+export const asDueToDefault = <Found extends Finding>(found: Found): Found =>
+  found.dueToDefault
+    ? found
+    : { ...found, message: `${found.message} (due to what Kubernetes fills in)`, dueToDefault: true };
+
+/** Marks the violations that the same object doesn't have `asWritten`. */
+export function markDefaults(violations: readonly Violation[], asWritten: readonly Violation[]): Violation[] {
+  const keyOf = (violation: Violation): string => `${ruleId(violation)} ${violation.field ?? ''}`;
+  const written = new Set(asWritten.map(keyOf));
+  return violations.map((violation) =>
+    written.has(keyOf(violation)) ? violation : asDueToDefault(violation),
+  );
 }
 
 /** A rule that could not be decided. */
@@ -78,9 +94,9 @@ export class Verdict {
 
   addFindings({ policy, name: rule, action, severity }: Rule, findings: readonly Finding[]): void {
     const kept = this.violations.length < MANY_VIOLATIONS ? findings : findings.slice(0, FEW_VIOLATIONS);
-    for (const { message, place, group } of kept) {
+    for (const { message, place, group, dueToDefault } of kept) {
       const field = place?.length ? formatFieldPath(place) : undefined;
-      this.violations.push({ policy, rule, action, severity, message, field, place, group });
+      this.violations.push({ policy, rule, action, severity, message, field, place, group, dueToDefault });
     }
   }
 

@@ -1,3 +1,4 @@
+import { isQuantityField } from '../k8s/quantity.js';
 import { quote, truncate } from '../util/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
@@ -12,7 +13,7 @@ import {
   type Failure,
 } from './failure.js';
 import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
-import { compilePluralPath, compileSinglePath } from './path.js';
+import { compilePluralPath, compileSinglePath, type Path } from './path.js';
 import type { Located, Scope } from './scope.js';
 import { afterLookingAhead, mapTogether } from './suspension.js';
 import { anyPasses } from './unavailable.js';
@@ -37,8 +38,12 @@ const operatorsOf = (spec: ConditionSpec): typeof OPERATOR_NAMES =>
 const readsPresenceOnly = (spec: ConditionSpec): boolean =>
   operatorsOf(spec).every((name) => name === 'exists');
 
-const compileTests = (spec: ConditionSpec, context: Context): Test[] =>
-  operatorsOf(spec).map((name) => OPERATORS[name](spec[name] ?? null, context.at(name)));
+function compileTests(spec: ConditionSpec, { origins }: Path, context: Context): Test[] {
+  const isQuantity = origins.some(
+    ({ root, steps, opaque }) => root !== 'params' && !opaque && isQuantityField(steps),
+  );
+  return operatorsOf(spec).map((name) => OPERATORS[name](spec[name] ?? null, context.at(name), isQuantity));
+}
 
 const expectations = (tests: readonly Test[], scope: Scope): string =>
   tests.map((test) => test.expectation(scope)).join(' and ');
@@ -54,7 +59,7 @@ const fails = (condition: Condition, scope: Scope): boolean => !condition.holds(
 function compileSingle(source: string, spec: ConditionSpec, context: Context): Condition {
   const fix = 'use every, some or none instead of path';
   const path = compileSinglePath(source, context.at('path'), fix, { presence: readsPresenceOnly(spec) });
-  const tests = compileTests(spec, context);
+  const tests = compileTests(spec, path, context);
   if (tests.length === 0) context.error('path needs an operator, such as equals or exists');
   return {
     holds(scope) {
@@ -79,7 +84,7 @@ function compileQuantified(
   else if (spec.satisfies)
     outer.at('satisfies').error('satisfies needs "as", to name the element that it tests');
   const [context, slot] = outer.bind(spec.as ?? '@unnamed', path.origins);
-  const tests = compileTests(spec, context);
+  const tests = compileTests(spec, path, context);
   if (tests.length === 0 && !spec.satisfies)
     outer.error(`${quantifier} needs an operator, such as exists: true, or satisfies`);
   const inner = compileConditions(spec.satisfies ?? [], context.at('satisfies'));

@@ -7,7 +7,7 @@ import { quote, toText } from '../util/text.js';
 import { BYTES, bytesOfGlob, bytesOfRegex } from './compile-cost.js';
 import type { Context } from './context.js';
 import { constantScope } from './detached-scope.js';
-import { looselyEqual } from './equality.js';
+import { equalInAmount, looselyEqual } from './equality.js';
 import { computedRegex, LARGEST_CACHED, Regex } from './regex.js';
 import type { Scope } from './scope.js';
 import {
@@ -25,7 +25,7 @@ export interface Test {
   expectation(scope: Scope): string;
 }
 
-type Operator = (operand: Json, context: Context) => Test;
+type Operator = (operand: Json, context: Context, isQuantity: boolean) => Test;
 
 /** `derive`, and a constant that can't be converted is refused now, when the policy is written. */
 export function checked<From, To>(
@@ -64,28 +64,30 @@ function shown(render: (scope: Scope) => Json, written: Json, scope: Scope): str
 
 const equality =
   (wanted: boolean): Operator =>
-  (operand, context) => {
+  (operand, context, isQuantity) => {
+    const areEqual = isQuantity ? equalInAmount : looselyEqual;
     if (operand === null) context.error('null is missing, and equals nothing: use exists: false');
     const other = derive(compileValue(operand, context), (value) => value);
     return {
-      passes: (value, scope) => (value !== undefined && looselyEqual(value, other(scope))) === wanted,
+      passes: (value, scope) => (value !== undefined && areEqual(value, other(scope))) === wanted,
       expectation: (scope) => `${wanted ? 'be' : 'not be'} ${shown((at) => [other(at)], operand, scope)}`,
     };
   };
 
 const membership =
   (wanted: boolean): Operator =>
-  (operand, context) => {
+  (operand, context, isQuantity) => {
+    const areEqual = isQuantity ? equalInAmount : looselyEqual;
     const written = compileValue(operand, context);
     const members = derive(written, (value) => (isList(value) ? value : [value]));
-    let texts: ReadonlySet<Json> | false | undefined = written.constant ? undefined : false;
+    let texts: ReadonlySet<Json> | false | undefined = written.constant && !isQuantity ? undefined : false;
     const includes = (value: Json, scope: Scope): boolean => {
       const list = members(scope);
       // A policy's list can be long, and is nearly always of strings.
       texts ??= list.every((member) => typeof member === 'string') && new Set(list);
       if (texts && typeof value === 'string') return texts.has(value);
-      scope.spend(list.length >> 3);
-      return list.some((member) => looselyEqual(value, member));
+      scope.spend(isQuantity ? list.length : list.length >> 3);
+      return list.some((member) => areEqual(value, member));
     };
     return {
       passes: (value, scope) => (value !== undefined && includes(value, scope)) === wanted,

@@ -1,4 +1,5 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
+import type { TemplateListers } from '../inventory/watched-listers.js';
 import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../util/errors.js';
 import { listAt, textAt, type Json, type JsonObject, type Value } from '../util/json.js';
@@ -18,6 +19,8 @@ export type ContainerRoot = keyof typeof CONTAINER_ROOTS;
 /** Where a policy's expressions get the cluster from, and how long they may take. */
 export interface EvalEnv {
   readonly view: ClusterView;
+  /** For the pod that a template will make. Absent where files are judged as they are written. */
+  readonly listers?: TemplateListers;
   /** Asked now and then during a long evaluation. Absent for an index, whose result must not depend on time. */
   isOverdue?(): boolean;
 }

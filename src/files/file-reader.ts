@@ -1,5 +1,12 @@
 import { JsonReader } from './json-reader.js';
-import { advance, type ChunkReader, type Location, type Parsed } from './source.js';
+import {
+  advance,
+  formatLocation,
+  type ChunkReader,
+  type Location,
+  type Parsed,
+  type ReadWarning,
+} from './source.js';
 import { TextReader } from './text-reader.js';
 
 // Like kubectl, it cuts a file at these lines before it parses, since one document may be JSON and the next YAML.
@@ -7,6 +14,8 @@ import { TextReader } from './text-reader.js';
 const MARKER = /(?<=\n)(?:---|\.\.\.)(?=[ \t\n])/g;
 const UNFINISHED_MARKER = /(?<=\n)[-.]{1,3}$/;
 const JSON_FILE = /\.(json|jsonl|ndjson)$/i;
+/** For one document. */
+const MOST_WARNINGS = 20;
 
 /** Turns the bytes of one file into documents, holding only the one that is being read. */
 export class FileReader {
@@ -14,6 +23,8 @@ export class FileReader {
   private location: Location;
   private document: ChunkReader;
   private held = '';
+  /** By place, since the ends of a large List are read twice. */
+  private readonly warnings = new Map<string, ReadWarning>();
 
   constructor(file: string) {
     this.location = { file, line: 1, column: 1 };
@@ -22,13 +33,22 @@ export class FileReader {
   }
 
   *write(bytes: Uint8Array): Generator<Parsed> {
-    yield* this.split(this.text.decode(bytes));
+    yield* this.withWarnings(this.split(this.text.decode(bytes)));
   }
 
   *end(): Generator<Parsed> {
-    yield* this.split(this.text.decode());
-    if (this.held !== '') yield* this.split('\n');
-    yield* this.document.end();
+    yield* this.withWarnings(this.split(this.text.decode()));
+    if (this.held !== '') yield* this.withWarnings(this.split('\n'));
+    yield* this.withWarnings(this.document.end());
+  }
+
+  /** Each gets the warnings that came up since the one before it. */
+  private *withWarnings(documents: Iterable<Parsed>): Generator<Parsed> {
+    for (const document of documents) {
+      const warnings = [...this.warnings.values()];
+      this.warnings.clear();
+      yield warnings.length > 0 ? { ...document, warnings } : document;
+    }
   }
 
   private *split(chunk: string): Generator<Parsed> {
@@ -52,6 +72,9 @@ export class FileReader {
   }
 
   private newDocument(): ChunkReader {
-    return new JsonReader(this.location, JSON_FILE.test(this.location.file));
+    return new JsonReader(this.location, JSON_FILE.test(this.location.file), (warning) => {
+      const found = this.warnings.size < MOST_WARNINGS && warning();
+      if (found) this.warnings.set(formatLocation(found), found);
+    });
   }
 }

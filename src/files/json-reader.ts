@@ -2,7 +2,7 @@ import { JsonListScanner, type JsonBoundary } from '../util/json-list-scanner.js
 import { readJson, tryJson } from './json-values.js';
 import { flatten, StreamedList } from './lists.js';
 import { advance, errorAt, excerptAt, joinExcerpts, MAX_NESTING, TOO_DEEP } from './source.js';
-import type { ChunkReader, Excerpt, Location, Parsed } from './source.js';
+import type { ChunkReader, Excerpt, Location, Parsed, Warn } from './source.js';
 import { YamlReader } from './yaml-reader.js';
 
 // Half of the longest string that Node can hold.
@@ -29,6 +29,7 @@ export class JsonReader implements ChunkReader {
   constructor(
     private start: Location,
     private readonly strict: boolean,
+    private readonly warn: Warn,
   ) {}
 
   *write(text: string): Generator<Parsed> {
@@ -38,7 +39,8 @@ export class JsonReader implements ChunkReader {
 
   *end(): Generator<Parsed> {
     if (this.inItems) {
-      if (this.pending.trim() !== '') readJson(excerptAt(this.pending, this.start), this.takeKeys());
+      if (this.pending.trim() !== '')
+        readJson(excerptAt(this.pending, this.start), this.takeKeys(), this.warn);
       throw this.errorHere('the JSON ends too early, inside "items"; the file may have been cut short');
     }
     if (!this.yaml && this.scanner.depth > 0) yield* this.readValue();
@@ -121,7 +123,7 @@ export class JsonReader implements ChunkReader {
     else this.take();
     if (!this.list || (isLast && this.list.empty && source.text.trim() === '')) return;
     this.list.empty = false;
-    yield* this.list.items.add(readJson(source, this.takeKeys()));
+    yield* this.list.items.add(readJson(source, this.takeKeys(), this.warn));
   }
 
   private *readValue(): Generator<Parsed> {
@@ -129,7 +131,7 @@ export class JsonReader implements ChunkReader {
     if (list) {
       this.list = undefined;
       yield* list.items.end(
-        readJson(joinExcerpts(list.head, this.take()), list.headKeys + this.takeKeys()).value,
+        readJson(joinExcerpts(list.head, this.take()), list.headKeys + this.takeKeys(), this.warn).value,
       );
       return;
     }
@@ -138,12 +140,12 @@ export class JsonReader implements ChunkReader {
       yield* this.switchToYaml();
     } else {
       this.isJson = true;
-      yield* flatten(readJson(this.take(), this.takeKeys(), value));
+      yield* flatten(readJson(this.take(), this.takeKeys(), this.warn, value));
     }
   }
 
   private switchToYaml(): Iterable<Parsed> {
-    this.yaml = new YamlReader(this.start);
+    this.yaml = new YamlReader(this.start, this.warn);
     return this.yaml.write(this.pending);
   }
 

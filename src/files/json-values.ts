@@ -1,6 +1,6 @@
 import { isList, type Json, type Value } from '../util/json.js';
 import { firstInvalidOffset } from './json-syntax.js';
-import { errorAt, type Excerpt, type Parsed } from './source.js';
+import { errorAt, type Excerpt, type Parsed, type Warn } from './source.js';
 import { locator } from './yaml-locator.js';
 import { YamlValues } from './yaml-values.js';
 
@@ -13,7 +13,7 @@ export function tryJson(text: string): Value {
 }
 
 /** Reads one JSON value in whose text `keys` keys were counted. */
-export function readJson(source: Excerpt, keys: number, value = tryJson(source.text)): Parsed {
+export function readJson(source: Excerpt, keys: number, warn: Warn, value = tryJson(source.text)): Parsed {
   if (value === undefined) throw syntaxError(source);
   const parsedKeys = countKeys(value);
   if (Number.isNaN(parsedKeys)) {
@@ -21,7 +21,7 @@ export function readJson(source: Excerpt, keys: number, value = tryJson(source.t
     throw errorAt(source.locationOf(offset), 'this number is too large; put it in quotes');
   }
   // JSON.parse drops a duplicate key in silence. JSON is YAML, and that reader says where it is.
-  return parsedKeys === keys ? { value, locate: locator(source) } : new YamlValues().read(source);
+  return parsedKeys === keys ? { value, locate: locator(source) } : new YamlValues(warn).read(source);
 }
 
 /** NaN if a number overflowed. */

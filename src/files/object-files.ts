@@ -1,13 +1,13 @@
 import { createReadStream } from 'node:fs';
 import { API_GROUP } from '../k8s/api-group.js';
-import { CRD, isCrd } from '../k8s/custom-kinds.js';
-import { kindOf } from '../k8s/kinds.js';
+import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
 import { displayNameOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
 import { isObject, own, textAt } from '../util/json.js';
 import { printable, quote } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';
 import { findFiles, unreadable, type FoundFile } from './find-files.js';
+import { describeProblem, readProblemsOf } from './policy-files.js';
 import { errorAt } from './source.js';
 
 export interface ObjectDocument extends SourceDocument {
@@ -56,15 +56,18 @@ function isNotAManifest({ value, named }: SourceDocument): boolean {
   return own(value, 'metadata') === undefined && !(kind && textAt(value, 'apiVersion'));
 }
 
-const CRD_SPELLINGS = [Buffer.from(CRD.kind), Buffer.from(CRD.kind, 'utf16le').subarray(0, -1)];
+/** Longer than any kind's name, in any encoding. */
+const OVERLAP = 256;
 
-/** Far quicker than parsing, which a large inventory would otherwise need twice. */
-async function mentionsCrd(path: string): Promise<boolean> {
-  let window = Buffer.alloc(0);
+/** Far quicker than parsing, which a large inventory would otherwise need twice. UTF-16 has a zero beside each letter. */
+async function mentions(path: string, kinds: readonly KindRef[]): Promise<boolean> {
+  const names = kinds.flatMap(({ kind }) => [`\\b${kind}\\b`, kind.replace(/\B/g, '\\0')]);
+  const pattern = new RegExp(names.join('|'));
+  let window = '';
   try {
-    for await (const chunk of createReadStream(path)) {
-      window = Buffer.concat([window.subarray(-2 * CRD.kind.length), chunk as Buffer]);
-      if (CRD_SPELLINGS.some((spelling) => window.includes(spelling))) return true;
+    for await (const chunk of createReadStream(path, 'latin1')) {
+      window = window.slice(-OVERLAP) + (chunk as string);
+      if (pattern.test(window)) return true;
     }
   } catch (error) {
     throw unreadable(path, error);
@@ -76,16 +79,19 @@ async function mentionsCrd(path: string): Promise<boolean> {
 export class ObjectFiles {
   private readonly piped = new Map<string, SourceDocument[]>();
 
-  /** With `readsOnce` a pipe is streamed like a file, and so is not searched for CRDs. */
+  /** With `readsOnce` a pipe is streamed like a file, and `ofKinds` passes it over. */
   constructor(
     private readonly paths: readonly string[],
-    private readonly options: { readonly readsOnce?: boolean } = {},
+    private readonly options: { readonly readsOnce?: boolean; readonly warn?: (line: string) => void } = {},
   ) {}
 
   async *documents(): AsyncGenerator<ObjectDocument> {
     for (const file of findFiles(this.paths)) {
-      for await (const document of this.read(file))
-        if (!isNotAManifest(document)) yield asObjectDocument(document);
+      for await (const document of this.read(file)) {
+        if (isNotAManifest(document)) continue;
+        for (const problem of readProblemsOf(document)) this.options.warn?.(describeProblem(problem));
+        yield asObjectDocument(document);
+      }
     }
   }
 
@@ -93,15 +99,16 @@ export class ObjectFiles {
     for await (const document of this.documents()) yield asStoredObject(document);
   }
 
-  /** For `withCustomKinds`, since policies are compiled before the objects are read. */
-  async crds(): Promise<KubeObject[]> {
-    const crds: KubeObject[] = [];
+  /** For what must be known before the other objects are read, as CRDs must. */
+  async ofKinds(kinds: readonly KindRef[]): Promise<KubeObject[]> {
+    const found: KubeObject[] = [];
     for (const file of findFiles(this.paths)) {
       if (file.error) throw file.error;
-      if (file.stats?.isFile() ? !(await mentionsCrd(file.path)) : this.options.readsOnce) continue;
-      for await (const { value } of this.read(file)) if (isObject(value) && isCrd(value)) crds.push(value);
+      if (file.stats?.isFile() ? !(await mentions(file.path, kinds)) : this.options.readsOnce) continue;
+      for await (const { value } of this.read(file))
+        if (isObject(value) && kinds.some((kind) => sameKind(kind, kindOf(value)))) found.push(value);
     }
-    return crds;
+    return found;
   }
 
   private async *read({ path, named, stats, error }: FoundFile): AsyncGenerator<SourceDocument> {

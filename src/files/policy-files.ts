@@ -66,12 +66,16 @@ export function locateDiagnostic(document: SourceDocument, diagnostic: Diagnosti
   };
 }
 
+export const readProblemsOf = ({ warnings = [] }: SourceDocument): Problem[] =>
+  warnings.map((warning) => ({ severity: 'warning', field: '', ...warning }));
+
 export function compileDocuments(documents: readonly SourceDocument[], catalog: KindCatalog): LoadedPolicies {
   const policies: Policy[] = [];
   const exceptions: Exception[] = [];
   const problems: Problem[] = [];
   const seen = new Map<string, SourceDocument>();
   for (const document of documents) {
+    problems.push(...readProblemsOf(document));
     const report = (diagnostic: Diagnostic): number => problems.push(locateDiagnostic(document, diagnostic));
     const keep = <Value>({ value, diagnostics }: Compiled<Value>, values: Value[]): void => {
       diagnostics.forEach(report);

@@ -15,18 +15,27 @@ export interface LocateOptions {
   readonly offset?: number;
 }
 
+/** Something that was read, though it is probably not what was meant, or kubectl would refuse it. */
+export interface ReadWarning extends Location {
+  readonly message: string;
+}
+
+/** Works the position out only if the warning is kept, since that takes a pass over the text. */
+export type Warn = (warning: () => ReadWarning) => void;
+
 /** One document of a file, or one item of a List. */
 export interface SourceDocument {
   readonly value: Json;
   readonly file: string;
   /** True if the user named the file, false if it was found in a directory. */
   readonly named: boolean;
+  readonly warnings?: readonly ReadWarning[];
   /** Where `fieldPath` is written or, if it is absent, its nearest ancestor. */
   locate(fieldPath: FieldPath, options?: LocateOptions): Location;
 }
 
 /** A value and the way back to its text. */
-export type Parsed = Pick<SourceDocument, 'value' | 'locate'>;
+export type Parsed = Pick<SourceDocument, 'value' | 'locate' | 'warnings'>;
 
 /** Takes text in chunks of any size, and gives values as soon as they are complete. */
 export interface ChunkReader {

@@ -13,7 +13,7 @@ export interface LeadingItems {
 
 /** Parses the first whole lines of a document. Undefined unless they have a top-level `items` in block style. */
 export function leadingItems(source: Excerpt): LeadingItems | undefined {
-  const tree = parseTree(source, { keepSourceTokens: true });
+  const tree = parseTree(source, { isCutShort: true });
   const root = tree.contents;
   if (!isMap(root) || root.srcToken?.type !== 'block-map' || root.srcToken.indent > 0) return undefined;
   const pair = root.items.find(({ key }) => isScalar(key) && key.source === 'items');

@@ -1,7 +1,7 @@
 import { listAt } from '../util/json.js';
 import { flatten, itemOf, StreamedList } from './lists.js';
 import { errorAt, excerptAt, joinExcerpts } from './source.js';
-import type { ChunkReader, Excerpt, Location, Parsed } from './source.js';
+import type { ChunkReader, Excerpt, Location, Parsed, Warn } from './source.js';
 import { leadingItems } from './yaml-items.js';
 import { locator } from './yaml-locator.js';
 import { YamlValues } from './yaml-values.js';
@@ -15,14 +15,19 @@ const ONLY_DIRECTIVES = /^(?:(?:%(?:YAML|TAG) .*| *(?:#.*)?)\n){1,100}$/;
 
 /** Reads one YAML document. */
 export class YamlReader implements ChunkReader {
-  private readonly values = new YamlValues();
+  private readonly values: YamlValues;
   /** The text from `start` that has not been read. In a List, it begins with an item. */
   private pending = '';
   private batchLength = BATCH_LENGTH;
   /** `head` is the text before the first item, and `key` its line `items:`. */
   private list: { head: Excerpt; key: Excerpt; items: StreamedList } | undefined;
 
-  constructor(private start: Location) {}
+  constructor(
+    private start: Location,
+    warn: Warn,
+  ) {
+    this.values = new YamlValues(warn);
+  }
 
   *write(text: string): Generator<Parsed> {
     this.pending += text;
@@ -50,9 +55,10 @@ export class YamlReader implements ChunkReader {
     yield* this.readWholeItems();
     // The last items are read without the head, which would reset an anchor that an earlier item has redefined.
     const rest = this.values.read(this.asDocument(this.pending));
+    const list = this.values.read(joinExcerpts(head, excerptAt(this.pending, this.start)));
     for (const [at, item] of listAt(rest.value, 'items').entries())
       yield* items.add(itemOf(rest, item, 'items', at));
-    yield* items.end(this.values.read(joinExcerpts(head, excerptAt(this.pending, this.start))).value);
+    yield* items.end(list.value);
   }
 
   private *readWholeItems(): Generator<Parsed> {

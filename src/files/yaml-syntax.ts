@@ -1,6 +1,7 @@
 import { Composer, isScalar, Lexer, Parser, Scalar, type CST, type Document, type ErrorCode } from 'yaml';
 import { errorAt, MAX_NESTING, TOO_DEEP, type Excerpt } from './source.js';
 import { keyText, plainValue, type Scalar as ScalarValue } from '../util/yaml-scalars.js';
+import { lenientLexemes } from './yaml-kubectl.js';
 
 const INDENT_FIX = 'check the indentation, and that quotes and brackets are closed';
 const QUOTE_FIX = 'check the indentation, and put a value that holds ": " in quotes';
@@ -32,11 +33,25 @@ export function refusePasted(source: Excerpt, offset: number): void {
   }
 }
 
-/** The syntax tree of one document, whose scalars are all still strings. */
-export function parseTree(source: Excerpt, { keepSourceTokens = false } = {}): Document.Parsed {
+const firstErrorOf = ({ errors }: Document.Parsed): number =>
+  errors.reduce((first, { pos }) => Math.min(first, pos[0]), Infinity);
+
+/**
+ * The syntax tree of one document, whose scalars are all still strings. The strict reading comes first, since it finds
+ * a bracket or a quote that is never closed close to where it was opened.
+ */
+export function parseTree(source: Excerpt, { isCutShort = false } = {}): Document.Parsed {
+  const strict = treeBy(new Lexer().lex(source.text), source, isCutShort);
+  if (strict.errors.length === 0) return strict;
+  const lenient = treeBy(lenientLexemes(source.text), source, isCutShort);
+  const isBetter = isCutShort ? firstErrorOf(lenient) > firstErrorOf(strict) : lenient.errors.length === 0;
+  return isBetter ? lenient : strict;
+}
+
+function treeBy(lexemes: Iterable<string>, source: Excerpt, keepSourceTokens: boolean): Document.Parsed {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
-  for (const lexeme of new Lexer().lex(source.text)) {
+  for (const lexeme of lexemes) {
     tokens.push(...parser.next(lexeme));
     // The stack also holds the document and the current scalar.
     if (parser.stack.length > MAX_NESTING + 2) throw errorAt(source.locationOf(parser.offset), TOO_DEEP);

@@ -2,7 +2,8 @@ import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type YAMLMap } f
 import type { InputError } from '../util/errors.js';
 import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
-import { errorAt, MAX_NESTING, TOO_DEEP, type Excerpt, type Parsed } from './source.js';
+import { errorAt, MAX_NESTING, TOO_DEEP, type Excerpt, type Parsed, type Warn } from './source.js';
+import { whyKubectlRefuses } from './yaml-kubectl.js';
 import { locator } from './yaml-locator.js';
 import {
   isMergeKey,
@@ -31,6 +32,9 @@ export class YamlValues {
   private written = 0;
   private aliased = 0;
   private deepest = 0;
+  private bracketDepth = 0;
+
+  constructor(private readonly warn: Warn) {}
 
   read(source: Excerpt): Parsed {
     const tree = parseTree(source);
@@ -59,8 +63,15 @@ export class YamlValues {
   private contentOf(node: Exclude<ParsedNode, Alias.Parsed>, source: Excerpt, depth: number): Json {
     this.written += 1 + (isScalar(node) ? node.source.length / CHARACTERS_PER_WEIGHT : 0);
     this.deepest = Math.max(this.deepest, depth);
-    if (isMap(node)) return this.objectOf(node, source, depth);
-    if (!isScalar(node)) return node.items.map((item) => this.valueOf(item, source, depth + 1));
+    this.checkForKubectl(node, source, false);
+    if (!isScalar(node)) {
+      this.bracketDepth += Number(node.flow === true);
+      const value = isMap(node)
+        ? this.objectOf(node, source, depth)
+        : node.items.map((item) => this.valueOf(item, source, depth + 1));
+      this.bracketDepth -= Number(node.flow === true);
+      return value;
+    }
 
     const value = scalarValue(node);
     if (typeof value !== 'number' || Number.isFinite(value)) return value;
@@ -101,15 +112,35 @@ export class YamlValues {
       }
       const name = this.nameOf(key, source, depth);
       const first = written.get(name);
-      if (first) {
-        const { line } = source.locationOf(first.range[0]);
-        const fix = depth === 0 ? 'remove one, or put "---" between two documents' : 'remove one';
-        throw problem(key, source, `the key ${JSON.stringify(name)} is already set on line ${line}; ${fix}`);
-      }
+      if (first) this.noteDuplicate(name, first, key, source, depth);
       written.set(name, key);
       setOwn(object, name, this.valueOf(value, source, depth + 1));
     }
     return object;
+  }
+
+  /** As in kubectl, the last value counts. */
+  private noteDuplicate(
+    name: string,
+    first: ParsedNode,
+    key: ParsedNode,
+    source: Excerpt,
+    depth: number,
+  ): void {
+    const what = (): string =>
+      `the key ${JSON.stringify(name)} is already set on line ${source.locationOf(first.range[0]).line}`;
+    const fix = depth === 0 ? 'remove one, or put "---" between two documents' : 'remove one';
+    // The first items of a large List have been judged by now, and can't be taken back.
+    if (depth === 0 && name === 'items') throw problem(key, source, `${what()}; ${fix}`);
+    this.warn(() => ({
+      ...source.locationOf(key.range[0]),
+      message: `${what()}, and only the last counts; ${fix}`,
+    }));
+  }
+
+  private checkForKubectl(node: ParsedNode, source: Excerpt, isKey: boolean): void {
+    const why = whyKubectlRefuses(node, { text: source.text, isInBrackets: this.bracketDepth > 0, isKey });
+    if (why) this.warn(() => ({ ...source.locationOf(node.range[0]), message: `kubectl can't read ${why}` }));
   }
 
   private nameOf(key: ParsedNode, source: Excerpt, depth: number): string {
@@ -117,6 +148,7 @@ export class YamlValues {
     if (isObject(value) || isList(value)) {
       throw problem(key, source, 'a key must be text; put a value that starts with "{{" in quotes');
     }
+    if (value === undefined) this.checkForKubectl(key, source, true);
     const name = isScalar(key) ? jsonKeyOf(key) : value?.toString();
     if (name === undefined) throw problem(key, source, "a key can't be null or empty; put it in quotes");
     // Indentation made of no-break spaces would silently become part of the key.

@@ -5,11 +5,18 @@ export { KUBERNETES_VERSION } from './builtins.generated.js';
 
 /** What Kubernetes' OpenAPI says of a value: enough to check a path, merge a list and type a mutation. */
 export type Shape =
-  | { readonly type: 'object'; readonly fields: ReadonlyMap<string, Shape> }
+  | ObjectShape
   | { readonly type: 'map'; readonly values: Shape }
   | ListShape
   | ScalarShape
   | { readonly type: 'any' };
+
+export interface ObjectShape {
+  readonly type: 'object';
+  /** As `core.v1.Container`. Empty for a custom resource. */
+  readonly name: string;
+  readonly fields: ReadonlyMap<string, Shape>;
+}
 
 export interface ListShape {
   readonly type: 'list';
@@ -72,6 +79,7 @@ function objectShape(name: string): Shape {
   let fields: Map<string, Shape> | undefined;
   return {
     type: 'object',
+    name,
     get fields() {
       return (fields ??= new Map(
         definition.split(' ').map((entry) => {
@@ -92,3 +100,8 @@ export function shapeOf(kind: KindRef): Shape | undefined {
 
 /** The shape of `metadata`, which custom resources share. */
 export const objectMetaShape: Shape = shapeFor('meta.v1.ObjectMeta');
+
+const CUSTOM_RESOURCE: Shape = { type: 'object', name: '', fields: new Map([['metadata', objectMetaShape]]) };
+
+/** Of a kind that is not built in, only `metadata` is known. */
+export const shapeOfAnyKind = (kind: KindRef): Shape => shapeOf(kind) ?? CUSTOM_RESOURCE;

@@ -53,6 +53,10 @@ export function childOf(fields: FieldSet, step: ReadStep): FieldSet | undefined 
   return named ? unionOf(named, everyChild(fields)) : everyChild(fields);
 }
 
+/** Whether anything at or below `steps` is kept. */
+export const reaches = (fields: FieldSet, steps: readonly ReadStep[]): boolean =>
+  steps.reduce<FieldSet | undefined>((inner, step) => inner && childOf(inner, step), fields) !== undefined;
+
 export function covers(kept: FieldSet | undefined, wanted: FieldSet | undefined): boolean {
   if (!wanted || kept?.keep === 'all') return true;
   if (!kept || wanted.keep === 'all') return false;

@@ -1,4 +1,5 @@
 import type { Value } from '../util/json.js';
+import type { ReadStep } from './field-set.js';
 
 /** An exact amount in billionths, the finest unit that Kubernetes keeps. */
 export type Quantity = bigint;
@@ -61,6 +62,20 @@ export function formatLike(example: Value): (amount: Quantity) => string {
   if (!suffix) return (amount) => formatQuantity(amount, binary !== undefined);
   const unit = 10n ** BigInt(9 + (DECIMAL_EXPONENTS[suffix] ?? 0));
   return (amount) => (amount === 0n ? '0' : formatQuantity((amount * ONE) / unit) + suffix);
+}
+
+const QUANTITY_FIELDS = [
+  /(^|\/)resources\/(requests|limits)\/[^/]+$/,
+  /^(spec|status)\/(hard|used|capacity|allocatable)\/[^/]+$/,
+  /(^|\/)(spec\/overhead|overhead\/podFixed|allocatedResources)\/[^/]+$/,
+  /^spec\/limits\/\*\/(max|min|default|defaultRequest|maxLimitRequestRatio)\/[^/]+$/,
+  /\/(emptyDir\/sizeLimit|resourceFieldRef\/divisor|(target|current)\/(value|averageValue))$/,
+];
+
+/** Whether a field holds a quantity, told by its path so that it holds for the pod specs in custom resources too. */
+export function isQuantityField(steps: readonly ReadStep[]): boolean {
+  const path = steps.map((step) => (typeof step === 'string' ? step.replaceAll('/', '~') : '*')).join('/');
+  return QUANTITY_FIELDS.some((pattern) => pattern.test(path));
 }
 
 /** For gauges and charts; may lose precision. */

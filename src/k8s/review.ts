@@ -19,6 +19,8 @@ export interface AdmissionRequest {
   readonly namespace: string;
   /** Offline only: the manifest named no namespace, and nor did the user. */
   readonly isNamespaceAssumed?: boolean;
+  /** Offline only: it was given as an AdmissionReview, and so has been through an API server. */
+  readonly isAsSent?: boolean;
   readonly name: string;
   readonly username: string;
   readonly groups: readonly string[];

@@ -1,5 +1,7 @@
 import type { FieldPath } from '../util/errors.js';
-import { dig, isObject, listAt, objectAt, own, type Json, type JsonObject } from '../util/json.js';
+import { dig, isObject, objectAt } from '../util/json.js';
+import { withRequestsFromLimits } from './api-server/defaults/pods.js';
+import { editContainers } from './api-server/edit.js';
 import { apiVersionOf, sameKind, type KindRef } from './kinds.js';
 import { displayNameOf, namespaceOf, type KubeObject } from './kube-object.js';
 
@@ -24,23 +26,7 @@ export const WORKLOADS: readonly Workload[] = [
 export const workloadOf = (kind: KindRef): Workload | undefined =>
   WORKLOADS.find((workload) => sameKind(workload, kind));
 
-/** The API server gives a pod, but not a template, requests equal to the limits that have none. */
-function withDefaultRequests(container: Json): Json {
-  const resources = objectAt(container, 'resources');
-  if (!isObject(container) || own(resources, 'limits') === undefined) return container;
-  const requests = { ...objectAt(resources, 'limits'), ...objectAt(resources, 'requests') };
-  return { ...container, resources: { ...resources, requests } };
-}
-
-function podSpec(spec: JsonObject): JsonObject {
-  const lists = ['containers', 'initContainers'].filter((list) => own(spec, list) !== undefined);
-  return {
-    ...spec,
-    ...Object.fromEntries(lists.map((list) => [list, listAt(spec, list).map(withDefaultRequests)])),
-  };
-}
-
-/** The pod that a workload's controller would ask for. */
+/** The pod that a workload's template describes. Of what it will be given, it has only requests equal to its limits. */
 export function podOf(object: KubeObject, workload: Workload): KubeObject | undefined {
   const template = dig(object, ...workload.templateAt);
   if (!isObject(template)) return undefined;
@@ -64,7 +50,7 @@ export function podOf(object: KubeObject, workload: Workload): KubeObject | unde
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: Object.fromEntries(Object.entries(metadata).filter(([, value]) => value !== undefined)),
-    spec: podSpec(objectAt(template, 'spec')),
+    spec: editContainers(objectAt(template, 'spec'), withRequestsFromLimits),
   };
 }
 

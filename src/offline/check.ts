@@ -1,5 +1,6 @@
 import { addressedKind } from '../engine/engine.js';
 import type { PolicySet } from '../engine/policy-set.js';
+import { serverDefaultsOf } from '../engine/static-engine.js';
 import { formatLocation } from '../files/documents.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
 import { ObjectFiles, type ObjectDocument } from '../files/object-files.js';
@@ -9,9 +10,10 @@ import {
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
+import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog, shapeOf } from '../k8s/builtins.js';
-import { withCustomKinds } from '../k8s/custom-kinds.js';
-import { apiVersionOf, kindName, type KindCatalog } from '../k8s/kinds.js';
+import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
+import { apiVersionOf, type KindCatalog } from '../k8s/kinds.js';
 import { displayNameOf } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { ApiClient } from '../kube/client/api-client.js';
@@ -19,16 +21,15 @@ import { ApiError } from '../kube/client/api-error.js';
 import { connect } from '../kube/connect.js';
 import { discover, ONE_OFF_DISCOVERY } from '../kube/discovery.js';
 import { namedCluster, type NamedCluster } from '../kube/named-cluster.js';
-import { listInto } from '../kube/watch/list-into.js';
 import type { Policy } from '../policy/policy.js';
 import { liveReader } from '../replica/feeds/live-reader.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
-import { InputError, messageOf } from '../util/errors.js';
-import { exhaust } from '../util/iterables.js';
+import { InputError } from '../util/errors.js';
 import type { JsonObject } from '../util/json.js';
 import { nearest } from '../util/suggest.js';
 import { printable } from '../util/text.js';
 import type { Outcome } from './admission.js';
+import { listDefaults, listWhatPoliciesRead } from './cluster-reads.js';
 import { exceptionProblems } from './exception-problems.js';
 import { located } from './problems.js';
 import { requestOf } from './requests.js';
@@ -40,6 +41,8 @@ export interface CheckOptions extends Partial<NamedCluster> {
   readonly namespace?: string;
   readonly userInfo?: JsonObject;
   readonly explain?: boolean;
+  /** Default: true. */
+  readonly serverDefaults?: boolean;
   /** Takes what is suspect about the input, a line at a time. */
   readonly warn: (line: string) => void;
 }
@@ -94,43 +97,23 @@ const judgesAnyScaleAlike = ({ spec, rules }: Policy): boolean =>
   spec.match?.kinds?.some((kind) => kind === 'Scale.autoscaling' || kind === '*') === true ||
   !rules.some(({ routes }) => routes.some(({ subresource }) => subresource === 'scale'));
 
-/** A kind that isn't served has no objects. */
-async function listWhatPoliciesRead(
-  { staticEngine }: SimulatedCluster,
-  client: ApiClient,
-  served: KindCatalog,
-): Promise<void> {
-  for (const { source, sink } of staticEngine.feeds) {
-    const resource = served.find(source.kind);
-    try {
-      if (resource) await exhaust(listInto(client, resource, [sink], { namespace: source.namespace }));
-    } catch (error) {
-      throw new InputError(
-        `a policy reads ${kindName(source.kind)}, which can't be listed: ${messageOf(error)}`,
-      );
-    }
-  }
-}
-
 async function checkAgainst(
   paths: readonly string[],
   options: CheckOptions,
   client?: ApiClient,
 ): Promise<Checked[]> {
   const documents: ObjectDocument[] = [];
-  for await (const document of new ObjectFiles(paths).documents()) documents.push(document);
+  for await (const document of new ObjectFiles(paths, options).documents()) documents.push(document);
   if (documents.length === 0) {
     const names = paths.map((path) => (path === STANDARD_INPUT ? 'standard input' : path));
     throw new InputError(`no object to check was found in ${names.join(', ')}`);
   }
 
-  const inventory = new ObjectFiles(options.inventory ?? []);
+  const inventory = new ObjectFiles(options.inventory ?? [], options);
   const served = client ? (await discover(client, ONE_OFF_DISCOVERY)).catalog : builtinCatalog;
-  const catalog = withCustomKinds(served, [
-    ...(await inventory.crds()),
-    ...documents.map(({ value }) => value),
-  ]);
-  const { namespace, userInfo, explain, warn } = options;
+  const { namespace, userInfo, explain, warn, serverDefaults: hasDefaults = true } = options;
+  const definitions = await inventory.ofKinds(hasDefaults ? KINDS_WITH_DEFAULTS : [CRD]);
+  const catalog = withCustomKinds(served, [...definitions, ...documents.map(({ value }) => value)]);
   const policies = await loadPolicies(options, catalog, client);
   const details = { namespace, userInfo, takesLoneScale: policies.policies.every(judgesAnyScaleAlike) };
   const requests = documents.map((document) => {
@@ -142,11 +125,23 @@ async function checkAgainst(
   });
 
   const read = client && liveReader(client, () => served);
+  const serverDefaults = hasDefaults ? serverDefaultsOf(definitions, catalog) : undefined;
   const cluster = SimulatedCluster.start(policies, catalog, {
+    serverDefaults,
     // A kind whose CRD comes with this change has no objects in the cluster yet.
     reader: read && (async (query, timeoutMs) => (served.find(query.kind) ? read(query, timeoutMs) : [])),
   });
-  if (client) await listWhatPoliciesRead(cluster, client, served);
+  if (client) await listWhatPoliciesRead(cluster.staticEngine, client, served);
+  if (client && serverDefaults) {
+    const forbidden = await listDefaults(
+      serverDefaults,
+      requests.map(({ request }) => request),
+      client,
+      served,
+    );
+    if (forbidden.length > 0)
+      warn(`warning: you may not list ${forbidden.join(', ')}, so objects are judged without their defaults`);
+  }
   for await (const object of inventory.storedObjects()) cluster.store(object);
 
   const results: Checked[] = [];

@@ -1,8 +1,10 @@
+import { serverDefaultsOf } from '../engine/static-engine.js';
 import { parseDocuments, type SourceDocument } from '../files/documents.js';
 import { asObjectDocument, asStoredObject, ObjectFiles } from '../files/object-files.js';
 import { compileDocuments, readPolicyDocuments, refuseErrors, type Problem } from '../files/policy-files.js';
+import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
-import { withCustomKinds } from '../k8s/custom-kinds.js';
+import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest, Operation } from '../k8s/review.js';
 import { InputError } from '../util/errors.js';
@@ -21,6 +23,8 @@ export interface GateOptions {
   readonly inventory?: readonly Input[];
   /** When exceptions are judged. Default: the present. */
   readonly now?: Date;
+  /** Whether objects get what the API server would fill in before they are judged. Default: false. */
+  readonly serverDefaults?: boolean;
 }
 
 export interface RequestOptions {
@@ -63,16 +67,25 @@ const objectsIn = (inputs: readonly Input[], name: string): SourceDocument[] =>
   );
 
 /** Throws an InputError that says what is wrong, and where, if a policy doesn't compile or there is none. */
-export async function loadGate({ policies, inventory = [], now }: GateOptions): Promise<Gate> {
+export async function loadGate({
+  policies,
+  inventory = [],
+  now,
+  serverDefaults,
+}: GateOptions): Promise<Gate> {
   const files = new ObjectFiles(pathsIn(inventory));
   const objects = objectsIn(inventory, 'inventory').map(asStoredObject);
-  const catalog = withCustomKinds(builtinCatalog, [...(await files.crds()), ...objects]);
+  const definitions = [...(await files.ofKinds(serverDefaults ? KINDS_WITH_DEFAULTS : [CRD])), ...objects];
+  const catalog = withCustomKinds(builtinCatalog, definitions);
   const documents = [...(await readPolicyDocuments(pathsIn(policies))), ...objectsIn(policies, 'policies')];
   const { set, problems } = compileDocuments(documents, catalog);
   refuseErrors(problems);
   if (set.policies.length === 0) throw new InputError('no GatePolicy was given');
 
-  const cluster = SimulatedCluster.start(set, catalog, { now: now?.getTime() });
+  const cluster = SimulatedCluster.start(set, catalog, {
+    now: now?.getTime(),
+    serverDefaults: serverDefaults ? serverDefaultsOf(definitions, catalog) : undefined,
+  });
   for await (const object of files.storedObjects()) cluster.store(object);
   for (const object of objects) cluster.store(object);
 

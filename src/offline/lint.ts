@@ -1,5 +1,5 @@
 import { readDocuments, type SourceDocument } from '../files/documents.js';
-import { compileDocuments, isPolicyDocument, type Problem } from '../files/policy-files.js';
+import { compileDocuments, isPolicyDocument, readProblemsOf, type Problem } from '../files/policy-files.js';
 import { LocatedError } from '../files/source.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { isCrd, withCustomKinds } from '../k8s/custom-kinds.js';
@@ -27,6 +27,10 @@ async function suiteProblems(document: SourceDocument): Promise<readonly Problem
     return problemsOf(error, document.locate([]));
   }
 }
+
+/** No suite is given to kubectl. */
+const duplicatesIn = (suite: SourceDocument): Problem[] =>
+  readProblemsOf(suite).filter(({ message }) => !message.startsWith('kubectl'));
 
 const startOf = (file: string) => ({ file, line: 1, column: 1 });
 
@@ -72,7 +76,7 @@ export async function lintFiles(paths: readonly string[]): Promise<LintReport> {
   problems.push(...compiled.problems);
   // A policy that doesn't compile is not in the set, and its exceptions would seem to name nothing.
   if (!problems.some(isError)) problems.push(...exceptionProblems(policies, compiled.set));
-  for (const suite of suites) problems.push(...(await suiteProblems(suite)));
+  for (const suite of suites) problems.push(...duplicatesIn(suite), ...(await suiteProblems(suite)));
 
   const sorted = distinct(problems).sort(
     (left, right) =>

@@ -121,8 +121,19 @@ export function requestOf(
     oldObject: stated.oldObject && completed(stated.oldObject),
   });
   const isNamespaceAssumed = namespace !== '' && stated.namespace === '' && details.namespace === undefined;
-  return isNamespaceAssumed ? { ...request, isNamespaceAssumed } : request;
+  return {
+    ...request,
+    ...(isNamespaceAssumed && { isNamespaceAssumed }),
+    ...(isReview(given) && { isAsSent: true }),
+  };
 }
 
-export const withObject = (request: AdmissionRequest, object: KubeObject): AdmissionRequest =>
-  object === request.object ? request : { ...request, ...parseRequest({ ...request.raw, object }) };
+export function withObject(
+  request: AdmissionRequest,
+  object: KubeObject,
+  oldObject = request.oldObject,
+): AdmissionRequest {
+  if (object === request.object && oldObject === request.oldObject) return request;
+  const objects = request.operation === 'DELETE' ? { oldObject: object } : { object, oldObject };
+  return { ...request, ...parseRequest({ ...request.raw, ...objects }) };
+}

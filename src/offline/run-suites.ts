@@ -1,3 +1,4 @@
+import { serverDefaultsOf } from '../engine/static-engine.js';
 import { formatLocation, type Location } from '../files/documents.js';
 import type { Problem } from '../files/policy-files.js';
 import { kindOf } from '../k8s/kinds.js';
@@ -38,12 +39,19 @@ export interface TestReport {
 
 export const hasFailed = ({ failure }: CaseResult): boolean => failure.length > 0;
 
-async function observe({ policies, catalog, inventory, request, now }: TestCase): Promise<Observed> {
-  const cluster = SimulatedCluster.start(policies, catalog, { now, phases: ['admission', 'control'] });
+async function observe(testCase: TestCase): Promise<Observed> {
+  const { policies, catalog, inventory, request, now } = testCase;
+  const cluster = SimulatedCluster.start(policies, catalog, {
+    now,
+    phases: ['admission', 'control'],
+    serverDefaults: testCase.serverDefaults ? serverDefaultsOf(inventory, catalog) : undefined,
+  });
   for (const object of inventory) cluster.store(object);
   const outcome = await cluster.play(request, true);
   const isStored = outcome.allowed && request.subresource === '' && request.operation !== 'DELETE';
-  const { generated = [], errors = [] } = isStored ? cluster.generatedFor(outcome.object) : {};
+  const { generated = [], errors = [] } = isStored
+    ? cluster.generatedFor(testCase.serverDefaults ? outcome.validated : outcome.object)
+    : {};
   const changes = outcome.explanations?.filter((explanation) => explanation.outcome === 'changed') ?? [];
   return {
     ...outcome,

@@ -2,24 +2,20 @@ import { GenerateRules, type Maker } from '../engine/generate-rules.js';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { LiveReader } from '../engine/live-reader.js';
 import type { PolicySet } from '../engine/policy-set.js';
-import { StaticEngine, withDefaults } from '../engine/static-engine.js';
+import { StaticEngine, type StaticOptions } from '../engine/static-engine.js';
 import { StoredObjects } from '../engine/stored-objects.js';
 import { Verdict } from '../engine/verdict.js';
 import type { LiveQuery } from '../inventory/cluster-view.js';
 import { groupKind, kindOf, POD, sameKind, type KindCatalog } from '../k8s/kinds.js';
-import { keyOf, nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { keyOf, nameOf, namespaceOf, uidOf, type KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { asCreated } from '../k8s/workloads.js';
-import { runsIn, type Phase, type Rule } from '../policy/policy.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { admit, type Outcome } from './admission.js';
 
-export interface SimulationOptions {
+export interface SimulationOptions extends StaticOptions {
   /** Milliseconds since 1970, at which exceptions are judged. Default: the present. */
   readonly now?: number;
-  /** A cluster behind the inventory, for what policies read live. */
-  readonly reader?: LiveReader;
-  readonly phases?: readonly Phase[];
 }
 
 export interface GeneratedObject {
@@ -45,9 +41,9 @@ export class SimulatedCluster {
   ) {}
 
   static start(policies: PolicySet, catalog: KindCatalog, options: SimulationOptions = {}): SimulatedCluster {
-    const { now, reader, phases } = options;
+    const { now, reader } = options;
     const clock = now === undefined ? systemClock : { ...systemClock, now: () => now };
-    if (!reader) return new SimulatedCluster(StaticEngine.empty(policies, catalog, clock, phases), clock);
+    if (!reader) return new SimulatedCluster(StaticEngine.empty(policies, catalog, clock, options), clock);
 
     const changes = new Map<string, KubeObject | undefined>();
     const overlaid: LiveReader = async (query, timeoutMs) => [
@@ -55,15 +51,14 @@ export class SimulatedCluster {
       ...[...changes.values()].flatMap((object) => (object && answers(query, object) ? [object] : [])),
     ];
     return new SimulatedCluster(
-      StaticEngine.empty(policies, catalog, clock, phases, overlaid),
+      StaticEngine.empty(policies, catalog, clock, { ...options, reader: overlaid }),
       clock,
       changes,
     );
   }
 
   store(given: KubeObject): void {
-    const object = withDefaults(this.staticEngine.named(given), this.staticEngine.catalog);
-    this.staticEngine.store(object);
+    const object = this.staticEngine.store(given);
     this.changes?.set(identityOf(object), object);
   }
 
@@ -76,7 +71,11 @@ export class SimulatedCluster {
       this.staticEngine.remove(outcome.object);
       this.changes?.set(identityOf(outcome.object), undefined);
     } else {
-      this.store(operation === 'CREATE' && sameKind(kind, POD) ? asCreated(outcome.object) : outcome.object);
+      const { validated } = outcome;
+      const isPrepared = this.staticEngine.serverDefaults && !request.isAsSent && !uidOf(validated);
+      this.store(
+        operation === 'CREATE' && sameKind(kind, POD) && !isPrepared ? asCreated(validated) : validated,
+      );
     }
     return outcome;
   }

@@ -39,6 +39,11 @@ const settings = z
     now: z.iso
       .datetime({ offset: true, error: 'must be a time such as "2027-01-31T00:00:00Z"' })
       .describe('The time at which exceptions are judged. Default: the present.'),
+    serverDefaults: z
+      .boolean()
+      .describe(
+        'Whether objects get what the API server would fill in before they are judged. Default: false.',
+      ),
   })
   .partial().shape;
 

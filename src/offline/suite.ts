@@ -42,6 +42,7 @@ export interface TestCase extends CompiledPolicies {
   readonly request: AdmissionRequest;
   /** Milliseconds since 1970. */
   readonly now?: number;
+  readonly serverDefaults: boolean;
   readonly expect: Expectation;
 }
 
@@ -217,6 +218,7 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
         inventory,
         request: await requestAt(suite, fieldPath, one, inventory, compiled.catalog),
         now: now === undefined ? undefined : Date.parse(now),
+        serverDefaults: one.serverDefaults ?? spec.serverDefaults ?? false,
         expect: await expectationAt(suite, [...fieldPath, 'expect'], one.expect),
       });
     } catch (error) {

@@ -23,6 +23,7 @@ export interface Finding {
   readonly place?: FieldPath;
   /** Set when an audit finds the same thing from every object of a group, and should report it once. */
   readonly group?: string;
+  readonly dueToDefault?: true;
 }
 
 /** A request as one rule sees it: for a pod template, a Binding or a Scale, about the object that it stands for. */

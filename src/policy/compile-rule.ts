@@ -5,6 +5,7 @@ import { compilePluralPath } from '../expression/path.js';
 import { fieldsOf, readsAny, type RecordedRead } from '../expression/reads.js';
 import { isNamespace } from '../expression/scope.js';
 import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
+import { pluginRequirementsFor } from '../inventory/watched-listers.js';
 import { ALL_FIELDS, childOf, projectionOf, unionOf, type Projection } from '../k8s/field-set.js';
 import { POD, sameKind, type KindRef } from '../k8s/kinds.js';
 import { isObject } from '../util/json.js';
@@ -107,6 +108,9 @@ function impliedRequirements(
   );
   return [...lookedUp, ...scaled, ...(readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [])];
 }
+
+const bearsOnTemplates = ({ viewKind, webhook, kind }: Route): boolean =>
+  viewKind === 'template' || (webhook === 'mutate' && (kind === '*' || sameKind(kind, POD)));
 
 /** The part of an object that a rule reads. A Namespace is also its own `namespaceObject`. */
 function partRead(reads: readonly RecordedRead[]): Projection {
@@ -220,6 +224,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     consistency: policy.consistency ?? 'Exact',
     when: path || !spec.when?.length ? undefined : when,
     requirements: [...requirements, ...impliedRequirements(reads, lookups, work.routes)],
+    pluginRequirements: routes.some(bearsOnTemplates) ? pluginRequirementsFor(fieldsOf(reads, 'object')) : [],
     unchangedPart: ratchets && !readsAny(reads, 'oldObject', 'request') ? partRead(reads) : undefined,
   };
 }

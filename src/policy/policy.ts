@@ -47,6 +47,8 @@ export interface Rule {
   /** Everything that its match, conditions and messages read. */
   readonly reads: readonly RecordedRead[];
   readonly requirements: readonly WatchRequirement[];
+  /** What decides the fields that it reads of a template's pod. Where that can't be watched, it still judges pods. */
+  readonly pluginRequirements: readonly WatchRequirement[];
   /** The part of an object that it reads, if an UPDATE that leaves that unchanged is let through. */
   readonly unchangedPart?: Projection;
 }
@@ -85,6 +87,13 @@ export function runsIn(rule: Rule, phase: Phase): boolean {
     case 'control':
       return rule.controllers.length > 0;
   }
+}
+
+/** Of the rules that judge templates at admission, and if there are any, of those that mutate their pods. */
+export function pluginRequirementsOf(policies: readonly Policy[]): WatchRequirement[] {
+  const rules = policies.flatMap((policy) => policy.rules).filter((rule) => runsIn(rule, 'admission'));
+  const judgesTemplates = rules.some(({ routes }) => routes.some(({ viewKind }) => viewKind === 'template'));
+  return judgesTemplates ? [...new Set(rules.flatMap(({ pluginRequirements }) => pluginRequirements))] : [];
 }
 
 /** What a rule needs kept of the cluster where it sees only stored objects. */

@@ -76,9 +76,9 @@ export async function printUsage(
   format: 'text' | 'json',
   top?: number,
 ): Promise<LimitUsage[]> {
-  const { policies, rules } = source;
+  const { policies, rules, serverDefaults } = source;
   const progress = new ProgressBar(process.stderr);
-  const settings = { policies, rules, clock: systemClock, onProgress: progress.show };
+  const settings = { policies, rules, serverDefaults, clock: systemClock, onProgress: progress.show };
   const limits = await measureUsage(settings, (auditor) => source.scan(auditor)).finally(() =>
     progress.clear(),
   );

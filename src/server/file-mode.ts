@@ -1,7 +1,8 @@
 import { DirectoryCertificates } from '../certs/directory-certificates.js';
 import { PolicySet } from '../engine/policy-set.js';
-import { StaticEngine } from '../engine/static-engine.js';
+import { serverDefaultsOf, StaticEngine } from '../engine/static-engine.js';
 import { ObjectFiles } from '../files/object-files.js';
+import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { withCustomKinds } from '../k8s/custom-kinds.js';
 import { systemClock as clock } from '../util/clock.js';
@@ -33,9 +34,15 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
   let isStarted = false;
   // A change builds everything anew beside what is in force, and then takes over at once.
   const load = async (): Promise<void> => {
-    const objects = new ObjectFiles(inventory);
-    const catalog = withCustomKinds(builtinCatalog, await objects.crds());
-    const next = StaticEngine.empty((await loadPolicyFiles(policies, catalog, logger)).set, catalog, clock);
+    const objects = new ObjectFiles(inventory, {
+      warn: (line) => logger.warn({ problem: line }, 'the inventory has a warning'),
+    });
+    const definitions = await objects.ofKinds(KINDS_WITH_DEFAULTS);
+    const catalog = withCustomKinds(builtinCatalog, definitions);
+    const { set } = await loadPolicyFiles(policies, catalog, logger);
+    const next = StaticEngine.empty(set, catalog, clock, {
+      serverDefaults: serverDefaultsOf(definitions, catalog),
+    });
     for await (const object of objects.storedObjects()) next.store(object);
     if (next.policies.policies.length === 0)
       logger.warn({ paths: policies }, 'no policy was found, so everything is admitted');

@@ -37,6 +37,7 @@ export async function importAndCheck(source, object, inventory = []) {
   };
   try {
     const [outcome] = await checkManifests(saved('object.yaml', [object]), {
+      serverDefaults: false,
       policies: saved('policies.yaml', policies),
       inventory: inventory.length > 0 ? saved('inventory.yaml', inventory) : [],
       warn: () => undefined,

@@ -39,11 +39,9 @@ export function policySet(documents) {
 }
 
 export function staticEngineOf(documents, inventory = [], clock = systemClock) {
-  const staticEngine = StaticEngine.empty(policySet(documents), builtinCatalog, clock, [
-    'admission',
-    'audit',
-    'control',
-  ]);
+  const staticEngine = StaticEngine.empty(policySet(documents), builtinCatalog, clock, {
+    phases: ['admission', 'audit', 'control'],
+  });
   for (const object of inventory) staticEngine.store(object);
   return staticEngine;
 }

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
@@ -6,25 +6,8 @@ import { parseDocuments } from '../../src/files/documents.js';
 import { asObjectDocument } from '../../src/files/object-files.js';
 import { isPolicyDocument } from '../../src/files/policy-files.js';
 import { runSuites } from '../../src/index.js';
+import { BLOCKS, blocksOf } from '../support/fixtures/docs.js';
 import { diagnosticsOf, gatePolicy } from '../support/policies.js';
-
-const PAGES = [
-  'README.md',
-  'policies/README.md',
-  ...readdirSync('docs').map((name) => `docs/${name}`),
-].filter((page) => page.endsWith('.md') && existsSync(page));
-
-function blocksOf(page) {
-  const text = readFileSync(page, 'utf8');
-  return [...text.matchAll(/^( *)```ya?ml\n([^]*?)^\1```/gm)].map(({ 1: indent, 2: body, index }) => ({
-    page,
-    line: text.slice(0, index).split('\n').length,
-    body: body.replace(new RegExp(`^${indent}`, 'gm'), ''),
-  }));
-}
-
-// The chart's tests render the blocks of Helm values.
-const BLOCKS = PAGES.flatMap(blocksOf).filter(({ body }) => !body.startsWith('# values.yaml'));
 
 /** A fragment is conditions, rules, or a part of a spec; it is compiled inside a policy on Pod. */
 function asPolicy(fragment) {

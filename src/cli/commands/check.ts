@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
 import { EXIT } from '../exit-status.js';
-import { clusterOptions, collect } from '../options.js';
+import { clusterOptions, collect, serverDefaultsOption } from '../options.js';
 
 interface Flags {
   readonly policies?: string[];
@@ -12,6 +12,7 @@ interface Flags {
   readonly as?: string;
   readonly asGroup?: string[];
   readonly explain?: boolean;
+  readonly serverDefaults: boolean;
   readonly output: 'text' | 'json' | 'sarif';
 }
 
@@ -45,6 +46,7 @@ export function addCheckCommand(program: Command): void {
     .option('-n, --namespace <name>', 'for namespaced objects that name none (default: "default")')
     .option('--as <username>', 'the requester')
     .option('--as-group <group>', "a group of the requester's (repeatable)", collect)
+    .addOption(serverDefaultsOption())
     .option('--explain', 'show for every rule why it matched or not, and what it saw')
     .addOption(
       new Option('-o, --output <format>', 'how to print').choices(['text', 'json', 'sarif']).default('text'),

@@ -83,6 +83,7 @@ class OpenFields extends Map<string, Shape> {
 
 const openShape = (fields: Record<string, Shape>): Shape => ({
   type: 'object',
+  name: '',
   fields: new OpenFields(Object.entries(fields)),
 });
 

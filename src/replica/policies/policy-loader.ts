@@ -6,7 +6,13 @@ import { isOnlyInFiles, kindOf, type KindCatalog } from '../../k8s/kinds.js';
 import { generationOf, nameOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
 import { compilePolicy } from '../../policy/compile.js';
 import { compileException, type Exception } from '../../policy/exception.js';
-import { requirementsOf, type Compiled, type Phase, type Policy } from '../../policy/policy.js';
+import {
+  pluginRequirementsOf,
+  requirementsOf,
+  type Compiled,
+  type Phase,
+  type Policy,
+} from '../../policy/policy.js';
 import { Emitter } from '../../util/emitter.js';
 import type { Value } from '../../util/json.js';
 import { Pacer } from '../../util/pacer.js';
@@ -146,7 +152,11 @@ export class PolicyLoader {
   private advance(rollout: Rollout<Policy>): void {
     const before = rollout.notReady?.message;
     rollout.advance(
-      (policy) => this.whyNotReady(this.requirementsOf(policy)),
+      (policy) => {
+        const ofPlugins = this.whyNotReady(this.pluginRequirementsOf([policy]));
+        const isOnItsWay = ofPlugins?.reason === 'Syncing';
+        return this.whyNotReady(this.requirementsOf(policy)) ?? (isOnItsWay ? ofPlugins : undefined);
+      },
       (policy) => this.shortfallOf(policy),
     );
     const { notReady, object } = rollout;
@@ -190,6 +200,10 @@ export class PolicyLoader {
     return 'rules' in loaded ? requirementsOf(loaded, ...phases) : loaded.requirements;
   }
 
+  private pluginRequirementsOf(policies: readonly Policy[]): WatchRequirement[] {
+    return this.options.phases.includes('admission') ? pluginRequirementsOf(policies) : [];
+  }
+
   private require(): void {
     // A load that was under way would start watches that nothing stops.
     if (this.isStopped) return;
@@ -213,7 +227,14 @@ export class PolicyLoader {
       );
       return refused.length > 0 ? refused : requirements;
     });
-    inventory.require(kept([...[...inForce].flatMap((one) => this.requirementsOf(one)), ...more]), pending);
+    const generations = [...this.policies.values()].flatMap(({ active, accepted }) => [
+      active ?? [],
+      accepted ?? [],
+    ]);
+    inventory.require(kept([...[...inForce].flatMap((one) => this.requirementsOf(one)), ...more]), [
+      ...pending,
+      ...this.pluginRequirementsOf(generations.flat()),
+    ]);
   }
 
   private whyNotReady(requirements: readonly WatchRequirement[]): NotReadyReason | undefined {
@@ -237,6 +258,7 @@ export class PolicyLoader {
     const needs = phases.includes('control') ? controlPermissions(policy) : [];
     return worstReason([
       unserved && unknownKind(unserved),
+      this.whyNotReady(this.pluginRequirementsOf([policy])),
       ...needs.map((need) => permissions.whyNotReady(need)),
     ]);
   }

@@ -2,7 +2,7 @@ import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result } from '../../audit/results.js';
 import { Spool } from '../../audit/spool.js';
 
-const entryOf = ({ policy, rule, action, severity, message, field, group, resource }: Result) => ({
+const entryOf = ({
   policy,
   rule,
   action,
@@ -10,6 +10,17 @@ const entryOf = ({ policy, rule, action, severity, message, field, group, resour
   message,
   field,
   group,
+  dueToDefault,
+  resource,
+}: Result) => ({
+  policy,
+  rule,
+  action,
+  severity,
+  message,
+  field,
+  group,
+  dueToDefault,
   resource,
 });
 

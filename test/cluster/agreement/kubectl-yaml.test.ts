@@ -4,6 +4,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { toYaml } from '../../../src/util/yaml-output.js';
 import { parseDocuments } from '../../../src/files/documents.js';
+import { BLOCKS } from '../../support/fixtures/docs.js';
 import { KUBECTL_READINGS, trickyJson } from '../../support/fixtures/yaml-samples.js';
 import { describeCluster } from '../../support/plane/cluster.js';
 import { controlPlaneTools } from '../../support/plane/tools.js';
@@ -15,7 +16,12 @@ async function readByKubectl(fields) {
   const { kubectl } = await controlPlaneTools();
   const args = [`--kubeconfig=${devNull}`, 'label', '--local', '-f', '-', 'a=b', '-o', 'json'];
   return JSON.parse(
-    execFileSync(kubectl, args, { input: HEADER + fields, encoding: 'utf8', maxBuffer: 2 ** 26 }),
+    execFileSync(kubectl, args, {
+      input: HEADER + fields,
+      encoding: 'utf8',
+      stdio: 'pipe',
+      maxBuffer: 2 ** 26,
+    }),
   );
 }
 
@@ -33,6 +39,46 @@ describeCluster('the real kubectl', () => {
     const yaml = `v:\n${texts.map((text) => `- ${text}\n`).join('')}`;
     const pairs = ({ v }) => texts.map((text, at) => `${text} is ${JSON.stringify(v[at])}`);
     expect(pairs(parseDocuments(yaml, 'f')[0].value)).toEqual(pairs(await readByKubectl(yaml)));
+  });
+
+  test.each([
+    'v: [\n"a",\n"b"\n]',
+    'v:\n  w: {a: 1,\nb: "x\ny"}\n  z: 2',
+    "v:\n- 'a\nb'",
+    'v: [cat, -]',
+    'v: "it\\\'s \\\\\'"\nw: 1',
+    'v: {a: 1, a: 2}',
+  ])('reads %j as the reader does, though the specification refuses it', async (fields) => {
+    const { metadata, ...read } = await readByKubectl(fields);
+    expect(parseDocuments(HEADER + fields, 'f')[0].value).toEqual({
+      ...read,
+      metadata: { name: metadata.name },
+    });
+  });
+
+  test.each([
+    ['{path: a ?? 30}', 'this "?" inside { } or [ ]; put the value in quotes'],
+    ['[::1]', 'this ":" inside { } or [ ]; put the value in quotes'],
+    ['{a:[1]}', 'this key; put a space after the ":"'],
+    ['{a\n b: 1}', 'a key of several lines; look for a missing comma'],
+    ['"a\\/b"', 'the escape \\/ in YAML; write the character itself'],
+    ['"\\ud83d\\ude00"', 'the escape \\ud83d in YAML; write the character itself'],
+    ['&a.b x', 'the name of this anchor; use letters, digits, - and _'],
+    ['a\u007fb', 'the control character in this value; write it as an escape'],
+  ])('refuses %j, which the reader warns of', async (value, why) => {
+    await expect(readByKubectl(`v: ${value}\n`)).rejects.toThrow('error');
+    expect(parseDocuments(`v: ${value}\n`, 'f')[0].warnings).toMatchObject([
+      { message: `kubectl can't read ${why}` },
+    ]);
+  });
+
+  test("reads the manual's fragments as the reader does", async () => {
+    const fields = BLOCKS.flatMap(({ body }) => body.split(/^---\n/m))
+      .map((body, at) => `v${at}:\n${body.replace(/^(?=.)/gm, '  ')}`)
+      .join('');
+    const [{ value, warnings }] = parseDocuments(fields, 'f');
+    expect(warnings).toBeUndefined();
+    expect(await readByKubectl(fields)).toMatchObject(value);
   });
 
   test('reads back what toYaml writes', async () => {

@@ -59,14 +59,29 @@ test('__proto__ and constructor are ordinary keys', () => {
   expect(JSON.stringify(values)).toBe('[{"__proto__":{"a":1},"constructor":2}]');
 });
 
+const warningsOf = (text) =>
+  parseDocuments(text, 'f.yaml')
+    .flatMap(({ warnings = [] }) => warnings)
+    .map(({ line, column, message }) => `${line}:${column}: ${message}`);
+
+test.each([
+  [
+    'a duplicate key',
+    'x: 0\n---\na: 1\nb: 2\na: 3',
+    { a: 3, b: 2 },
+    /^5:1: the key "a" is already set on line 3/,
+  ],
+  ['two spellings of a key', 'yes: 1\n"true": 2', { true: 2 }, /^2:1: the key "true"/],
+  ['a duplicate in JSON', '{}\n{"a":1,"a":2}', { a: 2 }, /^2:8: the key "a"/],
+])('%s gets a warning, and the last value counts', (_, text, value, message) => {
+  expect([valuesOf(text).at(-1), warningsOf(text)]).toEqual([value, [expect.stringMatching(message)]]);
+});
+
 describe('bad input', () => {
   const chain = (length, wrap) =>
     Array.from({ length }, (_, at) => `k${at}: &k${at} ${at ? wrap(`*k${at - 1}`) : 'x'}`).join('\n');
 
   test.each([
-    ['a duplicate key', 'x: 0\n---\na: 1\nb: 2\na: 3', /^f.yaml:5:1: the key "a" is already set on line 3/],
-    ['two spellings of a key', 'yes: 1\n"true": 2', /^f.yaml:2:1: the key "true"/],
-    ['a duplicate in JSON', '{}\n{"a":1,"a":2}', /^f.yaml:2:8: the key "a"/],
     ['a duplicate after items', '{"items":[\n{}\n],"items":[]}', /^f.yaml:3:3: the key "items"/],
     ['a tab', 'a:\n\tb: 1', /^f.yaml:2:1: tabs .*indent with spaces/],
     ['an alias bomb', chain(30, (alias) => `[${Array(9).fill(alias)}]`), /^f.yaml:7:\d+: aliases expand/],
@@ -239,14 +254,23 @@ describe('a YAML List that is read in batches', () => {
   });
 
   test.each([
-    ['a duplicate key', `- a: 1\n  a: 2\n${filler}`, /^f.yaml:304:3: the key "a" is already set on line 303/],
     ['a tab', `- a:\n\tb: 1\n${filler}`, /^f.yaml:304:1: tabs/],
     ['a stray line', `Done\n${filler}`, /^f.yaml:30[34]:\d+: /],
     ['items twice', 'items: []\n', /^f.yaml:303:1: the key "items" is already set on line 2;/],
-    ['a field twice', 'kind: List\n', /^f.yaml:303:1: the key "kind" is already set on line 1/],
     ['an end inside a string', '- a: "cut', /^f.yaml:303:\d+: missing closing/],
   ])('names the place of %s', (_, rest, message) => {
     expect(() => valuesOf(`kind: List\nitems:\n${filler}${rest}`)).toThrow(message);
+  });
+
+  test.each([
+    ['a duplicate key', `- a: 1\n  a: 2\n${filler}`, /^304:3: the key "a" is already set on line 303/],
+    ['a field twice', 'kind: List\n', /^303:1: the key "kind" is already set on line 1/],
+  ])('warns once of %s', (_, rest, message) => {
+    expect(warningsOf(`kind: List\nitems:\n${filler}${rest}`)).toEqual([expect.stringMatching(message)]);
+  });
+
+  test('may have brackets that go on at the margin', () => {
+    expect(valuesOf(`kind: List\nitems:\n- a: [\n1]\n${filler}${filler}`)[0]).toEqual({ a: [1] });
   });
 });
 

@@ -33,12 +33,19 @@ const given = (guard: CelExpr, test: () => CelExpr): CelExpr =>
 const comparing = (value: SymbolicValue, test: (there: SymbolicValue) => CelExpr): CelExpr =>
   given(value.present, () => test(assumePresent(value)));
 
+function areAlike(value: SymbolicValue, other: SymbolicValue, { builder }: TranslationEnv): CelExpr {
+  if (!isQuantity(value)) return areEqual(value, other, builder);
+  const difference = (): CelExpr => cel`${quantityOf(value)}.compareTo(${quantityOf(other)})`;
+  return given(isAmount(other), () => binary(difference(), '==', literal(0)));
+}
+
 const equals: Operator = (value, operand, env) =>
-  comparing(value, (there) => withOperand(operand, env, (other) => areEqual(there, other, env.builder)));
+  comparing(value, (there) => withOperand(operand, env, (other) => areAlike(there, other, env)));
 
 const isIn: Operator = (value, operand, env) =>
   comparing(value, (there) =>
     someMember(operand, env, (members) => {
+      if (isQuantity(there)) return or(...members.map((member) => areAlike(there, member, env)));
       const known = members.flatMap((member) => (member.known ? [member.known.value ?? null] : []));
       const others = members.filter((member) => !member.known);
       return or(

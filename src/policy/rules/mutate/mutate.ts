@@ -5,7 +5,7 @@ import { checked } from '../../../expression/operators.js';
 import { valueAtPlace } from '../../../expression/path-steps.js';
 import type { Scope } from '../../../expression/scope.js';
 import { compileMessage, compileValue } from '../../../expression/template.js';
-import { objectMetaShape, shapeOf, type Shape } from '../../../k8s/builtins.js';
+import { shapeOfAnyKind, type Shape } from '../../../k8s/builtins.js';
 import type { KindRef } from '../../../k8s/kinds.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../../../util/errors.js';
@@ -30,9 +30,6 @@ const schema = z
   })
   .partial()
   .describe('Changes the object: merge, then defaults, then patch.');
-
-const CUSTOM_RESOURCE: Shape = { type: 'object', fields: new Map([['metadata', objectMetaShape]]) };
-const shapeOfKind = (kind: KindRef): Shape => shapeOf(kind) ?? CUSTOM_RESOURCE;
 
 /** `copies` are lists that this mutation made and nothing else holds: 3,000 edits must not copy a list 3,000 times. */
 function replaceAt(base: Value, [step, ...rest]: FieldPath, value: Json, copies?: WeakSet<object>): Json {
@@ -106,7 +103,7 @@ export const mutate = defineRuleType({
 
     const apply = (start: Scope, kind: KindRef): KubeObject => {
       let scope = start;
-      const shape = shapeOfKind(kind);
+      const shape = shapeOfAnyKind(kind);
       // A patch takes values over as they are, so a list that it has read may be held twice.
       const copies = forEach && !spec.patch ? new WeakSet() : undefined;
       for (const place of forEach ? placesOf(forEach, start) : [[]]) {
