@@ -143,8 +143,228 @@ spec:
                 description: The objects that are not judged. They still count, and
                   still hold their keys.
                 properties:
+                  any:
+                    description: Alternatives, of which one must hold beside the other
+                      fields.
+                    items:
+                      properties:
+                        excludeGroups:
+                          description: Globs; none of the requester's groups may fit
+                            one.
+                          items:
+                            type: string
+                          type: array
+                        excludeNamespaces:
+                          description: Globs; the namespace must fit none.
+                          items:
+                            type: string
+                          type: array
+                        excludeUsers:
+                          description: Globs; the requester's name must fit none.
+                          items:
+                            type: string
+                          type: array
+                        groups:
+                          description: Globs; one of the requester's groups must fit
+                            one.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: Pod, Deployment.apps, Kind.v1.group to pin
+                            a version, or *.
+                          items:
+                            type: string
+                          type: array
+                        names:
+                          description: Globs; the name, or else generateName, must
+                            fit one.
+                          items:
+                            type: string
+                          type: array
+                        namespaceSelector:
+                          description: Selects by the namespace's labels.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: 'How the label is tested. One of:
+                                      In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                  values:
+                                    description: For In and NotIn.
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        namespaces:
+                          description: Globs; the namespace must fit one. A Namespace
+                            is matched by its own name.
+                          items:
+                            type: string
+                          type: array
+                        objectSelector:
+                          description: Selects by the object's labels.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: 'How the label is tested. One of:
+                                      In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                  values:
+                                    description: For In and NotIn.
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        scope:
+                          description: 'Only cluster-scoped or only namespaced objects.
+                            One of: *, Cluster, Namespaced.'
+                          type: string
+                        users:
+                          description: Globs; the requester's name must fit one.
+                          items:
+                            type: string
+                          type: array
+                        where:
+                          description: Conditions on the object and its namespace.
+                          items:
+                            properties:
+                              all:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              any:
+                                description: Conditions of which one must hold.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              as:
+                                description: Names each value of every, some or none,
+                                  for satisfies and message.
+                                type: string
+                              atLeast:
+                                description: The number or quantity is this or above.
+                                x-kubernetes-preserve-unknown-fields: true
+                              atMost:
+                                description: The number or quantity is this or below.
+                                x-kubernetes-preserve-unknown-fields: true
+                              cel:
+                                description: A CEL expression that must be true.
+                                type: string
+                              endsWith:
+                                description: The string ends with this, or with any
+                                  of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              equals:
+                                description: The value equals this. A boolean or number
+                                  also equals its string form.
+                                x-kubernetes-preserve-unknown-fields: true
+                              every:
+                                description: Every value at this path must pass.
+                                type: string
+                              exists:
+                                description: The value is (true) or is not (false)
+                                  there.
+                                type: boolean
+                              greaterThan:
+                                description: The number or quantity is above this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: The value equals one of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThan:
+                                description: The number or quantity is below this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              like:
+                                description: The string fits this glob, or any of
+                                  these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              matches:
+                                description: This RE2 expression, or any of these,
+                                  matches somewhere in the string.
+                                x-kubernetes-preserve-unknown-fields: true
+                              message:
+                                description: 'Under require: the message when this
+                                  fails. It can read value and field.'
+                                type: string
+                              none:
+                                description: No value at this path may pass.
+                                type: string
+                              not:
+                                description: A condition that must not hold.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              notEquals:
+                                description: The value is missing or differs from
+                                  this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notIn:
+                                description: The value is missing or equals none of
+                                  these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              path:
+                                description: Tests the one value at this path.
+                                type: string
+                              satisfies:
+                                description: Conditions on each value of every, some
+                                  or none.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              some:
+                                description: At least one value at this path must
+                                  pass.
+                                type: string
+                              startsWith:
+                                description: The string starts with this, or with
+                                  any of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   excludeGroups:
-                    description: Globs on the requester's groups.
+                    description: Globs; none of the requester's groups may fit one.
                     items:
                       type: string
                     type: array
@@ -154,7 +374,12 @@ spec:
                       type: string
                     type: array
                   excludeUsers:
-                    description: Globs on the requester's name.
+                    description: Globs; the requester's name must fit none.
+                    items:
+                      type: string
+                    type: array
+                  groups:
+                    description: Globs; one of the requester's groups must fit one.
                     items:
                       type: string
                     type: array
@@ -245,6 +470,11 @@ spec:
                   subresources:
                     description: Judge these (scale, exec, eviction, status) instead;
                       "" is the object itself.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Globs; the requester's name must fit one.
                     items:
                       type: string
                     type: array
@@ -557,8 +787,8 @@ spec:
           spec:
             properties:
               action:
-                description: Deny (the default), Warn (admit with a warning) or Audit
-                  (admit, and record).
+                description: Deny or Enforce, which are the same (the default), Warn
+                  (admit with a warning) or Audit (admit, and record).
                 type: string
               consistency:
                 description: 'For limit and unique: Exact (the default) holds across
@@ -579,8 +809,228 @@ spec:
                 description: Who is judged. A rule's kinds, subresources and operations
                   replace the policy's; the rest narrows it.
                 properties:
+                  any:
+                    description: Alternatives, of which one must hold beside the other
+                      fields.
+                    items:
+                      properties:
+                        excludeGroups:
+                          description: Globs; none of the requester's groups may fit
+                            one.
+                          items:
+                            type: string
+                          type: array
+                        excludeNamespaces:
+                          description: Globs; the namespace must fit none.
+                          items:
+                            type: string
+                          type: array
+                        excludeUsers:
+                          description: Globs; the requester's name must fit none.
+                          items:
+                            type: string
+                          type: array
+                        groups:
+                          description: Globs; one of the requester's groups must fit
+                            one.
+                          items:
+                            type: string
+                          type: array
+                        kinds:
+                          description: Pod, Deployment.apps, Kind.v1.group to pin
+                            a version, or *.
+                          items:
+                            type: string
+                          type: array
+                        names:
+                          description: Globs; the name, or else generateName, must
+                            fit one.
+                          items:
+                            type: string
+                          type: array
+                        namespaceSelector:
+                          description: Selects by the namespace's labels.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: 'How the label is tested. One of:
+                                      In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                  values:
+                                    description: For In and NotIn.
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        namespaces:
+                          description: Globs; the namespace must fit one. A Namespace
+                            is matched by its own name.
+                          items:
+                            type: string
+                          type: array
+                        objectSelector:
+                          description: Selects by the object's labels.
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: 'How the label is tested. One of:
+                                      In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                  values:
+                                    description: For In and NotIn.
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            matchLabels:
+                              description: Labels that must have these values.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        scope:
+                          description: 'Only cluster-scoped or only namespaced objects.
+                            One of: *, Cluster, Namespaced.'
+                          type: string
+                        users:
+                          description: Globs; the requester's name must fit one.
+                          items:
+                            type: string
+                          type: array
+                        where:
+                          description: Conditions on the object and its namespace.
+                          items:
+                            properties:
+                              all:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              any:
+                                description: Conditions of which one must hold.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              as:
+                                description: Names each value of every, some or none,
+                                  for satisfies and message.
+                                type: string
+                              atLeast:
+                                description: The number or quantity is this or above.
+                                x-kubernetes-preserve-unknown-fields: true
+                              atMost:
+                                description: The number or quantity is this or below.
+                                x-kubernetes-preserve-unknown-fields: true
+                              cel:
+                                description: A CEL expression that must be true.
+                                type: string
+                              endsWith:
+                                description: The string ends with this, or with any
+                                  of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              equals:
+                                description: The value equals this. A boolean or number
+                                  also equals its string form.
+                                x-kubernetes-preserve-unknown-fields: true
+                              every:
+                                description: Every value at this path must pass.
+                                type: string
+                              exists:
+                                description: The value is (true) or is not (false)
+                                  there.
+                                type: boolean
+                              greaterThan:
+                                description: The number or quantity is above this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              in:
+                                description: The value equals one of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              lessThan:
+                                description: The number or quantity is below this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              like:
+                                description: The string fits this glob, or any of
+                                  these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              matches:
+                                description: This RE2 expression, or any of these,
+                                  matches somewhere in the string.
+                                x-kubernetes-preserve-unknown-fields: true
+                              message:
+                                description: 'Under require: the message when this
+                                  fails. It can read value and field.'
+                                type: string
+                              none:
+                                description: No value at this path may pass.
+                                type: string
+                              not:
+                                description: A condition that must not hold.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              notEquals:
+                                description: The value is missing or differs from
+                                  this.
+                                x-kubernetes-preserve-unknown-fields: true
+                              notIn:
+                                description: The value is missing or equals none of
+                                  these.
+                                x-kubernetes-preserve-unknown-fields: true
+                              path:
+                                description: Tests the one value at this path.
+                                type: string
+                              satisfies:
+                                description: Conditions on each value of every, some
+                                  or none.
+                                items:
+                                  description: It has the same fields as the condition
+                                    around it.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              some:
+                                description: At least one value at this path must
+                                  pass.
+                                type: string
+                              startsWith:
+                                description: The string starts with this, or with
+                                  any of these.
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   excludeGroups:
-                    description: Globs on the requester's groups.
+                    description: Globs; none of the requester's groups may fit one.
                     items:
                       type: string
                     type: array
@@ -590,14 +1040,27 @@ spec:
                       type: string
                     type: array
                   excludeUsers:
-                    description: Globs on the requester's name.
+                    description: Globs; the requester's name must fit none.
                     items:
                       type: string
                     type: array
-                  followScale:
-                    description: 'Default true: a rule that reads a workload''s spec.replicas
-                      also judges its scale.'
+                  followEviction:
+                    description: Whether an eviction is judged as a DELETE of its
+                      pod. Default false, with a warning.
                     type: boolean
+                  followScale:
+                    description: 'Whether scale is judged as an UPDATE of its workload.
+                      Default: if the rule reads the number of replicas.'
+                    type: boolean
+                  followStatus:
+                    description: 'Default true: metadata written through status, finalize
+                      or a Binding is judged as an UPDATE.'
+                    type: boolean
+                  groups:
+                    description: Globs; one of the requester's groups must fit one.
+                    items:
+                      type: string
+                    type: array
                   kinds:
                     description: Pod, Deployment.apps, Kind.v1.group to pin a version,
                       or *.
@@ -689,6 +1152,11 @@ spec:
                   subresources:
                     description: Judge these (scale, exec, eviction, status) instead;
                       "" is the object itself.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Globs; the requester's name must fit one.
                     items:
                       type: string
                     type: array
@@ -810,8 +1278,8 @@ spec:
                 items:
                   properties:
                     action:
-                      description: Deny (the default), Warn (admit with a warning)
-                        or Audit (admit, and record).
+                      description: Deny or Enforce, which are the same (the default),
+                        Warn (admit with a warning) or Audit (admit, and record).
                       type: string
                     description:
                       description: For people.
@@ -872,6 +1340,214 @@ spec:
                           description: What is counted, if not what the rule's match
                             selects.
                           properties:
+                            any:
+                              description: Alternatives, of which one must hold beside
+                                the other fields.
+                              items:
+                                properties:
+                                  excludeNamespaces:
+                                    description: Globs; the namespace must fit none.
+                                    items:
+                                      type: string
+                                    type: array
+                                  kinds:
+                                    description: Pod, Deployment.apps, Kind.v1.group
+                                      to pin a version, or *.
+                                    items:
+                                      type: string
+                                    type: array
+                                  names:
+                                    description: Globs; the name, or else generateName,
+                                      must fit one.
+                                    items:
+                                      type: string
+                                    type: array
+                                  namespaceSelector:
+                                    description: Selects by the namespace's labels.
+                                    properties:
+                                      matchExpressions:
+                                        description: Requirements that must all hold.
+                                        items:
+                                          properties:
+                                            key:
+                                              description: The label.
+                                              type: string
+                                            operator:
+                                              description: 'How the label is tested.
+                                                One of: In, NotIn, Exists, DoesNotExist.'
+                                              type: string
+                                            values:
+                                              description: For In and NotIn.
+                                              items:
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                      matchLabels:
+                                        description: Labels that must have these values.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  namespaces:
+                                    description: Globs; the namespace must fit one.
+                                      A Namespace is matched by its own name.
+                                    items:
+                                      type: string
+                                    type: array
+                                  objectSelector:
+                                    description: Selects by the object's labels.
+                                    properties:
+                                      matchExpressions:
+                                        description: Requirements that must all hold.
+                                        items:
+                                          properties:
+                                            key:
+                                              description: The label.
+                                              type: string
+                                            operator:
+                                              description: 'How the label is tested.
+                                                One of: In, NotIn, Exists, DoesNotExist.'
+                                              type: string
+                                            values:
+                                              description: For In and NotIn.
+                                              items:
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                      matchLabels:
+                                        description: Labels that must have these values.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scope:
+                                    description: 'Only cluster-scoped or only namespaced
+                                      objects. One of: *, Cluster, Namespaced.'
+                                    type: string
+                                  where:
+                                    description: Conditions on the object and its
+                                      namespace.
+                                    items:
+                                      properties:
+                                        all:
+                                          description: Conditions that must all hold.
+                                          items:
+                                            description: It has the same fields as
+                                              the condition around it.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        any:
+                                          description: Conditions of which one must
+                                            hold.
+                                          items:
+                                            description: It has the same fields as
+                                              the condition around it.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        as:
+                                          description: Names each value of every,
+                                            some or none, for satisfies and message.
+                                          type: string
+                                        atLeast:
+                                          description: The number or quantity is this
+                                            or above.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        atMost:
+                                          description: The number or quantity is this
+                                            or below.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        cel:
+                                          description: A CEL expression that must
+                                            be true.
+                                          type: string
+                                        endsWith:
+                                          description: The string ends with this,
+                                            or with any of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        equals:
+                                          description: The value equals this. A boolean
+                                            or number also equals its string form.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        every:
+                                          description: Every value at this path must
+                                            pass.
+                                          type: string
+                                        exists:
+                                          description: The value is (true) or is not
+                                            (false) there.
+                                          type: boolean
+                                        greaterThan:
+                                          description: The number or quantity is above
+                                            this.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        in:
+                                          description: The value equals one of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        lessThan:
+                                          description: The number or quantity is below
+                                            this.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        like:
+                                          description: The string fits this glob,
+                                            or any of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        matches:
+                                          description: This RE2 expression, or any
+                                            of these, matches somewhere in the string.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        message:
+                                          description: 'Under require: the message
+                                            when this fails. It can read value and
+                                            field.'
+                                          type: string
+                                        none:
+                                          description: No value at this path may pass.
+                                          type: string
+                                        not:
+                                          description: A condition that must not hold.
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        notEquals:
+                                          description: The value is missing or differs
+                                            from this.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        notIn:
+                                          description: The value is missing or equals
+                                            none of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        path:
+                                          description: Tests the one value at this
+                                            path.
+                                          type: string
+                                        satisfies:
+                                          description: Conditions on each value of
+                                            every, some or none.
+                                          items:
+                                            description: It has the same fields as
+                                              the condition around it.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        some:
+                                          description: At least one value at this
+                                            path must pass.
+                                          type: string
+                                        startsWith:
+                                          description: The string starts with this,
+                                            or with any of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             excludeNamespaces:
                               description: Globs; the namespace must fit none.
                               items:
@@ -1088,8 +1764,235 @@ spec:
                       description: Who is judged. A rule's kinds, subresources and
                         operations replace the policy's; the rest narrows it.
                       properties:
+                        any:
+                          description: Alternatives, of which one must hold beside
+                            the other fields.
+                          items:
+                            properties:
+                              excludeGroups:
+                                description: Globs; none of the requester's groups
+                                  may fit one.
+                                items:
+                                  type: string
+                                type: array
+                              excludeNamespaces:
+                                description: Globs; the namespace must fit none.
+                                items:
+                                  type: string
+                                type: array
+                              excludeUsers:
+                                description: Globs; the requester's name must fit
+                                  none.
+                                items:
+                                  type: string
+                                type: array
+                              groups:
+                                description: Globs; one of the requester's groups
+                                  must fit one.
+                                items:
+                                  type: string
+                                type: array
+                              kinds:
+                                description: Pod, Deployment.apps, Kind.v1.group to
+                                  pin a version, or *.
+                                items:
+                                  type: string
+                                type: array
+                              names:
+                                description: Globs; the name, or else generateName,
+                                  must fit one.
+                                items:
+                                  type: string
+                                type: array
+                              namespaceSelector:
+                                description: Selects by the namespace's labels.
+                                properties:
+                                  matchExpressions:
+                                    description: Requirements that must all hold.
+                                    items:
+                                      properties:
+                                        key:
+                                          description: The label.
+                                          type: string
+                                        operator:
+                                          description: 'How the label is tested. One
+                                            of: In, NotIn, Exists, DoesNotExist.'
+                                          type: string
+                                        values:
+                                          description: For In and NotIn.
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    description: Labels that must have these values.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              namespaces:
+                                description: Globs; the namespace must fit one. A
+                                  Namespace is matched by its own name.
+                                items:
+                                  type: string
+                                type: array
+                              objectSelector:
+                                description: Selects by the object's labels.
+                                properties:
+                                  matchExpressions:
+                                    description: Requirements that must all hold.
+                                    items:
+                                      properties:
+                                        key:
+                                          description: The label.
+                                          type: string
+                                        operator:
+                                          description: 'How the label is tested. One
+                                            of: In, NotIn, Exists, DoesNotExist.'
+                                          type: string
+                                        values:
+                                          description: For In and NotIn.
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                  matchLabels:
+                                    description: Labels that must have these values.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              scope:
+                                description: 'Only cluster-scoped or only namespaced
+                                  objects. One of: *, Cluster, Namespaced.'
+                                type: string
+                              users:
+                                description: Globs; the requester's name must fit
+                                  one.
+                                items:
+                                  type: string
+                                type: array
+                              where:
+                                description: Conditions on the object and its namespace.
+                                items:
+                                  properties:
+                                    all:
+                                      description: Conditions that must all hold.
+                                      items:
+                                        description: It has the same fields as the
+                                          condition around it.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: array
+                                    any:
+                                      description: Conditions of which one must hold.
+                                      items:
+                                        description: It has the same fields as the
+                                          condition around it.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: array
+                                    as:
+                                      description: Names each value of every, some
+                                        or none, for satisfies and message.
+                                      type: string
+                                    atLeast:
+                                      description: The number or quantity is this
+                                        or above.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    atMost:
+                                      description: The number or quantity is this
+                                        or below.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    cel:
+                                      description: A CEL expression that must be true.
+                                      type: string
+                                    endsWith:
+                                      description: The string ends with this, or with
+                                        any of these.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    equals:
+                                      description: The value equals this. A boolean
+                                        or number also equals its string form.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    every:
+                                      description: Every value at this path must pass.
+                                      type: string
+                                    exists:
+                                      description: The value is (true) or is not (false)
+                                        there.
+                                      type: boolean
+                                    greaterThan:
+                                      description: The number or quantity is above
+                                        this.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    in:
+                                      description: The value equals one of these.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    lessThan:
+                                      description: The number or quantity is below
+                                        this.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    like:
+                                      description: The string fits this glob, or any
+                                        of these.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    matches:
+                                      description: This RE2 expression, or any of
+                                        these, matches somewhere in the string.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    message:
+                                      description: 'Under require: the message when
+                                        this fails. It can read value and field.'
+                                      type: string
+                                    none:
+                                      description: No value at this path may pass.
+                                      type: string
+                                    not:
+                                      description: A condition that must not hold.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    notEquals:
+                                      description: The value is missing or differs
+                                        from this.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    notIn:
+                                      description: The value is missing or equals
+                                        none of these.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    path:
+                                      description: Tests the one value at this path.
+                                      type: string
+                                    satisfies:
+                                      description: Conditions on each value of every,
+                                        some or none.
+                                      items:
+                                        description: It has the same fields as the
+                                          condition around it.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: array
+                                    some:
+                                      description: At least one value at this path
+                                        must pass.
+                                      type: string
+                                    startsWith:
+                                      description: The string starts with this, or
+                                        with any of these.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         excludeGroups:
-                          description: Globs on the requester's groups.
+                          description: Globs; none of the requester's groups may fit
+                            one.
                           items:
                             type: string
                           type: array
@@ -1099,14 +2002,28 @@ spec:
                             type: string
                           type: array
                         excludeUsers:
-                          description: Globs on the requester's name.
+                          description: Globs; the requester's name must fit none.
                           items:
                             type: string
                           type: array
-                        followScale:
-                          description: 'Default true: a rule that reads a workload''s
-                            spec.replicas also judges its scale.'
+                        followEviction:
+                          description: Whether an eviction is judged as a DELETE of
+                            its pod. Default false, with a warning.
                           type: boolean
+                        followScale:
+                          description: 'Whether scale is judged as an UPDATE of its
+                            workload. Default: if the rule reads the number of replicas.'
+                          type: boolean
+                        followStatus:
+                          description: 'Default true: metadata written through status,
+                            finalize or a Binding is judged as an UPDATE.'
+                          type: boolean
+                        groups:
+                          description: Globs; one of the requester's groups must fit
+                            one.
+                          items:
+                            type: string
+                          type: array
                         kinds:
                           description: Pod, Deployment.apps, Kind.v1.group to pin
                             a version, or *.
@@ -1199,6 +2116,11 @@ spec:
                         subresources:
                           description: Judge these (scale, exec, eviction, status)
                             instead; "" is the object itself.
+                          items:
+                            type: string
+                          type: array
+                        users:
+                          description: Globs; the requester's name must fit one.
                           items:
                             type: string
                           type: array
@@ -1648,6 +2570,214 @@ spec:
                           description: What is counted, if not what the rule's match
                             selects.
                           properties:
+                            any:
+                              description: Alternatives, of which one must hold beside
+                                the other fields.
+                              items:
+                                properties:
+                                  excludeNamespaces:
+                                    description: Globs; the namespace must fit none.
+                                    items:
+                                      type: string
+                                    type: array
+                                  kinds:
+                                    description: Pod, Deployment.apps, Kind.v1.group
+                                      to pin a version, or *.
+                                    items:
+                                      type: string
+                                    type: array
+                                  names:
+                                    description: Globs; the name, or else generateName,
+                                      must fit one.
+                                    items:
+                                      type: string
+                                    type: array
+                                  namespaceSelector:
+                                    description: Selects by the namespace's labels.
+                                    properties:
+                                      matchExpressions:
+                                        description: Requirements that must all hold.
+                                        items:
+                                          properties:
+                                            key:
+                                              description: The label.
+                                              type: string
+                                            operator:
+                                              description: 'How the label is tested.
+                                                One of: In, NotIn, Exists, DoesNotExist.'
+                                              type: string
+                                            values:
+                                              description: For In and NotIn.
+                                              items:
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                      matchLabels:
+                                        description: Labels that must have these values.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  namespaces:
+                                    description: Globs; the namespace must fit one.
+                                      A Namespace is matched by its own name.
+                                    items:
+                                      type: string
+                                    type: array
+                                  objectSelector:
+                                    description: Selects by the object's labels.
+                                    properties:
+                                      matchExpressions:
+                                        description: Requirements that must all hold.
+                                        items:
+                                          properties:
+                                            key:
+                                              description: The label.
+                                              type: string
+                                            operator:
+                                              description: 'How the label is tested.
+                                                One of: In, NotIn, Exists, DoesNotExist.'
+                                              type: string
+                                            values:
+                                              description: For In and NotIn.
+                                              items:
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              type: array
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                      matchLabels:
+                                        description: Labels that must have these values.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scope:
+                                    description: 'Only cluster-scoped or only namespaced
+                                      objects. One of: *, Cluster, Namespaced.'
+                                    type: string
+                                  where:
+                                    description: Conditions on the object and its
+                                      namespace.
+                                    items:
+                                      properties:
+                                        all:
+                                          description: Conditions that must all hold.
+                                          items:
+                                            description: It has the same fields as
+                                              the condition around it.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        any:
+                                          description: Conditions of which one must
+                                            hold.
+                                          items:
+                                            description: It has the same fields as
+                                              the condition around it.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        as:
+                                          description: Names each value of every,
+                                            some or none, for satisfies and message.
+                                          type: string
+                                        atLeast:
+                                          description: The number or quantity is this
+                                            or above.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        atMost:
+                                          description: The number or quantity is this
+                                            or below.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        cel:
+                                          description: A CEL expression that must
+                                            be true.
+                                          type: string
+                                        endsWith:
+                                          description: The string ends with this,
+                                            or with any of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        equals:
+                                          description: The value equals this. A boolean
+                                            or number also equals its string form.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        every:
+                                          description: Every value at this path must
+                                            pass.
+                                          type: string
+                                        exists:
+                                          description: The value is (true) or is not
+                                            (false) there.
+                                          type: boolean
+                                        greaterThan:
+                                          description: The number or quantity is above
+                                            this.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        in:
+                                          description: The value equals one of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        lessThan:
+                                          description: The number or quantity is below
+                                            this.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        like:
+                                          description: The string fits this glob,
+                                            or any of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        matches:
+                                          description: This RE2 expression, or any
+                                            of these, matches somewhere in the string.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        message:
+                                          description: 'Under require: the message
+                                            when this fails. It can read value and
+                                            field.'
+                                          type: string
+                                        none:
+                                          description: No value at this path may pass.
+                                          type: string
+                                        not:
+                                          description: A condition that must not hold.
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        notEquals:
+                                          description: The value is missing or differs
+                                            from this.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        notIn:
+                                          description: The value is missing or equals
+                                            none of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        path:
+                                          description: Tests the one value at this
+                                            path.
+                                          type: string
+                                        satisfies:
+                                          description: Conditions on each value of
+                                            every, some or none.
+                                          items:
+                                            description: It has the same fields as
+                                              the condition around it.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: array
+                                        some:
+                                          description: At least one value at this
+                                            path must pass.
+                                          type: string
+                                        startsWith:
+                                          description: The string starts with this,
+                                            or with any of these.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             excludeNamespaces:
                               description: Globs; the namespace must fit none.
                               items:

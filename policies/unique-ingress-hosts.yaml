@@ -11,6 +11,7 @@ spec:
       unique:
         keys:
           - object.spec.rules[*].host
+          - object.spec.tls[*].hosts[*]
         compare: Hostname
         owner: namespace
         except: [status.example.com]

@@ -20,6 +20,10 @@ cases:
   - name: denies a wildcard that covers it
     object: { <<: *rival, spec: { rules: [{ host: '*.example.com' }] } }
     expect: { allowed: false, rules: [host] }
+  - name: denies it under tls too
+    object:
+      { <<: *rival, spec: { rules: [{ host: blog.example.com }], tls: [{ hosts: [shop.example.com] }] } }
+    expect: { allowed: false, rules: [host], message: shop/web }
   - name: admits a free host
     object: &free { <<: *rival, spec: { rules: [{ host: blog.example.com }] } }
     expect: { allowed: true }

@@ -37,3 +37,22 @@ cases:
   - name: never conflicts with itself
     object: *ingress
     expect: { allowed: true }
+  - name: denies the same prefix with a slash at its end
+    object:
+      <<: *second
+      spec: { rules: [{ host: shop.example.com, http: { paths: [{ <<: *route, path: /api/ }] } }] }
+    expect: { allowed: false, rules: [host-and-path] }
+  - name: admits an Exact path beside the prefix
+    object:
+      <<: *second
+      spec: { rules: [{ host: shop.example.com, http: { paths: [{ <<: *route, pathType: Exact }] } }] }
+    expect: { allowed: true }
+  - name: admits the route in another class
+    object:
+      { <<: *second, spec: { ingressClassName: public, rules: [{ host: shop.example.com, http: *api }] } }
+    expect: { allowed: true }
+  - name: admits a canary
+    object:
+      <<: *second
+      metadata: { name: canary, annotations: { nginx.ingress.kubernetes.io/canary: 'true' } }
+    expect: { allowed: true }

@@ -50,9 +50,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   const { policies, onProgress, serverDefaults } = auditor.settings;
   auditor.require(
     [...auditor.rules].flatMap((rule) =>
-      rule.audits.flatMap(({ viewKind }) =>
-        requirementsOfRule(policies, rule, viewKind, auditor.readsPlugins),
-      ),
+      rule.audits.flatMap((route) => requirementsOfRule(policies, { rule, route }, auditor.readsPlugins)),
     ),
   );
   const planFor = plannerFor(auditor);

@@ -8,7 +8,7 @@ import {
   type KindCatalog,
 } from '../k8s/kinds.js';
 import type { Rule } from '../policy/policy.js';
-import { isInWildcard } from '../policy/routes.js';
+import { isInWildcard } from '../policy/requests/routes.js';
 import type { Auditor, ListSink } from './auditor.js';
 import type { AuditTask } from './tasks.js';
 

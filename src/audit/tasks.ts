@@ -5,6 +5,7 @@ import type { WatchRequirement } from '../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../inventory/store.js';
 import { ALL_FIELDS, fieldsAt, unionOf, type FieldSet } from '../k8s/field-set.js';
 import { NAMESPACE, POD, sameKind, type KindRef } from '../k8s/kinds.js';
+import { isMadeByWorkloads } from '../k8s/owners.js';
 import { requirementsWithoutRequests, type Route, type Rule } from '../policy/policy.js';
 import { OWNER_LABEL } from './report-kinds.js';
 
@@ -27,29 +28,40 @@ const mutates = ({ route }: AuditedRule): boolean => route.webhook === 'mutate';
 const isReported = ({ capability }: Route): boolean =>
   capability.type === 'mutate' && capability.describe !== undefined;
 
-/** What a rule and the exceptions to it need of the cluster, when it judges through `viewKind`. */
+/** The workloads whose exceptions may cover what a rule judges by this route. */
+const ownersOf = (policies: PolicySet, { rule, route: { kind } }: AuditedRule): WatchRequirement[] =>
+  kind === '*' || isMadeByWorkloads(kind)
+    ? policies.exceptionsTo(rule).flatMap(({ auditedWorkloads }) => auditedWorkloads)
+    : [];
+
+/** What a rule and the exceptions to it need of the cluster, when it judges by one route. */
 export function requirementsOfRule(
   policies: PolicySet,
-  rule: Rule,
-  viewKind: Route['viewKind'],
+  audited: AuditedRule,
   readsPlugins = false,
 ): WatchRequirement[] {
+  const {
+    rule,
+    route: { viewKind },
+  } = audited;
   // A template is judged as its pod would be after mutation.
   const podMutations = viewKind === 'template' ? policies.rulesFor('mutate', POD, '', 'CREATE', '') : [];
-  return [
-    rule,
-    ...podMutations.filter(({ route }) => isReported(route)).map((reached) => reached.rule),
-  ].flatMap((one) => [
-    ...requirementsWithoutRequests(one),
-    ...(readsPlugins && viewKind === 'template' ? one.pluginRequirements : []),
-    ...policies.exceptionsTo(one).flatMap(({ requirements }) => requirements),
-  ]);
+  return [rule, ...podMutations.filter(({ route }) => isReported(route)).map((reached) => reached.rule)]
+    .flatMap((one) => [
+      ...requirementsWithoutRequests(one),
+      ...(readsPlugins && viewKind === 'template' ? one.pluginRequirements : []),
+      ...policies.exceptionsTo(one).flatMap(({ requirements }) => requirements),
+    ])
+    .concat(ownersOf(policies, audited));
 }
 
 function fieldsOfRule(policies: PolicySet, { rule, route }: AuditedRule, kind: KindRef): FieldSet {
   // A rule may also read a Namespace as its own `namespaceObject`, and those reads are not among the `object` ones.
   if (route.viewKind !== 'object' || mutates({ rule, route }) || sameKind(kind, NAMESPACE)) return ALL_FIELDS;
-  return fieldsOf(policies.readsOf(rule), 'object');
+  // What an owner made is told by comparing it with the owner's template.
+  return ownersOf(policies, { rule, route }).length > 0
+    ? ALL_FIELDS
+    : fieldsOf(policies.readsOf(rule), 'object');
 }
 
 /** The tasks that `rules` have on one kind. With `readsPlugins`, they also wait for what completes a template's pod. */
@@ -61,14 +73,10 @@ export function tasksOn(
 ): AuditTask[] {
   const audited = rulesAuditing(policies, kind).filter(({ rule }) => rules.has(rule));
   // Each mutation sees the last one's result, so they wait for each other.
-  const mutationRequirements = audited
-    .filter(mutates)
-    .flatMap(({ rule, route }) => requirementsOfRule(policies, rule, route.viewKind));
+  const mutationRequirements = audited.filter(mutates).flatMap((one) => requirementsOfRule(policies, one));
   return audited.map((one) => ({
     ...one,
-    requirements: mutates(one)
-      ? mutationRequirements
-      : requirementsOfRule(policies, one.rule, one.route.viewKind, readsPlugins),
+    requirements: mutates(one) ? mutationRequirements : requirementsOfRule(policies, one, readsPlugins),
     fields: fieldsOfRule(policies, one, kind),
   }));
 }

@@ -1,10 +1,13 @@
 import { readsAny } from '../expression/reads.js';
 import { Scope } from '../expression/scope.js';
 import { anyPasses } from '../expression/unavailable.js';
+import { isComponent } from '../k8s/cluster-start.js';
+import { changesMetadata } from '../k8s/metadata-writes.js';
 import type { RequestAttributes, ValidateCapability } from '../policy/capabilities.js';
 import type { Exception } from '../policy/exception.js';
-import type { Rule } from '../policy/policy.js';
-import { deepEqual } from '../util/json.js';
+import type { Route, Rule } from '../policy/policy.js';
+import type { ViewKind } from '../policy/requests/requests.js';
+import { deepEqual, textAt } from '../util/json.js';
 import { nodeOfBinding, type ObjectView } from './object-views.js';
 import { skipOrOutage, unlessUnreadable } from './outage.js';
 import type { Explanation } from './verdict.js';
@@ -76,16 +79,26 @@ export function whyRatcheted({
   return isOldViolation ? ['skipped', 'the update changes nothing that the rule reads'] : undefined;
 }
 
+/** The webhook's conditions say the same, but another rule may have asked for every such request. */
+export function whyNotFollowed({ onlyIfChanged }: Route, { subject }: ObjectView): RuleOutcome | undefined {
+  if (!onlyIfChanged) return undefined;
+  if (isComponent(textAt(subject.request, 'userInfo', 'username') ?? ''))
+    return ['not matched', 'it comes from a system component'];
+  return onlyIfChanged.some((field) => changesMetadata(field, subject.object, subject.oldObject))
+    ? undefined
+    : ['not matched', `it changes no ${onlyIfChanged.join(' or ')}`];
+}
+
 /** What settles a subresource's request without the object that it belongs to, which would have to be read. */
 export function whySkippedUnread(
   rule: Rule,
   { mayRefuseNode }: ValidateCapability,
   request: ObjectView,
-  viewKind: 'binding' | 'scale',
+  viewKind: ViewKind,
 ): RuleOutcome | undefined {
   const scope = new Scope(request.subject);
   const { skip } = skipOrOutage(() => notMatched(rule.match.mismatchByName(scope)), undefined);
-  if (skip || viewKind === 'scale') return skip;
+  if (skip || viewKind !== 'binding') return skip;
   // If the node can't be judged, the pod may yet show that the rule is not for it.
   const whyPassed = (node: string): RuleOutcome | undefined =>
     unlessUnreadable(() => mayRefuseNode?.(scope.view, node)) === false

@@ -2,11 +2,11 @@ import { Subject } from '../expression/scope.js';
 import type { Inventory } from '../inventory/inventory.js';
 import { WatchedListers } from '../inventory/watched-listers.js';
 import type { Listers } from '../k8s/api-server/plugins/plugin.js';
-import { POD, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { BINDING, POD, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
-import { NEWER_VERSION } from '../ledger/hold.js';
+import { NEWER_VERSION, NODE_NAME } from '../ledger/hold.js';
 import { INDEXES_ONLY, type Reserver } from '../ledger/reserve-request.js';
 import type { Route, Webhook } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
@@ -77,6 +77,12 @@ export function addressedKind(
   return subresourceBodyNamed(kind.kind)?.isForPod ? { ...POD, version: 'v1' } : kind;
 }
 
+/** Undefined if the request's body is the object itself. */
+function parentKindOf({ kind: body }: AdmissionRequest, { group, kind }: KindRef): KindRef | undefined {
+  if (sameKind(body, BINDING)) return POD;
+  return body.kind === kind ? undefined : { group, kind };
+}
+
 function seesVersion({ kind }: Route, version: string, isForPinned: boolean): boolean {
   const pinned = kind === '*' ? undefined : kind.version;
   return pinned === undefined ? !isForPinned : pinned === version;
@@ -121,14 +127,21 @@ export class Engine {
         options.pacer,
       );
       const { object, oldObject, name, namespace, isNamespaceAssumed, subresource, operation } = request;
-      const kind = addressedKind(request, this.parts.catalog());
+      const catalog = this.parts.catalog();
+      const kind = addressedKind(request, catalog);
+      const parentKind = parentKindOf(request, kind);
       const subject = new Subject(
-        { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed },
+        { object, oldObject, request: request.raw, name, namespace, isNamespaceAssumed, parentKind },
         pass,
       );
       const evaluation = new Evaluation(
         policies,
-        { kind, operation, subject },
+        {
+          kind,
+          operation,
+          subject,
+          resource: parentKind && (catalog.find(kind) ?? catalog.find(parentKind)),
+        },
         subresource,
         clock.now(),
         options.explain,
@@ -170,7 +183,7 @@ export class Engine {
     const isDryRun = !isReal || whyNoHolds !== undefined;
     const results = await ledger.reserve({
       write,
-      confirmation: NEWER_VERSION,
+      confirmation: sameKind(request.kind, BINDING) ? NODE_NAME : NEWER_VERSION,
       reservations,
       view,
       isDryRun,

@@ -9,20 +9,31 @@ import type {
   ValidateCapability,
 } from '../policy/capabilities.js';
 import type { Route, Rule } from '../policy/policy.js';
-import type { ViewKind } from '../policy/requests.js';
+import type { ViewKind } from '../policy/requests/requests.js';
 import { ruleId, type RuleRef } from '../policy/rule-ref.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
 import {
   appliedTo,
+  whyNotFollowed,
   whyRatcheted,
   whySkipped,
   whySkippedUnread,
   type RuleOutcome,
   type RuleRun,
 } from './applicability.js';
-import { bindingView, scaleView, type ObjectView } from './object-views.js';
+import { withoutHarm } from './mutation-bounds.js';
+import {
+  bindingView,
+  boundView,
+  countedBindingView,
+  evictionView,
+  isBinding,
+  scaleView,
+  type ObjectView,
+} from './object-views.js';
 import { despiteOutage, skipOrOutage } from './outage.js';
+import { unlessOwnerExcepted } from './owner-exceptions.js';
 import type { PolicySet } from './policy-set.js';
 import { addReservation, type RuleReservation } from './reservations.js';
 import type { MatchedRule } from './rule-index.js';
@@ -68,9 +79,10 @@ export class Evaluation {
     let outcome: RuleOutcome | undefined;
     try {
       outcome =
-        capability.type === 'mutate'
+        whyNotFollowed(route, this.direct) ??
+        (capability.type === 'mutate'
           ? this.mutate(this.begin(rule, this.direct, explanation), capability)
-          : this.validate(rule, route, capability, explanation);
+          : this.validate(rule, route, capability, explanation));
     } catch (error) {
       if (error === SUSPENDED) {
         // A variable is noted when it is first computed, and this run's notes are dropped.
@@ -113,15 +125,19 @@ export class Evaluation {
   ): RuleOutcome | undefined {
     const { viewKind } = route;
     // A write that is not judged may still be counted, so a rule that counts always needs the object.
-    if (capability.type === 'validate' && (viewKind === 'binding' || viewKind === 'scale')) {
+    if (capability.type === 'validate' && viewKind !== 'object' && viewKind !== 'template') {
       const skip = whySkippedUnread(rule, capability, this.direct, viewKind);
       if (skip) return skip;
     }
     const view = this.view(viewKind, rule);
-    if (!view) return ['not matched', 'it has no pod template'];
+    if (!view)
+      return ['not matched', viewKind === 'template' ? 'it makes no pods' : 'its object does not exist'];
     const run = this.begin(rule, view, explanation);
-    if (capability.type === 'reserve' && view.operation !== 'AUDIT')
-      return addReservation(this.reservations, run, route, capability);
+    if (capability.type === 'reserve' && view.operation !== 'AUDIT') {
+      const countsPod = isBinding(view) && capability.kinds.some((kind) => sameKind(kind, POD));
+      const counted = countsPod ? this.begin(rule, countedBindingView(view), explanation) : run;
+      return addReservation(this.reservations, run, counted, route, capability);
+    }
 
     const { skip, outage = outageOf(run) } = skipOrOutage(whyNotJudged, run);
     if (skip) return skip;
@@ -129,8 +145,12 @@ export class Evaluation {
       capability.type === 'validate'
         ? capability.judge(run.scope, run.attributes)
         : capability.audit(run.scope, view.kind);
-    const findings = despiteOutage(outage, find, isEmpty);
-    if (findings.length === 0) return undefined;
+    const { result: findings = [], excepted } = unlessOwnerExcepted(
+      run,
+      () => despiteOutage(outage, find, isEmpty),
+      (found) => found,
+    );
+    if (findings.length === 0) return excepted;
     this.verdict.addFindings(rule, inWorkload(findings, view));
     return ['violated', ''];
   }
@@ -140,8 +160,13 @@ export class Evaluation {
     const { skip, outage } = skipOrOutage(whySkipped, run);
     if (skip) return skip;
     const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
-    const changed = despiteOutage(outage, () => mutation.apply(scope, view.kind), isSame);
-    if (isSame(changed)) return undefined;
+    const apply = (): KubeObject => withoutHarm(mutation.apply(scope, view.kind), run);
+    const { result: changed, excepted } = unlessOwnerExcepted(
+      run,
+      () => despiteOutage(outage, apply, isSame),
+      (object) => (isSame(object) ? [] : [{}]),
+    );
+    if (!changed || isSame(changed)) return excepted;
 
     const isMade = rule.action === 'Deny';
     const finding = (!isMade || view.operation === 'AUDIT') && mutation.describe?.(scope, changed);
@@ -188,6 +213,10 @@ export class Evaluation {
       }
       case 'binding':
         return (this.views.binding ??= bindingView(this.direct));
+      case 'bound':
+        return (this.views.bound ??= boundView(this.direct));
+      case 'eviction':
+        return (this.views.eviction ??= evictionView(this.direct));
     }
   }
 

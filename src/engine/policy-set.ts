@@ -12,7 +12,8 @@ import {
   type Rule,
   type Webhook,
 } from '../policy/policy.js';
-import { isInWildcard } from '../policy/routes.js';
+import { isInWildcard } from '../policy/requests/routes.js';
+import { occasionalRequirements } from '../policy/rule-requirements.js';
 import { cachedByNamespace } from './namespace-cache.js';
 import { RuleIndex, type MatchedRule } from './rule-index.js';
 
@@ -123,11 +124,14 @@ export class PolicySet {
     return this.exceptionsByRule.get(rule.id)?.in(namespace) ?? [];
   }
 
-  /** What must be kept of the cluster for these phases, `live` requirements included. */
+  /** What must be kept for these phases where there may be no API server to ask, `live` requirements included. */
   requirements(...phases: readonly Phase[]): WatchRequirement[] {
     return [
       ...this.policies.flatMap((policy) => requirementsOf(policy, ...phases)),
-      ...this.exceptions.flatMap(({ requirements }) => requirements),
+      ...this.rules.flatMap((rule) =>
+        phases.includes('admission') ? occasionalRequirements(rule.routes, this.readsOf(rule)) : [],
+      ),
+      ...this.exceptions.flatMap(({ requirements, workloads }) => [...requirements, ...workloads]),
     ];
   }
 }

@@ -10,6 +10,7 @@ import type { Route } from '../policy/policy.js';
 import { EvaluationError, type UnavailableError } from '../util/errors.js';
 import { whySkipped, type RuleOutcome, type RuleRun } from './applicability.js';
 import { despiteOutage, skipOrOutage, unlessUnreadable } from './outage.js';
+import { whyOwnerExcepted } from './owner-exceptions.js';
 import type { Verdict } from './verdict.js';
 
 /** What a rule that counts asks of the ledger, with what it takes to put the answer in words. */
@@ -23,6 +24,8 @@ export interface RuleReservation extends Reservation {
 }
 
 const NOT_JUDGED = { skip: ['not matched', 'it is counted, but not judged'], outage: undefined } as const;
+
+const whyNotChecked = (run: RuleRun): RuleOutcome | undefined => whySkipped(run) ?? whyOwnerExcepted(run);
 
 function reservationOf(
   run: RuleRun,
@@ -48,31 +51,35 @@ function reservationOf(
   };
 }
 
-/** Adds a rule's reservation, if it has one. A write that can't be judged keeps its claims, as it may be admitted. */
+/**
+ * Adds a rule's reservation, if it has one. A write that can't be judged keeps its claims, as it may be admitted.
+ * `counted` is `run`, except that a Binding is judged and its pod is counted.
+ */
 export function addReservation(
   reservations: RuleReservation[],
   run: RuleRun,
+  counted: RuleRun,
   route: Route,
   capability: ReserveCapability,
 ): RuleOutcome | undefined {
-  const { scope, attributes } = run;
+  const { scope, attributes } = counted;
   const effect = () => capability.effectOf(scope, attributes);
   const countOnly = (): void => {
     scope.resetBudget();
     // What can't be evaluated here is not counted by the index either.
     const claims = unlessUnreadable(effect)?.claims ?? [];
-    if (claims.length > 0) reservations.push(reservationOf(run, route, capability, claims));
+    if (claims.length > 0) reservations.push(reservationOf(counted, route, capability, claims));
   };
 
   let skip: RuleOutcome | undefined;
   try {
-    const applicability = route.isJudged ? skipOrOutage(whySkipped, run) : NOT_JUDGED;
+    const applicability = route.isJudged ? skipOrOutage(whyNotChecked, run) : NOT_JUDGED;
     const { outage } = applicability;
     ({ skip } = applicability);
     const judged = skip ? undefined : despiteOutage(outage, effect);
     if (judged) {
       const ruleCheck = despiteOutage(outage, judged.check);
-      reservations.push(reservationOf(run, route, capability, judged.claims, ruleCheck, outage));
+      reservations.push(reservationOf(counted, route, capability, judged.claims, ruleCheck, outage));
     }
   } catch (error) {
     if (error !== SUSPENDED) countOnly();

@@ -1,8 +1,9 @@
 import { isNamespace, type Subject } from '../expression/scope.js';
 import { NAMESPACES } from '../inventory/cluster-view.js';
 import { labelsOf, type KubeObject } from '../k8s/kube-object.js';
-import type { RequiredLabel } from '../policy/filter.js';
+import type { RequiredLabel } from '../policy/match/filter.js';
 import type { Route, Rule } from '../policy/policy.js';
+import { carriesObject } from '../policy/requests/requests.js';
 import { UnavailableError } from '../util/errors.js';
 import { toText } from '../util/text.js';
 import { cachedByNamespace } from './namespace-cache.js';
@@ -49,7 +50,7 @@ class LabelIndex {
 /** A label without which the rule neither judges nor counts a request. */
 function labelNeededBy({ rule: { match }, route }: MatchedRule): RequiredLabel | undefined {
   // A view shows another object than the request's, and an earlier mutation may add the label.
-  const seesOwnLabels = route.viewKind === 'object' && route.webhook === 'validate';
+  const seesOwnLabels = route.viewKind === 'object' && carriesObject(route) && route.webhook === 'validate';
   const isNeededToCount = (label: RequiredLabel): boolean =>
     route.capability.type !== 'reserve' ||
     route.capability.requiredLabels.some((other) => JSON.stringify(other) === JSON.stringify(label));

@@ -3,7 +3,7 @@ import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { capabilityOf } from '../policy/capabilities.js';
 import type { Route, Rule } from '../policy/policy.js';
-import { isInWildcard } from '../policy/routes.js';
+import { isInWildcard } from '../policy/requests/routes.js';
 import { Evaluation } from './evaluation.js';
 import type { PolicySet } from './policy-set.js';
 import type { Verdict } from './verdict.js';

@@ -5,6 +5,7 @@ import { decoded } from '../k8s/api-server/decode.js';
 import { afterPlugins } from '../k8s/api-server/plugins/index.js';
 import { POD } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
+import { isRetired } from '../k8s/owners.js';
 import { inWorkloadTerms, podOf, workloadOf } from '../k8s/workloads.js';
 import type { Finding } from '../policy/capabilities.js';
 import { formatFieldPath } from '../util/errors.js';
@@ -20,13 +21,13 @@ export function templateView(
   const { object: owner, oldObject: oldOwner, env, namespace } = direct.subject;
   const workload = workloadOf(direct.kind);
   const pod = workload && podOf(owner, workload);
-  if (!pod) return undefined;
+  if (!pod || (direct.operation === 'AUDIT' && isRetired(owner))) return undefined;
 
   const { listers } = env;
   const received = (object: KubeObject): KubeObject =>
     listers ? afterPlugins(decoded(object), listers) : object;
   const mutated = (object: KubeObject): KubeObject =>
-    mutate({ kind: POD, operation: 'CREATE', subject: derived(direct, object) });
+    mutate({ kind: POD, operation: 'CREATE', subject: derived(direct, object), owner: direct });
   const sent = (written: KubeObject, by: KubeObject): KubeObject => {
     const placed = withValueAt(written, ['metadata', 'namespace'], namespace) as KubeObject;
     return listers ? received(asSentByController(placed, by, workload)) : written;

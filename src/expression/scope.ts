@@ -1,6 +1,8 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
 import type { TemplateListers } from '../inventory/watched-listers.js';
-import { nameOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { NO_FIELDS } from '../k8s/field-set.js';
+import { groupKind, type KindRef } from '../k8s/kinds.js';
+import { labelsOf, nameOf, namespaceOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../util/errors.js';
 import { listAt, textAt, type Json, type JsonObject, type Value } from '../util/json.js';
 import { quote } from '../util/text.js';
@@ -33,6 +35,8 @@ export interface SubjectParts {
   readonly name?: string;
   readonly namespace?: string;
   readonly isNamespaceAssumed?: boolean;
+  /** For the body of a subresource, such as an Eviction: the kind of the object that it is sent to. */
+  readonly parentKind?: KindRef;
   /** Given when it is known; otherwise it is found when first read. */
   readonly namespaceObject?: KubeObject;
 }
@@ -49,6 +53,7 @@ export class Subject {
   /** A Namespace is in itself, and any other cluster-scoped object is in `''`. */
   readonly namespace: string;
   readonly isNamespaceAssumed?: boolean;
+  readonly parentKind?: KindRef;
   private knownNamespace?: KubeObject;
   private containerLists?: Partial<Record<ContainerRoot, readonly Json[]>>;
 
@@ -61,6 +66,7 @@ export class Subject {
     this.request = parts.request;
     this.name = parts.name;
     this.isNamespaceAssumed = parts.isNamespaceAssumed;
+    this.parentKind = parts.parentKind;
     const namespace = parts.namespace || namespaceOf(parts.object);
     const isItself = isNamespace(parts.object);
     this.namespace = isItself ? nameOf(parts.object) : namespace;
@@ -70,6 +76,31 @@ export class Subject {
   get namespaceObject(): KubeObject | undefined {
     if (this.namespace) this.knownNamespace ??= this.env.view.namespace(this.namespace);
     return this.knownNamespace;
+  }
+
+  /** What a selector tests. A body's own labels are the requester's, so it has those of its object, if that exists. */
+  get labels(): JsonObject | undefined {
+    const object = this.parentKind ? this.parent(this.parentKind) : this.object;
+    return object && labelsOf(object);
+  }
+
+  /** The object that a subresource belongs to, as the API server has it now. An inventory that lacks it is an error. */
+  parent(kind: KindRef): KubeObject | undefined {
+    const parent = this.findParent(kind);
+    if (parent || this.env.view.canFetch) return parent;
+    throw new EvaluationError(
+      `${groupKind(kind)} ${objectKey(this.namespace, this.parentName)} is not in the inventory`,
+    );
+  }
+
+  findParent(kind: KindRef): KubeObject | undefined {
+    // The rules that read it have said which of its fields are to be kept.
+    const requirement = { source: { kind, namespace: '' }, fields: NO_FIELDS, live: true };
+    return this.env.view.find(requirement, this.namespace, this.parentName);
+  }
+
+  private get parentName(): string {
+    return this.name || nameOf(this.object);
   }
 
   containers(root: ContainerRoot): readonly Json[] {
@@ -82,9 +113,18 @@ export class Subject {
 
   /** The same request about another version of the object. */
   about(object: KubeObject): Subject {
-    const { oldObject, request, name, namespace, isNamespaceAssumed, knownNamespace } = this;
+    const { oldObject, request, name, namespace, isNamespaceAssumed, parentKind, knownNamespace } = this;
     return new Subject(
-      { object, oldObject, request, name, namespace, isNamespaceAssumed, namespaceObject: knownNamespace },
+      {
+        object,
+        oldObject,
+        request,
+        name,
+        namespace,
+        isNamespaceAssumed,
+        parentKind,
+        namespaceObject: knownNamespace,
+      },
       this.env,
     );
   }

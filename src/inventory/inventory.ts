@@ -153,9 +153,15 @@ export class Inventory {
     return lowest;
   }
 
-  lastSeen(kind: string, namespace: string, name: string, uid: string): ResourceVersion {
+  lastSeen(
+    kind: string,
+    namespace: string,
+    name: string,
+    uid: string,
+    isWanted?: (object: KubeObject) => boolean,
+  ): ResourceVersion {
     return this.readableStores(kind).reduce(
-      (last, { store }) => laterOf(last, store.lastSeen(namespace, name, uid)),
+      (last, { store }) => laterOf(last, store.lastSeen(namespace, name, uid, isWanted)),
       NO_VERSION,
     );
   }

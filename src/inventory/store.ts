@@ -141,10 +141,16 @@ export class Store implements ObjectSink {
     for (const { body, extent } of this.entries) if (extent === 'whole') yield body;
   }
 
-  /** The newest version seen of one incarnation of an object. */
-  lastSeen(namespace: string, name: string, uid: string): ResourceVersion {
+  /** The newest version seen of one incarnation of an object, unless that exists and is not `isWanted`. */
+  lastSeen(
+    namespace: string,
+    name: string,
+    uid: string,
+    isWanted?: (object: KubeObject) => boolean,
+  ): ResourceVersion {
     const entry = this.entries.get(namespace, name);
-    return entry?.uid === uid ? entry.version : this.deletions.versionOf(uid);
+    if (entry?.uid !== uid) return this.deletions.versionOf(uid);
+    return isWanted?.(entry.body) === false ? NO_VERSION : entry.version;
   }
 
   /** Whether the projection keeps every field that the requirement reads. */

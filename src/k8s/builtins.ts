@@ -37,6 +37,9 @@ export interface ScalarShape {
 /** The kinds that an API server serves by default, for use where there is no cluster to ask. */
 export const builtinCatalog = new KindCatalog(RESOURCES);
 
+export const isBuiltin = ({ group, kind }: KindRef): boolean =>
+  builtinCatalog.find({ group, kind }) !== undefined;
+
 const definitions = new Map(TYPES);
 const shapes = new Map<string, Shape>([
   ['any', { type: 'any' }],

@@ -1,5 +1,5 @@
 import { API_GROUP } from './api-group.js';
-import type { MatchCondition } from './exempt-namespaces.js';
+import { namespacePattern, type MatchCondition } from './exempt-namespaces.js';
 import { groupKind, type KindRef } from './kinds.js';
 
 // What a cold cluster writes before it can run any pod, Tallygate's included.
@@ -60,3 +60,39 @@ export const NOT_THE_API_SERVER: MatchCondition = {
   name: 'not-the-api-server',
   expression: `!(${USERNAME} == 'system:apiserver' && 'system:masters' in request.userInfo.?groups.orValue([]))`,
 };
+
+const componentPattern = (namespaces: readonly string[]): string => {
+  const names = [
+    'node:.+',
+    'bootstrap:.+',
+    'kube-(controller-manager|scheduler|proxy)',
+    '(cloud|gcp)-controller-manager',
+    `serviceaccount:${namespacePattern(namespaces)}:.+`,
+  ];
+  return `^system:(${names.join('|')})$`;
+};
+
+/** Where the controllers' ServiceAccounts are. */
+const SYSTEM_NAMESPACE = 'kube-system';
+const COMPONENT = new RegExp(componentPattern([SYSTEM_NAMESPACE]));
+
+/** A kubelet, or the control plane. */
+export const isComponent = (username: string): boolean => COMPONENT.test(username);
+
+/** From a kubelet, the control plane, or a ServiceAccount of these namespaces; or else from anyone but those. */
+export function fromComponents(are: boolean, namespaces: readonly string[]): MatchCondition {
+  const test = `${USERNAME}.matches(${JSON.stringify(componentPattern(namespaces))})`;
+  return are
+    ? { name: 'from-a-system-component', expression: test }
+    : { name: 'not-from-a-system-component', expression: `!${test}` };
+}
+
+/** Whatever namespaces are exempt, the controllers are left out. */
+export const notFromComponents = (exemptNamespaces: readonly string[]): MatchCondition =>
+  fromComponents(false, [...new Set([...exemptNamespaces, SYSTEM_NAMESPACE])]);
+
+/** The controller manager has an account for each controller, or else uses its own for all. */
+export const controllerUsers = (account: string): string[] => [
+  `system:serviceaccount:${SYSTEM_NAMESPACE}:${account}`,
+  'system:kube-controller-manager',
+];

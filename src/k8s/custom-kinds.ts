@@ -2,6 +2,7 @@ import { listAt, objectAt, own, textAt, type Value } from '../util/json.js';
 import { groupKind, KindCatalog, kindOf, sameKind, type ApiResource } from './kinds.js';
 
 export const CRD = { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' };
+const USUAL_REPLICAS_PATH = '.spec.replicas';
 const VERBS = ['create', 'delete', 'get', 'list', 'patch', 'update', 'watch'];
 
 export const isCrd = (value: Value): boolean => sameKind(kindOf(value), CRD);
@@ -11,6 +12,13 @@ function rankOf(version: string): number {
   const [, major, stage, minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
   if (major === undefined) return 0;
   return (['alpha', 'beta', undefined].indexOf(stage) + 1) * 1e12 + Number(major) * 1e6 + Number(minor);
+}
+
+/** The field that `scale` sets at one version of a CRD, unless it is the usual one. */
+export function replicasOf(crd: Value, version: string): Pick<ApiResource, 'replicasAt'> {
+  const entry = listAt(crd, 'spec', 'versions').find((one) => own(one, 'name') === version);
+  const path = textAt(entry, 'subresources', 'scale', 'specReplicasPath') ?? USUAL_REPLICAS_PATH;
+  return path === USUAL_REPLICAS_PATH ? {} : { replicasAt: path.split('.').slice(1) };
 }
 
 function resourcesOf(crd: Value): ApiResource[] {
@@ -31,6 +39,7 @@ function resourcesOf(crd: Value): ApiResource[] {
       preferred: position === 0,
       verbs: VERBS,
       subresources: Object.keys(objectAt(entry, 'subresources')),
+      ...replicasOf(crd, version),
     }));
 }
 

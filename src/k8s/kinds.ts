@@ -17,7 +17,12 @@ export interface ApiResource extends KindRef {
   readonly preferred: boolean;
   readonly verbs: readonly string[];
   readonly subresources: readonly string[];
+  /** The field that its `scale` subresource sets, if that is not `spec.replicas`. */
+  readonly replicasAt?: readonly string[];
 }
+
+export const replicasFieldOf = (resource: ApiResource | undefined): readonly string[] =>
+  resource?.replicasAt ?? ['spec', 'replicas'];
 
 export const POD: KindRef = { group: '', kind: 'Pod' };
 export const NODE: KindRef = { group: '', kind: 'Node' };
@@ -73,20 +78,45 @@ function indexOf(resources: readonly ApiResource[]) {
   return { versions, names, plurals, preferred: [...plurals.values()] };
 }
 
+interface CatalogFacts {
+  /** For each name that several custom kinds share, the group that had it first, where that was looked up. */
+  readonly oldest?: KindGroups;
+  /** Present if it is what a cluster said of itself. Files may use kinds that they don't define. */
+  readonly discovery?: { readonly failedGroups: readonly string[] };
+}
+
 /** The kinds that a cluster serves. */
 export class KindCatalog {
   constructor(
     readonly resources: readonly ApiResource[],
-    /** For each name that several custom kinds share, the group that had it first, where that was looked up. */
-    readonly oldest: KindGroups = {},
+    private readonly facts: CatalogFacts = {},
     private readonly assumptions: readonly KindGroups[] = [],
     private readonly index = indexOf(resources),
   ) {}
+
+  get oldest(): KindGroups {
+    return this.facts.oldest ?? {};
+  }
+
+  withOldest(oldest: KindGroups): KindCatalog {
+    return new KindCatalog(this.resources, { ...this.facts, oldest }, this.assumptions, this.index);
+  }
+
+  /** Whether it is certain that no object of the kind exists. */
+  lacks(ref: KindRef): boolean {
+    const hasAnswered = this.facts.discovery?.failedGroups.includes(ref.group) === false;
+    return hasAnswered && !this.find(ref) && !isOnlyInFiles(ref);
+  }
 
   /** The pinned version of a kind, else its preferred one. */
   find(ref: KindRef): ApiResource | undefined {
     const versions = this.index.versions.get(groupKind(ref));
     return versions?.find(({ version, preferred }) => (ref.version ? version === ref.version : preferred));
+  }
+
+  /** The versions at which a kind is served, the preferred one first. */
+  versionsOf(ref: KindRef): string[] {
+    return (this.index.versions.get(groupKind(ref)) ?? []).map(({ version }) => version);
   }
 
   findByPlural(group: string, plural: string): ApiResource | undefined {
@@ -105,7 +135,7 @@ export class KindCatalog {
 
   /** The same kinds, with these bare names settled. They replace what was assumed before. */
   assuming(groups: KindGroups): KindCatalog {
-    return new KindCatalog(this.resources, this.oldest, [groups, ...this.assumptions], this.index);
+    return new KindCatalog(this.resources, this.facts, [groups, ...this.assumptions], this.index);
   }
 
   assumedGroup(kind: string): string | undefined {

@@ -49,3 +49,13 @@ export function asSubresourceOnly({
   const body = BY_KIND.get(kind);
   return body?.group === group && !body.isResource ? body : undefined;
 }
+
+/** The subresources whose body is the object itself, and `''` for the object. */
+export const WHOLE_OBJECT_SUBRESOURCES = [
+  '',
+  'status',
+  'finalize',
+  'approval',
+  'ephemeralcontainers',
+  'resize',
+];

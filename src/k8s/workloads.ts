@@ -9,18 +9,32 @@ export interface Workload extends KindRef {
   readonly templateAt: readonly string[];
   /** The kind that owns its pods, if that is not itself. */
   readonly through?: string;
+  /** The ServiceAccount of its controller. */
+  readonly account: string;
 }
 
 const TEMPLATE = ['spec', 'template'];
 
 export const WORKLOADS: readonly Workload[] = [
-  { group: 'apps', kind: 'Deployment', templateAt: TEMPLATE, through: 'ReplicaSet' },
-  { group: 'apps', kind: 'ReplicaSet', templateAt: TEMPLATE },
-  { group: 'apps', kind: 'StatefulSet', templateAt: TEMPLATE },
-  { group: 'apps', kind: 'DaemonSet', templateAt: TEMPLATE },
-  { group: 'batch', kind: 'Job', templateAt: TEMPLATE },
-  { group: 'batch', kind: 'CronJob', templateAt: ['spec', 'jobTemplate', ...TEMPLATE], through: 'Job' },
-  { group: '', kind: 'ReplicationController', templateAt: TEMPLATE },
+  {
+    group: 'apps',
+    kind: 'Deployment',
+    templateAt: TEMPLATE,
+    through: 'ReplicaSet',
+    account: 'deployment-controller',
+  },
+  { group: 'apps', kind: 'ReplicaSet', templateAt: TEMPLATE, account: 'replicaset-controller' },
+  { group: 'apps', kind: 'StatefulSet', templateAt: TEMPLATE, account: 'statefulset-controller' },
+  { group: 'apps', kind: 'DaemonSet', templateAt: TEMPLATE, account: 'daemon-set-controller' },
+  { group: 'batch', kind: 'Job', templateAt: TEMPLATE, account: 'job-controller' },
+  {
+    group: 'batch',
+    kind: 'CronJob',
+    templateAt: ['spec', 'jobTemplate', ...TEMPLATE],
+    through: 'Job',
+    account: 'cronjob-controller',
+  },
+  { group: '', kind: 'ReplicationController', templateAt: TEMPLATE, account: 'replication-controller' },
 ];
 
 export const workloadOf = (kind: KindRef): Workload | undefined =>

@@ -3,6 +3,7 @@ import { listAt, own, textAt, type Value } from '../util/json.js';
 import { hasStatus, malformed } from './client/api-error.js';
 import type { ApiCallOptions, KubeApi } from './client/kube-api.js';
 import { groupVersionPath } from './client/resource-path.js';
+import { ReplicaFields } from './replica-fields.js';
 
 export interface Discovery {
   readonly catalog: KindCatalog;
@@ -24,19 +25,21 @@ const CONCURRENT_REQUESTS = 8;
 export const ONE_OFF_DISCOVERY: ApiCallOptions = { timeoutMs: 40_000 };
 
 /** The kinds that the cluster serves now. Throws only if the API server itself doesn't answer. */
-export async function discover(client: KubeApi, options: ApiCallOptions = {}): Promise<Discovery> {
+export async function discover(
+  client: KubeApi,
+  options: ApiCallOptions = {},
+  replicaFields = new ReplicaFields(client),
+): Promise<Discovery> {
   const roots = await Promise.all(['/api', '/apis'].map((root) => discoverRoot(client, root, options)));
   const versions = roots.flat();
   const seen = new Set<string>();
-  const resources = versions
-    .flatMap(({ rows }) => rows.filter(({ kind, plural }) => kind && plural))
-    .map((row) => {
-      const preferred = !seen.has(groupKind(row));
-      seen.add(groupKind(row));
-      return { ...row, preferred };
-    });
-  const failedGroups = new Set(versions.filter(({ failed }) => failed).map(({ group }) => group));
-  return { catalog: new KindCatalog(resources), failedGroups: [...failedGroups] };
+  const resources: ApiResource[] = [];
+  for (const row of versions.flatMap(({ rows }) => rows.filter(({ kind, plural }) => kind && plural))) {
+    resources.push(await replicaFields.addTo({ ...row, preferred: !seen.has(groupKind(row)) }));
+    seen.add(groupKind(row));
+  }
+  const failedGroups = [...new Set(versions.filter(({ failed }) => failed).map(({ group }) => group))];
+  return { catalog: new KindCatalog(resources, { discovery: { failedGroups } }), failedGroups };
 }
 
 async function discoverRoot(client: KubeApi, root: string, options: ApiCallOptions): Promise<GroupVersion[]> {

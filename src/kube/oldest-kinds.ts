@@ -1,5 +1,5 @@
 import { builtinCatalog } from '../k8s/builtins.js';
-import { KindCatalog, type ApiResource } from '../k8s/kinds.js';
+import type { ApiResource, KindCatalog } from '../k8s/kinds.js';
 import { nameOf, versionOf } from '../k8s/kube-object.js';
 import { textAt } from '../util/json.js';
 import { hasStatus } from './client/api-error.js';
@@ -47,8 +47,5 @@ export async function withOldestKinds(client: KubeApi, catalog: KindCatalog): Pr
   const youngestFirst = sharing
     .filter((resource) => crds.length > 0 && rankOf(resource) < Infinity)
     .sort((left, right) => rankOf(right) - rankOf(left));
-  return new KindCatalog(
-    catalog.resources,
-    Object.fromEntries(youngestFirst.map(({ kind, group }) => [kind, group])),
-  );
+  return catalog.withOldest(Object.fromEntries(youngestFirst.map(({ kind, group }) => [kind, group])));
 }

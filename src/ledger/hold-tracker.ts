@@ -1,6 +1,8 @@
 import { NAMESPACE } from '../k8s/kinds.js';
-import type { ResourceVersion } from '../k8s/resource-version.js';
+import type { KubeObject } from '../k8s/kube-object.js';
+import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import type { Clock } from '../util/clock.js';
+import { textAt } from '../util/json.js';
 import type { Confirmation, Hold } from './hold.js';
 import type { HoldSet } from './hold-set.js';
 
@@ -8,7 +10,14 @@ import type { HoldSet } from './hold-set.js';
 export interface Watches {
   /** Undefined for a kind that it doesn't watch, or whose watch is stale. */
   position(kind: string): ResourceVersion | undefined;
-  lastSeen(kind: string, namespace: string, name: string, uid: string): ResourceVersion;
+  /** 0 if it has not been seen, or exists and is not `isWanted`. */
+  lastSeen(
+    kind: string,
+    namespace: string,
+    name: string,
+    uid: string,
+    isWanted?: (object: KubeObject) => boolean,
+  ): ResourceVersion;
 }
 
 /** Reads the current resourceVersion of whatever has the hold's name from the API server; 0 if nothing has. */
@@ -27,6 +36,12 @@ const CONFIRMED_AT: Record<
   newerVersion({ kind, namespace, name, uid, after }, watches) {
     const seen = watches.lastSeen(kind, namespace, name, uid);
     return seen > after ? seen : undefined;
+  },
+  nodeName({ kind, namespace, name, uid }, watches) {
+    const seen = watches.lastSeen(kind, namespace, name, uid, (pod) =>
+      Boolean(textAt(pod, 'spec', 'nodeName')),
+    );
+    return seen > NO_VERSION ? seen : undefined;
   },
 };
 

@@ -24,14 +24,23 @@ export interface Write {
 
 /**
  * What a watch must show for a hold to be no longer needed. Each way is one member here and one entry in the tracker's
- * table. Format 1 has no field for it, so a second way, such as a binding, a deletion or time, needs a new format.
+ * table.
  */
 export interface Confirmation {
-  readonly by: 'newerVersion';
+  readonly by: 'newerVersion' | 'nodeName';
 }
 
 /** A version of the object that is later than the one that the write replaces. */
 export const NEWER_VERSION: Confirmation = { by: 'newerVersion' };
+
+/** A version of the pod that is bound. Any other could be an edit that was stored ahead of the Binding. */
+export const NODE_NAME: Confirmation = { by: 'nodeName' };
+
+/**
+ * Format 1 has no field for the confirmation, so a Binding is stored as replacing a version that nothing follows.
+ * A release that doesn't know this keeps the hold until it expires, and so still counts the pod.
+ */
+const UNTIL_BOUND: ResourceVersion = 10n ** 20n - 1n;
 
 /** An admitted write that the watches may not show yet. Its claims' slots are digests. */
 export interface Hold extends Write {
@@ -56,7 +65,8 @@ export function makeHold(
   plainClaims: readonly StoredClaim[],
   confirmation = NEWER_VERSION,
 ): Hold {
-  const { kind, namespace, name, uid, after, namespaceVersion } = write;
+  const { kind, namespace, name, uid, namespaceVersion } = write;
+  const after = confirmation.by === 'nodeName' ? UNTIL_BOUND : write.after;
   // Rules that count the same thing, against different maximums, make the same claims.
   const distinct = new Map(plainClaims.map((claim) => [`${claim.counter} ${claim.slot}`, claim]));
   const claims = Array.from(distinct.values(), ({ counter, slot, value }) => ({
@@ -90,7 +100,7 @@ export function parseHold(line: string): Hold | undefined {
     after,
     namespaceVersion,
     claims,
-    confirmation: NEWER_VERSION,
+    confirmation: after === UNTIL_BOUND ? NODE_NAME : NEWER_VERSION,
     line,
   };
 }

@@ -4,7 +4,7 @@ import type { Explanation } from '../engine/verdict.js';
 import { groupKind, kindName, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { Route, Rule } from '../policy/policy.js';
-import { isInWildcard } from '../policy/routes.js';
+import { isInWildcard } from '../policy/requests/routes.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
 

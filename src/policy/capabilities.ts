@@ -8,8 +8,8 @@ import type { Operation } from '../k8s/review.js';
 import type { Check, CheckResult } from '../ledger/checks.js';
 import type { Claim } from '../ledger/reserve-request.js';
 import type { FieldPath } from '../util/errors.js';
-import type { RequiredLabel } from './filter.js';
-import type { Requests, RouteTarget } from './requests.js';
+import type { RequiredLabel } from './match/filter.js';
+import type { Requests, RouteTarget } from './requests/requests.js';
 
 /** One thing that a compiled rule does. The engine and the controllers act on these, and know no rule type. */
 export type Capability = AdmissionCapability | ControllerCapability;

@@ -1,24 +1,27 @@
-import { BYTES, bytesOfGlob } from '../expression/compile-cost.js';
+import { BYTES } from '../expression/compile-cost.js';
 import { checkNewName, compileConditions } from '../expression/condition.js';
 import { ELEMENT, type Context } from '../expression/context.js';
 import { compilePluralPath } from '../expression/path.js';
 import { fieldsOf, readsAny, type RecordedRead } from '../expression/reads.js';
 import { isNamespace } from '../expression/scope.js';
-import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
-import { pluginRequirementsFor } from '../inventory/watched-listers.js';
-import { ALL_FIELDS, childOf, projectionOf, unionOf, type Projection } from '../k8s/field-set.js';
+import type { WatchRequirement } from '../inventory/cluster-view.js';
+import { projectionOf, unionOf, type Projection } from '../k8s/field-set.js';
 import { POD, sameKind, type KindRef } from '../k8s/kinds.js';
+import { WHOLE_OBJECT_SUBRESOURCES } from '../k8s/subresource-bodies.js';
 import { isObject } from '../util/json.js';
 import { capabilityOf } from './capabilities.js';
+import { resolveKinds } from './match/filter.js';
 import type { KindBindings } from './kind-bindings.js';
-import type { Lookup } from './lookup.js';
-import { compileMatch, type PlacedMatch } from './match.js';
+import { bytesOfMatch, compileMatch, type PlacedMatch } from './match/match.js';
+import { kindNamesIn, kindsNamedBy } from './match/filter-schema.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
 import { whereItRuns, whyNeedsRequest } from './phases.js';
-import type { Route, Rule } from './policy.js';
-import { Requests } from './requests.js';
-import { routesTo } from './routes.js';
+import type { Rule } from './policy.js';
+import { Requests } from './requests/requests.js';
+import { routesTo } from './requests/routes.js';
+import { isAboutRequester, warnOfUnjudged } from './requests/unjudged.js';
 import { ruleId } from './rule-ref.js';
+import { impliedRequirements, templateRequirements } from './rule-requirements.js';
 import type { RuleType } from './rule-type.js';
 import { RULE_TYPE_NAMES, RULE_TYPES, type RuleTypeName } from './rules/index.js';
 import type { MatchSpec, PolicySpec, RuleSpec } from './schema.js';
@@ -31,9 +34,6 @@ export interface Parent {
   readonly bindings: KindBindings;
   readonly variables: Variables;
 }
-
-/** Subresources whose body is the object itself. */
-const WHOLE_OBJECT_SUBRESOURCES = ['', 'status', 'ephemeralcontainers', 'resize'];
 
 function typeOf(spec: RuleSpec, context: Context): RuleTypeName | undefined {
   const [type, other] = RULE_TYPE_NAMES.filter((name) => spec[name] !== undefined);
@@ -48,7 +48,7 @@ const typeNamed = (name: RuleTypeName): RuleType<unknown> => RULE_TYPES[name];
 /** Every kind that a policy names, wherever it does. */
 export const kindNamesOf = (policy: PolicySpec): string[] => [
   ...[policy, ...policy.rules].flatMap(({ match, variables = [] }) => [
-    ...(match?.kinds?.includes('*') ? [] : (match?.kinds ?? [])),
+    ...kindNamesIn(match),
     ...variables.flatMap(({ lookup }) => lookup?.kind ?? []),
   ]),
   ...policy.rules.flatMap((rule) =>
@@ -60,17 +60,17 @@ export const kindNamesOf = (policy: PolicySpec): string[] => [
 const innermost = (matches: readonly PlacedMatch[], field: keyof MatchSpec): PlacedMatch | undefined =>
   matches.findLast(({ spec }) => spec[field] !== undefined);
 
+const namingKinds = (matches: readonly PlacedMatch[]): PlacedMatch | undefined =>
+  matches.findLast(({ spec }) => kindsNamedBy(spec));
+
 function kindsOf(
   matches: readonly PlacedMatch[],
   type: RuleType<unknown>,
   bindings: KindBindings,
   context: Context,
 ): readonly KindRef[] | '*' {
-  const match = innermost(matches, 'kinds');
-  if (match?.spec.kinds)
-    return match.spec.kinds.includes('*')
-      ? '*'
-      : bindings.resolveAll(match.spec.kinds, match.context.at('kinds'));
+  const match = namingKinds(matches);
+  if (match) return resolveKinds(match, bindings);
   if (!type.defaultKinds)
     context.error(
       'say what the rule judges in match.kinds, on the policy or the rule: [Pod], or ["*"] for every kind',
@@ -91,42 +91,12 @@ function enterRule(spec: RuleSpec, parent: Parent, start: Context) {
   return { outside, inside: outside.bindElement(spec.forEach.as, path.origins), lookups, path };
 }
 
-function impliedRequirements(
-  reads: readonly RecordedRead[],
-  lookups: ReadonlyMap<string, Lookup>,
-  routes: readonly Route[],
-): WatchRequirement[] {
-  const variables = fieldsOf(reads, 'variables');
-  const lookedUp = [...lookups].flatMap(([name, lookup]) => {
-    const result = childOf(variables, name);
-    return result ? lookup.requirementsFor(result) : [];
-  });
-  const scaled = routes.flatMap(({ kind, viewKind }) =>
-    viewKind === 'scale' && kind !== '*'
-      ? [{ source: { kind, namespace: '' }, fields: ALL_FIELDS, live: true, isForRequests: true }]
-      : [],
-  );
-  return [...lookedUp, ...scaled, ...(readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [])];
-}
-
-const bearsOnTemplates = ({ viewKind, webhook, kind }: Route): boolean =>
-  viewKind === 'template' || (webhook === 'mutate' && (kind === '*' || sameKind(kind, POD)));
-
 /** The part of an object that a rule reads. A Namespace is also its own `namespaceObject`. */
 function partRead(reads: readonly RecordedRead[]): Projection {
   const fields = fieldsOf(reads, 'object');
   const ofObject = projectionOf(fields);
   const ofNamespace = projectionOf(unionOf(fields, fieldsOf(reads, 'namespaceObject')));
   return (object) => (isObject(object) && isNamespace(object) ? ofNamespace : ofObject)(object);
-}
-
-const GLOB_FIELDS = ['namespaces', 'excludeNamespaces', 'names', 'excludeUsers', 'excludeGroups'] as const;
-
-/** What a `match` costs beyond its conditions, which count for themselves. */
-export function bytesOfMatch(match: MatchSpec): number {
-  const globs = GLOB_FIELDS.flatMap((field) => match[field] ?? []);
-  const selectors = JSON.stringify([match.namespaceSelector, match.objectSelector]);
-  return globs.reduce((bytes, glob) => bytes + bytesOfGlob(glob), selectors.length);
 }
 
 export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule | undefined {
@@ -146,7 +116,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   const subresources = innermost(matches, 'subresources')?.spec.subresources;
   at.spend(BYTES.rule + BYTES.route * kinds.length * (subresources?.length ?? 1));
   for (const placed of matches) at.spend(bytesOfMatch(placed.spec));
-  const match = compileMatch(matches);
+  const match = compileMatch(matches, bindings, 'rule');
   const when = compileConditions(spec.when ?? [], inside.at('when'));
 
   const id = ruleId({ policy: parent.name, rule: spec.name });
@@ -159,11 +129,17 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     message: spec.message,
     rule: inside,
     context: inside.at(typeName),
-    forEach: spec.forEach && path && { source: spec.forEach.path, path, when },
+    forEach: path && { path, when },
     requirement: (requirement) => requirements.push(requirement),
   });
 
-  const action = spec.action ?? policy.action ?? 'Deny';
+  const written = spec.action ?? policy.action ?? 'Deny';
+  const action = written === 'Enforce' ? 'Deny' : written;
+  const validation = capabilityOf({ capabilities }, 'validate');
+  const ratchets =
+    validation?.ratchets === true &&
+    (spec.existingViolations ?? policy.existingViolations) !== 'Deny' &&
+    !readsAny(reads, 'oldObject', 'request');
   const podTemplates =
     innermost(matches, 'podTemplates')?.spec.podTemplates === true && type.takesPodTemplates === true;
   const requests = new Requests(
@@ -173,7 +149,11 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
       podTemplates,
       operations: innermost(matches, 'operations')?.spec.operations,
       defaultOperations: type.defaultOperations ?? ['CREATE', 'UPDATE'],
-      followScale: innermost(matches, 'followScale')?.spec.followScale !== false,
+      followScale: innermost(matches, 'followScale')?.spec.followScale,
+      followStatus: innermost(matches, 'followStatus')?.spec.followStatus,
+      followEviction: innermost(matches, 'followEviction')?.spec.followEviction,
+      isAboutRequester:
+        validation?.ratchets === true && !ratchets && isAboutRequester(reads, match.needsRequester),
     },
     reads,
     bindings,
@@ -184,7 +164,9 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     capabilities.filter((capability) => capability.type !== 'controller'),
     requests,
     action === 'Deny' && policy.failurePolicy !== 'Ignore',
+    reads,
   );
+  at.spend(BYTES.route * routes.filter(({ onlyIfChanged }) => onlyIfChanged).length);
   if (
     spec.match?.podTemplates &&
     !(podTemplates && kinds !== '*' && kinds.some((kind) => sameKind(kind, POD)))
@@ -204,9 +186,10 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   const runAt = spec.runAt ?? policy.runAt ?? ['Admission', 'Background'];
   const needsRequest = whyNeedsRequest(reads, match);
   const work = whereItRuns(capabilities, { typeName, action, runAt, routes, needsRequest }, at);
-  const ratchets =
-    capabilityOf({ capabilities }, 'validate')?.ratchets &&
-    (spec.existingViolations ?? policy.existingViolations) !== 'Deny';
+  warnOfUnjudged(
+    { match: requests.match, routes: work.routes, reads, bindings },
+    namingKinds(matches)?.context ?? at,
+  );
 
   return {
     policy: parent.name,
@@ -223,8 +206,8 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     severity: spec.severity ?? policy.severity,
     consistency: policy.consistency ?? 'Exact',
     when: path || !spec.when?.length ? undefined : when,
-    requirements: [...requirements, ...impliedRequirements(reads, lookups, work.routes)],
-    pluginRequirements: routes.some(bearsOnTemplates) ? pluginRequirementsFor(fieldsOf(reads, 'object')) : [],
-    unchangedPart: ratchets && !readsAny(reads, 'oldObject', 'request') ? partRead(reads) : undefined,
+    requirements: [...requirements, ...impliedRequirements(reads, lookups, work.routes, bindings)],
+    pluginRequirements: templateRequirements(routes, reads),
+    unchangedPart: ratchets ? partRead(reads) : undefined,
   };
 }

@@ -94,6 +94,12 @@ export const compilePolicy = (document: Value, served: KindCatalog): Compiled<Po
         names.add(rule.name);
         return compileRule(rule, { name, spec, bindings, variables }, context) ?? [];
       });
-      return { name, hash: fingerprint(own(document, 'spec')), spec, rules };
+      return {
+        name,
+        hash: fingerprint(own(document, 'spec')),
+        spec,
+        rules,
+        absentKinds: bindings.absentKinds,
+      };
     },
   );

@@ -1,17 +1,20 @@
 import { BYTES } from '../expression/compile-cost.js';
 import type { Context } from '../expression/context.js';
-import { readsAny, type RecordedRead } from '../expression/reads.js';
+import { fieldsOf, readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
-import { sameKind, type KindCatalog } from '../k8s/kinds.js';
+import { fieldsAt, unionOfAll } from '../k8s/field-set.js';
+import { sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { parseSelector } from '../k8s/selector.js';
+import { WORKLOADS } from '../k8s/workloads.js';
 import { EvaluationError } from '../util/errors.js';
 import { isList, type Value } from '../util/json.js';
 import type { RequestAttributes } from './capabilities.js';
 import { compileDocument, type Measures } from './compile.js';
-import { bytesOfMatch } from './compile-rule.js';
 import type { KindBindings } from './kind-bindings.js';
-import { compileMatch } from './match.js';
+import { kindNamesIn, kindsNamedBy } from './match/filter-schema.js';
+import { resolveKinds } from './match/filter.js';
+import { bytesOfMatch, compileMatch } from './match/match.js';
 import { warnOfImpossiblePaths } from './path-warnings.js';
 import type { Compiled, Rule } from './policy.js';
 import { exceptionSchema, type ExceptionSpec } from './schema.js';
@@ -23,6 +26,10 @@ export interface Exception extends Measures {
   readonly expiresAt: number;
   readonly reads: readonly RecordedRead[];
   readonly requirements: readonly WatchRequirement[];
+  /** The workloads that it may cover, and those that they make pods through. Empty if it has no need of them. */
+  readonly workloads: readonly WatchRequirement[];
+  /** None unless it names them: an audit would have to list every kind of workload, and be allowed to. */
+  readonly auditedWorkloads: readonly WatchRequirement[];
   names(rule: Rule): boolean;
   /** False if the namespace's name alone shows that it covers nothing there. */
   reaches(namespace: string): boolean;
@@ -31,6 +38,7 @@ export interface Exception extends Measures {
 
 /** An exception is never wider than it looks, so a filter that filters nothing is refused. */
 function refuseEmptyFilters(match: ExceptionSpec['match'], context: Context): void {
+  match.any?.forEach((alternative, index) => refuseEmptyFilters(alternative, context.at('any', index)));
   const fields = Object.entries(match) as [keyof typeof match, Value][];
   if (fields.every(([field, value]) => field === 'scope' && value === '*')) {
     context.error(
@@ -46,29 +54,57 @@ function refuseEmptyFilters(match: ExceptionSpec['match'], context: Context): vo
   }
 }
 
+const MOST_NAMESPACES_LISTED = 8;
+
+/** One that goes by namespaces or requesters alone covers a pod just as it covers the pod's workload. */
+function workloadsOf(
+  { match }: ExceptionSpec,
+  kinds: readonly KindRef[] | undefined,
+  reads: readonly RecordedRead[],
+): WatchRequirement[] {
+  const mayCover = (workload: KindRef): boolean =>
+    kinds
+      ? kinds.some((kind) => sameKind(kind, workload))
+      : match.any !== undefined || readsAny(reads, 'object');
+  const covered = WORKLOADS.filter(mayCover);
+  const needed = WORKLOADS.filter((workload) =>
+    covered.some((one) => one === workload || one.through === workload.kind),
+  );
+  const { namespaces = [] } = match;
+  const areNamed =
+    namespaces.length > 0 &&
+    namespaces.length <= MOST_NAMESPACES_LISTED &&
+    !namespaces.some((glob) => /[*?]/.test(glob));
+  return needed.flatMap(({ group, kind, templateAt }) => {
+    const places = [templateAt, ['metadata', 'uid'], ['metadata', 'ownerReferences']];
+    const fields = unionOfAll([fieldsOf(reads, 'object'), ...places.map((steps) => fieldsAt(steps))]);
+    return (areNamed ? namespaces : ['']).map((namespace) => ({
+      source: { kind: { group, kind }, namespace },
+      fields,
+      live: true,
+    }));
+  });
+}
+
 function compileSpec(
   spec: ExceptionSpec,
   bindings: KindBindings,
   atSpec: Context,
 ): Omit<Exception, 'name' | keyof Measures> {
-  const {
-    kinds: kindNames,
-    operations,
-    subresources,
-    namespaces,
-    excludeNamespaces,
-    namespaceSelector,
-  } = spec.match;
+  const { operations, subresources, namespaces, excludeNamespaces, namespaceSelector } = spec.match;
   const reads: RecordedRead[] = [];
   const context = atSpec.at('match').recordingInto(reads);
   context.spend(BYTES.rule + bytesOfMatch(spec.match));
   refuseEmptyFilters(spec.match, context);
-  const kinds =
-    kindNames && !kindNames.includes('*') ? bindings.resolveAll(kindNames, context.at('kinds')) : undefined;
-  const match = compileMatch([{ spec: spec.match, context }]);
+  const placed = { spec: spec.match, context };
+  const named = kindsNamedBy(spec.match) ? resolveKinds(placed, bindings) : '*';
+  const kinds = named === '*' ? undefined : named;
+  const match = compileMatch([placed], bindings, 'exception');
   warnOfImpossiblePaths(reads, subresources ? [] : (kinds ?? []), new Map(), context);
   const needsNamespace = (namespaces ?? excludeNamespaces ?? namespaceSelector) !== undefined;
   const expiresAt = spec.expires === undefined ? Infinity : Date.parse(spec.expires);
+
+  const workloads = workloadsOf(spec, kinds, reads);
 
   const matches = (scope: Scope): boolean => {
     try {
@@ -83,6 +119,8 @@ function compileSpec(
     expiresAt,
     reads,
     requirements: readsAny(reads, 'namespaceObject') ? [NAMESPACES] : [],
+    workloads,
+    auditedWorkloads: kinds ? workloads : [],
     names: (rule) =>
       spec.policies.some(({ name, rules }) => name === rule.policy && (rules?.includes(rule.name) ?? true)),
     reaches: (namespace) => (namespace === '' ? !needsNamespace : match.allowsNamespace(namespace)),
@@ -92,7 +130,6 @@ function compileSpec(
       // In an audit, a stored object stands for its own CREATE.
       (operations?.includes(operation === 'AUDIT' ? 'CREATE' : operation) ?? true) &&
       (subresources?.includes(subresource) ?? true) &&
-      !(needsNamespace && scope.subject.namespace === '') &&
       matches(scope),
   };
 }
@@ -102,7 +139,7 @@ export const compileException = (document: Value, served: KindCatalog): Compiled
     exceptionSchema,
     document,
     served,
-    ({ spec }) => spec.match.kinds ?? [],
+    ({ spec }) => kindNamesIn(spec.match),
     ({ spec, metadata: { name } }, bindings, context) => ({
       name,
       ...compileSpec(spec, bindings, context),

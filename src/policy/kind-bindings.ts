@@ -103,6 +103,8 @@ export class KindBindings {
   private readonly byName = new Map<string, Binding>();
   /** By `kindName`. */
   private readonly resources = new Map<string, ApiResource | undefined>();
+  private readonly absent = new Set<string>();
+  private readonly versions = new Map<string, readonly string[]>();
 
   constructor(names: Iterable<string>, catalog: KindCatalog) {
     let guesses = 0;
@@ -111,10 +113,18 @@ export class KindBindings {
     // A rule may mean pods without naming them.
     for (const { kind } of [{ kind: POD }, ...this.byName.values()])
       if (kind) this.resources.set(kindName(kind), catalog.find(kind));
+    for (const kind of [...this.byName.values()].flatMap((binding) => binding.kind ?? [])) {
+      if (catalog.lacks(kind)) this.absent.add(kindName(kind));
+      this.versions.set(groupKind(kind), catalog.versionsOf(kind));
+    }
   }
 
   get names(): string[] {
     return [...this.byName.keys()];
+  }
+
+  get absentKinds(): string[] {
+    return [...this.absent];
   }
 
   /** What the bare names of custom kinds were found to mean. Only those can change with the cluster. */
@@ -137,6 +147,15 @@ export class KindBindings {
 
   resolveAll(names: readonly string[], context: Context): KindRef[] {
     return names.flatMap((name, index) => this.resolve(name, context.at(index)) ?? []);
+  }
+
+  /** Whether the cluster is known not to serve it. Offline, a kind may be served though no CRD is given. */
+  isAbsent(kind: KindRef): boolean {
+    return this.absent.has(kindName(kind));
+  }
+
+  versionsOf(kind: KindRef): readonly string[] {
+    return this.versions.get(groupKind(kind)) ?? [];
   }
 
   /** Undefined for a kind that the cluster doesn't serve. */

@@ -1,9 +1,9 @@
 import type { Context } from '../expression/context.js';
 import { readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Capability } from './capabilities.js';
-import type { Match } from './match.js';
+import type { Match } from './match/match.js';
 import type { Route, Rule } from './policy.js';
-import { auditRoutes } from './routes.js';
+import { auditRoutes } from './requests/routes.js';
 import type { RuleTypeName } from './rules/index.js';
 import type { Action, RuleSpec } from './schema.js';
 
@@ -36,7 +36,7 @@ export function whereItRuns(
   if (first && controllers.length === capabilities.length) {
     if (needsRequest)
       at.error(
-        `${typeName} follows stored objects, not requests, so it can't read request or oldObject, or exclude users`,
+        `${typeName} follows stored objects, not requests, so it can't read request or oldObject, or match users`,
       );
     return {
       routes: [],

@@ -6,8 +6,8 @@ import type { Projection } from '../k8s/field-set.js';
 import type { KindGroups, KindRef } from '../k8s/kinds.js';
 import type { Consistency } from '../ledger/reserve-request.js';
 import type { AdmissionCapability, Capability, ControllerCapability } from './capabilities.js';
-import type { Match } from './match.js';
-import type { RouteTarget } from './requests.js';
+import type { Match } from './match/match.js';
+import type { RouteTarget } from './requests/requests.js';
 import type { RuleTypeName } from './rules/index.js';
 import type { Action, PolicySpec, RuleSpec, Severity } from './schema.js';
 
@@ -19,6 +19,8 @@ export interface Route extends RouteTarget {
   readonly capability: AdmissionCapability;
   /** Whether the request is refused when the rule can't be decided, or the webhook can't be reached. */
   readonly failsClosed: boolean;
+  /** It reads and writes nothing that differs between the versions of a kind. */
+  readonly isVersionless: boolean;
 }
 
 export interface Rule {
@@ -62,6 +64,8 @@ export interface Policy {
   readonly spec: PolicySpec;
   /** The custom kinds that it names without their group. */
   readonly bareKinds: KindGroups;
+  /** Those that it names and the cluster doesn't serve. */
+  readonly absentKinds: readonly string[];
   /** An estimate of the memory that it takes. */
   readonly bytes: number;
   readonly rules: readonly Rule[];

@@ -6,12 +6,10 @@ import type { WatchRequirement } from '../inventory/cluster-view.js';
 import type { KindRef } from '../k8s/kinds.js';
 import type { Operation } from '../k8s/review.js';
 import type { Capability } from './capabilities.js';
-import type { PlacedFilter } from './filter.js';
+import type { PlacedFilter } from './match/filter.js';
 import type { KindBindings } from './kind-bindings.js';
 
 export interface ForEach {
-  /** The path as it is written. */
-  readonly source: string;
   readonly path: Path;
   /** Asked for each element. */
   readonly when: Condition;

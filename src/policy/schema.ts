@@ -3,7 +3,7 @@ import { anyObject, boundName, conditionsSchema, pathSchema } from '../expressio
 import { API_VERSION } from '../k8s/api-group.js';
 import { OPERATIONS } from '../k8s/review.js';
 import { CONSISTENCIES } from '../ledger/reserve-request.js';
-import { filterSchema, globsSchema } from './filter.js';
+import { alternativesOf, globsSchema, objectFilterSchema } from './match/filter-schema.js';
 import { RULE_TYPE_NAMES, RULE_TYPES, type RuleTypeName } from './rules/index.js';
 import { variablesSchema } from './variables.js';
 
@@ -12,8 +12,18 @@ export type Action = (typeof ACTIONS)[number];
 export const SEVERITIES = ['info', 'low', 'medium', 'high', 'critical'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-const requestFilterSchema = filterSchema
+const alternativeSchema = objectFilterSchema
   .extend({
+    users: globsSchema.min(1).describe("Globs; the requester's name must fit one."),
+    groups: globsSchema.min(1).describe("Globs; one of the requester's groups must fit one."),
+    excludeUsers: globsSchema.describe("Globs; the requester's name must fit none."),
+    excludeGroups: globsSchema.describe("Globs; none of the requester's groups may fit one."),
+  })
+  .partial();
+
+const requestFilterSchema = alternativeSchema
+  .extend({
+    any: alternativesOf(alternativeSchema),
     subresources: z
       .array(z.string())
       .min(1)
@@ -22,8 +32,6 @@ const requestFilterSchema = filterSchema
       .array(z.enum(OPERATIONS))
       .min(1)
       .describe('Default: CREATE and UPDATE; CREATE for mutate; CONNECT for exec and the like.'),
-    excludeUsers: globsSchema.describe("Globs on the requester's name."),
-    excludeGroups: globsSchema.describe("Globs on the requester's groups."),
   })
   .partial();
 
@@ -35,7 +43,17 @@ const matchSchema = requestFilterSchema.extend({
   followScale: z
     .boolean()
     .optional()
-    .describe("Default true: a rule that reads a workload's spec.replicas also judges its scale."),
+    .describe(
+      'Whether scale is judged as an UPDATE of its workload. Default: if the rule reads the number of replicas.',
+    ),
+  followStatus: z
+    .boolean()
+    .optional()
+    .describe('Default true: metadata written through status, finalize or a Binding is judged as an UPDATE.'),
+  followEviction: z
+    .boolean()
+    .optional()
+    .describe('Whether an eviction is judged as a DELETE of its pod. Default false, with a warning.'),
   withoutNamespace: z
     .enum(['AsDefault', 'AsClusterScoped', 'Skip'])
     .optional()
@@ -49,8 +67,10 @@ export type MatchSpec = z.infer<typeof matchSchema>;
 const sharedFields = z
   .strictObject({
     action: z
-      .enum(ACTIONS)
-      .describe('Deny (the default), Warn (admit with a warning) or Audit (admit, and record).'),
+      .enum([...ACTIONS, 'Enforce'])
+      .describe(
+        'Deny or Enforce, which are the same (the default), Warn (admit with a warning) or Audit (admit, and record).',
+      ),
     severity: z.enum(SEVERITIES).describe('For reports.'),
     match: matchSchema.describe(
       "Who is judged. A rule's kinds, subresources and operations replace the policy's; the rest narrows it.",

@@ -9,7 +9,7 @@ const notes = `
 match: {kinds: [Pod]}
 rules:
   - {name: note, message: "{{ value }}", require: [{path: object.metadata.annotations.note, exists: false}]}
-  - {name: odd, match: {names: [odd]}, require: [{cel: object.spec.priority > 0}]}
+  - {name: odd, match: {names: [odd]}, require: [{cel: object.spec.activeDeadlineSeconds > 0}]}
 `;
 const quota = `
 match: {kinds: [Pod]}

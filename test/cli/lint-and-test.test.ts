@@ -34,7 +34,7 @@ describe('lint', () => {
   test('reports every file, each error with its place and fix', async () => {
     const files = {
       'a.yaml': POLICY.replace('max:', 'max: 1, pre:'),
-      'b.yaml': 'a: 1\na: 2\n',
+      'b.yaml': 'a:\n\tb: 2\n',
       'README.md': '# Policies',
       'kustomization.yaml': 'resources: [a.yaml]',
     };

@@ -241,6 +241,222 @@ spec:
                           atLeast:
                             description: The number or quantity is this or above.
                             x-kubernetes-preserve-unknown-fields: true
+                    users:
+                      type: array
+                      description: Globs; the requester's name must fit one.
+                      items:
+                        type: string
+                    groups:
+                      type: array
+                      description: Globs; one of the requester's groups must fit one.
+                      items:
+                        type: string
+                    excludeUsers:
+                      type: array
+                      description: Globs; the requester's name must fit none.
+                      items:
+                        type: string
+                    excludeGroups:
+                      type: array
+                      description: Globs; none of the requester's groups may fit one.
+                      items:
+                        type: string
+                    any:
+                      type: array
+                      description: Alternatives, of which one must hold beside the other fields.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          kinds:
+                            type: array
+                            description: Pod, Deployment.apps, Kind.v1.group to pin a version, or *.
+                            items:
+                              type: string
+                          namespaces:
+                            type: array
+                            description: Globs; the namespace must fit one. A Namespace is matched by its own name.
+                            items:
+                              type: string
+                          excludeNamespaces:
+                            type: array
+                            description: Globs; the namespace must fit none.
+                            items:
+                              type: string
+                          names:
+                            type: array
+                            description: Globs; the name, or else generateName, must fit one.
+                            items:
+                              type: string
+                          namespaceSelector:
+                            type: object
+                            description: Selects by the namespace's labels.
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must have these values.
+                                x-kubernetes-preserve-unknown-fields: true
+                              matchExpressions:
+                                type: array
+                                description: Requirements that must all hold.
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: The label.
+                                    operator:
+                                      type: string
+                                      description: "How the label is tested. One of: In, NotIn, Exists, DoesNotExist."
+                                    values:
+                                      type: array
+                                      description: For In and NotIn.
+                                      items:
+                                        x-kubernetes-preserve-unknown-fields: true
+                          objectSelector:
+                            type: object
+                            description: Selects by the object's labels.
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must have these values.
+                                x-kubernetes-preserve-unknown-fields: true
+                              matchExpressions:
+                                type: array
+                                description: Requirements that must all hold.
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: The label.
+                                    operator:
+                                      type: string
+                                      description: "How the label is tested. One of: In, NotIn, Exists, DoesNotExist."
+                                    values:
+                                      type: array
+                                      description: For In and NotIn.
+                                      items:
+                                        x-kubernetes-preserve-unknown-fields: true
+                          scope:
+                            type: string
+                            description: "Only cluster-scoped or only namespaced objects. One of: *, Cluster, Namespaced."
+                          where:
+                            type: array
+                            description: Conditions on the object and its namespace.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              properties:
+                                path:
+                                  type: string
+                                  description: Tests the one value at this path.
+                                every:
+                                  type: string
+                                  description: Every value at this path must pass.
+                                some:
+                                  type: string
+                                  description: At least one value at this path must pass.
+                                none:
+                                  type: string
+                                  description: No value at this path may pass.
+                                as:
+                                  type: string
+                                  description: Names each value of every, some or none, for satisfies and message.
+                                satisfies:
+                                  type: array
+                                  description: Conditions on each value of every, some or none.
+                                  items:
+                                    type: object
+                                    description: It has the same fields as the condition around it.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                all:
+                                  type: array
+                                  description: Conditions that must all hold.
+                                  items:
+                                    type: object
+                                    description: It has the same fields as the condition around it.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                any:
+                                  type: array
+                                  description: Conditions of which one must hold.
+                                  items:
+                                    type: object
+                                    description: It has the same fields as the condition around it.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                not:
+                                  type: object
+                                  description: A condition that must not hold.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                cel:
+                                  type: string
+                                  description: A CEL expression that must be true.
+                                message:
+                                  type: string
+                                  description: "Under require: the message when this fails. It can read value and field."
+                                exists:
+                                  type: boolean
+                                  description: The value is (true) or is not (false) there.
+                                equals:
+                                  description: The value equals this. A boolean or number also equals its string form.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                notEquals:
+                                  description: The value is missing or differs from this.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                in:
+                                  description: The value equals one of these.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                notIn:
+                                  description: The value is missing or equals none of these.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                startsWith:
+                                  description: The string starts with this, or with any of these.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                endsWith:
+                                  description: The string ends with this, or with any of these.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                like:
+                                  description: The string fits this glob, or any of these.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                matches:
+                                  description: This RE2 expression, or any of these, matches somewhere in the string.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                lessThan:
+                                  description: The number or quantity is below this.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                atMost:
+                                  description: The number or quantity is this or below.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                greaterThan:
+                                  description: The number or quantity is above this.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                atLeast:
+                                  description: The number or quantity is this or above.
+                                  x-kubernetes-preserve-unknown-fields: true
+                          users:
+                            type: array
+                            description: Globs; the requester's name must fit one.
+                            items:
+                              type: string
+                          groups:
+                            type: array
+                            description: Globs; one of the requester's groups must fit one.
+                            items:
+                              type: string
+                          excludeUsers:
+                            type: array
+                            description: Globs; the requester's name must fit none.
+                            items:
+                              type: string
+                          excludeGroups:
+                            type: array
+                            description: Globs; none of the requester's groups may fit one.
+                            items:
+                              type: string
                     subresources:
                       type: array
                       description: Judge these (scale, exec, eviction, status) instead; "" is the object itself.
@@ -252,16 +468,6 @@ spec:
                       items:
                         type: string
                         description: "One of: CREATE, UPDATE, DELETE, CONNECT."
-                    excludeUsers:
-                      type: array
-                      description: Globs on the requester's name.
-                      items:
-                        type: string
-                    excludeGroups:
-                      type: array
-                      description: Globs on the requester's groups.
-                      items:
-                        type: string
                 reason:
                   type: string
                   description: Why, for whoever finds it later.

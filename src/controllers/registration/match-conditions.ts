@@ -1,5 +1,5 @@
-import { NOT_THE_API_SERVER, USERNAME } from '../../k8s/cluster-start.js';
-import { namespacePattern, outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namespaces.js';
+import { controllerUsers, NOT_THE_API_SERVER, USERNAME } from '../../k8s/cluster-start.js';
+import { outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namespaces.js';
 import type { ApiResource } from '../../k8s/kinds.js';
 import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS } from '../../kube/resources.js';
 import { NAMES } from '../../replica/installation.js';
@@ -29,9 +29,8 @@ const isObject = (group: string, plural: string, names: readonly string[]): stri
   `request.resource.resource == '${plural}' && request.resource.group == '${group}' && ` +
   `request.?name.orValue('') in ${JSON.stringify(names)}`;
 
-/** The controller manager has an account for each controller, or else uses its own for all. */
 const isController = (account: string): string =>
-  `${USERNAME} in ['system:serviceaccount:kube-system:${account}', 'system:kube-controller-manager']`;
+  `${USERNAME} in ${JSON.stringify(controllerUsers(account))}`;
 
 /** Whoever may edit the configuration can switch Tallygate off, and so gains nothing by this. */
 function notAnUpgrade(configuration: ApiResource, isSent: (plural: string) => boolean): MatchCondition[] {
@@ -71,19 +70,4 @@ export function conditionsFor(
     ...(isSent('clusterroles') ? [NOT_THE_READER_ROLE] : []),
     ...(isSent('configmaps') ? [NOT_CLUSTER_INFO] : []),
   ];
-}
-
-/** From a kubelet, the control plane, or a ServiceAccount of an exempt namespace; or else from anyone but those. */
-export function fromComponents(are: boolean, exemptNamespaces: readonly string[]): MatchCondition {
-  const names = [
-    'node:.+',
-    'bootstrap:.+',
-    'kube-(controller-manager|scheduler|proxy)',
-    '(cloud|gcp)-controller-manager',
-    `serviceaccount:${namespacePattern(exemptNamespaces)}:.+`,
-  ];
-  const isComponent = `${USERNAME}.matches(${JSON.stringify(`^system:(${names.join('|')})$`)})`;
-  return are
-    ? { name: 'from-a-system-component', expression: isComponent }
-    : { name: 'not-from-a-system-component', expression: `!${isComponent}` };
 }

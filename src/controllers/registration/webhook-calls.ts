@@ -1,7 +1,9 @@
+import { isBuiltin } from '../../k8s/builtins.js';
 import type { ApiResource, KindCatalog } from '../../k8s/kinds.js';
+import { METADATA_FIELDS, whenChanged, type MetadataField } from '../../k8s/metadata-writes.js';
 import type { Operation } from '../../k8s/review.js';
 import type { Policy, Route, Webhook } from '../../policy/policy.js';
-import { isInWildcard } from '../../policy/routes.js';
+import { isInWildcard } from '../../policy/requests/routes.js';
 import { listAt, textAt, type Json } from '../../util/json.js';
 
 /** One operation on one resource that the API server must send. */
@@ -11,6 +13,13 @@ export interface WebhookCall {
   readonly subresource: string;
   readonly operation: Operation;
   readonly failsClosed: boolean;
+  /** Only the requests that change this field, and come from no system component. */
+  readonly onlyIfChanged?: MetadataField;
+  /**
+   * Sent unconverted, at whichever version it is made. A rule that names a version matches nothing from the moment
+   * when a CRD drops that version until the rule is rewritten.
+   */
+  readonly isAtAnyVersion?: boolean;
 }
 
 export type WebhookCalls = ReadonlyMap<string, WebhookCall>;
@@ -24,19 +33,39 @@ export const resourcePathOf = ({
 }: Pick<WebhookCall, 'resource' | 'subresource'>): string =>
   [resource.plural, subresource].filter(Boolean).join('/');
 
-const keyOf = (webhook: Webhook, group: string, version: string, path: string, operation: string): string =>
-  `${webhook} ${group} ${version} ${path} ${operation}`;
+const keyOf = (
+  webhook: Webhook,
+  group: string,
+  version: string,
+  path: string,
+  operation: string,
+  onlyIfChanged?: MetadataField,
+): string => `${webhook} ${group} ${version} ${path} ${operation}${onlyIfChanged ? ` ${onlyIfChanged}` : ''}`;
 
 export const describeCall = (call: WebhookCall): string =>
   `${call.operation} ${[resourcePathOf(call), call.resource.group].filter(Boolean).join(' in ')}`;
 
-function resourcesOf({ kind, subresource, operation }: Route, catalog: KindCatalog): ApiResource[] {
+function resourcesOf(
+  { kind, subresource, operation, onlyIfChanged }: Route,
+  catalog: KindCatalog,
+): ApiResource[] {
   const candidates =
     kind === '*' ? catalog.preferred.filter(isInWildcard) : [catalog.find(kind) ?? []].flat();
-  return candidates.filter(({ subresources, verbs }) =>
-    subresource ? subresources.includes(subresource) : verbs.includes(operation.toLowerCase()),
-  );
+  return candidates
+    .filter((resource) => !onlyIfChanged || isBuiltin(resource))
+    .filter(({ subresources, verbs }) =>
+      subresource ? subresources.includes(subresource) : verbs.includes(operation.toLowerCase()),
+    );
 }
+
+const needsNoConversion = (
+  { kind, isVersionless }: Route,
+  resource: ApiResource,
+  catalog: KindCatalog,
+): boolean =>
+  !isBuiltin(resource) &&
+  (kind === '*' || !kind.version) &&
+  (isVersionless || catalog.versionsOf(resource).length === 1);
 
 /** Exactly what the policies need. A call fails closed if any policy on it does. */
 export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): WebhookCalls {
@@ -46,15 +75,22 @@ export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Webh
   for (const route of new Map(routes.map((one) => [JSON.stringify(one), one])).values()) {
     const { webhook, subresource, operation } = route;
     for (const resource of resourcesOf(route, catalog)) {
-      const key = keyOf(
-        webhook,
-        resource.group,
-        resource.version,
-        resourcePathOf({ resource, subresource }),
-        operation,
-      );
-      const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
-      calls.set(key, { webhook, resource, subresource, operation, failsClosed });
+      const path = resourcePathOf({ resource, subresource });
+      for (const onlyIfChanged of route.onlyIfChanged ?? [undefined]) {
+        const key = keyOf(webhook, resource.group, resource.version, path, operation, onlyIfChanged);
+        const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
+        const isAtAnyVersion =
+          needsNoConversion(route, resource, catalog) && calls.get(key)?.isAtAnyVersion !== false;
+        calls.set(key, {
+          webhook,
+          resource,
+          subresource,
+          operation,
+          failsClosed,
+          onlyIfChanged,
+          isAtAnyVersion,
+        });
+      }
     }
   }
   return new Map([...calls].sort(([left], [right]) => (left < right ? -1 : 1)));
@@ -68,13 +104,17 @@ export function callsIn(webhook: Webhook, entries: readonly Json[]): SentCalls {
   const calls = new Map<string, { failsClosed: boolean }>();
   for (const stored of entries) {
     const failsClosed = textAt(stored, 'failurePolicy') === 'Fail';
+    const conditions = listAt(stored, 'matchConditions').map((condition) => textAt(condition, 'name'));
+    const onlyIfChanged = METADATA_FIELDS.find((field) => conditions.includes(whenChanged(field).name));
     for (const rule of listAt(stored, 'rules')) {
       const texts = (field: string): string[] =>
         listAt(rule, field).filter((item) => typeof item === 'string');
       const keys = texts('apiGroups').flatMap((group) =>
         texts('apiVersions').flatMap((version) =>
           texts('resources').flatMap((path) =>
-            texts('operations').map((operation) => keyOf(webhook, group, version, path, operation)),
+            texts('operations').map((operation) =>
+              keyOf(webhook, group, version, path, operation, onlyIfChanged),
+            ),
           ),
         ),
       );
@@ -86,9 +126,18 @@ export function callsIn(webhook: Webhook, entries: readonly Json[]): SentCalls {
 
 /** Whether one set of calls has all of another, and fails closed wherever that does. */
 export const includesCalls = (made: SentCalls, needed: WebhookCalls): boolean =>
-  [...needed].every(([key, { failsClosed }]) => {
-    const call = made.get(key);
-    return call !== undefined && (call.failsClosed || !failsClosed);
+  [...needed].every(([key, wanted]) => {
+    const { webhook, resource, operation, onlyIfChanged, isAtAnyVersion } = wanted;
+    const atAnyVersion = keyOf(
+      webhook,
+      resource.group,
+      '*',
+      resourcePathOf(wanted),
+      operation,
+      onlyIfChanged,
+    );
+    const call = made.get(key) ?? (isAtAnyVersion ? made.get(atAnyVersion) : undefined);
+    return call !== undefined && (call.failsClosed || !wanted.failsClosed);
   });
 
 /** What is certain when the API server may be using either. */

@@ -1,8 +1,9 @@
 import { API_GROUP } from '../../k8s/api-group.js';
-import { isNeededToStart } from '../../k8s/cluster-start.js';
-import { exemptNames } from '../../k8s/exempt-namespaces.js';
+import { fromComponents, isNeededToStart, notFromComponents } from '../../k8s/cluster-start.js';
+import { exemptNames, type MatchCondition } from '../../k8s/exempt-namespaces.js';
 import type { ApiResource } from '../../k8s/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../k8s/kube-object.js';
+import { whenChanged } from '../../k8s/metadata-writes.js';
 import type { Operation } from '../../k8s/review.js';
 import {
   GATE_EXCEPTIONS,
@@ -14,7 +15,7 @@ import {
 import type { Webhook } from '../../policy/policy.js';
 import { fingerprint, type JsonObject } from '../../util/json.js';
 import { clientConfigFor, type WebhookAddress, type WebhookPath } from '../../webhook/url.js';
-import { conditionsFor, fromComponents } from './match-conditions.js';
+import { conditionsFor } from './match-conditions.js';
 import { resourcePathOf, type WebhookCall, type WebhookCalls } from './webhook-calls.js';
 
 /** How the API server reaches Tallygate. */
@@ -38,7 +39,7 @@ function grouped<Item>(items: readonly Item[], groupOf: (item: Item) => string):
 }
 
 const ruleFor = (
-  { group, version }: ApiResource,
+  { group, version }: Pick<ApiResource, 'group' | 'version'>,
   resources: readonly string[],
   operations: readonly Operation[],
 ): JsonObject => ({
@@ -52,7 +53,7 @@ const ruleFor = (
 function rulesFor(calls: readonly WebhookCall[]): JsonObject[] {
   const byResource = grouped(calls, (call) => `${call.resource.group} ${resourcePathOf(call)}`).map(
     (same) => ({
-      resource: same[0].resource,
+      resource: { ...same[0].resource, ...(same.every((call) => call.isAtAnyVersion) && { version: '*' }) },
       path: resourcePathOf(same[0]),
       operations: same.map(({ operation }) => operation),
     }),
@@ -105,30 +106,41 @@ type EntryCall = WebhookCall & { readonly isForComponents?: boolean };
  * open or a cold cluster would never start. A tenant's calls on the same kinds still fail closed.
  */
 const splitByCaller = (call: WebhookCall): EntryCall[] =>
-  call.failsClosed && isNeededToStart(call.resource)
+  call.failsClosed && !call.onlyIfChanged && isNeededToStart(call.resource)
     ? [
         { ...call, isForComponents: false },
         { ...call, isForComponents: true, failsClosed: false },
       ]
     : [call];
 
+/** Kubelets and controllers write status all the time, and must neither wait for Tallygate nor depend on it. */
+function callerConditions(
+  { isForComponents, onlyIfChanged }: EntryCall,
+  exemptNamespaces: readonly string[],
+): MatchCondition[] {
+  if (onlyIfChanged) return [notFromComponents(exemptNamespaces), whenChanged(onlyIfChanged)];
+  return isForComponents === undefined ? [] : [fromComponents(isForComponents, exemptNamespaces)];
+}
+
 /**
- * Entries run in parallel, so a request reaches one: by whether it fails closed. Only a rule that pins another
- * version of a kind needs one more, since the API server converts a request for each entry.
+ * Entries run in parallel, so a request reaches one: by whether it fails closed. A rule that pins another version of a
+ * kind needs one more, since the API server converts a request for each entry; and so does each field of metadata that
+ * is followed through a subresource, since an entry has one set of conditions.
  */
 function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookEndpoint): JsonObject[] {
   const { exemptNamespaces, token } = endpoint;
-  const nameOf = ({ resource, failsClosed, isForComponents }: EntryCall): string =>
+  const nameOf = ({ resource, failsClosed, isForComponents, onlyIfChanged }: EntryCall): string =>
     [
       webhook,
       isForComponents !== undefined && 'system',
+      onlyIfChanged?.toLowerCase(),
       !failsClosed && 'ignore',
       !resource.preferred && resource.version,
     ]
       .filter(Boolean)
       .join('-');
   return grouped([...calls.values()].flatMap(splitByCaller), nameOf).map((same) => {
-    const [{ failsClosed, resource, isForComponents }] = same;
+    const [{ failsClosed, resource }] = same;
     const path = { type: webhook, token, failsClosed, isForPinned: !resource.preferred };
     return entry(webhook, nameOf(same[0]), path, endpoint, {
       failurePolicy: failsClosed ? 'Fail' : 'Ignore',
@@ -139,7 +151,7 @@ function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookE
           same.map((call) => call.resource),
           exemptNamespaces,
         ),
-        ...(isForComponents === undefined ? [] : [fromComponents(isForComponents, exemptNamespaces)]),
+        ...callerConditions(same[0], exemptNamespaces),
       ],
       rules: rulesFor(same),
     });

@@ -3,6 +3,7 @@ import { generationOf } from '../../k8s/kube-object.js';
 import { describeDiagnostic } from '../../policy/compile.js';
 import type { Exception } from '../../policy/exception.js';
 import { recordedKinds } from '../../policy/kind-bindings.js';
+import type { Policy } from '../../policy/policy.js';
 import type { Member } from '../../replica/membership/membership.js';
 import { worstReason, type Rollout, type Versioned } from '../../replica/policies/rollout.js';
 import { copyOf, isOmitted, OMITTED, packed, type Earlier } from '../../replica/policies/stored-versions.js';
@@ -13,7 +14,6 @@ import {
   objectAt,
   own,
   textAt,
-  type Json,
   type JsonObject,
   type Value,
 } from '../../util/json.js';
@@ -151,10 +151,12 @@ function commonStatus(
   notEnforced: Cause | undefined,
   now: number,
   copies: Copies,
+  absentKinds: readonly string[] = [],
 ): JsonObject {
+  const absent = absentKinds.length > 0 ? `; the cluster does not serve ${absentKinds.join(', ')}` : '';
   const enforced = notEnforced ?? {
     reason: 'Enforced',
-    message: 'every replica has this generation in force',
+    message: `every replica has this generation in force${absent}`,
   };
   return {
     conditions: [
@@ -185,8 +187,15 @@ export function exceptionStatus(
   return commonStatus(rollout, members, expired ?? whyNotLoaded(rollout, members), now, copies);
 }
 
+/** A policy that only mutates and generates denies nothing. */
+function actionOf(policy: Policy | undefined): string {
+  const action = policy?.spec.action ?? 'Deny';
+  const onlyChanges = policy?.rules.every(({ type }) => type === 'mutate' || type === 'generate');
+  return action === 'Deny' && onlyChanges ? 'Enforce' : action;
+}
+
 export function policyStatus(
-  rollout: Rollout<Loaded>,
+  rollout: Rollout<Policy>,
   members: readonly Member[],
   notEnforced: Cause | undefined,
   now: number,
@@ -201,9 +210,16 @@ export function policyStatus(
     .sort((left, right) => (left.name < right.name ? -1 : 1));
   const copies = { lastAccepted: lastAccepted(rollout), lastEnforced: lastEnforced(rollout, members) };
   return {
-    ...commonStatus(rollout, members, notEnforced, now, shrunk(copies, shrinkage, rollout)),
+    ...commonStatus(
+      rollout,
+      members,
+      notEnforced,
+      now,
+      shrunk(copies, shrinkage, rollout),
+      rollout.accepted?.absentKinds,
+    ),
     observedGeneration: generationOf(object),
-    action: textAt(rollout.accepted?.spec as Json | undefined, 'action') ?? 'Deny',
+    action: actionOf(rollout.accepted),
     replicas,
     enforcedReplicas: `${replicas.filter(({ synced }) => synced).length}/${replicas.length}`,
   };

@@ -47,7 +47,14 @@ function whyNotItsType({ type, capabilities: [first] }: Rule): string {
   return `a ${type} rule needs cluster state`;
 }
 
-const VIEW_REQUESTS = { object: undefined, template: 'pod templates', scale: 'scale', binding: 'bindings' };
+const VIEW_REQUESTS = {
+  object: undefined,
+  template: 'pod templates',
+  scale: 'scale',
+  binding: 'bindings',
+  bound: 'bindings',
+  eviction: 'evictions',
+};
 
 /** `policy.rule`. Where that is no valid name, or could be another rule's, a hash sets it apart. */
 function nameFor({ policy, name }: Rule, suffixes: readonly string[]): string {
@@ -100,7 +107,8 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
   if (reason) return { objects, remarks: [{ rule: rule.id, type: 'omission', reason }] };
 
   const groups = new Map<string, { route: Route; requestTypes: RequestType[] }>();
-  for (const route of rule.routes) {
+  // Only the scheduler may bind by default, so that a Binding's labels can't be judged is not worth a remark on each rule.
+  for (const route of rule.routes.filter(({ viewKind }) => viewKind !== 'bound')) {
     orOmit(route.kind === '*' ? undefined : kindName(route.kind), () => {
       const key = `${route.viewKind} ${String(route.failsClosed)}`;
       const requestType = requestTypeOf(route, options.catalog);
@@ -111,6 +119,8 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
   for (const { route, requestTypes } of groups.values()) {
     const { viewKind, failsClosed } = route;
     orOmit(VIEW_REQUESTS[viewKind], () => {
+      if (viewKind === 'eviction')
+        throw new Untranslatable('an Eviction holds nothing of its pod but the name');
       if (viewKind === 'template')
         refuseMutatedReads(
           [rule, ...exceptions].flatMap(({ reads }) => reads),

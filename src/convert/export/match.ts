@@ -53,17 +53,22 @@ function selects(selector: Selector, object: SymbolicValue): CelExpr {
 }
 
 function requesterChecks(
-  { excludeUsers = [], excludeGroups = [] }: MatchSpec,
+  { users, groups, excludeUsers = [], excludeGroups = [] }: MatchSpec,
   { builder }: TranslationEnv,
 ): MatchCheck[] {
   const user = alwaysPresent(cel`request.userInfo.?username.orValue(${stringLiteral('')})`, STRING);
-  const isInGroup = builder.withName('group', (group) => {
-    const test = likeAny(alwaysPresent(raw(group), STRING), excludeGroups, builder);
-    return test === FALSE ? test : macro(raw('request.userInfo.?groups.orValue([])'), 'exists', group, test);
-  });
+  const isInGroup = (globs: readonly string[]): CelExpr =>
+    builder.withName('group', (group) => {
+      const test = likeAny(alwaysPresent(raw(group), STRING), globs, builder);
+      return test === FALSE
+        ? test
+        : macro(raw('request.userInfo.?groups.orValue([])'), 'exists', group, test);
+    });
   return [
+    { name: 'users', expr: users ? likeAny(user, users, builder) : TRUE },
+    { name: 'groups', expr: groups ? isInGroup(groups) : TRUE },
     { name: 'excludeUsers', expr: not(likeAny(user, excludeUsers, builder)) },
-    { name: 'excludeGroups', expr: not(isInGroup) },
+    { name: 'excludeGroups', expr: not(isInGroup(excludeGroups)) },
   ];
 }
 
@@ -111,13 +116,46 @@ function filterChecks(
   ];
 }
 
+/** What a filter is translated for. */
+interface MatchSetting {
+  readonly catalog: KindCatalog;
+  readonly applied: AppliedSelectors;
+  /** Its fields about namespaces then leave out cluster-scoped objects. */
+  readonly isException?: boolean;
+}
+
+const speaksOfNamespaces = (spec: MatchSpec): boolean =>
+  (spec.namespaces ?? spec.excludeNamespaces ?? spec.namespaceSelector) !== undefined;
+
+function anyAlternative(
+  { any }: MatchSpec,
+  env: TranslationEnv,
+  setting: MatchSetting,
+  before?: TranslationEnv,
+): CelExpr {
+  const alternatives = any?.map((spec) =>
+    allChecks([
+      { name: 'kinds', expr: isOfKinds(spec.kinds, env, setting.catalog) },
+      {
+        name: 'scope',
+        expr: setting.isException && speaksOfNamespaces(spec) ? valueNamed('namespace', env).present : TRUE,
+      },
+      ...requesterChecks(spec, env),
+      ...namespaceChecks(spec, env),
+      ...objectChecks([spec], env, setting, before),
+    ]),
+  );
+  return alternatives ? inOrder(true, alternatives, NO_TOLERANCE) : TRUE;
+}
+
 const objectChecks = (
   specs: readonly MatchSpec[],
   env: TranslationEnv,
-  applied: AppliedSelectors,
+  setting: MatchSetting,
   before?: TranslationEnv,
 ): MatchCheck[] => [
-  ...specs.flatMap((spec) => filterChecks(spec, env, applied, before)),
+  ...specs.flatMap((spec) => filterChecks(spec, env, setting.applied, before)),
+  ...specs.map((spec) => ({ name: 'any', expr: anyAlternative(spec, env, setting, before) })),
   ...specs.map(({ where = [] }) => ({ name: 'where', expr: allConditions(where, env, NO_TOLERANCE) })),
 ];
 
@@ -132,17 +170,17 @@ const allChecks = (checks: readonly MatchCheck[]): CelExpr =>
 export function matchChecks(
   specs: readonly MatchSpec[],
   env: TranslationEnv,
-  applied: AppliedSelectors,
+  setting: MatchSetting,
   readsOldObject: boolean,
 ): MatchCheck[] {
   const isUpdate = isOperation(env.view.requestTypes, 'UPDATE');
   const before = isUpdate === FALSE ? undefined : { ...env, view: viewBefore(env.view) };
   const first = specs.flatMap((spec) => [...namespaceChecks(spec, env), ...requesterChecks(spec, env)]);
-  const now = objectChecks(specs, env, applied, before);
+  const now = objectChecks(specs, env, setting, before);
   if (!before || !readsOldObject) return [...first, ...now];
 
   const matches = allChecks(now);
-  const matched = allChecks(objectChecks(specs, before, applied));
+  const matched = allChecks(objectChecks(specs, before, setting));
   const expr =
     matches.text === matched.text ? matches : inOrder(true, [matches, and(isUpdate, matched)], NO_TOLERANCE);
   return [...first, { name: 'newOrOldObject', expr }];
@@ -176,8 +214,6 @@ export function isExcepted(
   const env = { ...outer, params: {} };
   const { requestTypes } = env.view;
   const { operations, subresources } = match;
-  const needsNamespace =
-    (match.namespaces ?? match.excludeNamespaces ?? match.namespaceSelector) !== undefined;
   const isRequestCovered = and(
     isOfKinds(match.kinds, env, catalog),
     operations ? isOperation(requestTypes, ...operations) : TRUE,
@@ -188,13 +224,13 @@ export function isExcepted(
           isAmong(cel`request.?subResource.orValue(${stringLiteral('')})`, subresources),
         )
       : TRUE,
-    needsNamespace ? valueNamed('namespace', env).present : TRUE,
+    speaksOfNamespaces(match) ? valueNamed('namespace', env).present : TRUE,
   );
   if (isRequestCovered === FALSE) return FALSE;
   const checks = [
     ...requesterChecks(match, env),
     ...namespaceChecks(match, env),
-    ...objectChecks([match], env, new Set()),
+    ...objectChecks([match], env, { catalog, applied: new Set(), isException: true }),
   ];
   return conditional(isRequestCovered, allChecks(checks), FALSE);
 }

@@ -1,13 +1,16 @@
 import { fieldsOf, readsAny, type RecordedRead } from '../../expression/reads.js';
-import { NOT_THE_API_SERVER } from '../../k8s/cluster-start.js';
-import { exemptNames, outsideExemptGlobs } from '../../k8s/exempt-namespaces.js';
+import { NOT_THE_API_SERVER, notFromComponents } from '../../k8s/cluster-start.js';
+import { exemptNames, outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namespaces.js';
 import { projectionOf, unionOf } from '../../k8s/field-set.js';
-import { POD, sameKind, type KindCatalog } from '../../k8s/kinds.js';
+import { BINDING, POD, sameKind, type KindCatalog } from '../../k8s/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../k8s/kube-object.js';
+import { METADATA_FIELDS, whenChanged } from '../../k8s/metadata-writes.js';
+import { isMadeByWorkloads } from '../../k8s/owners.js';
 import { parseSelector, type Selector } from '../../k8s/selector.js';
 import type { Exception } from '../../policy/exception.js';
 import type { Policy, Rule } from '../../policy/policy.js';
-import type { ViewKind } from '../../policy/requests.js';
+import type { ViewKind } from '../../policy/requests/requests.js';
+import { testsLabels } from '../../policy/rule-requirements.js';
 import type { MatchSpec } from '../../policy/schema.js';
 import type { JsonObject } from '../../util/json.js';
 import { and, FALSE, not, or, TRUE, type CelExpr } from '../cel-printer.js';
@@ -62,7 +65,7 @@ function viewOf(
 ): { view: SymbolicView; isSame: () => CelExpr } {
   const { viewKind, rule, policy, exceptions } = input;
   // `match.names` falls back on generateName, but each view says for itself what its name is.
-  const reads = readsOf(input).filter(({ place }) => place.at(-1) !== 'names' || place.at(-2) !== 'match');
+  const reads = readsOf(input).filter(({ place }) => place.at(-1) !== 'names' || !place.includes('match'));
   const fields = unionOf(fieldsOf(reads, 'object'), fieldsOf(reads, 'oldObject'));
   if (viewKind !== 'template') {
     const view = viewKind === 'scale' ? scaleAsWorkload(direct, fields, builder) : direct;
@@ -131,6 +134,44 @@ const mayBeApiServers = ({ resource }: RequestType): boolean =>
   !resource.namespaced ||
   ['services', 'endpoints', 'endpointslices'].includes(resource.plural);
 
+/** A write to `status` or `finalize` that the rule doesn't name is judged only for its metadata, as in the webhook. */
+function metadataConditions({ requestTypes, exemptNamespaces }: VapInput): MatchCondition[] {
+  const followed = requestTypes.filter(({ onlyIfChanged }) => onlyIfChanged);
+  if (followed.length === 0) return [];
+  const subresources = JSON.stringify([...new Set(followed.map(({ subresource }) => subresource))]);
+  const fields = METADATA_FIELDS.filter((field) =>
+    followed.some(({ onlyIfChanged }) => onlyIfChanged?.includes(field)),
+  );
+  const changes = fields.map((field) => `(${whenChanged(field).expression})`).join(' || ');
+  const expression = `!(request.?subResource.orValue('') in ${subresources}) || ${notFromComponents(exemptNamespaces).expression} && (${changes})`;
+  return [{ name: 'changes-metadata', expression }];
+}
+
+/** Says where Tallygate would read another object than the request's. */
+function checkOtherObjects(
+  { rule, exceptions, requestTypes, viewKind }: VapInput,
+  builder: VapBuilder,
+): void {
+  if (
+    viewKind === 'object' &&
+    testsLabels([rule, ...exceptions].flatMap(({ reads }) => reads)) &&
+    !requestTypes.every(carriesLabels)
+  )
+    throw new Untranslatable(
+      "its objectSelector tests the object that a subresource belongs to, which a ValidatingAdmissionPolicy can't see",
+    );
+  if (viewKind === 'template' && rule.pluginRequirements.length > 0)
+    builder.caveats.add("a template is judged without what the API server's plugins add to its pods");
+  const judgesMade = requestTypes.some(({ resource }) => resource === '*' || isMadeByWorkloads(resource));
+  for (const { name } of exceptions.filter(({ workloads }) => judgesMade && workloads.length > 0))
+    builder.caveats.add(
+      `GateException ${name} covers only the workloads that it matches, and not what they make`,
+    );
+}
+
+const carriesLabels = (requestType: RequestType): boolean =>
+  isWholeObject(requestType) && (requestType.resource === '*' || !sameKind(requestType.resource, BINDING));
+
 function toleranceOf({ rule, failsClosed }: VapInput): ErrorTolerance {
   // Under Warn and Audit the request is admitted whatever happens.
   return rule.action === 'Deny' ? [!failsClosed] : FULL_TOLERANCE;
@@ -142,6 +183,7 @@ export function policySpecOf(input: VapInput): { spec: JsonObject; caveats: stri
   const builder = new VapBuilder();
   const tolerance = toleranceOf(input);
   checkReads(readsOf(input), requestTypes, builder);
+  checkOtherObjects(input, builder);
   const direct = requestView(requestTypes, builder);
   const { view, isSame } = viewOf(input, direct, builder);
   const env: TranslationEnv = {
@@ -162,10 +204,13 @@ export function policySpecOf(input: VapInput): { spec: JsonObject; caveats: stri
   const matches = [policy.spec.match ?? {}, rule.spec.match ?? {}];
   const readsOldObject = readsAny(rule.reads, 'oldObject');
   const { matchConstraints, applied } = constraintsOf(input, matches, readsOldObject);
-  const [earlyChecks, laterChecks] = splitChecks(matchChecks(matches, env, applied, readsOldObject));
+  const [earlyChecks, laterChecks] = splitChecks(
+    matchChecks(matches, env, { catalog, applied }, readsOldObject),
+  );
   const matchConditions = [
     ...(requestTypes.some(mayBeApiServers) ? [NOT_THE_API_SERVER] : []),
     ...outsideExemptGlobs(input.exemptNamespaces),
+    ...metadataConditions(input),
     ...earlyChecks,
   ];
   const matched = named('matched', inOrder(false, laterChecks, NO_TOLERANCE));

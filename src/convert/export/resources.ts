@@ -2,7 +2,7 @@ import { builtinCatalog } from '../../k8s/builtins.js';
 import { ADD_ON_KINDS, LEFT_OUT_GROUPS } from '../../k8s/cluster-start.js';
 import { kindName, type KindCatalog } from '../../k8s/kinds.js';
 import type { Route } from '../../policy/policy.js';
-import { isInWildcard } from '../../policy/routes.js';
+import { isInWildcard } from '../../policy/requests/routes.js';
 import type { JsonObject } from '../../util/json.js';
 import { Untranslatable } from './vap-builder.js';
 import type { RequestType } from './view.js';
@@ -11,8 +11,11 @@ import type { RequestType } from './view.js';
 const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 const REVIEW_GROUPS = ['authentication.k8s.io', 'authorization.k8s.io'];
 
-export function requestTypeOf({ kind, subresource, operation }: Route, catalog: KindCatalog): RequestType {
-  if (kind === '*') return { resource: kind, subresource, operation };
+export function requestTypeOf(
+  { kind, subresource, operation, onlyIfChanged }: Route,
+  catalog: KindCatalog,
+): RequestType {
+  if (kind === '*') return { resource: kind, subresource, operation, onlyIfChanged };
   const resource = catalog.find(kind);
   if (!resource)
     throw new Untranslatable(
@@ -22,7 +25,7 @@ export function requestTypeOf({ kind, subresource, operation }: Route, catalog: 
     throw new Untranslatable('the API server asks no webhook about admission configuration');
   if (REVIEW_GROUPS.includes(kind.group))
     throw new Untranslatable('the API server applies no ValidatingAdmissionPolicy to reviews');
-  return { resource, subresource, operation };
+  return { resource, subresource, operation, onlyIfChanged };
 }
 
 const withSubresource = (plural: string, subresource: string): string =>

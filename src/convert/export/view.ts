@@ -1,7 +1,9 @@
 import { CONTAINER_ROOTS } from '../../expression/scope.js';
 import { objectMetaShape, shapeOf, type Shape } from '../../k8s/builtins.js';
 import { groupKind, NAMESPACE, sameKind, type ApiResource, type KindRef } from '../../k8s/kinds.js';
+import type { MetadataField } from '../../k8s/metadata-writes.js';
 import type { Operation } from '../../k8s/review.js';
+import { WHOLE_OBJECT_SUBRESOURCES } from '../../k8s/subresource-bodies.js';
 import {
   and,
   raw,
@@ -40,6 +42,7 @@ export interface RequestType {
   readonly resource: ApiResource | '*';
   readonly subresource: string;
   readonly operation: Operation;
+  readonly onlyIfChanged?: readonly MetadataField[];
 }
 
 /** An object as a rule sees it, in terms of what the API server hands to CEL. */
@@ -54,8 +57,6 @@ export interface SymbolicView {
   /** For the object that an UPDATE replaces. */
   readonly isOld?: boolean;
 }
-
-const WHOLE_OBJECT_SUBRESOURCES = ['', 'status', 'ephemeralcontainers', 'resize'];
 
 /** Common kinds that always have a `spec`, and whose unset fields are left out. Others need tests for null. */
 const NULL_FREE_KINDS = [

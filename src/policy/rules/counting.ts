@@ -8,15 +8,22 @@ import type { Scope } from '../../expression/scope.js';
 import type { Index, ByteMeter } from '../../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../../inventory/store.js';
 import { covers, fieldsAt, projectionOf, unionOf, type FieldSet } from '../../k8s/field-set.js';
-import { groupKind, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
+import { BINDING, groupKind, kindName, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
 import { nameOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';
 import type { Counter, ObjectName } from '../../ledger/checks.js';
 import { formatFieldPath } from '../../util/errors.js';
-import { canonical, fingerprint, isList, type Json } from '../../util/json.js';
+import { canonical, fingerprint, isList, type Json, type JsonObject } from '../../util/json.js';
 import { toText, truncate } from '../../util/text.js';
 import type { ReserveCapability } from '../capabilities.js';
-import { compileFilter, failedCheck, filterSchema, type FilterSpec, type PlacedFilter } from '../filter.js';
-import type { Requests, RouteTarget } from '../requests.js';
+import { compileFilter, resolveKinds, type PlacedFilter } from '../match/filter.js';
+import {
+  filterSchema,
+  kindNamesIn,
+  kindsNamedBy,
+  objectFilterSchema,
+  type FilterSpec,
+} from '../match/filter-schema.js';
+import type { Requests, RouteTarget } from '../requests/requests.js';
 import type { RuleSetting } from '../rule-type.js';
 
 /** What `limit` and `unique` share: which objects count, and how they are grouped. */
@@ -74,13 +81,17 @@ function countedKinds(
   of: FilterSpec | undefined,
   { kinds, bindings, context }: RuleSetting,
 ): readonly KindRef[] {
-  if (of?.kinds) return bindings.resolveAll(of.kinds, context.at('of', 'kinds'));
-  if (kinds !== '*') return kinds;
+  const counted =
+    of && kindsNamedBy(of) ? resolveKinds({ spec: of, context: context.at('of') }, bindings) : kinds;
+  // No Binding is stored: what it leaves behind is its pod.
+  const stored = (kind: KindRef): KindRef => (sameKind(kind, BINDING) ? POD : kind);
+  if (counted !== '*')
+    return [...new Map(counted.map(stored).map((kind) => [kindName(kind), kind])).values()];
   context.error('every kind can\'t be counted; name the kinds in match.kinds or in "of"');
   return [];
 }
 
-export const countedKindNames = ({ of }: { of?: FilterSpec }): readonly string[] => of?.kinds ?? [];
+export const countedKindNames = ({ of }: { of?: FilterSpec }): readonly string[] => kindNamesIn(of);
 
 function countingTargets(
   requests: Requests,
@@ -114,16 +125,22 @@ export function compileCounting(
   const filters = spec.of ? [{ spec: spec.of, context: context.at('of') }] : defaultFilters;
   const filter = compileFilter(
     filters.map((placed) => ({ ...placed, context: placed.context.recordingInto(reads) })),
+    setting.bindings,
   );
   const kinds = countedKinds(spec.of, setting);
 
+  const judgesBindings = setting.kinds !== '*' && setting.kinds.some((kind) => sameKind(kind, BINDING));
   const per = (spec.per ?? []).map((source, index) => {
     const path = compileSinglePath(source, context.at('per', index), 'each part of a key is one value');
-    if (path.text === 'object.spec.nodeName' && kinds.some((kind) => sameKind(kind, POD))) {
+    if (
+      path.text === 'object.spec.nodeName' &&
+      !judgesBindings &&
+      kinds.some((kind) => sameKind(kind, POD))
+    ) {
       context
         .at('per', index)
         .warn(
-          'the scheduler sets spec.nodeName after admission, so most pods are in no group when they are judged',
+          'the scheduler sets spec.nodeName after admission, so most pods are in no group when they are judged; add Binding to match.kinds',
         );
     }
     return path;
@@ -132,7 +149,7 @@ export function compileCounting(
   return {
     context,
     kinds,
-    includes: (scope) => failedCheck(filter, scope) === undefined,
+    includes: (scope) => filter.checks.every(({ passes }) => passes(scope)),
     groupOf(scope) {
       const parts = per.map((path) => path.one(scope) ?? null);
       return parts.includes(null) ? undefined : canonical(parts);
@@ -158,7 +175,9 @@ export function compileCounting(
       const namespaceFields = readsAny(reads, 'namespaceObject')
         ? fieldsOf(reads, 'namespaceObject')
         : undefined;
-      const plans = kinds.map((kind) => {
+      // The policy is compiled again when an absent kind comes, and the id is the same with and without it.
+      const served = kinds.filter((kind) => !setting.bindings.isAbsent(kind));
+      const plans = served.map((kind) => {
         const plan = {
           id,
           source: { kind, namespace: '' },
@@ -186,7 +205,7 @@ export function compileCounting(
       return {
         id,
         plans: new Map(plans),
-        watchedKinds: [...kinds.map(groupKind), ...(namespaceFields ? [NAMESPACE.kind] : [])],
+        watchedKinds: [...served.map(groupKind), ...(namespaceFields ? [NAMESPACE.kind] : [])],
         facts,
         previously: ({ subject }, read) =>
           forIndex(read)(subject.object, namespaceFields && subject.namespaceObject),
@@ -197,6 +216,7 @@ export function compileCounting(
 
 /** A `match` also says who is judged, and when; that must not change the index's identity. */
 function selectingPart(spec: FilterSpec): Json {
-  const fields = filterSchema.keyof().options.filter((field) => field !== 'kinds');
-  return Object.fromEntries(fields.map((field) => [field, spec[field]]));
+  const partOf = (one: FilterSpec): JsonObject =>
+    Object.fromEntries(objectFilterSchema.keyof().options.map((field) => [field, one[field]]));
+  return { ...partOf(spec), kinds: undefined, any: spec.any?.map(partOf) };
 }

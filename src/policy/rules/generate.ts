@@ -79,7 +79,9 @@ export const generate = defineRuleType({
         controller: 'generate',
         summary: 'generates objects',
         permissions: [
-          ...follows.map((trigger) => ({ kind: trigger, namespace: '', verbs: ['list', 'watch'] })),
+          ...follows
+            .filter((trigger) => !bindings.isAbsent(trigger))
+            .map((trigger) => ({ kind: trigger, namespace: '', verbs: ['list', 'watch'] })),
           { kind, namespace: '', verbs: ['list', 'watch', 'create', 'patch', 'delete'] },
           RECORDS,
         ],

@@ -8,16 +8,16 @@ import { fieldsOf, readsOnlyParams, type RecordedRead } from '../../expression/r
 import type { Scope } from '../../expression/scope.js';
 import { compileMessage } from '../../expression/template.js';
 import type { ClusterView, WatchRequirement } from '../../inventory/cluster-view.js';
-import { ALL_FIELDS, EACH } from '../../k8s/field-set.js';
+import { EACH } from '../../k8s/field-set.js';
 import { NODE, POD, sameKind } from '../../k8s/kinds.js';
 import { labelsOf, type KubeObject } from '../../k8s/kube-object.js';
 import { selects } from '../../k8s/selector.js';
 import { fingerprint, listAt, own, textAt, withValueAt, type Json } from '../../util/json.js';
 import { toText } from '../../util/text.js';
 import type { Capability, Finding, MutateCapability } from '../capabilities.js';
-import { compileSelector } from '../filter.js';
+import { compileSelector } from '../match/filter.js';
 import { STEERING_LABEL_PREFIX } from '../marks.js';
-import { bindingRequests, requestTo } from '../requests.js';
+import { bindingRequests, requestTo } from '../requests/requests.js';
 import { defineRuleType } from '../rule-type.js';
 
 const avoidSchema = z
@@ -142,13 +142,6 @@ export const placement = defineRuleType({
       fields: fieldsOf([...avoidReads, ...messageReads, ...(spec.steer ? [labelRead] : [])], 'node'),
     };
     setting.requirement(nodes);
-    // A Binding carries no labels, and a watch can be behind a pod's last edit, so the pod is read when it matters.
-    setting.requirement({
-      source: { kind: POD, namespace: '' },
-      fields: ALL_FIELDS,
-      live: true,
-      isForRequests: true,
-    });
     const nodeNamed = (view: ClusterView, name: string): KubeObject =>
       view.find(nodes, '', name) ?? { apiVersion: 'v1', kind: 'Node', metadata: { name } };
 
@@ -160,8 +153,8 @@ export const placement = defineRuleType({
 
     const validation: Capability = {
       type: 'validate',
-      // No subresource but a Binding changes a pod's node.
-      targets: (requests) => [...requests.matched([]), ...bindingRequests('binding')],
+      // No subresource but a Binding changes a pod's node, and its status can take the labels that bring it under the rule.
+      targets: (requests) => [...requests.matched(['status']), ...bindingRequests('binding')],
       judge(scope, { operation, appliedBefore }): Finding[] {
         const name = textAt(scope.subject.object, 'spec', 'nodeName');
         if (!name || operation === 'DELETE' || (operation === 'UPDATE' && appliedBefore())) return [];

@@ -1,7 +1,9 @@
 import { KindCatalog } from '../../k8s/kinds.js';
+import { nameOf, type KubeObject } from '../../k8s/kube-object.js';
 import type { ObjectSink } from '../../k8s/object-sink.js';
 import { discover } from '../../kube/discovery.js';
 import { withOldestKinds } from '../../kube/oldest-kinds.js';
+import { ReplicaFields } from '../../kube/replica-fields.js';
 import { API_SERVICES, CRDS } from '../../kube/resources.js';
 import { Reflector } from '../../kube/watch/reflector.js';
 import { METADATA } from '../../kube/watch/selection.js';
@@ -37,6 +39,7 @@ export class CatalogWatcher {
   private isGathering = false;
   private readonly queue: WorkQueue;
   private readonly reflectors: Reflector[];
+  private readonly replicaFields: ReplicaFields;
 
   constructor(private readonly installation: Installation) {
     this.queue = new WorkQueue(
@@ -44,7 +47,9 @@ export class CatalogWatcher {
       () => this.refresh(),
       installation,
     );
-    const changed = (): void => {
+    this.replicaFields = new ReplicaFields(installation.client);
+    const changed = (object: KubeObject): void => {
+      this.replicaFields.forget(nameOf(object));
       this.intervalMs = FIRST_FOLLOW_UP_MS;
       if (!this.isGathering) this.queue.triggerAfter(gatherMsFor(this.catalog));
       this.isGathering = true;
@@ -75,12 +80,12 @@ export class CatalogWatcher {
   private async refresh(): Promise<void> {
     const { client } = this.installation;
     this.isGathering = false;
-    const { catalog, failedGroups } = await discover(client);
+    const { catalog, failedGroups } = await discover(client, {}, this.replicaFields);
     // A group that did not answer may still exist, and dropping its kinds would take them out of the webhook's rules.
     const kept = this.catalog.resources.filter(
       (resource) => failedGroups.includes(resource.group) && !catalog.find(resource),
     );
-    const next = new KindCatalog([...catalog.resources, ...kept]);
+    const next = new KindCatalog([...catalog.resources, ...kept], { discovery: { failedGroups: [] } });
     this.followUp();
     const description = describe(next);
     if (this.isLoaded && description === this.description) return;

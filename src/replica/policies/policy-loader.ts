@@ -2,7 +2,7 @@ import { PolicySet } from '../../engine/policy-set.js';
 import type { WatchRequirement } from '../../inventory/cluster-view.js';
 import type { NotReadyReason } from '../../inventory/feed.js';
 import type { Inventory } from '../../inventory/inventory.js';
-import { isOnlyInFiles, kindOf, type KindCatalog } from '../../k8s/kinds.js';
+import { kindOf, type KindCatalog } from '../../k8s/kinds.js';
 import { generationOf, nameOf, uidOf, type KubeObject } from '../../k8s/kube-object.js';
 import { compilePolicy } from '../../policy/compile.js';
 import { compileException, type Exception } from '../../policy/exception.js';
@@ -19,7 +19,7 @@ import { Pacer } from '../../util/pacer.js';
 import { WorkQueue, type Runtime } from '../../util/work-queue.js';
 import { unknownKind, type Permissions } from './permissions.js';
 import { PolicyRoom } from './policy-room.js';
-import { controlPermissions, livePermission, namedKinds } from './required-permissions.js';
+import { awaitedKind, controlPermissions, livePermission } from './required-permissions.js';
 import { Rollout, worstReason, type Versioned } from './rollout.js';
 
 /** GatePolicies and GateExceptions together. */
@@ -251,10 +251,7 @@ export class PolicyLoader {
   /** What leaves a part of a policy undone, and is no reason to hold back the rest. */
   private shortfallOf(policy: Policy): NotReadyReason | undefined {
     const { catalog, phases, permissions } = this.options;
-    const awaited = namedKinds(policy).filter((kind) => !isOnlyInFiles(kind));
-    const unserved = (awaited.length > 0 ? awaited : namedKinds(policy)).find(
-      (kind) => !catalog().find(kind),
-    );
+    const unserved = awaitedKind(policy, catalog());
     const needs = phases.includes('control') ? controlPermissions(policy) : [];
     return worstReason([
       unserved && unknownKind(unserved),

@@ -1,6 +1,6 @@
 import type { WatchRequirement } from '../../inventory/cluster-view.js';
-import type { KindRef } from '../../k8s/kinds.js';
-import type { RequiredPermission } from '../../policy/capabilities.js';
+import { isOnlyInFiles, type KindCatalog, type KindRef } from '../../k8s/kinds.js';
+import { capabilityOf, type RequiredPermission } from '../../policy/capabilities.js';
 import type { Policy } from '../../policy/policy.js';
 
 export const livePermission = (requirement: WatchRequirement): RequiredPermission => ({
@@ -12,6 +12,13 @@ export const livePermission = (requirement: WatchRequirement): RequiredPermissio
 export const controlPermissions = ({ rules }: Policy): RequiredPermission[] =>
   rules.flatMap(({ controllers }) => controllers.flatMap(({ permissions }) => permissions));
 
-/** The kinds that a policy names, which the cluster may not serve yet. */
-export const namedKinds = ({ rules }: Policy): KindRef[] =>
-  rules.flatMap(({ kinds }) => (kinds === '*' ? [] : kinds));
+/** A kind for want of which one of the rules has nothing to judge, or nothing to count. */
+export function awaitedKind({ rules }: Policy, catalog: KindCatalog): KindRef | undefined {
+  const lists = rules.flatMap((rule) => [
+    rule.kinds === '*' ? [] : rule.kinds,
+    capabilityOf(rule, 'reserve')?.kinds ?? [],
+  ]);
+  const unserved = lists.filter((kinds) => !kinds.some((kind) => catalog.find(kind))).flat();
+  const isAllInVain = rules.every(({ kinds }) => kinds !== '*' && kinds.every(isOnlyInFiles));
+  return unserved.find((kind) => isAllInVain || !isOnlyInFiles(kind));
+}

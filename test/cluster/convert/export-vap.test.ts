@@ -261,6 +261,14 @@ describeCluster('exported policies beside Tallygate', () => {
           object: { command: [command] },
         })),
         { stored, subresource: 'eviction', object: { apiVersion: 'policy/v1', kind: 'Eviction' } },
+        ...sets.flatMap((given) =>
+          [{}, { username: 'system:node:n' }].map((userInfo) => ({
+            stored,
+            subresource: 'status',
+            object: withLabels(stored, given),
+            userInfo,
+          })),
+        ),
       );
     }
     const stored = await store(deployment('a', 'scaled', 5));

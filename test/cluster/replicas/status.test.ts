@@ -117,9 +117,11 @@ describeCluster('Accepted and Enforced on three replicas', () => {
     expect((await tallygate.waitForCondition('lagging', 'Enforced')).status.enforcedReplicas).toBe('3/3');
   });
 
-  test('an unknown kind keeps Enforced false, while the rest of the policy works', async () => {
+  test('a rule with no served kind keeps Enforced false, while the rest of the policy works', async () => {
     await addNamespaces('unknown');
-    await ok(plane.api.create(labelPolicy('unknown', ['ConfigMap', 'Widget.example.com'])));
+    const policy = labelPolicy('unknown', ['ConfigMap']);
+    policy.spec.rules.push({ name: 'widgets', match: { kinds: ['Widget.example.com'] }, limit: { max: 1 } });
+    await ok(plane.api.create(policy));
     const stored = await untilNotEnforced('unknown', 'UnknownKind');
     expect(conditionOf(stored).message).toContain('the cluster does not serve Widget.example.com');
     expect(conditionOf(stored, 'Accepted').status).toBe('True');

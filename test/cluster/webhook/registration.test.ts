@@ -133,6 +133,7 @@ describeCluster('one replica, as policies come, change and go', () => {
       'CREATE v1/services Ignore',
       'UPDATE v1/configmaps Ignore',
       'UPDATE v1/services Ignore',
+      'UPDATE v1/services/status Ignore',
     ]);
     expect(await registered(MUTATING)).toEqual(['CREATE v1/secrets Fail']);
 

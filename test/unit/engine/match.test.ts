@@ -38,6 +38,19 @@ test.each([
   ['excludeUsers: ["a*"]', pod, false, asAnn],
   ['excludeGroups: ["system:*"]', pod, false, asAnn],
   ['excludeUsers: [bob]', pod, true, asAnn],
+  ['users: [bob, "a*"]', pod, true, asAnn],
+  ['users: [bob]', pod, false, asAnn],
+  ['users: ["*"]', pod, false],
+  ['groups: ["system:*"]', pod, true, asAnn],
+  ['users: [ann], groups: [dev]', pod, false, asAnn],
+  ['users: [ann], excludeGroups: ["system:*"]', pod, false, asAnn],
+  ['any: [{users: [bob]}, {groups: ["system:*"]}]', pod, true, asAnn],
+  ['any: [{namespaces: [other]}, {names: [web]}]', pod, true],
+  ['any: [{namespaces: [other]}, {namespaces: [team-a], names: [db]}]', pod, false],
+  ['names: [db], any: [{namespaces: [team-a]}]', pod, false],
+  ['any: [{objectSelector: {matchLabels: {app: web}}}]', unlabelled, true, { oldObject: pod }],
+  ['kinds: [Pod, Node], any: [{kinds: [Node]}, {names: [db]}]', pod, false],
+  ['kinds: [Pod, Node], any: [{kinds: [Node]}, {names: [db]}]', node, true],
   [
     'subresources: [exec], names: [web]',
     { apiVersion: 'v1', kind: 'PodExecOptions' },
@@ -90,11 +103,11 @@ test.each([
   ['limit: {per: [namespace], max: 1}, match: {operations: [CREATE]}', ['CREATE Pod']],
   [
     'limit: {per: [object.metadata.labels.a], max: 1}, match: {operations: [CREATE]}',
-    ['CREATE Pod', ...POD_UPDATES.map((route) => `${route}, counted`)],
+    ['CREATE Pod', ...[...POD_UPDATES, 'UPDATE Pod/status', ...BINDINGS].map((route) => `${route}, counted`)],
   ],
   [
     'limit: {per: [namespaceObject.metadata.labels.a], max: 1}, match: {kinds: [Namespace], operations: [CREATE]}',
-    ['CREATE Namespace', 'UPDATE Namespace, counted'],
+    ['CREATE Namespace', ...['', '/status', '/finalize'].map((part) => `UPDATE Namespace${part}, counted`)],
   ],
   [
     'placement: {avoidNodes: {conditions: {Ready: "False"}}, steer: true}',
@@ -205,5 +218,39 @@ describe('a GateException', () => {
     expect((await engine.validate(requestFor(pod, { oldObject: pod }))).allowed).toBe(true);
     await clock.runFor(1);
     expect((await engine.validate(requestFor(pod))).allowed).toBe(false);
+  });
+});
+
+test('alternatives that all name kinds say what the rule judges', async () => {
+  const policy = policyOf(NEVER, '{match: {any: [{kinds: [Pod], namespaces: [a]}, {kinds: [Service]}]}}');
+  const objects = [make('Pod', 'a/x'), make('Pod', 'b/x'), make('Service', 'b/x'), make('Secret', 'a/x')];
+  expect(await Promise.all(objects.map((object) => judge(policy, object)))).toEqual([['no'], [], ['no'], []]);
+});
+
+test('users decide who is judged, and the rest of an alternative also what is counted', async () => {
+  const policy = policyOf('{limit: {max: 1}, match: {any: [{users: [ann], names: [web-*]}]}}');
+  const [web, db] = [make('Pod', 'a/web-1'), make('Pod', 'a/db-1')];
+  const next = make('Pod', 'a/web-2');
+  expect(await judge(policy, next, { inventory: [web], ...asAnn })).toHaveLength(1);
+  expect(await judge(policy, next, { inventory: [db], ...asAnn })).toEqual([]);
+  expect(await judge(policy, next, { inventory: [web], userInfo: { username: 'bob' } })).toEqual([]);
+});
+
+test("an exception's alternative about namespaces covers nothing that has none", async () => {
+  const policy = policyOf(NEVER, '{match: {kinds: [Pod, Node]}}');
+  const exception = gateException(
+    'e',
+    '{policies: [{name: p}], match: {any: [{namespaces: [team-a]}, {users: [bob]}]}}',
+  );
+  expect([await judge([policy, exception], pod), await judge([policy, exception], node)]).toEqual([
+    [],
+    ['no'],
+  ]);
+});
+
+test('action Enforce denies, and is reported as Deny', async () => {
+  expect(await verdictOn(policyOf(NEVER, { action: 'Enforce' }), pod)).toMatchObject({
+    allowed: false,
+    violations: [{ action: 'Deny' }],
   });
 });

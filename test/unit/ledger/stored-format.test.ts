@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { makeHold, parseHold } from '../../../src/ledger/hold.js';
+import { makeHold, NODE_NAME, parseHold } from '../../../src/ledger/hold.js';
 import { gatePolicy, policySet } from '../../support/policies.js';
 
 // During an upgrade two releases share one ledger. If a value here changes, they stop seeing each other's holds.
@@ -11,6 +11,12 @@ test('a hold of format 1 is written and read as it always was', () => {
   const hold = makeHold('id-1', write, [{ counter: 't', slot: '["shop"]', value: '1' }]);
   expect(hold.line).toBe(LINE);
   expect(parseHold(LINE)).toEqual(hold);
+});
+
+test("a Binding's hold replaces a version that no pod reaches, in the 20 digits that the first release reads", () => {
+  const hold = makeHold('id-1', write, [], NODE_NAME);
+  expect(hold.line).toBe('id-1 Pod shop web%00201 u-1 99999999999999999999 5');
+  expect(parseHold(hold.line)).toEqual(hold);
 });
 
 test.each(['1763596440927791001', '9'.repeat(40)])('a hold keeps every digit of version %s', (version) => {

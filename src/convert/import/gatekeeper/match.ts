@@ -3,7 +3,7 @@ import { selectorSchema, type ConditionSpec } from '../../../expression/conditio
 import { API_GROUP } from '../../../k8s/api-group.js';
 import { builtinCatalog } from '../../../k8s/builtins.js';
 import { groupKind } from '../../../k8s/kinds.js';
-import { isInWildcard } from '../../../policy/routes.js';
+import { isInWildcard } from '../../../policy/requests/routes.js';
 import type { MatchSpec, PolicySpec, RuleSpec } from '../../../policy/schema.js';
 import { FALSE } from '../../cel-printer.js';
 import { anyOf, celCondition, isLike } from '../builders/conditions.js';

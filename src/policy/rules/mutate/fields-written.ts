@@ -1,6 +1,5 @@
-import { Context } from '../../../expression/context.js';
-import { parsePath } from '../../../expression/path-syntax.js';
-import { EACH, type ReadStep } from '../../../k8s/field-set.js';
+import type { Origin } from '../../../expression/context.js';
+import type { ReadStep } from '../../../k8s/field-set.js';
 import { isObject, type Value } from '../../../util/json.js';
 
 /** A place in the object, with everything below it. */
@@ -28,7 +27,10 @@ function fieldOfPointer(pointer: string): Steps {
 }
 
 /** Where a mutation may write. Never too little. */
-export function fieldsWritten({ merge, defaults, patch = [] }: Edits, forEach: string | undefined): Steps[] {
+export function fieldsWritten(
+  { merge, defaults, patch = [] }: Edits,
+  elements: readonly Origin[] | undefined,
+): Steps[] {
   const pointers = patch.flatMap((operation) => [
     operation.path,
     ...(operation.from ? [operation.from] : []),
@@ -37,12 +39,9 @@ export function fieldsWritten({ merge, defaults, patch = [] }: Edits, forEach: s
     ...[merge, defaults].flatMap((edit) => (edit ? fieldsSet(edit) : [])),
     ...pointers.map(fieldOfPointer),
   ];
-  if (!forEach) return fields;
-  const { root, steps } = parsePath(forEach);
-  if (steps.some(({ type }) => type === 'descend')) return [[]];
-  const elements = Context.start({}, []).resolve({
-    root,
-    steps: steps.map((step) => (step.type === 'key' ? step.key : EACH)),
-  });
-  return elements.flatMap((element) => fields.map((inner) => [...element.steps, ...inner]));
+  return (
+    elements?.flatMap(({ steps, opaque }) =>
+      opaque ? [steps] : fields.map((inner) => [...steps, ...inner]),
+    ) ?? fields
+  );
 }

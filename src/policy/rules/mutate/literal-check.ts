@@ -1,8 +1,20 @@
 import type { Context, Origin } from '../../../expression/context.js';
-import { shapeOf, type Shape } from '../../../k8s/builtins.js';
-import type { KindRef } from '../../../k8s/kinds.js';
-import { EvaluationError } from '../../../util/errors.js';
-import { isList, isObject, type Json, type JsonObject } from '../../../util/json.js';
+import { valueAtPlace } from '../../../expression/path-steps.js';
+import { ServerDefaults } from '../../../k8s/api-server/server-defaults.js';
+import { builtinCatalog, shapeOf, type Shape } from '../../../k8s/builtins.js';
+import { apiVersionOf, type KindRef } from '../../../k8s/kinds.js';
+import { workloadOf } from '../../../k8s/workloads.js';
+import { EvaluationError, type FieldPath } from '../../../util/errors.js';
+import {
+  isList,
+  isObject,
+  objectAt,
+  own,
+  withValueAt,
+  type Json,
+  type JsonObject,
+  type Value,
+} from '../../../util/json.js';
 import { suggestion } from '../../../util/suggest.js';
 import { childShape, coerce, requireType, shapeAt } from './shape.js';
 
@@ -31,6 +43,36 @@ function checkFields(value: Json, shape: Shape | undefined, context: Context): v
   }
 }
 
+/** The least of an object that has `place`, as a webhook receives it. */
+function receivedWith(place: FieldPath, kind: KindRef): Value {
+  const version = kind.version ?? builtinCatalog.find(kind)?.version ?? '';
+  const least = place.reduceRight<Json>(
+    (inner, step) => (typeof step === 'string' ? { [step]: inner } : [inner]),
+    {},
+  );
+  const object = { ...objectAt(least), apiVersion: apiVersionOf({ ...kind, version }), kind: kind.kind };
+  const podSpec = [...(workloadOf(kind)?.templateAt ?? []), 'spec'];
+  return new ServerDefaults().received(
+    withValueAt(object, podSpec, objectAt(object, ...podSpec)) as JsonObject,
+  );
+}
+
+function warnOfFilled(defaults: Value, received: readonly Value[], context: Context): void {
+  if (defaults === null || isList(defaults) || received.some((value) => value === undefined)) return;
+  if (!isObject(defaults)) {
+    context.warn(
+      'the API server fills this in before any webhook, so the default is never applied; set it with merge instead',
+    );
+    return;
+  }
+  for (const [key, field] of Object.entries(defaults))
+    warnOfFilled(
+      field,
+      received.map((value) => own(value, key)),
+      context.at(key),
+    );
+}
+
 /** Holds what a mutation writes against each built-in kind's schema, when the policy is written. */
 export function checkLiteral(
   spec: { merge?: JsonObject; defaults?: JsonObject },
@@ -45,4 +87,14 @@ export function checkLiteral(
     for (const field of ['merge', 'defaults'] as const)
       checkFields(spec[field] ?? null, shapeAt(shapeOf(kind), place), context.at(field));
   }
+  if (
+    spec.defaults &&
+    kinds.length > 0 &&
+    kinds.every((kind) => shapeAt(shapeOf(kind), place)?.type === 'object')
+  )
+    warnOfFilled(
+      spec.defaults,
+      kinds.map((kind) => valueAtPlace(receivedWith(place, kind), place)),
+      context.at('defaults'),
+    );
 }

@@ -6,7 +6,8 @@ import { valueAtPlace } from '../../../expression/path-steps.js';
 import type { Scope } from '../../../expression/scope.js';
 import { compileMessage, compileValue } from '../../../expression/template.js';
 import { shapeOfAnyKind, type Shape } from '../../../k8s/builtins.js';
-import type { KindRef } from '../../../k8s/kinds.js';
+import { fieldsAt, reaches, unionOfAll } from '../../../k8s/field-set.js';
+import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../../../util/errors.js';
 import { isList, isObject, type Json, type JsonObject, type Value } from '../../../util/json.js';
@@ -18,9 +19,10 @@ import { applyDefaults, merge } from './merge.js';
 import { compileOperation, operationSchema } from './operation.js';
 import { applyPatch, parsePointer } from '../../../util/json-patch.js';
 import type { Finding } from '../../capabilities.js';
-import type { Requests, RouteTarget } from '../../requests.js';
+import type { Requests, RouteTarget } from '../../requests/requests.js';
 import { fieldsWritten } from './fields-written.js';
 import { checkShape, shapeAt } from './shape.js';
+import { withOneMember } from './unions.js';
 
 const schema = z
   .strictObject({
@@ -50,7 +52,8 @@ type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: Field
 function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
   const setting = (field: 'merge' | 'defaults', fields: JsonObject, set: typeof merge): Edit => {
     const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => value);
-    return (target, scope, shape, place) => set(target, render(scope), shape, place);
+    return (target, scope, shape, place) =>
+      withOneMember(target, set(target, render(scope), shape, place), shape, field === 'merge');
   };
   const operations = spec.patch?.map((operation, index) =>
     compileOperation(operation, context.at('patch', index)),
@@ -58,7 +61,7 @@ function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
   const patch: Edit = (target, scope, shape, place) => {
     const patched = applyPatch(target ?? {}, operations?.map((render) => render(scope)) ?? []);
     checkShape(target, patched, shape, place);
-    return patched;
+    return withOneMember(target, patched, shape, true);
   };
   return [
     ...(spec.merge ? [setting('merge', spec.merge, merge)] : []),
@@ -84,6 +87,13 @@ function describeChange(before: KubeObject, after: KubeObject): Finding {
   );
   return { message: truncate(`would be changed: ${steps.join('; ')}`, 1024), place };
 }
+
+const UNDONE_BY_APPLY =
+  'only a CREATE is mutated, so applying the same file again puts back the fields that it sets, or fails where they ' +
+  'are immutable; set match.operations to [CREATE, UPDATE] to keep the change, or to [CREATE] if once is enough';
+
+const LEFT_TO_DEPLOYMENT =
+  "the spec of a Deployment's ReplicaSet is never changed, or the Deployment would make another; add Deployment to match.kinds";
 
 export const mutate = defineRuleType({
   schema,
@@ -130,14 +140,32 @@ export const mutate = defineRuleType({
       ...describeChange(scope.subject.object, changed),
       ...(message && { message: message(scope, {}) }),
     });
+    // A pod is made by its controller, and so is not applied again.
+    const isUndoneByApply = ({ match }: Requests): boolean =>
+      (spec.merge ?? spec.patch) !== undefined &&
+      !match.operations &&
+      !match.subresources &&
+      (kinds === '*' || kinds.some((kind) => !sameKind(kind, POD)));
     const targets = (requests: Requests): RouteTarget[] => {
       if (requests.match.operations?.includes('DELETE'))
         requests.error("a DELETE can't be mutated; leave it out of this rule's operations");
-      // A Scale has only a count, so there is nothing of the workload in it to change.
-      return requests.matched(['pod edits']);
+      if (isUndoneByApply(requests)) requests.warn(UNDONE_BY_APPLY);
+      const fields = unionOfAll(fieldsWritten(spec, forEach?.path.origins).map((steps) => fieldsAt(steps)));
+      const names = (wanted: string): boolean =>
+        kinds !== '*' && kinds.some((kind) => groupKind(kind) === wanted);
+      if (names('ReplicaSet.apps') && !names('Deployment.apps') && reaches(fields, ['spec']))
+        requests.warn(LEFT_TO_DEPLOYMENT);
+      // A Scale or a Binding has nothing of the object in it to change.
+      return requests.matched(['pod edits', 'status'], fields);
     };
     return [
-      { type: 'mutate', targets, apply, describe, fieldsWritten: () => fieldsWritten(spec, forEach?.source) },
+      {
+        type: 'mutate',
+        targets,
+        apply,
+        describe,
+        fieldsWritten: () => fieldsWritten(spec, forEach?.path.origins),
+      },
     ];
   },
 });

@@ -64,8 +64,12 @@ export const unique = defineRuleType({
 
   compile(spec, setting) {
     // An excluded namespace is not judged, but its keys are taken.
-    const everywhere = setting.filters.map(({ spec: { objectSelector, where }, context }) => ({
-      spec: { objectSelector, where },
+    const everywhere = setting.filters.map(({ spec: { objectSelector, where, any }, context }) => ({
+      spec: {
+        objectSelector,
+        where,
+        any: any?.map((one) => ({ kinds: one.kinds, objectSelector: one.objectSelector, where: one.where })),
+      },
       context,
     }));
     const counting = compileCounting(spec, setting, everywhere);
