@@ -1,4 +1,5 @@
 import { Subject } from '../expression/scope.js';
+import type { LiveQuery } from '../inventory/cluster-view.js';
 import type { Inventory } from '../inventory/inventory.js';
 import { WatchedListers } from '../inventory/watched-listers.js';
 import type { Listers } from '../k8s/api-server/plugins/plugin.js';
@@ -6,7 +7,7 @@ import { BINDING, POD, sameKind, type KindCatalog, type KindRef } from '../k8s/k
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
-import { NEWER_VERSION, NODE_NAME } from '../ledger/hold.js';
+import { NEWER_VERSION, NODE_NAME, type Write } from '../ledger/hold.js';
 import { INDEXES_ONLY, type Reserver } from '../ledger/reserve-request.js';
 import type { Route, Webhook } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
@@ -17,10 +18,23 @@ import { Evaluation } from './evaluation.js';
 import { InventoryView } from './inventory-view.js';
 import { withinShare, type LiveReader } from './live-reader.js';
 import type { PolicySet } from './policy-set.js';
-import { addResults, writeOf } from './reservations.js';
+import { addResults, isNameInIndex, passes, writeOf } from './reservations.js';
 import { Resolver } from './resolver.js';
 import { RulePass } from './rule-pass.js';
-import type { Verdict } from './verdict.js';
+import type { ServerRefusal, Verdict } from './verdict.js';
+
+/** A CREATE that is about to take a hold under a rule that denies. */
+export interface Create {
+  readonly request: AdmissionRequest;
+  readonly isNameInIndex: boolean;
+  readonly read: (query: LiveQuery) => Promise<readonly KubeObject[]>;
+}
+
+/** Knows what the API server will refuse after the webhooks. */
+export interface Foresight {
+  /** If the watches suggest a refusal, how to make sure of it. */
+  suspect(create: Create): (() => Promise<ServerRefusal | undefined>) | undefined;
+}
 
 export interface EngineParts {
   /** Asked once for each request, so that one request sees one generation. */
@@ -30,8 +44,9 @@ export interface EngineParts {
   readonly catalog: () => KindCatalog;
   readonly inventory: Inventory;
   readonly clock: Clock;
-  /** Both are absent where there is no API server. */
+  /** These three are absent where there is no API server. */
   readonly reader?: LiveReader;
+  readonly foresight?: Foresight;
   readonly ledger?: Reserver;
   /** Default: what the inventory watches. */
   readonly listers?: () => Listers | undefined;
@@ -61,6 +76,8 @@ export interface Mutated {
 }
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+/** For a read that only saves a hold, and so must leave the request time to take one. */
+const FORESIGHT_TIMEOUT_MS = 1000;
 
 /** Tallygate has few seats in the API server, and the ledger and the watches need some. */
 export const CONCURRENT_READS = { each: 16, all: 128 };
@@ -164,7 +181,7 @@ export class Engine {
   private async reserve(
     { verdict, reservations }: Evaluation,
     request: AdmissionRequest,
-    { isTrusted, whyNoHolds, pacer }: EngineCallOptions,
+    { isTrusted, whyNoHolds, pacer, tenant = '' }: EngineCallOptions,
     deadline: number,
   ): Promise<void> {
     const [first] = reservations;
@@ -181,6 +198,12 @@ export class Engine {
     const isReal = !request.dryRun && isTrusted !== false;
     const write = writeOf(request, first, reservations);
     const isDryRun = !isReal || whyNoHolds !== undefined;
+    const confirm = isDryRun ? undefined : this.suspectRefusal(request, reservations, write, tenant, deadline);
+    // A rule's own refusal comes first, as it does in the API server.
+    if (confirm && passes(reservations, ledger.preview(reservations, view))) {
+      verdict.serverRefusal = await confirm().catch(() => undefined);
+      if (verdict.serverRefusal) return;
+    }
     const results = await ledger.reserve({
       write,
       confirmation: sameKind(request.kind, BINDING) ? NODE_NAME : NEWER_VERSION,
@@ -191,6 +214,25 @@ export class Engine {
     });
     addResults(verdict, reservations, results);
     if (isReal && whyNoHolds) refuseUnheld(verdict, reservations, whyNoHolds);
+  }
+
+  private suspectRefusal(
+    request: AdmissionRequest,
+    reservations: Evaluation['reservations'],
+    write: Write,
+    tenant: string,
+    deadline: number,
+  ): ReturnType<Foresight['suspect']> {
+    const { foresight, reader, clock } = this.parts;
+    if (!foresight || !reader || request.operation !== 'CREATE' || request.subresource !== '') return undefined;
+    const denying = reservations.find(({ run, claims }) => run.rule.action === 'Deny' && claims.length > 0);
+    if (!denying || sameKind(request.kind, BINDING)) return undefined;
+    const timeoutMs = Math.min(FORESIGHT_TIMEOUT_MS, (deadline - clock.monotonic()) / 4);
+    return foresight.suspect({
+      request,
+      isNameInIndex: isNameInIndex(denying, write),
+      read: (query) => withinShare(reader, this.reads, tenant, clock)(query, timeoutMs),
+    });
   }
 }
 

@@ -146,3 +146,19 @@ export function addResults(
     }
   }
 }
+
+export const passes = (reservations: readonly Reservation[], results: ReserveResults): boolean =>
+  reservations.every((reservation) => {
+    const result = results.get(reservation);
+    return !result || ('error' in result ? !reservation.failsClosed : result.isMet || !reservation.isEnforced);
+  });
+
+export function isNameInIndex({ run, claims }: RuleReservation, { kind, namespace, name }: Write): boolean {
+  const plan = claims[0]?.counter.plans.get(kind);
+  try {
+    return plan !== undefined && run.scope.view.stored(plan, namespace, name) !== undefined;
+  } catch {
+    // The rule's own check says what is wrong with the index.
+    return false;
+  }
+}

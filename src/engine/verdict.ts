@@ -48,6 +48,15 @@ export interface RuleError {
   readonly reason: 'unavailable' | 'evaluation';
   readonly message: string;
   readonly failsClosed: boolean;
+  /** It is `unavailable` for longer than a client's own retries last. */
+  readonly isLasting?: true;
+}
+
+/** What the API server was certain to answer after the webhooks. No rule has refused the request. */
+export interface ServerRefusal {
+  readonly code: number;
+  readonly reason: string;
+  readonly message: string;
 }
 
 /** An error that no policy, object or outage accounts for, and so a bug in Tallygate. */
@@ -74,6 +83,7 @@ const STACK_OVERFLOW = /^(RangeError: )?Maximum call stack size exceeded$/;
 export class Verdict {
   readonly violations: Violation[] = [];
   readonly errors: RuleError[] = [];
+  declare serverRefusal?: ServerRefusal;
   // Private to the language, so that a verdict that is printed as JSON shows no stack.
   #internalErrors?: InternalError[];
 
@@ -87,6 +97,7 @@ export class Verdict {
 
   get allowed(): boolean {
     return (
+      !this.serverRefusal &&
       !this.violations.some(({ action }) => action === 'Deny') &&
       !this.errors.some(({ failsClosed }) => failsClosed)
     );
@@ -104,7 +115,8 @@ export class Verdict {
   addError({ policy, name: rule }: Rule, error: unknown, failsClosed: boolean): void {
     const reason = error instanceof UnavailableError ? 'unavailable' : 'evaluation';
     const message = messageOf(error).replace(STACK_OVERFLOW, 'the object is nested too deeply for this rule');
-    this.errors.push({ policy, rule, reason, message: truncate(message, 1024), failsClosed });
+    const lasting = error instanceof UnavailableError && error.isLasting && ({ isLasting: true } as const);
+    this.errors.push({ policy, rule, reason, message: truncate(message, 1024), failsClosed, ...lasting });
     if (reason === 'unavailable' || error instanceof EvaluationError || STACK_OVERFLOW.test(messageOf(error)))
       return;
     const stack = (error instanceof Error ? error.stack : undefined) ?? message;

@@ -13,6 +13,8 @@ export interface Counter<Kept extends Index = Index> {
   readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
   /** The kinds whose watches fill those indexes: the counted ones, and Namespace if objects are grouped by it. */
   readonly watchedKinds: readonly string[];
+  /** Whether one group can have members in several namespaces. */
+  readonly spansNamespaces: boolean;
 }
 
 export interface ObjectName {
@@ -103,7 +105,8 @@ const idOf = ({ kind, namespace, name }: ObjectName): string => `${kind}/${names
 export const amountIn = (group: string, share: Share | undefined): Quantity =>
   share?.group === group ? share.amount : 0n;
 
-type GroupQuery = Omit<MaximumCheck, 'type' | 'max'>;
+/** An object that counts for `amount` in a group. */
+export type GroupQuery = Omit<MaximumCheck, 'type' | 'max'>;
 
 function indexedAmount(
   { counter, group }: GroupQuery,

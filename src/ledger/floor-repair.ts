@@ -9,7 +9,7 @@ export interface KindVersions {
   /** The version of a list: no write has a later one. */
   revision(kind: string): Promise<ResourceVersion>;
   /** The latest version of any object that exists. It may stop looking at `enough`. */
-  newest(kind: string, enough: ResourceVersion): Promise<ResourceVersion>;
+  newest(kind: string, enough?: ResourceVersion): Promise<ResourceVersion>;
 }
 
 interface Wait {

@@ -24,9 +24,13 @@ export interface Watches {
 export type ReadVersion = (hold: Hold) => Promise<ResourceVersion>;
 
 /** The API server gives up on a write after 34 s, so after this it has been sent to etcd or never will be. */
-const HOLD_LIFETIME_MS = 35_000;
+export const HOLD_LIFETIME_MS = 35_000;
 
 const MAX_READS_AT_ONCE = 16;
+
+/** A write that is going to be stored nearly always shows within milliseconds. */
+const USUALLY_SHOWN_MS = 5000;
+const REMEMBERED_MS = 2 * 60_000;
 
 /** For each way of confirming a hold, the version at which the watches have done so, if they have. */
 const CONFIRMED_AT: Record<
@@ -57,6 +61,8 @@ interface HoldState {
 /** Works out what became of each held write. */
 export class HoldTracker {
   private readonly known = new Map<string, HoldState>();
+  /** When each namespace last had a hold that was long unconfirmed. */
+  private readonly unconfirmedAt = new Map<string, number>();
   private overdue: Hold[] = [];
   private readers = 0;
 
@@ -84,6 +90,11 @@ export class HoldTracker {
     return (this.watches.position(kind) ?? version) >= version;
   }
 
+  /** Whether writes that were admitted in the namespace have lately not been stored. */
+  isOftenRefused(namespace: string): boolean {
+    return this.unconfirmedAt.has(namespace);
+  }
+
   /** Drops the holds that have shown for `lingerMs`, and those that have shown at all beyond the newest `keep`. */
   dropObserved(holdSet: HoldSet, lingerMs = 0, keep = 0): number {
     const size = holdSet.holds.size;
@@ -104,11 +115,22 @@ export class HoldTracker {
   review(holdSets: readonly HoldSet[], horizon: number): void {
     for (const id of this.known.keys())
       if (!holdSets.some((holdSet) => holdSet.holds.has(id))) this.known.delete(id);
+    const holds = holdSets.flatMap((holdSet) => [...holdSet.holds.values()]);
     const seenBefore = horizon - HOLD_LIFETIME_MS;
-    this.overdue = holdSets
-      .flatMap((holdSet) => [...holdSet.holds.values()])
-      .filter((hold) => this.stateOf(hold).firstSeen <= seenBefore);
+    this.overdue = holds.filter((hold) => this.stateOf(hold).firstSeen <= seenBefore);
     while (this.readers < MAX_READS_AT_ONCE && this.overdue.length > 0) void this.readOverdue();
+    this.noteUnconfirmed(holds);
+  }
+
+  private noteUnconfirmed(holds: readonly Hold[]): void {
+    const now = this.clock.monotonic();
+    for (const [namespace, at] of this.unconfirmedAt)
+      if (now - at > REMEMBERED_MS) this.unconfirmedAt.delete(namespace);
+    for (const hold of holds) {
+      const isLate = now - this.stateOf(hold).firstSeen > USUALLY_SHOWN_MS;
+      if (isLate && this.watches.position(hold.kind) !== undefined && this.observedAt(hold) === undefined)
+        this.unconfirmedAt.set(hold.namespace, now);
+    }
   }
 
   private async readOverdue(): Promise<void> {

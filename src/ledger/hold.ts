@@ -51,6 +51,9 @@ export interface Hold extends Write {
   readonly line: string;
 }
 
+/** Ten times a pod's, or some fifty keys. */
+export const isLarge = ({ line }: Hold): boolean => line.length > 2048;
+
 /** 96 bits in 16 characters: keys may be long, or private. */
 export const digest = (text: string): string => hash('sha256', text, 'base64url').slice(0, 16);
 

@@ -1,6 +1,5 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
-import type { Quantity } from '../k8s/quantity.js';
-import { NOTHING_HELD, runCheck, type Check, type CheckResult, type HeldClaims } from './checks.js';
+import { NOTHING_HELD, runCheck, type Check, type CheckResult, type Counter, type GroupQuery, type HeldClaims } from './checks.js';
 import type { Confirmation, Write } from './hold.js';
 
 /** `Exact` holds are shared by all replicas; `Local` ones stay in this one's memory. */
@@ -8,9 +7,7 @@ export const CONSISTENCIES = ['Exact', 'Local'] as const;
 export type Consistency = (typeof CONSISTENCIES)[number];
 
 /** What a write adds to a counter: an amount in a group, or an owner on a key. */
-export type Claim = { readonly counter: string; readonly slot: string } & (
-  { readonly amount: Quantity } | { readonly owner: string }
-);
+export type Claim = GroupQuery | { readonly counter: Counter; readonly slot: string; readonly owner: string };
 
 /** One rule's part in a request. A write that is counted but not judged has no check; a breaker has no claims. */
 export interface Reservation {

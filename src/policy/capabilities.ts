@@ -8,6 +8,7 @@ import type { Operation } from '../k8s/review.js';
 import type { Check, CheckResult } from '../ledger/checks.js';
 import type { Claim } from '../ledger/reserve-request.js';
 import type { FieldPath } from '../util/errors.js';
+import type { FilterSpec } from './match/filter-schema.js';
 import type { RequiredLabel } from './match/filter.js';
 import type { Requests, RouteTarget } from './requests/requests.js';
 
@@ -83,6 +84,8 @@ export interface ReserveCapability extends AtAdmission {
   readonly type: 'reserve';
   readonly kinds: readonly KindRef[];
   readonly readsNamespace: boolean;
+  /** An object counts if it passes all of these. */
+  readonly countedBy: readonly FilterSpec[];
   countsIn(namespace: string): boolean;
   /** An object without one of these counts for nothing. */
   readonly requiredLabels: readonly RequiredLabel[];

@@ -3,13 +3,15 @@ import type { LiveReader } from '../engine/live-reader.js';
 import type { WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
 import { kindName, type KindCatalog } from '../k8s/kinds.js';
+import type { Rule } from '../policy/policy.js';
 import { Emitter } from '../util/emitter.js';
 import { WorkQueue } from '../util/work-queue.js';
 import { CatalogWatcher } from './feeds/catalog-watcher.js';
 import { liveReader } from './feeds/live-reader.js';
 import { WatchFeeds } from './feeds/watch-feeds.js';
 import type { Installation } from './installation.js';
-import { GateLedgerStore } from './ledger-store.js';
+import { CertainRefusals } from './ledger/certain-refusals.js';
+import { GateLedgerStore } from './ledger/ledger-store.js';
 import { Election } from './membership/election.js';
 import { Membership } from './membership/membership.js';
 import { ReadinessGate } from './membership/readiness-gate.js';
@@ -21,6 +23,9 @@ import { PolicySources } from './policies/policy-sources.js';
 
 /** A tenant can have its namespace listed again and again, so that takes at most a twentieth of the time. */
 const RECLAIM = { everyMs: 2000, rest: 20 };
+
+const countsAndDenies = ({ action, routes }: Rule): boolean =>
+  action === 'Deny' && routes.some(({ capability }) => capability.type === 'reserve');
 
 /**
  * What every process does in cluster mode: it watches the cluster, decides, and keeps its place among its peers.
@@ -44,6 +49,7 @@ export class Replica {
   readonly elections: Readonly<Record<ElectedRole, Election>>;
 
   readonly ledgerStore: GateLedgerStore;
+  private readonly refusals: CertainRefusals;
   readonly engine: Engine;
 
   constructor(
@@ -103,9 +109,11 @@ export class Replica {
     };
 
     // How it decides.
-    this.ledgerStore = new GateLedgerStore(installation, inventory, catalog, () => membership.own.renewedAt);
+    this.ledgerStore = new GateLedgerStore(installation, inventory, catalog, membership);
     const { ledger } = this.ledgerStore;
     advanced.subscribe(() => ledger.wake());
+    const refusals = (this.refusals = new CertainRefusals(installation));
+    loader.loaded.subscribe(() => role !== 'audit' && loader.active.rules.some(countsAndDenies) && refusals.start());
     this.engine = new Engine({
       catalog,
       inventory,
@@ -114,6 +122,7 @@ export class Replica {
       policies: () => loader.active,
       retain: loader.retain,
       ledger,
+      foresight: refusals,
     });
   }
 
@@ -128,9 +137,10 @@ export class Replica {
 
   /** Ends any term as the elected replica first, and gives up its Lease last. */
   async stop(): Promise<void> {
-    const { elections, gate, ledgerStore, loader, sources, permissions, kinds, reclaimer } = this;
+    const { elections, gate, ledgerStore, loader, sources, permissions, kinds, reclaimer, refusals } = this;
     for (const election of Object.values(elections)) election.stop();
-    for (const part of [gate, ledgerStore, loader, sources, permissions, kinds, reclaimer]) part.stop();
+    await ledgerStore.stop();
+    for (const part of [gate, loader, sources, permissions, kinds, reclaimer, refusals]) part.stop();
     await this.membership.leave();
   }
 

@@ -110,6 +110,7 @@ export async function clusterMode(
     registrations: () => (role === 'audit' ? [] : registrations.states()),
     staleness: () => replica.feeds.staleness(),
     holds: () => replica.ledgerStore.ledger.outstanding,
+    allowances: () => replica.ledgerStore.ledger.allowances,
     isLeader: replica.elections.webhook.isElected,
     certificateExpiry: () => (credentials.isLoaded ? credentials.current().expiresAt : undefined),
   };

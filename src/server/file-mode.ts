@@ -74,6 +74,7 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
     registrations: () => [],
     staleness: () => new Map(staticEngine.inventory.sources().map(({ name }) => [name, 0])),
     holds: () => 0,
+    allowances: () => 0,
     isLeader: () => false,
     certificateExpiry: () => (isStarted ? certificates.current().expiresAt : undefined),
   };

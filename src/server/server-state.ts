@@ -27,6 +27,7 @@ export interface ServerState {
   /** Seconds by kind. */
   staleness(): ReadonlyMap<string, number>;
   holds(): number;
+  allowances(): number;
   isLeader(): boolean;
   /** In milliseconds since 1970. */
   certificateExpiry(): number | undefined;

@@ -15,7 +15,15 @@ export class SyntaxProblem extends Error {
 export class EvaluationError extends Error {}
 
 /** A rule can't be decided for now: an index is stale, or the API server did not answer. */
-export class UnavailableError extends Error {}
+export class UnavailableError extends Error {
+  /** Trying again within seconds is of no use. */
+  readonly isLasting: boolean;
+
+  constructor(message?: string, { isLasting = false } = {}) {
+    super(message);
+    this.isLasting = isLasting;
+  }
+}
 
 /** Bad input or usage. Its message is for the user as it stands, and commands exit with 2. */
 export class InputError extends Error {}

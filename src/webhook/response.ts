@@ -65,24 +65,24 @@ export const tryAgain = (message: string): Refusal => ({
 });
 
 /** A violation says more than an error, and an error that will last says more than one that will pass. */
-function refusalOf({ violations, errors }: Verdict): Refusal | undefined {
+function refusalOf({ violations, errors, serverRefusal }: Verdict): Refusal | undefined {
   const denials = violations.filter(({ action }) => action === 'Deny');
   if (denials.length > 0) return { code: 403, reason: 'Forbidden', message: asMessage(linesOf(denials)) };
   const closed = errors.filter(({ failsClosed }) => failsClosed);
-  if (closed.length === 0) return undefined;
+  if (closed.length === 0) return serverRefusal;
   const message = asMessage(
     linesOf(closed.map((error) => ({ ...error, message: `can't be decided: ${error.message}` }))),
   );
-  return closed.some(({ reason }) => reason === 'evaluation')
-    ? { code: 500, reason: 'InternalError', message }
-    : tryAgain(message);
+  if (closed.some(({ reason }) => reason === 'evaluation')) return { code: 500, reason: 'InternalError', message };
+  // Retries in vain would keep a worker of a controller, which all tenants share, busy for ten seconds.
+  return closed.some(({ isLasting }) => isLasting) ? { ...tryAgain(message), details: undefined } : tryAgain(message);
 }
 
 const ALLOWED: AdmissionResponse = { allowed: true };
 
 export function responseTo(verdict: Verdict): AdmissionResponse {
   const { violations, errors } = verdict;
-  if (violations.length + errors.length === 0) return ALLOWED;
+  if (violations.length + errors.length === 0 && verdict.allowed) return ALLOWED;
   const status = refusalOf(verdict);
   const annotated = {
     violations: violations.filter(({ action }) => action !== 'Deny'),

@@ -3,9 +3,11 @@ import { outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namesp
 import type { ApiResource } from '../../k8s/kinds.js';
 import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS } from '../../kube/resources.js';
 import { NAMES } from '../../replica/installation.js';
+import { grouped } from '../../util/iterables.js';
+import type { WebhookCall } from './webhook-calls.js';
 
-// The API server evaluates these itself, so they hold while Tallygate is down. Each rests on who is asking, since a
-// name or a label is whatever a tenant writes.
+// The API server evaluates these itself, so they hold while Tallygate is down. Each exemption rests on who is asking,
+// since a name or a label is whatever a tenant writes.
 
 const RBAC = 'rbac.authorization.k8s.io';
 const FLOW_CONTROL = 'flowcontrol.apiserver.k8s.io';
@@ -70,4 +72,28 @@ export function conditionsFor(
     ...(isSent('clusterroles') ? [NOT_THE_READER_ROLE] : []),
     ...(isSent('configmaps') ? [NOT_CLUSTER_INFO] : []),
   ];
+}
+
+const CALL =
+  "request.operation + ' ' + request.resource.group + '/' + request.resource.resource + '/' + request.?subResource.orValue('')";
+const nameOfCall = ({ operation, resource, subresource }: WebhookCall): string =>
+  `${operation} ${resource.group}/${resource.plural}/${subresource}`;
+
+/** For one entry. The API server compiles and runs all of it, and etcd limits the size of the configuration. */
+const MOST = { conditions: 16, characters: 32_000 };
+
+/** Leaves out what no rule can match. Calls that there is no room for are sent whole. */
+export function wantedByRules(calls: readonly WebhookCall[]): MatchCondition[] {
+  const testOf = ({ narrowing }: WebhookCall): string => [...(narrowing.anyOf ?? [])].sort().join(' ||\n');
+  const expressions = grouped(calls, testOf)
+    .filter(([{ narrowing }]) => narrowing.anyOf)
+    .map((same) => {
+      const isOther = same.length < calls.length ? `!(${CALL} in ${JSON.stringify(same.map(nameOfCall))}) ||\n` : '';
+      return isOther + testOf(same[0]);
+    });
+  let characters = 0;
+  return expressions
+    .sort((left, right) => left.length - right.length)
+    .filter(({ length }, index) => (characters += length) <= MOST.characters && index < MOST.conditions)
+    .map((expression, index) => ({ name: `a-rule-may-match-${index + 1}`, expression }));
 }

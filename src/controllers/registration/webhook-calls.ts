@@ -1,10 +1,12 @@
 import { isBuiltin } from '../../k8s/builtins.js';
-import type { ApiResource, KindCatalog } from '../../k8s/kinds.js';
+import { NAMESPACE, sameKind, type ApiResource, type KindCatalog } from '../../k8s/kinds.js';
 import { METADATA_FIELDS, whenChanged, type MetadataField } from '../../k8s/metadata-writes.js';
 import type { Operation } from '../../k8s/review.js';
-import type { Policy, Route, Webhook } from '../../policy/policy.js';
+import type { Policy, Route, Rule, Webhook } from '../../policy/policy.js';
 import { isInWildcard } from '../../policy/requests/routes.js';
 import { listAt, textAt, type Json } from '../../util/json.js';
+import { both, either, EVERY_REQUEST, takesIn, type Narrowing } from './narrowing.js';
+import { narrowingOf } from './rule-narrowing.js';
 
 /** One operation on one resource that the API server must send. */
 export interface WebhookCall {
@@ -20,12 +22,13 @@ export interface WebhookCall {
    * when a CRD drops that version until the rule is rewritten.
    */
   readonly isAtAnyVersion?: boolean;
+  readonly narrowing: Narrowing;
 }
 
 export type WebhookCalls = ReadonlyMap<string, WebhookCall>;
 
-/** Calls by the same keys, as far as stored rules tell of them. */
-export type SentCalls = ReadonlyMap<string, Pick<WebhookCall, 'failsClosed'>>;
+/** Calls by the same keys. Stored rules don't tell how they are narrowed: a cluster may add selectors of its own. */
+export type SentCalls = ReadonlyMap<string, { readonly failsClosed: boolean; readonly narrowing?: Narrowing }>;
 
 export const resourcePathOf = ({
   resource,
@@ -67,15 +70,48 @@ const needsNoConversion = (
   (kind === '*' || !kind.version) &&
   (isVersionless || catalog.versionsOf(resource).length === 1);
 
+interface NarrowedRoute {
+  readonly route: Route;
+  readonly narrowing: Narrowing;
+  readonly forNamespaces: Narrowing;
+}
+
+/** A rule outlasts many changes of the other policies. */
+const narrowedRoutes = new WeakMap<Rule, (NarrowedRoute & { key: string })[]>();
+
+/** Many rules have the same routes, and one on `*` stands for every kind. */
+function distinctRoutes(rules: readonly Rule[]): Iterable<NarrowedRoute> {
+  const distinct = new Map<string, NarrowedRoute>();
+  for (const rule of rules) {
+    const routes =
+      narrowedRoutes.get(rule) ??
+      rule.routes.map((route) => ({
+        key: JSON.stringify({ ...route, capability: undefined }),
+        route,
+        narrowing: narrowingOf(rule, route, false),
+        forNamespaces: narrowingOf(rule, route, true),
+      }));
+    narrowedRoutes.set(rule, routes);
+    for (const { key, route, narrowing, forNamespaces } of routes) {
+      const known = distinct.get(key);
+      distinct.set(key, {
+        route,
+        narrowing: either(known?.narrowing ?? narrowing, narrowing),
+        forNamespaces: either(known?.forNamespaces ?? forNamespaces, forNamespaces),
+      });
+    }
+  }
+  return distinct.values();
+}
+
 /** Exactly what the policies need. A call fails closed if any policy on it does. */
 export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): WebhookCalls {
   const calls = new Map<string, WebhookCall>();
-  const routes = [...policies].flatMap(({ rules }) => rules).flatMap((rule) => rule.routes);
-  // Many rules have the same routes, and one on `*` stands for every kind.
-  for (const route of new Map(routes.map((one) => [JSON.stringify(one), one])).values()) {
+  for (const { route, ...narrowed } of distinctRoutes([...policies].flatMap(({ rules }) => rules))) {
     const { webhook, subresource, operation } = route;
     for (const resource of resourcesOf(route, catalog)) {
       const path = resourcePathOf({ resource, subresource });
+      const narrowing = sameKind(resource, NAMESPACE) ? narrowed.forNamespaces : narrowed.narrowing;
       for (const onlyIfChanged of route.onlyIfChanged ?? [undefined]) {
         const key = keyOf(webhook, resource.group, resource.version, path, operation, onlyIfChanged);
         const failsClosed = route.failsClosed || (calls.get(key)?.failsClosed ?? false);
@@ -89,6 +125,7 @@ export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): Webh
           failsClosed,
           onlyIfChanged,
           isAtAnyVersion,
+          narrowing: either(calls.get(key)?.narrowing ?? narrowing, narrowing),
         });
       }
     }
@@ -137,7 +174,8 @@ export const includesCalls = (made: SentCalls, needed: WebhookCalls): boolean =>
       onlyIfChanged,
     );
     const call = made.get(key) ?? (isAtAnyVersion ? made.get(atAnyVersion) : undefined);
-    return call !== undefined && (call.failsClosed || !wanted.failsClosed);
+    if (!call || (wanted.failsClosed && !call.failsClosed)) return false;
+    return takesIn(call.narrowing ?? EVERY_REQUEST, wanted.narrowing);
   });
 
 /** What is certain when the API server may be using either. */
@@ -145,6 +183,8 @@ export const commonCalls = (left: WebhookCalls, right: WebhookCalls): WebhookCal
   new Map(
     [...left].flatMap(([key, call]) => {
       const other = right.get(key);
-      return other ? [[key, { ...call, failsClosed: call.failsClosed && other.failsClosed }] as const] : [];
+      if (!other) return [];
+      const failsClosed = call.failsClosed && other.failsClosed;
+      return [[key, { ...call, failsClosed, narrowing: both(call.narrowing, other.narrowing) }] as const];
     }),
   );

@@ -5,6 +5,7 @@ import type { ApiResource } from '../../k8s/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../k8s/kube-object.js';
 import { whenChanged } from '../../k8s/metadata-writes.js';
 import type { Operation } from '../../k8s/review.js';
+import type { Selector } from '../../k8s/selector.js';
 import {
   GATE_EXCEPTIONS,
   GATE_LEDGERS,
@@ -13,9 +14,10 @@ import {
   VALIDATING_WEBHOOKS,
 } from '../../kube/resources.js';
 import type { Webhook } from '../../policy/policy.js';
+import { grouped } from '../../util/iterables.js';
 import { fingerprint, type JsonObject } from '../../util/json.js';
 import { clientConfigFor, type WebhookAddress, type WebhookPath } from '../../webhook/url.js';
-import { conditionsFor } from './match-conditions.js';
+import { conditionsFor, wantedByRules } from './match-conditions.js';
 import { resourcePathOf, type WebhookCall, type WebhookCalls } from './webhook-calls.js';
 
 /** How the API server reaches Tallygate. */
@@ -31,12 +33,6 @@ export interface WebhookEndpoint {
 
 export const CONFIGURATIONS = { validate: VALIDATING_WEBHOOKS, mutate: MUTATING_WEBHOOKS };
 export const PROBE_LABEL = `${API_GROUP}/probe`;
-
-function grouped<Item>(items: readonly Item[], groupOf: (item: Item) => string): [Item, ...Item[]][] {
-  const groups = new Map<string, [Item, ...Item[]]>();
-  for (const item of items) if (!groups.get(groupOf(item))?.push(item)) groups.set(groupOf(item), [item]);
-  return [...groups.values()];
-}
 
 const ruleFor = (
   { group, version }: Pick<ApiResource, 'group' | 'version'>,
@@ -91,11 +87,30 @@ function entry(
   };
 }
 
-function outside(namespaces: readonly string[]): JsonObject {
-  const values = exemptNames(namespaces);
-  return values.length > 0
-    ? { matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values }] }
-    : {};
+function outside(namespaces: readonly string[], selector: Selector = []): JsonObject {
+  const exempt = { key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values: exemptNames(namespaces) };
+  const matchExpressions = [...(exempt.values.length > 0 ? [exempt] : []), ...selector].map(
+    ({ key, operator, values }) => ({ key, operator, ...(values.length > 0 && { values }) }),
+  );
+  return matchExpressions.length > 0 ? { matchExpressions } : {};
+}
+
+/** Each is one more entry that the API server matches every request against. */
+const MAX_SELECTORS = 8;
+
+/** An entry has one `namespaceSelector`. Those with none come first, and take in any that are too many. */
+function bySelector(calls: readonly EntryCall[]): { calls: readonly EntryCall[]; selector: Selector }[] {
+  const selectorOf = (call: EntryCall): Selector => call.narrowing.namespaceSelector;
+  const narrowed = grouped(
+    calls.filter((call) => selectorOf(call).length > 0),
+    (call) => JSON.stringify(selectorOf(call)),
+  ).slice(0, MAX_SELECTORS);
+  const taken = new Set(narrowed.flat());
+  const rest = calls.filter((call) => !taken.has(call));
+  return [
+    ...(rest.length > 0 ? [{ calls: rest, selector: [] }] : []),
+    ...narrowed.map((same) => ({ calls: same, selector: selectorOf(same[0]) })),
+  ];
 }
 
 /** A call as one entry makes it: for everyone, or else for the system's components or for all others. */
@@ -139,22 +154,24 @@ function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookE
     ]
       .filter(Boolean)
       .join('-');
-  return grouped([...calls.values()].flatMap(splitByCaller), nameOf).map((same) => {
-    const [{ failsClosed, resource }] = same;
+  return grouped([...calls.values()].flatMap(splitByCaller), nameOf).flatMap((alike) => {
+    const [first] = alike;
+    const { failsClosed, resource } = first;
     const path = { type: webhook, token, failsClosed, isForPinned: !resource.preferred };
-    return entry(webhook, nameOf(same[0]), path, endpoint, {
+    return bySelector(alike).map(({ calls: same, selector }, index) => entry(webhook, nameOf(first) + (index > 0 ? `-${index + 1}` : ''), path, endpoint, {
       failurePolicy: failsClosed ? 'Fail' : 'Ignore',
-      namespaceSelector: outside(exemptNamespaces),
+      namespaceSelector: outside(exemptNamespaces, selector),
       matchConditions: [
         ...conditionsFor(
           CONFIGURATIONS[webhook],
           same.map((call) => call.resource),
           exemptNamespaces,
         ),
-        ...callerConditions(same[0], exemptNamespaces),
+        ...callerConditions(first, exemptNamespaces),
+        ...wantedByRules(same),
       ],
       rules: rulesFor(same),
-    });
+    }));
   });
 }
 

@@ -3,7 +3,7 @@ import { labelsOf, type KubeObject } from '../kube-object.js';
 import { parseQuantity } from '../quantity.js';
 import { editAt, editContainers, fill, type ObjectEdit } from './edit.js';
 
-function qosClassOf(spec: JsonObject): string {
+export function qosClassOf(spec: JsonObject): string {
   const amountsOf = (holder: Json, field: string): bigint[] =>
     ['cpu', 'memory'].map((name) => parseQuantity(dig(holder, 'resources', field, name)) ?? 0n);
   const asksForAny = (holder: Json): boolean =>

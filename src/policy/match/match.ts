@@ -10,6 +10,8 @@ export type PlacedMatch = PlacedFilter<MatchSpec>;
 
 /** Everything in `match` that routing doesn't settle. */
 export interface Match extends Pick<Filter, 'requiredLabels'> {
+  /** As written: the policy's, and the rule's. */
+  readonly specs: readonly MatchSpec[];
   readonly needsRequester: boolean;
   allowsNamespace(name: string): boolean;
   /** The field of `match` that leaves this object out, if one does. */
@@ -86,6 +88,7 @@ export function compileMatch(
   const byName = checks.filter(({ field }) => !OBJECT_FIELDS.includes(field));
 
   return {
+    specs: matches.map(({ spec }) => spec),
     needsRequester: matches
       .flatMap(({ spec }) => withAlternatives(spec))
       .some((spec) => REQUESTER_FIELDS.some((field) => spec[field]?.length)),

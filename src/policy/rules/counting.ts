@@ -37,6 +37,8 @@ export const countingFields = {
 
 const INDEXABLE_ROOTS = ['object', 'namespace', 'namespaceObject', 'params', 'variables'];
 
+const NAMESPACE_NAMES = ['namespace', 'object.metadata.namespace', 'namespaceObject.metadata.name'];
+
 /** What no UPDATE of an object changes. */
 const FIXED_FIELDS = [fieldsAt(['status']), fieldsAt(['metadata', 'generateName']), IDENTITY_FIELDS].reduce(
   unionOf,
@@ -57,7 +59,7 @@ export function groupLabel(group: string): string {
 export interface Counted<Kept extends Index> extends Counter<Kept> {
   readonly facts: Pick<
     ReserveCapability,
-    'type' | 'targets' | 'kinds' | 'readsNamespace' | 'countsIn' | 'requiredLabels'
+    'type' | 'targets' | 'kinds' | 'readsNamespace' | 'countedBy' | 'countsIn' | 'requiredLabels'
   >;
   /** Reads the object that an UPDATE replaces as the index does, so that a bad old value can be corrected. */
   previously<Result>(before: Scope, read: (scope: Scope) => Result): Result | undefined;
@@ -199,6 +201,7 @@ export function compileCounting(
         targets: (requests: Requests) => countingTargets(requests, kinds, countsUpdates),
         kinds,
         readsNamespace: namespaceFields !== undefined,
+        countedBy: filters.map((placed) => placed.spec),
         countsIn: filter.allowsNamespace,
         requiredLabels: filter.requiredLabels,
       };
@@ -206,6 +209,7 @@ export function compileCounting(
         id,
         plans: new Map(plans),
         watchedKinds: [...served.map(groupKind), ...(namespaceFields ? [NAMESPACE.kind] : [])],
+        spansNamespaces: !per.some(({ text }) => NAMESPACE_NAMES.includes(text)),
         facts,
         previously: ({ subject }, read) =>
           forIndex(read)(subject.object, namespaceFields && subject.namespaceObject),

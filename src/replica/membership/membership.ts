@@ -95,6 +95,12 @@ export class Membership {
     return isInTouch && self !== undefined && this.serving(role)[0] === self;
   }
 
+  /** Whether every replica that has a Lease, even one that is starting or silent, can read this format of the ledger. */
+  allRead(format: number): boolean {
+    const reports = Array.from(this.observedLeases.values(), ({ report }) => report);
+    return this.cache.health().synced && reports.every(({ ledgerFormat = 1 }) => ledgerFormat >= format);
+  }
+
   /** Takes in any replica that the watch has not shown yet. */
   async refresh(): Promise<void> {
     const { client, namespace } = this.installation;

@@ -3,6 +3,7 @@ import { NO_VERSION } from '../../k8s/resource-version.js';
 import { Emitter } from '../../util/emitter.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Installation } from '../installation.js';
+import { LEDGER_FORMAT } from '../ledger/stored-ledger.js';
 import type { PolicyLoader } from '../policies/policy-loader.js';
 import type { PolicySources } from '../policies/policy-sources.js';
 import type { OwnLease } from './own-lease.js';
@@ -82,7 +83,7 @@ export class ReadinessGate {
     const { role, lease, loader, sources } = this.parts;
     this.isServing ||= this.isListening && loader.isSettled;
     const stale = sources.problem() !== undefined;
-    lease.publish({ role, serving: this.isServing, stale, ...abridged(progressOf(loader.rollouts)) });
+    lease.publish({ role, serving: this.isServing, stale, ledgerFormat: LEDGER_FORMAT, ...abridged(progressOf(loader.rollouts)) });
   }
 
   private async join(): Promise<void> {

@@ -19,6 +19,8 @@ const reportSchema = z.object({
   serving: z.boolean(),
   /** Its watch of the policies can't be trusted, so it is elected only if no other will do. */
   stale: z.boolean().optional(),
+  /** The newest format of the ledger that it reads. The first release doesn't say. */
+  ledgerFormat: z.number().optional(),
   /** By a rollout's `id`, as is the next. */
   generations: z.record(z.string(), z.number()),
   /** Why it is not ready. Earlier releases read the field by this name. */
@@ -113,10 +115,11 @@ export function completed(report: Report, own: RolloutProgress): Report {
 }
 
 /** A report that claims no generation. */
-export const withoutProgress = ({ role, serving, stale }: Report): Report => ({
+export const withoutProgress = ({ role, serving, stale, ledgerFormat }: Report): Report => ({
   role,
   serving,
   stale,
+  ledgerFormat,
   generations: {},
   obstacles: {},
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
+import { InventoryView } from '../../../src/engine/inventory-view.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { Ledger } from '../../../src/ledger/ledger.js';
@@ -27,6 +28,8 @@ function replica(documents = [policyOf('{limit: {max: 1000}}')], options = {}) {
     store,
     clock,
     watches: inventory,
+    view: new InventoryView(inventory),
+    mayGrant: () => false,
     readVersion: async () => 0n,
     horizon: () => clock.monotonic(),
     newId: () => `${++counter}`,

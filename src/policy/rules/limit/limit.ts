@@ -18,6 +18,7 @@ import {
   amountIn,
   NOTHING_HELD,
   usageOf,
+  type GroupQuery,
   type GroupUsage,
   type MaximumResult,
 } from '../../../ledger/checks.js';
@@ -119,12 +120,11 @@ export const limit = defineRuleType({
         : limitMessage(spec, { kinds, group, usage, max, format, isAudit }),
     });
 
-    const checkOf = (scope: Scope, kind: KindRef, group: string, amount: Quantity): RuleCheck => {
+    const checkOf = (scope: Scope, query: GroupQuery): RuleCheck => {
       const max = maxOf(scope);
-      const { namespace } = scope.subject;
-      const object = nameOfObject(scope.subject.object, kind);
+      const { group } = query;
       return {
-        check: { type: 'maximum', counter: counted, object, namespace, group, amount, max: max.amount },
+        check: { type: 'maximum', ...query, max: max.amount },
         describe(result: MaximumResult) {
           const { format } = max;
           scope.notes?.push(
@@ -167,9 +167,11 @@ export const limit = defineRuleType({
         if (group === undefined || !(raises || trips)) return undefined;
 
         const amount = raises ? share.amount : 0n;
+        const { namespace } = scope.subject;
+        const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount };
         return {
-          claims: raises ? [{ counter: counted.id, slot: group, amount }] : [],
-          check: () => checkOf(scope, kind, group, amount),
+          claims: raises ? [query] : [],
+          check: () => checkOf(scope, query),
         };
       },
 

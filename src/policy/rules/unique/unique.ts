@@ -162,7 +162,7 @@ export const unique = defineRuleType({
         if (judged.keys.size === 0) return undefined;
         return {
           claims: counts
-            ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted.id, slot, owner: added.owner }))
+            ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted, slot, owner: added.owner }))
             : [],
           check: () => ({
             check: checkOf(judged, scope, kind),

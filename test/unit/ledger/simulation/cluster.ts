@@ -1,6 +1,7 @@
 import { groupKind, kindOf } from '../../../../src/k8s/kinds.js';
 import { keyOf } from '../../../../src/k8s/kube-object.js';
 import { parseHold } from '../../../../src/ledger/hold.js';
+import { specOf, storedIn } from '../../../../src/replica/ledger/stored-ledger.js';
 
 /** etcd, as far as it matters here: objects, their history, and the ledger, under one revision counter. */
 export class Cluster {
@@ -9,8 +10,8 @@ export class Cluster {
   ledger;
   private readonly kinds = new Map();
 
-  /** `keepsFloor` says which floors survive being stored. */
-  constructor(private readonly keepsFloor) {}
+  /** `damage` changes the ledger's contents as they are stored. */
+  constructor(private readonly damage = (contents, _before) => contents) {}
 
   of(kind) {
     if (!this.kinds.has(kind)) this.kinds.set(kind, { objects: new Map(), events: [], watchers: new Set() });
@@ -35,13 +36,17 @@ export class Cluster {
     for (const watcher of watchers) watcher();
   }
 
-  writeLedger({ floors, holds }, version) {
+  writeLedger(contents, version) {
     if (this.ledger && this.ledger.version !== version) return 'conflict';
-    this.ledger = {
-      version: ++this.revision,
-      floors: Object.fromEntries(Object.entries(floors).filter(([kind]) => this.keepsFloor(kind))),
-      holds: holds.map(({ line }) => parseHold(line)),
-    };
+    const { holds, ...rest } = this.damage(contents, this.ledger);
+    const spec = specOf({ ...rest, lines: holds.map(({ line }) => line), largeHolds: [] });
+    const stored = storedIn({ spec });
+    const parsed = stored.lines.filter(Boolean).map(parseHold);
+    this.ledger = { ...stored, holds: parsed, format: spec.format, version: ++this.revision };
     return this.ledger.version;
+  }
+
+  giveTurn(turn) {
+    return (this.ledger &&= { ...this.ledger, turn, version: ++this.revision });
   }
 }

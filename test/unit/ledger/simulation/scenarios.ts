@@ -86,6 +86,7 @@ export const SCENARIOS = {
   'sums on one replica, with Local': { ...sums('Local'), isLocal: true },
   'hosts with wildcards and owners': {
     kind: 'Ingress.networking.k8s.io',
+    isUnique: true,
     generations: generations(() => ({
       match: { kinds: ['Ingress'] },
       rules: [

@@ -10,6 +10,14 @@ const WRITE_DEADLINE_MS = 34_000;
 const ACTIONS = 36;
 const NAMES = ['a', 'b', 'c', 'd', 'e', 'f', 'vip-a'];
 
+/** Far bolder than a real replica, so that allowances reach right up to these small maximums. */
+const SIZINGS = [
+  undefined,
+  { room: (max, taken) => max - taken, first: 3, least: 1 },
+  { room: (max, taken) => (max - taken) / 2n, first: 2, least: 1 },
+  { room: (max, taken) => max - taken, first: 1, least: 1 },
+];
+
 /** One seeded schedule: clients, an API server, replicas, and everything that can go wrong between them. */
 export class World {
   readonly timeline = new Timeline();
@@ -17,44 +25,55 @@ export class World {
   readonly random;
   readonly cluster;
   readonly caps;
+  sizing;
   collectEvery = 1000;
-  private replicas = [];
-  private isCalm = false;
+  replicas = [];
+  isCalm = false;
+  private readonly deadOwners = new Set();
   private ids = 0;
   private readonly pace;
   /** By uid: the highest maximum that it was judged under, and when it was first admitted. */
   private readonly admissions = new Map();
 
-  /** `seen` counts what happened, so that a test can tell that each fault was met. */
+  /** `seen` counts what happened, so that a test can tell that each fault was met. `defect` breaks the protocol. */
   constructor(
     private readonly scenario,
     seed,
     private readonly seen,
-    keepsFloor = () => true,
+    readonly defect = {},
   ) {
     this.random = new Random(seed);
-    this.cluster = new Cluster(keepsFloor);
+    this.cluster = new Cluster(defect.damage);
+    this.sizing = this.random.pick(SIZINGS);
     this.pace = this.random.pick([3, 30, 300, 1500]);
     if (this.random.chance(0.15)) this.caps = { perNamespace: 400, total: 600 };
   }
 
+  async start(count) {
+    for (const project of ['p', 'p']) this.addNamespace(project);
+    this.replicas = Array.from({ length: count }, () => new Replica(this).start(this.scenario.generations[0]));
+    await this.timeline.runFor(200);
+  }
+
   async run() {
     const { random, scenario, timeline } = this;
-    for (const project of ['p', 'p']) this.addNamespace(project);
-    const count = scenario.isLocal ? 1 : 2 + random.below(2);
-    this.replicas = Array.from({ length: count }, () => new Replica(this).start(scenario.generations[0]));
-    await timeline.runFor(200);
-    for (let action = 0, at = 0; action < ACTIONS; action++) {
+    await this.start(scenario.isLocal ? 1 : 2 + random.below(2));
+    let at = 0;
+    for (let action = 0; action < ACTIONS; action++) {
       at += random.chance(0.6) ? 0 : random.below(3 * this.pace);
       timeline.after(at, () => (random.chance(0.25) ? this.injectFault() : this.act()));
     }
-    await timeline.runFor(ACTIONS * this.pace);
+    // A last burst meets what the faults have left: holds that run out, grants that are reclaimed, replicas that wake.
+    at += random.pick([0, 6000, 13_000, 41_000, 45_000]);
+    for (let action = 0; action < 6; action++) timeline.after(at, () => this.act());
+    await timeline.runFor(at + 5000);
     // Collecting garbage less often from here on only saves the simulation time.
     this.collectEvery = 6000;
     await timeline.runFor(45_000);
+    if (Object.keys(this.defect).length > 0) return this.problems;
     this.isCalm = true;
     this.announceLedger();
-    await timeline.runFor(75_000);
+    await timeline.runFor(90_000);
     await this.checkFreed();
     return this.problems;
   }
@@ -72,17 +91,42 @@ export class World {
   }
 
   writeLedger(contents, version) {
+    const before = this.cluster.ledger?.grants ?? [];
     const result = this.cluster.writeLedger(contents, version);
     if (result === 'conflict') return this.note('conflict') && result;
+    this.note('write');
+    const { grants, marks } = this.cluster.ledger;
+    if (marks.size > 0) this.note('recall');
+    const isGone = ({ owner }) => this.deadOwners.has(owner) && !grants.some((one) => one.owner === owner);
+    if (before.some(isGone)) this.note('reclaim');
     this.announceLedger();
     return result;
+  }
+
+  giveTurn(id) {
+    this.note('turn');
+    this.cluster.giveTurn(id);
+    this.announceLedger();
+    return this.cluster.ledger;
+  }
+
+  /** The newcomer lists the Leases as it starts. The others learn of it by a watch, which may be very late. */
+  replace(index, isOld = this.replicas[index].isOld) {
+    const gone = this.replicas[index];
+    gone.kill();
+    this.deadOwners.add(gone.ledger.accounts.own.owner);
+    const newcomer = (this.replicas[index] = new Replica(this, isOld).start(gone.generation));
+    const look = (replica) => (replica.seesOldRelease = this.replicas.some((one) => one.isOld));
+    look(newcomer);
+    for (const replica of this.replicas)
+      replica.clock.after(this.happens('late Lease', 0.3) ? 8000 : this.latency(), () => look(replica));
   }
 
   /** The watch of the ledger may miss versions, but delivers the last one in the end. */
   private announceLedger() {
     const { ledger } = this.cluster;
     for (const replica of this.replicas.filter(() => ledger && !this.happens('missed ledger', 0.4)))
-      replica.clock.after(this.latency(), () => replica.ledger.observe(ledger));
+      replica.clock.after(this.latency() + replica.distance, () => replica.observe(ledger));
   }
 
   private note(what) {
@@ -90,9 +134,10 @@ export class World {
     return true;
   }
 
-  private addNamespace(project) {
+  addNamespace(project) {
     const metadata = { name: this.newId(), uid: this.newId(), labels: { project } };
     this.cluster.store({ apiVersion: 'v1', kind: 'Namespace', metadata });
+    return metadata.name;
   }
 
   private injectFault() {
@@ -106,13 +151,12 @@ export class World {
       relist: () => watch.relist(),
       'wider store': () => replica.widen(),
       'new max': () => replica.load(random.pick(scenario.generations)),
-      pause: () => (replica.pausedUntil = this.timeline.now() + duration),
-      crash: () => {
-        // Local holds die with their replica, and promise nothing else.
-        if (scenario.isLocal) return;
-        replica.kill();
-        this.replicas[index] = new Replica(this).start(replica.generation);
-      },
+      pause: () => replica.pause(duration),
+      suspend: () => replica.suspend(duration),
+      // Local holds die with their replica, and promise nothing else.
+      crash: () => scenario.isLocal || this.replace(index),
+      // The first release can't reclaim a grant. With only that left after a crash, it takes an operator.
+      'other release': () => index === 0 || this.replace(index, !replica.isOld),
     };
     const name = random.pick(['stall', 'stall', 'stall', ...Object.keys(faults)]);
     this.note(name);
@@ -146,7 +190,9 @@ export class World {
     const request = parseRequest({ operation: oldObject ? 'UPDATE' : 'CREATE', object, oldObject });
     replica.clock.after(this.latency(), async () => {
       const { max } = replica.generation;
+      const spent = new Set(replica.ledger.accounts.own.spent.holds.keys());
       const { allowed, errors } = await replica.engine.validate(request);
+      if ([...replica.ledger.accounts.own.spent.holds.keys()].some((id) => !spent.has(id))) this.note('spent');
       for (const { reason, message } of errors) {
         if (reason !== 'unavailable') this.problems.push(`an error: ${message}`);
         if (message.startsWith('too many writes')) this.note('hold cap');
@@ -192,6 +238,7 @@ export class World {
   private async checkFreed() {
     const held = (this.cluster.ledger?.holds.length ?? 0) + this.replicas[0].ledger.outstanding;
     if (held > 0) this.problems.push(`${held} holds are left`);
+    if (this.cluster.ledger?.format === 2) this.problems.push('grants or marks are left');
     for (const replica of [...this.replicas, ...this.replicas]) {
       const object = this.fresh(this.newId());
       const hasRoom = !this.scenario.breaks(
@@ -204,7 +251,7 @@ export class World {
       void replica.engine
         .validate(parseRequest({ operation: 'CREATE', object }))
         .then((given) => (verdict = given));
-      await this.timeline.runFor(200);
+      await this.timeline.runFor(300);
       if (verdict?.allowed !== hasRoom)
         this.problems.push(`room: ${hasRoom}, but ${JSON.stringify(verdict)}`);
       if (verdict?.allowed) this.cluster.store(object);
