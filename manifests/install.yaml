@@ -3706,7 +3706,7 @@ rules:
     verbs: [create]
   - apiGroups: [tallygate.dev]
     resources: [gateledgers]
-    verbs: [get, list, watch, create, update]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [tallygate.dev]
     resources: [gaterecords]
     verbs: [get, list, watch, create, update, delete]

@@ -18,7 +18,7 @@ import { Evaluation } from './evaluation.js';
 import { InventoryView } from './inventory-view.js';
 import { withinShare, type LiveReader } from './live-reader.js';
 import type { PolicySet } from './policy-set.js';
-import { addResults, isNameInIndex, passes, writeOf } from './reservations.js';
+import { addResults, isAdmittedBy, isNameInIndex, writeOf } from './reservations.js';
 import { Resolver } from './resolver.js';
 import { RulePass } from './rule-pass.js';
 import type { ServerRefusal, Verdict } from './verdict.js';
@@ -198,9 +198,11 @@ export class Engine {
     const isReal = !request.dryRun && isTrusted !== false;
     const write = writeOf(request, first, reservations);
     const isDryRun = !isReal || whyNoHolds !== undefined;
-    const confirm = isDryRun ? undefined : this.suspectRefusal(request, reservations, write, tenant, deadline);
+    const confirm = isDryRun
+      ? undefined
+      : this.suspectRefusal(request, reservations, write, tenant, deadline);
     // A rule's own refusal comes first, as it does in the API server.
-    if (confirm && passes(reservations, ledger.preview(reservations, view))) {
+    if (confirm && isAdmittedBy(reservations, ledger.preview(reservations, view))) {
       verdict.serverRefusal = await confirm().catch(() => undefined);
       if (verdict.serverRefusal) return;
     }
@@ -224,7 +226,8 @@ export class Engine {
     deadline: number,
   ): ReturnType<Foresight['suspect']> {
     const { foresight, reader, clock } = this.parts;
-    if (!foresight || !reader || request.operation !== 'CREATE' || request.subresource !== '') return undefined;
+    if (!foresight || !reader || request.operation !== 'CREATE' || request.subresource !== '')
+      return undefined;
     const denying = reservations.find(({ run, claims }) => run.rule.action === 'Deny' && claims.length > 0);
     if (!denying || sameKind(request.kind, BINDING)) return undefined;
     const timeoutMs = Math.min(FORESIGHT_TIMEOUT_MS, (deadline - clock.monotonic()) / 4);

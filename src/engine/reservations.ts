@@ -147,10 +147,12 @@ export function addResults(
   }
 }
 
-export const passes = (reservations: readonly Reservation[], results: ReserveResults): boolean =>
+export const isAdmittedBy = (reservations: readonly Reservation[], results: ReserveResults): boolean =>
   reservations.every((reservation) => {
     const result = results.get(reservation);
-    return !result || ('error' in result ? !reservation.failsClosed : result.isMet || !reservation.isEnforced);
+    return (
+      !result || ('error' in result ? !reservation.failsClosed : result.isMet || !reservation.isEnforced)
+    );
   });
 
 export function isNameInIndex({ run, claims }: RuleReservation, { kind, namespace, name }: Write): boolean {

@@ -10,14 +10,20 @@ export function resourceListAt(holder: Value, ...keys: readonly string[]): Resou
   );
 }
 
-function combined(lists: readonly ResourceList[], combine: (left: Quantity, right: Quantity) => Quantity): ResourceList {
+function combined(
+  lists: readonly ResourceList[],
+  combine: (left: Quantity, right: Quantity) => Quantity,
+): ResourceList {
   const result: ResourceList = new Map();
-  for (const list of lists) for (const [name, amount] of list) result.set(name, combine(result.get(name) ?? 0n, amount));
+  for (const list of lists)
+    for (const [name, amount] of list) result.set(name, combine(result.get(name) ?? 0n, amount));
   return result;
 }
 
-const sumOf = (lists: readonly ResourceList[]): ResourceList => combined(lists, (left, right) => left + right);
-const mostOf = (lists: readonly ResourceList[]): ResourceList => combined(lists, (left, right) => (left > right ? left : right));
+const sumOf = (lists: readonly ResourceList[]): ResourceList =>
+  combined(lists, (left, right) => left + right);
+const mostOf = (lists: readonly ResourceList[]): ResourceList =>
+  combined(lists, (left, right) => (left > right ? left : right));
 
 /**
  * What a pod asks for, as the scheduler and ResourceQuota count it: the most that its containers use at one time,
@@ -36,6 +42,8 @@ export function podResources(spec: Value, field: 'requests' | 'limits'): Resourc
   const ofContainers = mostOf([starting, sumOf([sidecars, ...listAt(spec, 'containers').map(of)])]);
   const amounts = new Map([...ofContainers, ...resourceListAt(spec, 'resources', field)]);
   // No limit stays no limit.
-  const overhead = [...resourceListAt(spec, 'overhead')].filter(([name]) => field === 'requests' || amounts.get(name));
+  const overhead = [...resourceListAt(spec, 'overhead')].filter(
+    ([name]) => field === 'requests' || amounts.get(name),
+  );
   return sumOf([amounts, new Map(overhead)]);
 }

@@ -82,5 +82,7 @@ export function isQuantityField(steps: readonly ReadStep[]): boolean {
 export const quantityToNumber = (amount: Quantity): number => Number(amount) / 1e9;
 
 /** Of those that are given. */
-export const lesserOf = <Left extends Quantity | undefined>(left: Left, right: Quantity | undefined): Left | Quantity =>
-  right !== undefined && (left === undefined || right < left) ? right : left;
+export const lesserOf = <Left extends Quantity | undefined>(
+  left: Left,
+  right: Quantity | undefined,
+): Left | Quantity => (right !== undefined && (left === undefined || right < left) ? right : left);

@@ -102,7 +102,8 @@ export class Accounts {
       if (kind !== undefined) return { consistency, kind };
     }
     for (const { consistency, check } of reservations) {
-      const kind = check && consistency === 'Local' ? this.lagging(check.counter.watchedKinds, [this.local]) : undefined;
+      const kind =
+        check && consistency === 'Local' ? this.lagging(check.counter.watchedKinds, [this.local]) : undefined;
       if (kind !== undefined) return { consistency, kind };
     }
     return undefined;
@@ -127,7 +128,8 @@ export class Accounts {
 
   /** Tells of a write that has passed its checks, once, so that the next grant can serve its like. */
   noteDemand(admission: Admission): void {
-    if (this.isMadeOfAmounts(admission)) this.demand.note(admission.groups, this.totalsOf(admission, this.shared));
+    if (this.isMadeOfAmounts(admission))
+      this.demand.note(admission.groups, this.totalsOf(admission, this.shared));
   }
 
   /** Takes the holds of a write that has passed its checks, if allowances cover it. Says whether they run low. */
@@ -136,7 +138,8 @@ export class Accounts {
     const { own, shared, local, caps } = this;
     if (!own.mayExist || !holds.Exact || !this.isMadeOfAmounts(admission)) return undefined;
     // Otherwise a tenant's refused writes could go into the ledger, past its caps, with each renewal.
-    if (!shared.hasRoomFor(holds.Exact, caps) || (holds.Local && !local.hasRoomFor(holds.Local, caps))) return undefined;
+    if (!shared.hasRoomFor(holds.Exact, caps) || (holds.Local && !local.hasRoomFor(holds.Local, caps)))
+      return undefined;
     if (!own.covers(holds.Exact, groups, this.totalsOf(admission, shared), shared)) return undefined;
     if (holds.Local) local.add(holds.Local);
     return { isLow: own.spend(holds.Exact, groups) };
@@ -148,7 +151,9 @@ export class Accounts {
     const isRepaired = this.floorRepair.applyTo(draft);
     this.own.returnTo(draft);
     const isReclaimed = this.peers.applyTo(draft, this.options.mayGrant());
-    const isCrowded = [...waiting].some(({ holds }) => holds.Exact && !draft.hasRoomFor(holds.Exact, this.caps));
+    const isCrowded = [...waiting].some(
+      ({ holds }) => holds.Exact && !draft.hasRoomFor(holds.Exact, this.caps),
+    );
     this.tracker.dropObserved(draft, LINGER_MS, isCrowded ? 0 : MAX_LINGERING.stored);
     const hasDropped = [...this.shared.holds.keys()].some((id) => !draft.holds.has(id));
     return { draft, hasFreed: isRepaired || isReclaimed || hasDropped };

@@ -60,7 +60,10 @@ export class HoldSet {
   claimsOn(counter: string, slot: string): HeldClaim[] {
     if (this.holds.size === 0) return [];
     const key = digest(slot);
-    const claims = Array.from(this.byCounter.get(counter)?.get(key) ?? [], ([hold, value]) => ({ hold, value }));
+    const claims = Array.from(this.byCounter.get(counter)?.get(key) ?? [], ([hold, value]) => ({
+      hold,
+      value,
+    }));
     for (const hold of this.large) {
       const value = filedClaims(hold).get(counter)?.get(key);
       if (value !== undefined) claims.push({ hold, value });

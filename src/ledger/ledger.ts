@@ -6,7 +6,13 @@ import { Accounts, type GroupObstacle, type LedgerFailure } from './accounts.js'
 import { admissionOf, type Admission } from './admission.js';
 import type { LedgerOptions, Snapshot } from './ledger-options.js';
 import { LedgerState } from './ledger-state.js';
-import type { Consistency, Reservation, Reserver, ReserveRequest, ReserveResults } from './reserve-request.js';
+import type {
+  Consistency,
+  Reservation,
+  Reserver,
+  ReserveRequest,
+  ReserveResults,
+} from './reserve-request.js';
 import { WriteTurns } from './write-turns.js';
 
 type Decision = ReserveResults | LedgerFailure;
@@ -28,7 +34,8 @@ const unavailable = (consistency: Consistency, message: string): LedgerFailure =
   error: new UnavailableError(message),
 });
 
-const SET_ASIDE = 'the room that is left is set aside for a replica that does not answer; it is freed within a minute';
+const SET_ASIDE =
+  'the room that is left is set aside for a replica that does not answer; it is freed within a minute';
 
 const MAX_FAILED_WRITES = 3;
 const RETRY_MS = 50;
@@ -77,7 +84,9 @@ export class Ledger implements Reserver {
   /** Whether the ledger has, or is about to have, a grant of this replica's, or marks that recall nothing. */
   get hasAnythingToReturn(): boolean {
     const { shared, own } = this.accounts;
-    return own.mayExist || shared.grants.has(own.owner) || (shared.marks.size > 0 && shared.grants.size === 0);
+    return (
+      own.mayExist || shared.grants.has(own.owner) || (shared.marks.size > 0 && shared.grants.size === 0)
+    );
   }
 
   /**
@@ -181,7 +190,9 @@ export class Ledger implements Reserver {
         resolve(failure ?? waiter.results);
       };
       const waiter: Waiter = { ...admission, results: noResults(), failedWrites: 0, isNoted, finish };
-      const cancel = clock.after(admission.request.deadline - clock.monotonic(), () => finish(this.timedOut(waiter)));
+      const cancel = clock.after(admission.request.deadline - clock.monotonic(), () =>
+        finish(this.timedOut(waiter)),
+      );
       this.waiting.add(waiter);
       this.wake();
     });
@@ -242,7 +253,10 @@ export class Ledger implements Reserver {
     const isChore = chores.has('write') || (chores.has('collect') && hasFreed);
     chores.clear();
     const { batch, hasMarked } = this.decideWaiting(draft);
-    if (batch.length === 0 && !hasMarked && !isChore) return this.planChores();
+    if (batch.length === 0 && !hasMarked && !isChore) {
+      this.planChores();
+      return;
+    }
 
     const rewrites = this.rewrites.splice(0);
     const startedAt = this.options.clock.monotonic();
@@ -288,7 +302,8 @@ export class Ledger implements Reserver {
   ): boolean {
     if (obstacles.every(({ obstacle }) => obstacle === 'silent owner')) {
       if (restsOnDraft) return false;
-      if (this.options.clock.monotonic() - this.confirmedAt < FRESH_MS) waiter.finish(unavailable('Exact', SET_ASIDE));
+      if (this.options.clock.monotonic() - this.confirmedAt < FRESH_MS)
+        waiter.finish(unavailable('Exact', SET_ASIDE));
       else this.chores.add('read');
       return false;
     }
@@ -306,7 +321,9 @@ export class Ledger implements Reserver {
     const attempt = accounts.grantIn(draft);
     const { basis, startedAt } = attempt;
     this.isWriting = true;
-    const version = await this.options.store.write(draft.contents, basis).finally(() => (this.isWriting = false));
+    const version = await this.options.store
+      .write(draft.contents, basis)
+      .finally(() => (this.isWriting = false));
     if (version === 'conflict' || accounts !== this.accounts) {
       this.withdrawLocal(batch);
       if (turns.lost(startedAt.monotonic)) await this.refresh(true);
@@ -352,7 +369,8 @@ export class Ledger implements Reserver {
     const snapshot = await (asksForTurn ? store.askForTurn(this.turns.askAs(newId())) : store.read());
     this.confirmedAt = clock.monotonic();
     // An older version is the truth only after etcd was restored, and then no newer one has arrived meanwhile.
-    if (snapshot && (snapshot.version > this.accounts.version || this.accounts.version === before)) this.adopt(snapshot);
+    if (snapshot && (snapshot.version > this.accounts.version || this.accounts.version === before))
+      this.adopt(snapshot);
   }
 
   private adopt(snapshot: Snapshot): void {

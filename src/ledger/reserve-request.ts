@@ -1,5 +1,13 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
-import { NOTHING_HELD, runCheck, type Check, type CheckResult, type Counter, type GroupQuery, type HeldClaims } from './checks.js';
+import {
+  NOTHING_HELD,
+  runCheck,
+  type Check,
+  type CheckResult,
+  type Counter,
+  type GroupQuery,
+  type HeldClaims,
+} from './checks.js';
 import type { Confirmation, Write } from './hold.js';
 
 /** `Exact` holds are shared by all replicas; `Local` ones stay in this one's memory. */

@@ -9,7 +9,10 @@ const LARGEST_PART = 5n;
  * For a namespace whose admitted writes are refused further on, as by another webhook: each keeps its hold for 35 s,
  * and its retries could fill a group that it shares with others. It may hold a fifth of `max`, and always one write.
  */
-export function whyHeldBack({ check, isEnforced, failsClosed }: Reservation, held: HeldClaims): Error | undefined {
+export function whyHeldBack(
+  { check, isEnforced, failsClosed }: Reservation,
+  held: HeldClaims,
+): Error | undefined {
   if (check?.type !== 'maximum' || !isEnforced || !failsClosed) return undefined;
   const { counter, group, object, amount, max } = check;
   if (!counter.spansNamespaces || amount === 0n) return undefined;

@@ -25,7 +25,8 @@ export class WriteTurns {
   settle(id: string | undefined): void {
     if (id === this.turn?.id) return;
     this.turn?.ended.abort();
-    this.turn = id === undefined ? undefined : { id, seenAt: this.clock.monotonic(), ended: new AbortController() };
+    this.turn =
+      id === undefined ? undefined : { id, seenAt: this.clock.monotonic(), ended: new AbortController() };
   }
 
   /** Resolves when a peer's turn is over. Undefined if no peer has one. */

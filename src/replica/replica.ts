@@ -113,7 +113,9 @@ export class Replica {
     const { ledger } = this.ledgerStore;
     advanced.subscribe(() => ledger.wake());
     const refusals = (this.refusals = new CertainRefusals(installation));
-    loader.loaded.subscribe(() => role !== 'audit' && loader.active.rules.some(countsAndDenies) && refusals.start());
+    loader.loaded.subscribe(
+      () => role !== 'audit' && loader.active.rules.some(countsAndDenies) && refusals.start(),
+    );
     this.engine = new Engine({
       catalog,
       inventory,

@@ -73,9 +73,12 @@ function refusalOf({ violations, errors, serverRefusal }: Verdict): Refusal | un
   const message = asMessage(
     linesOf(closed.map((error) => ({ ...error, message: `can't be decided: ${error.message}` }))),
   );
-  if (closed.some(({ reason }) => reason === 'evaluation')) return { code: 500, reason: 'InternalError', message };
+  if (closed.some(({ reason }) => reason === 'evaluation'))
+    return { code: 500, reason: 'InternalError', message };
   // Retries in vain would keep a worker of a controller, which all tenants share, busy for ten seconds.
-  return closed.some(({ isLasting }) => isLasting) ? { ...tryAgain(message), details: undefined } : tryAgain(message);
+  return closed.some(({ isLasting }) => isLasting)
+    ? { ...tryAgain(message), details: undefined }
+    : tryAgain(message);
 }
 
 const ALLOWED: AdmissionResponse = { allowed: true };

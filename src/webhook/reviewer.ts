@@ -32,7 +32,12 @@ export interface Answer {
   readonly account?: () => void;
 }
 
-const DECISIONS: Record<number, Decision> = { 403: 'denied', 409: 'denied', 429: 'unavailable', 500: 'error' };
+const DECISIONS: Record<number, Decision> = {
+  403: 'denied',
+  409: 'denied',
+  429: 'unavailable',
+  500: 'error',
+};
 const API_SERVER: Caller = { isTrusted: true };
 const UNTRUSTED: Caller = { isTrusted: false, payer: 'no token' };
 

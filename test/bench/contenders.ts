@@ -57,7 +57,7 @@ async function startServer(workspace: Workspace, program: string, argsFor: (port
   const contender = caller(workspace, daemon.pid as number, port, '/');
   const review = serialized(podReview(ROOMY_NAMESPACE));
   await eventually(() => (daemon.assertRunning(), contender.post(review)), { what: program });
-  return contender;
+  return { ...contender, port };
 }
 
 export const startBareServer = (workspace: Workspace) =>

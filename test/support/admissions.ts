@@ -1,4 +1,4 @@
-import { strictEqual } from 'node:assert';
+import { deepStrictEqual, strictEqual } from 'node:assert';
 import { randomUUID } from 'node:crypto';
 import { NAMESPACE } from './chart.js';
 import { eventually } from './eventually.js';
@@ -91,6 +91,22 @@ export function admissionsOn(plane: ControlPlane) {
     /** Waits for a change that reaches Tallygate through a watch. */
     untilDryRun: (object: object, outcome: string) =>
       eventually(async () => strictEqual(await dryRun(object), outcome)),
+
+    /** Leaves the API server with working connections to every running replica, and to no other. */
+    async spreadConnections({ replicas, balancer }) {
+      await eventually(() => replicas.every(balancer.routesTo));
+      balancer.disconnect();
+      await eventually(async () => {
+        const outcomes = await Promise.all(times(30, () => dryRun(pod('default', 'warm-up'))));
+        deepStrictEqual(tally(outcomes), { admitted: 30 });
+      });
+    },
+
+    /** Its `format`, and each of its lines. */
+    async storedLedger() {
+      const { spec } = await ok(plane.api.get(LEDGER));
+      return { format: spec.format, lines: spec.holds.split('\n').filter(Boolean) };
+    },
 
     /** Keeps a few clients busy until the function that this returns is called, which counts the outcomes. */
     underLoad(send: (serial: number) => Promise<string>, clients = 3) {

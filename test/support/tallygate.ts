@@ -28,6 +28,8 @@ export interface ReplicaOptions extends ProcessOptions {
   args?: string[];
   /** Whose arguments to run with. `tallygate-audit` exists under the value `audit.separate`. */
   deployment?: 'tallygate' | 'tallygate-audit';
+  /** The objects of another release's chart, which has that Deployment. */
+  chart?: object[];
   /** Reach the API server through `replica.proxy`, which can be paused or cut. */
   proxied?: boolean;
   /** Whether to wait until it is ready and, if it is a webhook, gets connections. True by default. */
@@ -62,7 +64,8 @@ export async function startTallygate(plane: ControlPlane, options: TallygateOpti
 
   async function startReplica(replicaOptions: ReplicaOptions = {}): Promise<Replica> {
     const { deployment = 'tallygate', name = `${deployment}-${serial++}`, ready = true } = replicaOptions;
-    const [container] = findObject(objects, 'Deployment', deployment).spec.template.spec.containers;
+    const [container] = findObject(replicaOptions.chart ?? objects, 'Deployment', deployment).spec.template
+      .spec.containers;
     const proxy = replicaOptions.proxied ? await startTcpProxy(plane, account) : undefined;
     if (proxy) proxies.push(proxy);
     const args = [

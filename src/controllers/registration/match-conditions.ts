@@ -88,7 +88,8 @@ export function wantedByRules(calls: readonly WebhookCall[]): MatchCondition[] {
   const expressions = grouped(calls, testOf)
     .filter(([{ narrowing }]) => narrowing.anyOf)
     .map((same) => {
-      const isOther = same.length < calls.length ? `!(${CALL} in ${JSON.stringify(same.map(nameOfCall))}) ||\n` : '';
+      const isOther =
+        same.length < calls.length ? `!(${CALL} in ${JSON.stringify(same.map(nameOfCall))}) ||\n` : '';
       return isOther + testOf(same[0]);
     });
   let characters = 0;

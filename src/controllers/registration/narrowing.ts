@@ -42,7 +42,10 @@ export function both(left: Narrowing, right: Narrowing): Narrowing {
   const { anyOf: others } = right;
   const requirements = [...left.namespaceSelector, ...right.namespaceSelector];
   return {
-    anyOf: left.anyOf && others ? new Set([...left.anyOf].filter((one) => others.has(one))) : (left.anyOf ?? others),
+    anyOf:
+      left.anyOf && others
+        ? new Set([...left.anyOf].filter((one) => others.has(one)))
+        : (left.anyOf ?? others),
     namespaceSelector: [...new Map(requirements.map((one) => [JSON.stringify(one), one])).values()],
   };
 }

@@ -43,14 +43,21 @@ function globTests(
   excluded: readonly string[] = [],
 ): string[] {
   const isUsable = (globs: readonly string[]): boolean => globs.length > 0 && PLAIN_TEXT.test(globs.join(''));
-  return [...(isUsable(included) ? [fits(included)] : []), ...(isUsable(excluded) ? [`!(${fits(excluded)})`] : [])];
+  return [
+    ...(isUsable(included) ? [fits(included)] : []),
+    ...(isUsable(excluded) ? [`!(${fits(excluded)})`] : []),
+  ];
 }
 
 /** One that is not valid would have the whole configuration refused. */
 function isValid({ key, operator, values }: Requirement): boolean {
   const name = key.replace(LABEL_PREFIX, '');
   const takesValues = operator === 'In' || operator === 'NotIn';
-  return name !== '' && takesValues === values.length > 0 && [name, ...values].every((text) => LABEL_VALUE.test(text));
+  return (
+    name !== '' &&
+    takesValues === values.length > 0 &&
+    [name, ...values].every((text) => LABEL_VALUE.test(text))
+  );
 }
 
 const selectorOf = (spec: Value): Selector => parseSelector(spec ?? {}).filter(isValid);
@@ -58,7 +65,8 @@ const selectorOf = (spec: Value): Selector => parseSelector(spec ?? {}).filter(i
 function labelTest(object: string, { key, operator, values }: Requirement): string {
   const label = `${object}.?metadata.?labels[?${JSON.stringify(key)}]`;
   // No label's value is a slash.
-  const test = values.length > 0 ? `${label}.orValue('/') in ${JSON.stringify(values)}` : `${label}.hasValue()`;
+  const test =
+    values.length > 0 ? `${label}.orValue('/') in ${JSON.stringify(values)}` : `${label}.hasValue()`;
   return operator === 'In' || operator === 'Exists' ? test : `!(${test})`;
 }
 
@@ -77,10 +85,18 @@ function objectTests({ names, objectSelector }: MatchSpec, objects: readonly str
 }
 
 function testsOf(spec: MatchSpec, sight: Sight): string[] {
-  const ofNamespace = globTests((globs) => fitsGlobs(NAMESPACE, globs), spec.namespaces, spec.excludeNamespaces);
+  const ofNamespace = globTests(
+    (globs) => fitsGlobs(NAMESPACE, globs),
+    spec.namespaces,
+    spec.excludeNamespaces,
+  );
   const ofRequester = [
     ...globTests((globs) => fitsGlobs(USERNAME, globs), spec.users, spec.excludeUsers),
-    ...globTests((globs) => `${GROUPS}.exists(group, ${fitsGlobs('group', globs)})`, spec.groups, spec.excludeGroups),
+    ...globTests(
+      (globs) => `${GROUPS}.exists(group, ${fitsGlobs('group', globs)})`,
+      spec.groups,
+      spec.excludeGroups,
+    ),
   ];
   const alternatives = (spec.any ?? []).map((alternative) => allOf(testsOf(alternative, sight)));
   return [
@@ -98,7 +114,10 @@ function namespaceSelectorOf({ namespaceSelector, any }: MatchSpec): Selector {
 function narrowingBy(specs: readonly MatchSpec[], sight: Sight): Narrowing {
   const test = allOf(specs.flatMap((spec) => testsOf(spec, sight)));
   const selector = sight.namespace ? specs.flatMap(namespaceSelectorOf) : [];
-  return { anyOf: test === '' ? undefined : new Set([test]), namespaceSelector: eitherSelector(selector, selector) };
+  return {
+    anyOf: test === '' ? undefined : new Set([test]),
+    namespaceSelector: eitherSelector(selector, selector),
+  };
 }
 
 /**
@@ -109,7 +128,11 @@ export function narrowingOf({ match }: Rule, route: Route, isForNamespaces: bool
   const { capability, webhook, viewKind, operation, isJudged } = route;
   // A later webhook may add a label, and only a mutating webhook that was called before is called again.
   const seesObject = webhook === 'validate' && viewKind === 'object' && carriesObject(route);
-  const sight = { namespace: !isForNamespaces, requester: true, objects: seesObject ? OBJECTS[operation] : [] };
+  const sight = {
+    namespace: !isForNamespaces,
+    requester: true,
+    objects: seesObject ? OBJECTS[operation] : [],
+  };
   const judged = narrowingBy(match.specs, sight);
   if (capability.type !== 'reserve') return judged;
   const counted = narrowingBy(capability.countedBy, { ...sight, requester: false });

@@ -28,7 +28,10 @@ export interface WebhookCall {
 export type WebhookCalls = ReadonlyMap<string, WebhookCall>;
 
 /** Calls by the same keys. Stored rules don't tell how they are narrowed: a cluster may add selectors of its own. */
-export type SentCalls = ReadonlyMap<string, { readonly failsClosed: boolean; readonly narrowing?: Narrowing }>;
+export type SentCalls = ReadonlyMap<
+  string,
+  { readonly failsClosed: boolean; readonly narrowing?: Narrowing }
+>;
 
 export const resourcePathOf = ({
   resource,

@@ -158,20 +158,22 @@ function policyEntries(webhook: Webhook, calls: WebhookCalls, endpoint: WebhookE
     const [first] = alike;
     const { failsClosed, resource } = first;
     const path = { type: webhook, token, failsClosed, isForPinned: !resource.preferred };
-    return bySelector(alike).map(({ calls: same, selector }, index) => entry(webhook, nameOf(first) + (index > 0 ? `-${index + 1}` : ''), path, endpoint, {
-      failurePolicy: failsClosed ? 'Fail' : 'Ignore',
-      namespaceSelector: outside(exemptNamespaces, selector),
-      matchConditions: [
-        ...conditionsFor(
-          CONFIGURATIONS[webhook],
-          same.map((call) => call.resource),
-          exemptNamespaces,
-        ),
-        ...callerConditions(first, exemptNamespaces),
-        ...wantedByRules(same),
-      ],
-      rules: rulesFor(same),
-    }));
+    return bySelector(alike).map(({ calls: same, selector }, index) =>
+      entry(webhook, nameOf(first) + (index > 0 ? `-${index + 1}` : ''), path, endpoint, {
+        failurePolicy: failsClosed ? 'Fail' : 'Ignore',
+        namespaceSelector: outside(exemptNamespaces, selector),
+        matchConditions: [
+          ...conditionsFor(
+            CONFIGURATIONS[webhook],
+            same.map((call) => call.resource),
+            exemptNamespaces,
+          ),
+          ...callerConditions(first, exemptNamespaces),
+          ...wantedByRules(same),
+        ],
+        rules: rulesFor(same),
+      }),
+    );
   });
 }
 

@@ -1,7 +1,7 @@
 import { dig, listAt, objectAt, textAt, type JsonObject } from '../../util/json.js';
 import { nameOf, type KubeObject } from '../kube-object.js';
 import { podResources, resourceListAt, type ResourceList } from '../pod-resources.js';
-import { ONE } from '../quantity.js';
+import { ONE, type Quantity } from '../quantity.js';
 import { printQuantity } from './canonical-quantity.js';
 import { qosClassOf } from './create-pod.js';
 
@@ -32,7 +32,10 @@ function computeUsage(requests: ResourceList, limits: ResourceList): ResourceLis
 /** Never more than the API server charges, though for Services and storage classes it is less. */
 function usageOf(kind: QuotaKind, object: KubeObject): ResourceList {
   const spec = objectAt(object, 'spec');
-  const usage = kind === 'pods' ? computeUsage(podResources(spec, 'requests'), podResources(spec, 'limits')) : new Map<string, bigint>();
+  const usage =
+    kind === 'pods'
+      ? computeUsage(podResources(spec, 'requests'), podResources(spec, 'limits'))
+      : new Map<string, bigint>();
   if (kind === 'persistentvolumeclaims')
     usage.set('requests.storage', resourceListAt(spec, 'resources', 'requests').get('storage') ?? 0n);
   if (kind === 'services' && spec.type === 'LoadBalancer') usage.set('services.loadbalancers', ONE);
@@ -79,7 +82,10 @@ function whatIsMissing(hard: ResourceList, spec: JsonObject): string {
   if (required.length === 0 || Object.keys(objectAt(spec, 'resources')).length > 0) return '';
   const containers = [...listAt(spec, 'containers'), ...listAt(spec, 'initContainers')].map((container) => ({
     name: textAt(container, 'name') ?? '',
-    usage: computeUsage(resourceListAt(container, 'resources', 'requests'), resourceListAt(container, 'resources', 'limits')),
+    usage: computeUsage(
+      resourceListAt(container, 'resources', 'requests'),
+      resourceListAt(container, 'resources', 'limits'),
+    ),
   }));
   return required
     .flatMap((resource) => {
@@ -87,6 +93,12 @@ function whatIsMissing(hard: ResourceList, spec: JsonObject): string {
       return names.length > 0 ? `${resource} for: ${names.sort().join()}` : [];
     })
     .join('; ');
+}
+
+/** The API server prints a sum in the notation of one of its parts. */
+function shortly(amount: Quantity): string {
+  const [binary, decimal] = [printQuantity(amount, '1Ki'), printQuantity(amount, '1')];
+  return binary.length < decimal.length ? binary : decimal;
 }
 
 /** Why the API server is certain to refuse a CREATE under this quota, in its own words. */
@@ -99,13 +111,13 @@ export function whyOverQuota(quota: KubeObject, kind: QuotaKind, object: KubeObj
   const used = resourceListAt(quota, 'status', 'used');
   const requested = usageOf(kind, object);
   const exceeded = [...hard]
-    .filter(([name, most]) => requested.get(name) && (used.get(name) ?? 0n) + (requested.get(name) ?? 0n) > most)
+    .filter(
+      ([name, most]) => requested.get(name) && (used.get(name) ?? 0n) + (requested.get(name) ?? 0n) > most,
+    )
     .map(([name]) => name)
     .sort();
   if (exceeded.length === 0) return undefined;
   const print = (list: ResourceList): string =>
-    exceeded
-      .map((name) => `${name}=${printQuantity(list.get(name) ?? 0n, textAt(quota, 'status', 'hard', name) ?? '')}`)
-      .join();
+    exceeded.map((name) => `${name}=${shortly(list.get(name) ?? 0n)}`).join();
   return `exceeded quota: ${nameOf(quota)}, requested: ${print(requested)}, used: ${print(used)}, limited: ${print(hard)}`;
 }

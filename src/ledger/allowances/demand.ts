@@ -53,7 +53,8 @@ export class Demand {
     const { sizing } = this;
     const asks = groups.flatMap(({ key, query, max, isStrict }, index) => {
       const total = totals[index];
-      if (!isStrict || max === undefined || total === undefined || query.group.length > LONGEST_GROUP) return [];
+      if (!isStrict || max === undefined || total === undefined || query.group.length > LONGEST_GROUP)
+        return [];
       return sizing.room(max, total) >= BigInt(sizing.least) * query.amount ? [{ key, query, max }] : [];
     });
     if (asks.length < groups.length) return;
@@ -92,7 +93,9 @@ export class Demand {
     const kinds = new Set<string>();
     for (const { key, query, max, recent } of busiestFirst) {
       const { watchedKinds } = query.counter;
-      const total = hasReachedFloors(watchedKinds) ? totalWith({ ...query, amount: 0n }, this.view, held) : undefined;
+      const total = hasReachedFloors(watchedKinds)
+        ? totalWith({ ...query, amount: 0n }, this.view, held)
+        : undefined;
       if (total === undefined) continue;
       const allowed = draft.allowedOn(key);
       const room = sizing.room(lesserOf(max, allowed.max), total + allowed.amount);

@@ -43,7 +43,9 @@ export class OwnGrant {
   /** To be called with each version of the ledger that the replica goes by. */
   settle(version: ResourceVersion, state: LedgerState): void {
     const stored = state.grants.get(this.owner);
-    this.current = [this.current, ...this.pending].find((attempt) => stored && attempt?.grant.id === stored.id);
+    this.current = [this.current, ...this.pending].find(
+      (attempt) => stored && attempt?.grant.id === stored.id,
+    );
     this.pending = this.pending.filter(({ basis }) => basis >= version);
   }
 

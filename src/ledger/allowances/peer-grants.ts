@@ -43,10 +43,15 @@ export class PeerGrants {
    * The whole of each allowance may have been spent unseen, so a write must fit beside them: under its own maximum,
    * and under that of any allowance which is still in use. `total` is undefined if it can't be known.
    */
-  obstacleTo({ key, max, enforcedMax }: ClaimedGroup, total: Quantity | undefined, draft: LedgerState): Obstacle | undefined {
+  obstacleTo(
+    { key, max, enforcedMax }: ClaimedGroup,
+    total: Quantity | undefined,
+    draft: LedgerState,
+  ): Obstacle | undefined {
     const inUse = draft.allowedOn(key, (grant) => !this.hasRunOut(grant));
     const most = total === undefined ? undefined : total + draft.allowedOn(key).amount;
-    if (inUse.max !== undefined && (most === undefined || most > lesserOf(inUse.max, max))) return 'allowance';
+    if (inUse.max !== undefined && (most === undefined || most > lesserOf(inUse.max, max)))
+      return 'allowance';
     return most !== undefined && enforcedMax !== undefined && most > enforcedMax ? 'silent owner' : undefined;
   }
 

@@ -71,7 +71,8 @@ export class CertainRefusals implements Foresight {
     const full = [...quotas].find((quota) => whyOverQuota(quota, resourceName(request), request.object));
     if (!request.resource || (!full && !isNameInIndex)) return undefined;
     return async () =>
-      (full && (await this.overQuota(create, nameOf(full)))) ?? (isNameInIndex ? this.nameTaken(create) : undefined);
+      (full && (await this.overQuota(create, nameOf(full)))) ??
+      (isNameInIndex ? this.nameTaken(create) : undefined);
   }
 
   private async overQuota({ request, read }: Create, name: string): Promise<ServerRefusal | undefined> {
@@ -86,9 +87,14 @@ export class CertainRefusals implements Foresight {
     const { kind, namespace, object } = request;
     const [existing] = await read({ kind, namespace, name: nameOf(object) });
     if (!existing) return undefined;
-    const age = this.installation.clock.now() - Date.parse(textAt(existing, 'metadata', 'creationTimestamp') ?? '');
+    const age =
+      this.installation.clock.now() - Date.parse(textAt(existing, 'metadata', 'creationTimestamp') ?? '');
     // A server-side apply that has lost a race with another create goes on as an update.
     if (isApply(object) && !(age > SETTLED_MS)) return undefined;
-    return { code: 409, reason: 'AlreadyExists', message: `${resourceName(request)} "${nameOf(object)}" already exists` };
+    return {
+      code: 409,
+      reason: 'AlreadyExists',
+      message: `${resourceName(request)} "${nameOf(object)}" already exists`,
+    };
   }
 }

@@ -28,7 +28,11 @@ export class LargeHolds {
   private readonly sweeper: WorkQueue;
 
   constructor(private readonly installation: Installation) {
-    this.sweeper = new WorkQueue('delete large holds that were left behind', () => this.sweep(), installation);
+    this.sweeper = new WorkQueue(
+      'delete large holds that were left behind',
+      () => this.sweep(),
+      installation,
+    );
   }
 
   get isInUse(): boolean {
@@ -79,7 +83,11 @@ export class LargeHolds {
   private async create(hold: Hold): Promise<string> {
     const { client, namespace } = this.installation;
     const name = PREFIX + randomBytes(12).toString('hex');
-    await client.create(GATE_LEDGERS, gateLedger({ name, namespace }, { format: LEDGER_FORMAT, holds: hold.line }), CALL);
+    await client.create(
+      GATE_LEDGERS,
+      gateLedger({ name, namespace }, { format: LEDGER_FORMAT, holds: hold.line }),
+      CALL,
+    );
     this.names.set(hold, name);
     return name;
   }
@@ -87,7 +95,9 @@ export class LargeHolds {
   private async fetch(name: string): Promise<Hold | undefined> {
     const { client, namespace } = this.installation;
     try {
-      const hold = parseHold(textAt(await client.get(GATE_LEDGERS, namespace, name, CALL), 'spec', 'holds') ?? '');
+      const hold = parseHold(
+        textAt(await client.get(GATE_LEDGERS, namespace, name, CALL), 'spec', 'holds') ?? '',
+      );
       if (hold) this.names.set(hold, name);
       return hold;
     } catch (error) {

@@ -81,7 +81,10 @@ export class GateLedgerStore implements LedgerStore {
     const { restores, clock } = this.installation;
     this.cache.start();
     this.largeHolds.start();
-    this.stopping.signal.addEventListener('abort', restores.subscribe((isCertain) => isCertain && this.forget()));
+    this.stopping.signal.addEventListener(
+      'abort',
+      restores.subscribe((isCertain) => isCertain && this.forget()),
+    );
     this.membership.changed.subscribe(() => void this.returnToFirstFormat(), this.stopping.signal);
     const collectGarbage = (): void => {
       this.ledger.collectGarbage();
@@ -126,7 +129,10 @@ export class GateLedgerStore implements LedgerStore {
     const lines = holds.filter((hold) => !left.has(hold)).map(({ line }) => line);
     const onStored = this.largeHolds.replacing(holds, apart);
     try {
-      const stored = await this.store(specOf({ floors, lines, grants, marks, largeHolds: [...apart.keys()] }), version);
+      const stored = await this.store(
+        specOf({ floors, lines, grants, marks, largeHolds: [...apart.keys()] }),
+        version,
+      );
       this.checkNotOlder(stored, version);
       this.latestVersion = laterOf(this.latestVersion, versionOf(stored));
       this.uid = uidOf(stored);
@@ -147,7 +153,8 @@ export class GateLedgerStore implements LedgerStore {
 
   /** As far as it is up to this replica, and only when it must. */
   private async returnToFirstFormat(): Promise<void> {
-    if (!this.mayExtend && (this.ledger.hasAnythingToReturn || this.largeHolds.isInUse)) await this.ledger.rewrite();
+    if (!this.mayExtend && (this.ledger.hasAnythingToReturn || this.largeHolds.isInUse))
+      await this.ledger.rewrite();
   }
 
   private observe(object: KubeObject): void {
@@ -159,7 +166,10 @@ export class GateLedgerStore implements LedgerStore {
     );
   }
 
-  private async answered(known: ResourceVersion, object: KubeObject | undefined): Promise<Snapshot | undefined> {
+  private async answered(
+    known: ResourceVersion,
+    object: KubeObject | undefined,
+  ): Promise<Snapshot | undefined> {
     if (!object) return undefined;
     if (!isReadable(object)) throw new Error('it is in the format of a newer Tallygate');
     this.checkNotOlder(object, known);

@@ -83,7 +83,13 @@ export class ReadinessGate {
     const { role, lease, loader, sources } = this.parts;
     this.isServing ||= this.isListening && loader.isSettled;
     const stale = sources.problem() !== undefined;
-    lease.publish({ role, serving: this.isServing, stale, ledgerFormat: LEDGER_FORMAT, ...abridged(progressOf(loader.rollouts)) });
+    lease.publish({
+      role,
+      serving: this.isServing,
+      stale,
+      ledgerFormat: LEDGER_FORMAT,
+      ...abridged(progressOf(loader.rollouts)),
+    });
   }
 
   private async join(): Promise<void> {

@@ -133,7 +133,9 @@ export function registerStateMetrics(registry: Registry, state: ServerState): vo
     [{}, Number(state.whyNotReady() === undefined)],
   ]);
   gauge('holds', 'Admitted writes that the watches do not show yet.', [], () => [[{}, state.holds()]]);
-  gauge('allowances', 'Groups in which this replica admits without a write of the ledger.', [], () => [[{}, state.allowances()]]);
+  gauge('allowances', 'Groups in which this replica admits without a write of the ledger.', [], () => [
+    [{}, state.allowances()],
+  ]);
   gauge('leader', '1 on the replica that writes status and the webhook configurations.', [], () => [
     [{}, Number(state.isLeader())],
   ]);

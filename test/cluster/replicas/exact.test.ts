@@ -7,6 +7,7 @@ import { describeCluster, useControlPlane } from '../../support/plane/cluster.js
 import { ok } from '../../support/plane/raw-api.js';
 import { gatePolicy } from '../../support/policies.js';
 import { startTallygate, type Tallygate } from '../../support/tallygate.js';
+import { refuseAfterTallygate } from '../../support/network/refusing-webhook.js';
 
 const PENDING = 'denied by pod-maximums/pending';
 const REQUESTS = 'tallygate_admission_requests_total';
@@ -19,17 +20,9 @@ describeCluster('limits and uniqueness on three replicas', () => {
   const { addNamespaces, askReplica, burst, create, dryRun, podBurst, podsIn, secretData, underLoad } =
     admissionsOn(plane);
   let tallygate: Tallygate;
-  let refusals: { byQuota: object; afterwards: string };
+  let refusals: { outcomes: object; afterwards: string };
 
-  /** Leaves the API server with working connections to every running replica, and to no other. */
-  async function spreadConnections() {
-    await eventually(() => tallygate.replicas.every(tallygate.balancer.routesTo));
-    tallygate.balancer.disconnect();
-    await eventually(async () => {
-      const outcomes = await Promise.all(times(30, () => dryRun(pod('default', 'warm-up'))));
-      expect(tally(outcomes)).toEqual({ admitted: 30 });
-    });
-  }
+  const spreadConnections = () => admissionsOn(plane).spreadConnections(tallygate);
 
   async function expectExactBurst(name: string, size: number) {
     await addNamespaces(name);
@@ -38,20 +31,17 @@ describeCluster('limits and uniqueness on three replicas', () => {
   }
 
   /** Done first, so that the other tests run during the 35 s that these holds last. */
-  async function haveQuotaRefuseTenPods() {
-    await addNamespaces('quota');
-    const metadata = { namespace: 'quota', name: 'none' };
-    const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { pods: '0' } } };
-    await ok(plane.api.create(quota));
-    await eventually(async () => expect(await dryRun(pod('quota', 'web'))).toContain('exceeded quota'));
-    const outcomes = await Promise.all(times(10, (index) => create(pod('quota', `web-${index}`))));
-    await ok(plane.api.delete(quota));
+  async function haveTenPodsRefusedLater() {
+    await addNamespaces('refused');
+    const stopRefusing = await refuseAfterTallygate(plane, 'refused');
+    const outcomes = await Promise.all(times(10, (index) => create(pod('refused', `web-${index}`))));
+    await stopRefusing();
     const afterwards = await eventually(async () => {
-      const { body } = await plane.api.create(pod('quota', 'next'), { dryRun: true });
+      const { body } = await plane.api.create(pod('refused', 'next'), { dryRun: true });
       return body.message ?? false;
     });
     return {
-      byQuota: tally(outcomes.map((outcome) => /exceeded quota/.exec(outcome)?.[0] ?? outcome)),
+      outcomes: tally(outcomes.map((outcome) => /refused$/.exec(outcome)?.[0] ?? outcome)),
       afterwards,
     };
   }
@@ -59,7 +49,7 @@ describeCluster('limits and uniqueness on three replicas', () => {
   beforeAll(async () => {
     tallygate = await startTallygate(plane, { values: PATIENT, replicas: 3 });
     await tallygate.applyPolicy(bundled('pod-maximums', 'unique-ingress-hosts'));
-    refusals = await haveQuotaRefuseTenPods();
+    refusals = await haveTenPodsRefusedLater();
   });
   afterAll(() => tallygate?.stop());
 
@@ -186,13 +176,13 @@ describeCluster('limits and uniqueness on three replicas', () => {
     expect((await ok(plane.api.get(LEDGER))).metadata.uid).not.toBe(metadata.uid);
   });
 
-  test('pods that ResourceQuota refuses keep their slots for a while, and then give them back', async () => {
-    expect(refusals.byQuota).toEqual({ 'exceeded quota': 10 });
+  test('pods that are refused elsewhere keep their slots for a while, and then give them back', async () => {
+    expect(refusals.outcomes).toEqual({ refused: 10 });
     expect(refusals.afterwards).toContain('only writes that are still being admitted are in the way');
     await eventually(
       async () => {
-        await podBurst('quota', 11);
-        expect(await podsIn('quota')).toHaveLength(10);
+        await podBurst('refused', 11);
+        expect(await podsIn('refused')).toHaveLength(10);
       },
       { intervalMs: 500, timeoutMs: 120_000 },
     );

@@ -1,18 +1,24 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { ControlPlane } from '../plane/control-plane.js';
 
 /** A faulty network between a client and the API server. `kubeconfig` defaults to the administrator's. */
 export async function startTcpProxy(plane: ControlPlane, { kubeconfig = plane.kubeconfig } = {}) {
   const sockets = new Set<Socket>();
   let state: 'open' | 'paused' | 'cut' = 'open';
+  let delayMs = 0;
 
   function forward(from: Socket, to: Socket) {
     sockets.add(from);
     from.setNoDelay();
-    from.on('data', (chunk) => to.write(chunk));
-    from.on('end', () => to.end());
+    let sent = Promise.resolve();
+    const inOrder = (send: () => unknown) => {
+      sent = Promise.all([sent, delayMs > 0 && delay(delayMs)]).then(() => void send());
+    };
+    from.on('data', (chunk) => inOrder(() => to.write(chunk)));
+    from.on('end', () => inOrder(() => to.end()));
     from.on('error', () => to.destroy());
     from.on('close', () => sockets.delete(from));
     if (state === 'paused') from.pause();
@@ -43,6 +49,8 @@ export async function startTcpProxy(plane: ControlPlane, { kubeconfig = plane.ku
       state = 'paused';
       for (const socket of sockets) socket.pause();
     },
+    /** Makes each round trip this much longer. */
+    slowDown: (milliseconds: number) => void (delayMs = milliseconds / 2),
     /** Breaks every connection, and new ones until `resume`. */
     cut,
     /** Delivers what was held back, and accepts connections again. */

@@ -20,6 +20,8 @@ export interface ControlPlaneOptions {
   etcdArgs?: string[];
   /** A directory that `writeSnapshot` has filled. */
   snapshot?: string;
+  /** Starts resourceVersions at 1, as on a cluster that kubeadm has made. */
+  shortVersions?: boolean;
 }
 
 const START_TIMEOUT_MS = 170_000;
@@ -84,11 +86,12 @@ export class ControlPlane {
   }
 
   async start() {
-    if (this.options.snapshot) {
+    if (this.options.snapshot && !this.options.shortVersions) {
       cpSync(this.options.snapshot, this.directory, { recursive: true });
       this.etcd.start();
     } else {
-      await this.etcd.create();
+      if (this.options.shortVersions) this.etcd.start();
+      else await this.etcd.create();
       const key = newPrivateKey();
       writeFileSync(this.file('service-account.key'), key);
       writeFileSync(this.file('client-ca.crt'), clientAuthority(key).ca);

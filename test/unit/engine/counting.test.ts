@@ -172,6 +172,7 @@ describe('holds', () => {
       clock,
       watches: inventory,
       readVersion: async () => 0n,
+      mayGrant: () => false,
       newId: () => `${ids++}`,
     });
     const engine = new Engine({

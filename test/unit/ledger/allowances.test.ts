@@ -8,7 +8,11 @@ const PROJECT = 'namespaceObject.metadata.labels.project';
 
 const generationOf = (max, spec = {}, more = []) => ({
   policies: policySet([
-    gatePolicy('p', { match: { kinds: ['Pod'] }, rules: [{ name: 'r', limit: { per: [PROJECT], max } }, ...more], ...spec }),
+    gatePolicy('p', {
+      match: { kinds: ['Pod'] },
+      rules: [{ name: 'r', limit: { per: [PROJECT], max } }, ...more],
+      ...spec,
+    }),
     gateException('vip', { policies: [{ name: 'p' }], match: { names: ['vip-*'] } }),
   ]),
 });
@@ -35,7 +39,7 @@ async function start({ count = 2, generation = generationOf(100), defect = {} } 
   async function outcome(promise) {
     let result;
     void promise.then((given) => (result = given));
-    for (await timeline.runFor(0); result === undefined; ) await timeline.runFor(5);
+    for (await timeline.runFor(0); result === undefined;) await timeline.runFor(5);
     return result;
   }
   const create = (...request) => outcome(send(...request));
@@ -54,10 +58,25 @@ async function start({ count = 2, generation = generationOf(100), defect = {} } 
   const pods = () => cluster.all('Pod').length;
   const writes = () => seen.get('write') ?? 0;
   const [a, b] = replicas;
-  return { world, cluster, pass: timeline.runFor.bind(timeline), a, b, pod, send, create, burst, oneByOne, warmUp, pods, writes };
+  return {
+    world,
+    cluster,
+    pass: timeline.runFor.bind(timeline),
+    a,
+    b,
+    pod,
+    send,
+    create,
+    burst,
+    oneByOne,
+    warmUp,
+    pods,
+    writes,
+  };
 }
 
-const SET_ASIDE = 'the room that is left is set aside for a replica that does not answer; it is freed within a minute';
+const SET_ASIDE =
+  'the room that is left is set aside for a replica that does not answer; it is freed within a minute';
 const never = () => undefined;
 
 test('far from the maximum, a write of the ledger serves many pods', async () => {
@@ -93,15 +112,23 @@ test.each([
   ['a fail-open rule', generationOf(100, { failurePolicy: 'Ignore' })],
   ['a rule that warns', generationOf(100, { action: 'Warn' })],
   ['a small maximum', generationOf(10)],
-  ['a write that also claims a key', generationOf(100, {}, [{ name: 'u', unique: { keys: ['object.metadata.name'] } }])],
-  ['a write that also adds to a small group', generationOf(100, {}, [{ name: 's', limit: { per: ['namespace'], max: 10 } }])],
+  [
+    'a write that also claims a key',
+    generationOf(100, {}, [{ name: 'u', unique: { keys: ['object.metadata.name'] } }]),
+  ],
+  [
+    'a write that also adds to a small group',
+    generationOf(100, {}, [{ name: 's', limit: { per: ['namespace'], max: 10 } }]),
+  ],
 ])('%s gets no allowance', async (_, generation) => {
   const { a, oneByOne, cluster, writes } = await start({ generation });
   expect([await oneByOne(3, a), cluster.ledger.grants, writes()]).toEqual([{ admitted: 3 }, [], 3]);
 });
 
 test('a maximum that differs between the requests of a group gets none, and each holds', async () => {
-  const { a, pod, create, cluster } = await start({ generation: generationOf('{{ object.metadata.labels.max }}') });
+  const { a, pod, create, cluster } = await start({
+    generation: generationOf('{{ object.metadata.labels.max }}'),
+  });
   const under = (max) => create(a, pod(undefined, undefined, { max }));
   expect([await under('1000'), await under('1000'), await under('500'), await under('3')]).toEqual([
     ...['admitted', 'admitted', 'admitted', 'denied'],
@@ -241,7 +268,10 @@ test('any replica of the first release recalls everything, and the two stay exac
   await pass(14_000);
   await world.replace(2, true);
   await pass(200);
-  expect([await burst(300, world.replicas), cluster.ledger.format]).toEqual([{ admitted: 97, denied: 203 }, 1]);
+  expect([await burst(300, world.replicas), cluster.ledger.format]).toEqual([
+    { admitted: 97, denied: 203 },
+    1,
+  ]);
 });
 
 test('a namespace whose admitted writes are not stored ties up a fifth of a shared group', async () => {
@@ -256,7 +286,10 @@ test('a namespace whose admitted writes are not stored ties up a fifth of a shar
 });
 
 test('a slow replica among busy ones asks for turns, and loses no request', async () => {
-  const { world, send, pass } = await start({ count: 3, generation: generationOf(100_000, { failurePolicy: 'Ignore' }) });
+  const { world, send, pass } = await start({
+    count: 3,
+    generation: generationOf(100_000, { failurePolicy: 'Ignore' }),
+  });
   const [slow, ...fast] = world.replicas;
   slow.distance = 50;
   const answers = [];

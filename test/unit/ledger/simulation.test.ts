@@ -39,13 +39,23 @@ const keepingFloors = (isKept) => ({
 test.each(Object.entries(SCENARIOS).filter(([, { isLocal }]) => !isLocal))(
   'overshoots if the store loses the floor: %s',
   async (_, scenario) => {
-    expect(await firstOvershoot(scenario, keepingFloors((kind) => kind === 'Namespace'))).toMatch(/overshoot/);
+    expect(
+      await firstOvershoot(
+        scenario,
+        keepingFloors((kind) => kind === 'Namespace'),
+      ),
+    ).toMatch(/overshoot/);
   },
 );
 
 test("overshoots a project's limit if the store loses only the Namespace floor", async () => {
   const scenario = SCENARIOS['pending pods in a project, with new namespaces'];
-  expect(await firstOvershoot(scenario, keepingFloors((kind) => kind !== 'Namespace'))).toMatch(/overshoot/);
+  expect(
+    await firstOvershoot(
+      scenario,
+      keepingFloors((kind) => kind !== 'Namespace'),
+    ),
+  ).toMatch(/overshoot/);
 });
 
 const withAllowances = (change) => ({
@@ -61,7 +71,11 @@ const withAllowances = (change) => ({
 /** Stores only the holds of the requests that waited for the write. */
 const forgetsWhatWasSpent = {
   options: (replica) => {
-    queueMicrotask(() => (replica.ledger.accounts.own.returnTo = (draft) => draft.grants.delete(replica.ledger.accounts.own.owner)));
+    queueMicrotask(
+      () =>
+        (replica.ledger.accounts.own.returnTo = (draft) =>
+          draft.grants.delete(replica.ledger.accounts.own.owner)),
+    );
   },
 };
 
@@ -72,5 +86,7 @@ test.each(
     'the first release writes over grants that it does not know': { ignoresFormat: true },
   }),
 )('overshoots if %s', async (_, defect) => {
-  expect(await firstOvershoot(SCENARIOS['sums that updates raise, lower and move'], defect)).toMatch(/overshoot/);
+  expect(await firstOvershoot(SCENARIOS['sums that updates raise, lower and move'], defect)).toMatch(
+    /overshoot/,
+  );
 });

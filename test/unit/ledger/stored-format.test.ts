@@ -1,6 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { makeHold, NODE_NAME, parseHold } from '../../../src/ledger/hold.js';
 import { gatePolicy, policySet } from '../../support/policies.js';
+import { specOf, storedIn } from '../../../src/replica/ledger/stored-ledger.js';
+import { groupKey } from '../../../src/ledger/allowances/grant.js';
+import { ONE } from '../../../src/k8s/quantity.js';
 
 // During an upgrade two releases share one ledger. If a value here changes, they stop seeing each other's holds.
 
@@ -39,4 +42,24 @@ test.each([
     gatePolicy('p', { match: { kinds: [kind] }, rules: [{ name: 'r', ...rule }] }),
   ]);
   expect(rules[0].requirements[0].id).toBe(id);
+});
+
+test('a ledger has format 2 while it has a line that the first release would erase, and only then', () => {
+  const key = groupKey('t', '["shop"]');
+  const plain = { floors: { Pod: 7n }, lines: [LINE], grants: [], marks: new Map(), largeHolds: [] };
+  const allowances = new Map([[key, { amount: ONE / 2n, max: 100n * ONE }]]);
+  const added = [
+    [
+      { grants: [{ owner: 'a', id: 'g', kinds: ['Pod', 'Namespace'], allowances }] },
+      '+grant a g Pod,Namespace t,pzdMszIBzU41XQcb,0.5,100',
+    ],
+    [{ marks: new Map([[key, 'm']]) }, '+mark t,pzdMszIBzU41XQcb m'],
+    [{ largeHolds: ['tallygate-hold-1'] }, '+hold tallygate-hold-1'],
+  ];
+  expect(specOf(plain)).toEqual({ format: 1, floors: { Pod: '7' }, holds: LINE });
+  for (const [more, line] of added) {
+    const spec = specOf({ ...plain, ...more });
+    expect(spec).toEqual({ format: 2, floors: { Pod: '7' }, holds: `${LINE}\n${line}` });
+    expect(storedIn({ spec })).toEqual({ ...plain, ...more });
+  }
 });

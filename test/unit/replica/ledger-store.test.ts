@@ -1,5 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { GATE_LEDGERS } from '../../../src/kube/resources.js';
+import { makeHold } from '../../../src/ledger/hold.js';
+import { times } from '../../support/admissions.js';
 import { gatePolicy, requestFor } from '../../support/policies.js';
 import { refusal } from './memory-api-server.js';
 import { memoryCluster, NAMESPACE } from './memory-cluster.js';
@@ -76,9 +78,9 @@ test("a ledger from another cluster's backup counts for nothing, and is written 
 test('a ledger in a newer format is neither read nor written over', async () => {
   const { server, a, create, stored } = await start();
   await create(a);
-  server.put(GATE_LEDGERS, { ...stored(), spec: { format: 2 } });
+  server.put(GATE_LEDGERS, { ...stored(), spec: { format: 3 } });
   await expect(a.replica.ledgerStore.read()).rejects.toThrow('newer Tallygate');
-  expect([await create(a), stored().spec]).toEqual([['error'], { format: 2 }]);
+  expect([await create(a), stored().spec]).toEqual([['error'], { format: 3 }]);
 });
 
 test('a ledger that cannot be written admits nothing, and each try is counted', async () => {
@@ -110,4 +112,56 @@ test('a ledger that goes back to an older version tells of a restore', async () 
   expect(a.logs).toContainEqual(
     expect.objectContaining({ evidence: 'the ledger went back to an older version' }),
   );
+});
+
+describe('a large hold', () => {
+  const write = {
+    kind: 'ConfigMap',
+    namespace: 'shop',
+    name: 'big',
+    uid: 'u',
+    after: 0n,
+    namespaceVersion: 0n,
+  };
+  const hold = makeHold(
+    'h',
+    write,
+    times(200, (index) => ({ counter: 'c', slot: `${index}`, value: 'shop' })),
+  );
+  const apart = (server) =>
+    server
+      .list(GATE_LEDGERS)
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => name !== 'tallygate');
+
+  test('is stored once, apart, is read by a peer, and is deleted with its line', async () => {
+    const { server, a, b, stored, until } = await start();
+    const store = a.replica.ledgerStore;
+    await store.write({ ...EMPTY, holds: [hold] }, await store.write({ ...EMPTY, holds: [hold] }, 0n));
+    expect(stored().spec).toMatchObject({ format: 2, holds: `+hold ${apart(server)}` });
+    const { holds, version } = await b.replica.ledgerStore.read();
+    expect(holds).toEqual([hold]);
+    await b.replica.ledgerStore.write(EMPTY, version);
+    await until(() => apart(server).length === 0, 1000);
+    expect(stored().spec.format).toBe(1);
+  });
+
+  test('goes into the ledger itself if it cannot be stored apart', async () => {
+    const { server, a, stored } = await start();
+    server.admit = ({ name }) => {
+      if (name.startsWith('tallygate-hold-')) throw refusal(403);
+    };
+    await a.replica.ledgerStore.write({ ...EMPTY, holds: [hold] }, 0n);
+    expect(stored().spec).toMatchObject({ format: 1, holds: hold.line });
+  });
+
+  test('that a lost write left behind is swept, and no other GateLedger is', async () => {
+    const { server, a, create, until } = await start();
+    await create(a);
+    server.put(GATE_LEDGERS, { metadata: { namespace: NAMESPACE, name: 'tallygate-hold-notes' }, spec: {} });
+    expect(await a.replica.ledgerStore.write({ ...EMPTY, holds: [hold] }, 1n)).toBe('conflict');
+    expect(apart(server)).toHaveLength(2);
+    expect(await until(() => apart(server).length === 1, 300_000)).toBeGreaterThan(120_000);
+    expect(apart(server)).toEqual(['tallygate-hold-notes']);
+  });
 });

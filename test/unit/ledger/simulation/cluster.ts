@@ -11,7 +11,7 @@ export class Cluster {
   private readonly kinds = new Map();
 
   /** `damage` changes the ledger's contents as they are stored. */
-  constructor(private readonly damage = (contents, _before) => contents) {}
+  constructor(private readonly damage = (contents) => contents) {}
 
   of(kind) {
     if (!this.kinds.has(kind)) this.kinds.set(kind, { objects: new Map(), events: [], watchers: new Set() });

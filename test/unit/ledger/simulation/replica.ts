@@ -30,7 +30,10 @@ export class Replica {
   readonly engine;
   private readonly extraFields = [];
 
-  constructor(readonly world, readonly isOld = false) {
+  constructor(
+    readonly world,
+    readonly isOld = false,
+  ) {
     const { timeline, cluster, random, defect } = world;
     // Monotonic clocks have nothing in common but their speed.
     const origin = random.below(1e6);

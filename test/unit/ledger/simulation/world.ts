@@ -46,12 +46,14 @@ export class World {
     this.cluster = new Cluster(defect.damage);
     this.sizing = this.random.pick(SIZINGS);
     this.pace = this.random.pick([3, 30, 300, 1500]);
-    if (this.random.chance(0.15)) this.caps = { perNamespace: 400, total: 600 };
+    if (this.random.chance(0.2)) this.caps = { perNamespace: 400, total: 400 };
   }
 
   async start(count) {
     for (const project of ['p', 'p']) this.addNamespace(project);
-    this.replicas = Array.from({ length: count }, () => new Replica(this).start(this.scenario.generations[0]));
+    this.replicas = Array.from({ length: count }, () =>
+      new Replica(this).start(this.scenario.generations[0]),
+    );
     await this.timeline.runFor(200);
   }
 
@@ -192,7 +194,8 @@ export class World {
       const { max } = replica.generation;
       const spent = new Set(replica.ledger.accounts.own.spent.holds.keys());
       const { allowed, errors } = await replica.engine.validate(request);
-      if ([...replica.ledger.accounts.own.spent.holds.keys()].some((id) => !spent.has(id))) this.note('spent');
+      if ([...replica.ledger.accounts.own.spent.holds.keys()].some((id) => !spent.has(id)))
+        this.note('spent');
       for (const { reason, message } of errors) {
         if (reason !== 'unavailable') this.problems.push(`an error: ${message}`);
         if (message.startsWith('too many writes')) this.note('hold cap');
