@@ -8,8 +8,8 @@ import { OwnGrant, type Attempt } from './allowances/own-grant.js';
 import { PeerGrants, type Obstacle } from './allowances/peer-grants.js';
 import type { HeldClaims } from './checks.js';
 import { FloorRepair } from './floor-repair.js';
-import { isLarge } from './hold.js';
-import { DEFAULT_CAPS, HoldSet, type Caps } from './hold-set.js';
+import { isLarge, type Hold } from './hold.js';
+import { DEFAULT_CAPS, HoldSet, type Caps, type HeldClaim } from './hold-set.js';
 import { HoldTracker } from './hold-tracker.js';
 import type { LedgerOptions } from './ledger-options.js';
 import { LedgerState } from './ledger-state.js';
@@ -127,20 +127,20 @@ export class Accounts {
   }
 
   /** Tells of a write that has passed its checks, once, so that the next grant can serve its like. */
-  noteDemand(admission: Admission): void {
+  noteDemand(admission: Admission, results: ReserveResults): void {
     if (this.isMadeOfAmounts(admission))
-      this.demand.note(admission.groups, this.totalsOf(admission, this.shared));
+      this.demand.note(admission.groups, this.totalsOf(admission, results, this.shared));
   }
 
   /** Takes the holds of a write that has passed its checks, if allowances cover it. Says whether they run low. */
-  spend(admission: Admission): { isLow: boolean } | undefined {
+  spend(admission: Admission, results: ReserveResults): { isLow: boolean } | undefined {
     const { holds, groups } = admission;
     const { own, shared, local, caps } = this;
     if (!own.mayExist || !holds.Exact || !this.isMadeOfAmounts(admission)) return undefined;
     // Otherwise a tenant's refused writes could go into the ledger, past its caps, with each renewal.
     if (!shared.hasRoomFor(holds.Exact, caps) || (holds.Local && !local.hasRoomFor(holds.Local, caps)))
       return undefined;
-    if (!own.covers(holds.Exact, groups, this.totalsOf(admission, shared), shared)) return undefined;
+    if (!own.covers(holds.Exact, groups, this.totalsOf(admission, results, shared), shared)) return undefined;
     if (holds.Local) local.add(holds.Local);
     return { isLow: own.spend(holds.Exact, groups) };
   }
@@ -160,9 +160,9 @@ export class Accounts {
   }
 
   /** The groups in which peers' allowances leave no room for a write that has passed its checks. */
-  obstaclesTo(admission: Admission, draft: LedgerState): GroupObstacle[] {
+  obstaclesTo(admission: Admission, results: ReserveResults, draft: LedgerState): GroupObstacle[] {
     if (!admission.groups.some(({ key }) => draft.allowedOn(key).amount > 0n)) return [];
-    const totals = this.totalsOf(admission, draft);
+    const totals = this.totalsOf(admission, results, draft);
     return admission.groups.flatMap((group, index) => {
       const obstacle = this.peers.obstacleTo(group, totals[index], draft);
       return obstacle ? [{ key: group.key, obstacle }] : [];
@@ -200,12 +200,19 @@ export class Accounts {
     return Exact?.claims.length === groups.length && !isLarge(Exact);
   }
 
-  private totalsOf({ groups, request }: Admission, state: LedgerState): (Quantity | undefined)[] {
-    const held = this.heldIn(state).Exact;
-    // A write that is only counted has not waited for the floors.
-    return groups.map(({ query }) =>
-      this.lagging(query.counter.watchedKinds) ? undefined : totalWith(query, request.view, held),
-    );
+  /** `results` are of the checks that were made against `state` just now. */
+  private totalsOf(
+    { groups, request }: Admission,
+    results: ReserveResults,
+    state: LedgerState,
+  ): (Quantity | undefined)[] {
+    return groups.map(({ query, checkedBy }) => {
+      const result = checkedBy && results.get(checkedBy);
+      if (result && 'current' in result) return result.current + result.added;
+      // A write that is only counted has not waited for the floors.
+      if (this.lagging(query.counter.watchedKinds)) return undefined;
+      return totalWith(query, request.view, this.heldIn(state).Exact);
+    });
   }
 
   private lagging(kinds: readonly string[], holdSets = [this.shared, this.own.spent]): string | undefined {
@@ -223,9 +230,14 @@ export class Accounts {
   }
 
   private unobservedIn(...holdSets: HoldSet[]): HeldClaims {
+    // A hold has claims on several of a request's groups, and no watch moves during one decision.
+    let known: Map<Hold, boolean> | undefined;
+    const isUnobserved = ({ hold }: HeldClaim): boolean => {
+      const is = known?.get(hold) ?? this.tracker.observedAt(hold) === undefined;
+      (known ??= new Map()).set(hold, is);
+      return is;
+    };
     return (counter, slot) =>
-      holdSets
-        .flatMap((holdSet) => holdSet.claimsOn(counter, slot))
-        .filter(({ hold }) => this.tracker.observedAt(hold) === undefined);
+      holdSets.flatMap((holdSet) => holdSet.claimsOn(counter, slot)).filter(isUnobserved);
   }
 }

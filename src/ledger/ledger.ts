@@ -167,12 +167,12 @@ export class Ledger implements Reserver {
     if (!isAdmitted) return results;
     const admission = admissionOf(request, newId);
     if (!admission.holds.Exact) return accounts.take(admission) ?? results;
-    accounts.noteDemand(admission);
-    return this.spend(admission) ? results : this.enqueue(admission, true);
+    accounts.noteDemand(admission, results);
+    return this.spend(admission, results) ? results : this.enqueue(admission, true);
   }
 
-  private spend(admission: Admission): boolean {
-    const spent = this.accounts.spend(admission);
+  private spend(admission: Admission, results: ReserveResults): boolean {
+    const spent = this.accounts.spend(admission, results);
     if (spent?.isLow) {
       this.chores.add('write');
       // The answer goes out first.
@@ -238,10 +238,10 @@ export class Ledger implements Reserver {
       if (waiter.isNoted && this.allowances === 0) continue;
       const { results, isAdmitted } = this.accounts.check(waiter.request);
       if (!isAdmitted) continue;
-      if (!waiter.isNoted) this.accounts.noteDemand(waiter);
+      if (!waiter.isNoted) this.accounts.noteDemand(waiter, results);
       waiter.isNoted = true;
       waiter.results = results;
-      if (this.spend(waiter)) waiter.finish();
+      if (this.spend(waiter, results)) waiter.finish();
     }
   }
 
@@ -280,7 +280,7 @@ export class Ledger implements Reserver {
       const { results, isAdmitted } = accounts.check(waiter.request, draft);
       waiter.results = results;
       waiter.recalledAt = undefined;
-      const obstacles = isAdmitted ? accounts.obstaclesTo(waiter, draft) : [];
+      const obstacles = isAdmitted ? accounts.obstaclesTo(waiter, results, draft) : [];
       if (obstacles.length > 0) {
         hasMarked = this.recall(waiter, obstacles, draft, batch.length > 0) || hasMarked;
         continue;

@@ -8,6 +8,8 @@ import { groupKey } from './grant.js';
 export interface ClaimedGroup {
   readonly key: string;
   readonly query: GroupQuery;
+  /** One whose check finds the group's total. */
+  readonly checkedBy: Reservation | undefined;
   /** The lowest that it is judged by. Undefined if the write is only counted. */
   readonly max: Quantity | undefined;
   /** The lowest that it is refused by. */
@@ -18,7 +20,8 @@ export interface ClaimedGroup {
 
 export function claimedGroups(reservations: readonly Reservation[]): ClaimedGroup[] {
   const groups = new Map<string, ClaimedGroup>();
-  for (const { consistency, claims, check, isEnforced, failsClosed } of reservations) {
+  for (const reservation of reservations) {
+    const { consistency, claims, check, isEnforced, failsClosed } = reservation;
     if (consistency !== 'Exact') continue;
     const max = check?.type === 'maximum' ? check.max : undefined;
     for (const claim of claims) {
@@ -28,6 +31,7 @@ export function claimedGroups(reservations: readonly Reservation[]): ClaimedGrou
       groups.set(key, {
         key,
         query: claim,
+        checkedBy: max === undefined ? known?.checkedBy : reservation,
         max: lesserOf(max, known?.max),
         enforcedMax: lesserOf(isEnforced ? max : undefined, known?.enforcedMax),
         isStrict: known?.isStrict === true || (max !== undefined && isEnforced && failsClosed),

@@ -16,7 +16,7 @@ export interface Sizing {
 }
 
 /** Half of what is free below half of `max`: peers get some too, and a burst has far to go before it must wait. */
-const USUAL_SIZING: Sizing = { room: (max, taken) => (max / 2n - taken) / 2n, first: 16, least: 4 };
+const USUAL_SIZING: Sizing = { room: (max, taken) => (max / 2n - taken) / 2n, first: 64, least: 4 };
 
 // Each write stores every allowance, at about 40 bytes.
 const MAX_ALLOWANCES = 128;
@@ -99,7 +99,7 @@ export class Demand {
       if (total === undefined) continue;
       const allowed = draft.allowedOn(key);
       const room = sizing.room(lesserOf(max, allowed.max), total + allowed.amount);
-      const writes = lesserOf(room / query.amount, BigInt(Math.max(sizing.first, 2 * recent)));
+      const writes = lesserOf(room / query.amount, BigInt(Math.max(sizing.first, 4 * recent)));
       if (writes < sizing.least) continue;
       allowances.set(key, { amount: writes * query.amount, max });
       for (const kind of watchedKinds) kinds.add(kind);
