@@ -209,9 +209,10 @@ describe('after its owner is killed', () => {
 
   test('its allowance is refused for now, and never denied, until it is reclaimed', async () => {
     const { b, oneByOne, pass, pods } = await killed();
-    expect(await oneByOne(90, b)).toEqual({ admitted: 82, [SET_ASIDE]: 8 });
+    // Beside two pods, the allowance is half of the room below half of the maximum: 24.
+    expect(await oneByOne(90, b)).toEqual({ admitted: 74, [SET_ASIDE]: 16 });
     await pass(40_000);
-    expect([await oneByOne(12, b), pods()]).toEqual([{ admitted: 11, denied: 1 }, 100]);
+    expect([await oneByOne(20, b), pods()]).toEqual([{ admitted: 19, denied: 1 }, 100]);
   });
 
   test('a peer whose watch lags waits for the floor, which a quiet kind reaches', async () => {
