@@ -278,10 +278,12 @@ spec:
                                   for satisfies and message.
                                 type: string
                               atLeast:
-                                description: The number or quantity is this or above.
+                                description: The number, quantity or time is this
+                                  or above.
                                 x-kubernetes-preserve-unknown-fields: true
                               atMost:
-                                description: The number or quantity is this or below.
+                                description: The number, quantity or time is this
+                                  or below.
                                 x-kubernetes-preserve-unknown-fields: true
                               cel:
                                 description: A CEL expression that must be true.
@@ -302,13 +304,15 @@ spec:
                                   there.
                                 type: boolean
                               greaterThan:
-                                description: The number or quantity is above this.
+                                description: The number, quantity or time is above
+                                  this.
                                 x-kubernetes-preserve-unknown-fields: true
                               in:
                                 description: The value equals one of these.
                                 x-kubernetes-preserve-unknown-fields: true
                               lessThan:
-                                description: The number or quantity is below this.
+                                description: The number, quantity or time is below
+                                  this.
                                 x-kubernetes-preserve-unknown-fields: true
                               like:
                                 description: The string fits this glob, or any of
@@ -503,10 +507,10 @@ spec:
                             satisfies and message.
                           type: string
                         atLeast:
-                          description: The number or quantity is this or above.
+                          description: The number, quantity or time is this or above.
                           x-kubernetes-preserve-unknown-fields: true
                         atMost:
-                          description: The number or quantity is this or below.
+                          description: The number, quantity or time is this or below.
                           x-kubernetes-preserve-unknown-fields: true
                         cel:
                           description: A CEL expression that must be true.
@@ -525,13 +529,13 @@ spec:
                           description: The value is (true) or is not (false) there.
                           type: boolean
                         greaterThan:
-                          description: The number or quantity is above this.
+                          description: The number, quantity or time is above this.
                           x-kubernetes-preserve-unknown-fields: true
                         in:
                           description: The value equals one of these.
                           x-kubernetes-preserve-unknown-fields: true
                         lessThan:
-                          description: The number or quantity is below this.
+                          description: The number, quantity or time is below this.
                           x-kubernetes-preserve-unknown-fields: true
                         like:
                           description: The string fits this glob, or any of these.
@@ -718,6 +722,10 @@ spec:
               holds:
                 description: The holds, encoded.
                 type: string
+              rates:
+                description: The counts of rate rules, encoded. A ledger has these
+                  or holds.
+                type: string
               uid:
                 description: The identity of the ledger that these holds were written
                   to.
@@ -798,8 +806,9 @@ spec:
                 description: For people.
                 type: string
               existingViolations:
-                description: 'Allow (the default) lets an UPDATE through that changes
-                  nothing that a require rule reads. One of: Allow, Deny.'
+                description: 'Allow (the default, unless it reads now) lets an UPDATE
+                  through that changes nothing that a require rule reads. One of:
+                  Allow, Deny.'
                 type: string
               failurePolicy:
                 description: 'What happens when a Deny rule can''t be decided. Default:
@@ -944,10 +953,12 @@ spec:
                                   for satisfies and message.
                                 type: string
                               atLeast:
-                                description: The number or quantity is this or above.
+                                description: The number, quantity or time is this
+                                  or above.
                                 x-kubernetes-preserve-unknown-fields: true
                               atMost:
-                                description: The number or quantity is this or below.
+                                description: The number, quantity or time is this
+                                  or below.
                                 x-kubernetes-preserve-unknown-fields: true
                               cel:
                                 description: A CEL expression that must be true.
@@ -968,13 +979,15 @@ spec:
                                   there.
                                 type: boolean
                               greaterThan:
-                                description: The number or quantity is above this.
+                                description: The number, quantity or time is above
+                                  this.
                                 x-kubernetes-preserve-unknown-fields: true
                               in:
                                 description: The value equals one of these.
                                 x-kubernetes-preserve-unknown-fields: true
                               lessThan:
-                                description: The number or quantity is below this.
+                                description: The number, quantity or time is below
+                                  this.
                                 x-kubernetes-preserve-unknown-fields: true
                               like:
                                 description: The string fits this glob, or any of
@@ -1185,10 +1198,10 @@ spec:
                             satisfies and message.
                           type: string
                         atLeast:
-                          description: The number or quantity is this or above.
+                          description: The number, quantity or time is this or above.
                           x-kubernetes-preserve-unknown-fields: true
                         atMost:
-                          description: The number or quantity is this or below.
+                          description: The number, quantity or time is this or below.
                           x-kubernetes-preserve-unknown-fields: true
                         cel:
                           description: A CEL expression that must be true.
@@ -1207,13 +1220,13 @@ spec:
                           description: The value is (true) or is not (false) there.
                           type: boolean
                         greaterThan:
-                          description: The number or quantity is above this.
+                          description: The number, quantity or time is above this.
                           x-kubernetes-preserve-unknown-fields: true
                         in:
                           description: The value equals one of these.
                           x-kubernetes-preserve-unknown-fields: true
                         lessThan:
-                          description: The number or quantity is below this.
+                          description: The number, quantity or time is below this.
                           x-kubernetes-preserve-unknown-fields: true
                         like:
                           description: The string fits this glob, or any of these.
@@ -1273,8 +1286,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               rules:
-                description: 'Each has exactly one of: require, limit, unique, placement,
-                  mutate, generate.'
+                description: 'Each has exactly one of: require, limit, unique, rate,
+                  reference, placement, mutate, generate.'
                 items:
                   properties:
                     action:
@@ -1285,9 +1298,9 @@ spec:
                       description: For people.
                       type: string
                     existingViolations:
-                      description: 'Allow (the default) lets an UPDATE through that
-                        changes nothing that a require rule reads. One of: Allow,
-                        Deny.'
+                      description: 'Allow (the default, unless it reads now) lets
+                        an UPDATE through that changes nothing that a require rule
+                        reads. One of: Allow, Deny.'
                       type: string
                     forEach:
                       description: Runs a require or mutate rule once for each element.
@@ -1332,6 +1345,10 @@ spec:
                     limit:
                       description: A maximum for each group of objects.
                       properties:
+                        allowRollouts:
+                          description: An open breaker still admits the pods of a
+                            newer revision of a workload that it counts.
+                          type: boolean
                         max:
                           description: 'The most that a group may have: a number,
                             a quantity or a template.'
@@ -1455,12 +1472,12 @@ spec:
                                             some or none, for satisfies and message.
                                           type: string
                                         atLeast:
-                                          description: The number or quantity is this
-                                            or above.
+                                          description: The number, quantity or time
+                                            is this or above.
                                           x-kubernetes-preserve-unknown-fields: true
                                         atMost:
-                                          description: The number or quantity is this
-                                            or below.
+                                          description: The number, quantity or time
+                                            is this or below.
                                           x-kubernetes-preserve-unknown-fields: true
                                         cel:
                                           description: A CEL expression that must
@@ -1483,15 +1500,15 @@ spec:
                                             (false) there.
                                           type: boolean
                                         greaterThan:
-                                          description: The number or quantity is above
-                                            this.
+                                          description: The number, quantity or time
+                                            is above this.
                                           x-kubernetes-preserve-unknown-fields: true
                                         in:
                                           description: The value equals one of these.
                                           x-kubernetes-preserve-unknown-fields: true
                                         lessThan:
-                                          description: The number or quantity is below
-                                            this.
+                                          description: The number, quantity or time
+                                            is below this.
                                           x-kubernetes-preserve-unknown-fields: true
                                         like:
                                           description: The string fits this glob,
@@ -1656,12 +1673,12 @@ spec:
                                       none, for satisfies and message.
                                     type: string
                                   atLeast:
-                                    description: The number or quantity is this or
-                                      above.
+                                    description: The number, quantity or time is this
+                                      or above.
                                     x-kubernetes-preserve-unknown-fields: true
                                   atMost:
-                                    description: The number or quantity is this or
-                                      below.
+                                    description: The number, quantity or time is this
+                                      or below.
                                     x-kubernetes-preserve-unknown-fields: true
                                   cel:
                                     description: A CEL expression that must be true.
@@ -1682,13 +1699,15 @@ spec:
                                       there.
                                     type: boolean
                                   greaterThan:
-                                    description: The number or quantity is above this.
+                                    description: The number, quantity or time is above
+                                      this.
                                     x-kubernetes-preserve-unknown-fields: true
                                   in:
                                     description: The value equals one of these.
                                     x-kubernetes-preserve-unknown-fields: true
                                   lessThan:
-                                    description: The number or quantity is below this.
+                                    description: The number, quantity or time is below
+                                      this.
                                     x-kubernetes-preserve-unknown-fields: true
                                   like:
                                     description: The string fits this glob, or any
@@ -1750,14 +1769,30 @@ spec:
                           type: array
                         podStates:
                           description: Count only pods in one of these phases or containers'
-                            waiting reasons.
+                            waiting reasons, or CrashLooping.
                           items:
                             type: string
                           type: array
+                        showUsage:
+                          description: 'Whether GateUsage shows its groups. Default:
+                            only if the namespace alone decides the group.'
+                          type: boolean
+                        steer:
+                          description: 'For a limit that reads node: also steer pods
+                            away from the nodes where their group is full.'
+                          type: boolean
                         sum:
                           description: Add up the quantities at this path instead
                             of counting.
                           type: string
+                        terminating:
+                          description: 'Whether an object that is being deleted counts.
+                            Default: Count. One of: Count, UntilGracePeriodEnds, Ignore.'
+                          type: string
+                        warnAt:
+                          description: From this percentage of max, such as 80%, or
+                            this amount on, a request is admitted with a warning.
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     match:
@@ -1901,12 +1936,12 @@ spec:
                                         or none, for satisfies and message.
                                       type: string
                                     atLeast:
-                                      description: The number or quantity is this
-                                        or above.
+                                      description: The number, quantity or time is
+                                        this or above.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atMost:
-                                      description: The number or quantity is this
-                                        or below.
+                                      description: The number, quantity or time is
+                                        this or below.
                                       x-kubernetes-preserve-unknown-fields: true
                                     cel:
                                       description: A CEL expression that must be true.
@@ -1927,15 +1962,15 @@ spec:
                                         there.
                                       type: boolean
                                     greaterThan:
-                                      description: The number or quantity is above
-                                        this.
+                                      description: The number, quantity or time is
+                                        above this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     in:
                                       description: The value equals one of these.
                                       x-kubernetes-preserve-unknown-fields: true
                                     lessThan:
-                                      description: The number or quantity is below
-                                        this.
+                                      description: The number, quantity or time is
+                                        below this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     like:
                                       description: The string fits this glob, or any
@@ -2149,10 +2184,12 @@ spec:
                                   for satisfies and message.
                                 type: string
                               atLeast:
-                                description: The number or quantity is this or above.
+                                description: The number, quantity or time is this
+                                  or above.
                                 x-kubernetes-preserve-unknown-fields: true
                               atMost:
-                                description: The number or quantity is this or below.
+                                description: The number, quantity or time is this
+                                  or below.
                                 x-kubernetes-preserve-unknown-fields: true
                               cel:
                                 description: A CEL expression that must be true.
@@ -2173,13 +2210,15 @@ spec:
                                   there.
                                 type: boolean
                               greaterThan:
-                                description: The number or quantity is above this.
+                                description: The number, quantity or time is above
+                                  this.
                                 x-kubernetes-preserve-unknown-fields: true
                               in:
                                 description: The value equals one of these.
                                 x-kubernetes-preserve-unknown-fields: true
                               lessThan:
-                                description: The number or quantity is below this.
+                                description: The number, quantity or time is below
+                                  this.
                                 x-kubernetes-preserve-unknown-fields: true
                               like:
                                 description: The string fits this glob, or any of
@@ -2345,12 +2384,12 @@ spec:
                                       none, for satisfies and message.
                                     type: string
                                   atLeast:
-                                    description: The number or quantity is this or
-                                      above.
+                                    description: The number, quantity or time is this
+                                      or above.
                                     x-kubernetes-preserve-unknown-fields: true
                                   atMost:
-                                    description: The number or quantity is this or
-                                      below.
+                                    description: The number, quantity or time is this
+                                      or below.
                                     x-kubernetes-preserve-unknown-fields: true
                                   cel:
                                     description: A CEL expression that must be true.
@@ -2371,13 +2410,15 @@ spec:
                                       there.
                                     type: boolean
                                   greaterThan:
-                                    description: The number or quantity is above this.
+                                    description: The number, quantity or time is above
+                                      this.
                                     x-kubernetes-preserve-unknown-fields: true
                                   in:
                                     description: The value equals one of these.
                                     x-kubernetes-preserve-unknown-fields: true
                                   lessThan:
-                                    description: The number or quantity is below this.
+                                    description: The number, quantity or time is below
+                                      this.
                                     x-kubernetes-preserve-unknown-fields: true
                                   like:
                                     description: The string fits this glob, or any
@@ -2437,6 +2478,44 @@ spec:
                           type: boolean
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    rate:
+                      description: A maximum of requests in a time, whatever becomes
+                        of their objects.
+                      properties:
+                        max:
+                          description: 'The most requests of a group in any window:
+                            a whole number or a template.'
+                          x-kubernetes-preserve-unknown-fields: true
+                        per:
+                          description: Paths that form a group's key; they may read
+                            request. A request with a missing part is in no group.
+                          items:
+                            type: string
+                          type: array
+                        window:
+                          description: A duration such as 30s, 1m or 24h.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    reference:
+                      description: What is in use can't be deleted.
+                      properties:
+                        mustExist:
+                          description: Also deny a write that adds a name which doesn't
+                            exist.
+                          type: boolean
+                        names:
+                          description: 'Paths that yield names. Default, for pods
+                            and workloads: every field that needs such an object.'
+                          items:
+                            type: string
+                          type: array
+                        to:
+                          description: The kind whose objects can't be deleted while
+                            a matching object names them.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     require:
                       description: Conditions that must all hold. Each that fails
                         is a violation.
@@ -2463,10 +2542,10 @@ spec:
                               for satisfies and message.
                             type: string
                           atLeast:
-                            description: The number or quantity is this or above.
+                            description: The number, quantity or time is this or above.
                             x-kubernetes-preserve-unknown-fields: true
                           atMost:
-                            description: The number or quantity is this or below.
+                            description: The number, quantity or time is this or below.
                             x-kubernetes-preserve-unknown-fields: true
                           cel:
                             description: A CEL expression that must be true.
@@ -2486,13 +2565,13 @@ spec:
                             description: The value is (true) or is not (false) there.
                             type: boolean
                           greaterThan:
-                            description: The number or quantity is above this.
+                            description: The number, quantity or time is above this.
                             x-kubernetes-preserve-unknown-fields: true
                           in:
                             description: The value equals one of these.
                             x-kubernetes-preserve-unknown-fields: true
                           lessThan:
-                            description: The number or quantity is below this.
+                            description: The number, quantity or time is below this.
                             x-kubernetes-preserve-unknown-fields: true
                           like:
                             description: The string fits this glob, or any of these.
@@ -2556,7 +2635,8 @@ spec:
                       properties:
                         compare:
                           description: 'Hostname ignores case and a final dot, and
-                            knows wildcards. One of: Exact, Hostname.'
+                            its * is one label. In HostnameSuffix it is any number.
+                            One of: Exact, Hostname, HostnameSuffix.'
                           type: string
                         except:
                           description: Keys that are neither indexed nor checked.
@@ -2685,12 +2765,12 @@ spec:
                                             some or none, for satisfies and message.
                                           type: string
                                         atLeast:
-                                          description: The number or quantity is this
-                                            or above.
+                                          description: The number, quantity or time
+                                            is this or above.
                                           x-kubernetes-preserve-unknown-fields: true
                                         atMost:
-                                          description: The number or quantity is this
-                                            or below.
+                                          description: The number, quantity or time
+                                            is this or below.
                                           x-kubernetes-preserve-unknown-fields: true
                                         cel:
                                           description: A CEL expression that must
@@ -2713,15 +2793,15 @@ spec:
                                             (false) there.
                                           type: boolean
                                         greaterThan:
-                                          description: The number or quantity is above
-                                            this.
+                                          description: The number, quantity or time
+                                            is above this.
                                           x-kubernetes-preserve-unknown-fields: true
                                         in:
                                           description: The value equals one of these.
                                           x-kubernetes-preserve-unknown-fields: true
                                         lessThan:
-                                          description: The number or quantity is below
-                                            this.
+                                          description: The number, quantity or time
+                                            is below this.
                                           x-kubernetes-preserve-unknown-fields: true
                                         like:
                                           description: The string fits this glob,
@@ -2886,12 +2966,12 @@ spec:
                                       none, for satisfies and message.
                                     type: string
                                   atLeast:
-                                    description: The number or quantity is this or
-                                      above.
+                                    description: The number, quantity or time is this
+                                      or above.
                                     x-kubernetes-preserve-unknown-fields: true
                                   atMost:
-                                    description: The number or quantity is this or
-                                      below.
+                                    description: The number, quantity or time is this
+                                      or below.
                                     x-kubernetes-preserve-unknown-fields: true
                                   cel:
                                     description: A CEL expression that must be true.
@@ -2912,13 +2992,15 @@ spec:
                                       there.
                                     type: boolean
                                   greaterThan:
-                                    description: The number or quantity is above this.
+                                    description: The number, quantity or time is above
+                                      this.
                                     x-kubernetes-preserve-unknown-fields: true
                                   in:
                                     description: The value equals one of these.
                                     x-kubernetes-preserve-unknown-fields: true
                                   lessThan:
-                                    description: The number or quantity is below this.
+                                    description: The number, quantity or time is below
+                                      this.
                                     x-kubernetes-preserve-unknown-fields: true
                                   like:
                                     description: The string fits this glob, or any
@@ -3072,10 +3154,10 @@ spec:
                               for satisfies and message.
                             type: string
                           atLeast:
-                            description: The number or quantity is this or above.
+                            description: The number, quantity or time is this or above.
                             x-kubernetes-preserve-unknown-fields: true
                           atMost:
-                            description: The number or quantity is this or below.
+                            description: The number, quantity or time is this or below.
                             x-kubernetes-preserve-unknown-fields: true
                           cel:
                             description: A CEL expression that must be true.
@@ -3095,13 +3177,13 @@ spec:
                             description: The value is (true) or is not (false) there.
                             type: boolean
                           greaterThan:
-                            description: The number or quantity is above this.
+                            description: The number, quantity or time is above this.
                             x-kubernetes-preserve-unknown-fields: true
                           in:
                             description: The value equals one of these.
                             x-kubernetes-preserve-unknown-fields: true
                           lessThan:
-                            description: The number or quantity is below this.
+                            description: The number, quantity or time is below this.
                             x-kubernetes-preserve-unknown-fields: true
                           like:
                             description: The string fits this glob, or any of these.
@@ -3555,6 +3637,92 @@ spec:
     served: true
     storage: true
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/part-of: tallygate
+  name: gateusages.tallygate.dev
+spec:
+  group: tallygate.dev
+  names:
+    kind: GateUsage
+    listKind: GateUsageList
+    plural: gateusages
+    singular: gateusage
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.limits[0].policy
+      name: Policy
+      type: string
+    - jsonPath: .status.limits[0].rule
+      name: Rule
+      type: string
+    - jsonPath: .status.limits[0].group
+      name: Group
+      type: string
+    - jsonPath: .status.limits[0].used
+      name: Used
+      type: string
+    - jsonPath: .status.limits[0].max
+      name: Max
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: How full the limits are that apply in a namespace. It trails
+          the cluster by seconds.
+        properties:
+          apiVersion:
+            description: tallygate.dev/v1alpha1.
+            type: string
+          kind:
+            description: GateUsage.
+            type: string
+          metadata:
+            type: object
+          status:
+            description: Written by Tallygate.
+            properties:
+              limits:
+                description: The groups that the namespace's objects fall in, the
+                  fullest first.
+                items:
+                  description: A group of a limit.
+                  properties:
+                    group:
+                      description: The group's key.
+                      type: string
+                    max:
+                      description: Its maximum, unless that can't be worked out.
+                      type: string
+                    policy:
+                      description: The policy.
+                      type: string
+                    rule:
+                      description: The rule.
+                      type: string
+                    used:
+                      description: Its total, as a quantity.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+---
 # The controller manager fills in `rules` from every ClusterRole with this label.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -3638,6 +3806,9 @@ rules:
   - apiGroups: [tallygate.dev]
     resources: [gatepolicies/status, gateexceptions/status]
     verbs: [patch]
+  - apiGroups: [tallygate.dev]
+    resources: [gateusages]
+    verbs: [list, watch, create, update, delete]
   # No `create`: deleting these two is the emergency switch, and must stay in effect.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -3660,6 +3831,19 @@ rules:
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]
     verbs: [get, list, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tallygate-usage-viewer
+  labels:
+    app.kubernetes.io/name: tallygate
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [tallygate.dev]
+    resources: [gateusages]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -28,6 +28,10 @@ webhookTimeoutSeconds: 5
 deletionGracePeriod: 1m
 logLevel: info
 
+# A GateUsage in each namespace where a limit applies, which the built-in view role can read.
+gateUsage:
+  enabled: true
+
 audit:
   # '0' turns background audit off.
   interval: 5m

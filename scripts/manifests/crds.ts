@@ -103,6 +103,7 @@ const ledgerSpec = object('Written by the replicas. Do not edit it.', {
     additionalProperties: { type: 'string' },
   },
   holds: string('The holds, encoded.'),
+  rates: string('The counts of rate rules, encoded. A ledger has these or holds.'),
 });
 
 const reference = (description: string): JsonObject =>
@@ -128,6 +129,19 @@ const recordSpec = object('Written by Tallygate. Do not edit it.', {
   content: string('A hash of what was then stored.'),
 });
 
+const usageStatus = object('Written by Tallygate.', {
+  limits: list(
+    "The groups that the namespace's objects fall in, the fullest first.",
+    object('A group of a limit.', {
+      policy: string('The policy.'),
+      rule: string('The rule.'),
+      group: string("The group's key."),
+      used: string('Its total, as a quantity.'),
+      max: string("Its maximum, unless that can't be worked out."),
+    }),
+  ),
+});
+
 const column = (name: string, jsonPath: string, type = 'string'): JsonObject => ({ name, type, jsonPath });
 const conditionPath = (type: string, field: string): string =>
   `.status.conditions[?(@.type=="${type}")].${field}`;
@@ -138,7 +152,8 @@ interface Definition {
   readonly plural: string;
   readonly scope: 'Cluster' | 'Namespaced';
   readonly description: string;
-  readonly spec: JsonObject;
+  /** Without one, `status` is all there is, and is written with the object itself. */
+  readonly spec?: JsonObject;
   readonly status?: JsonObject;
   readonly columns: readonly JsonObject[];
 }
@@ -200,6 +215,19 @@ const DEFINITIONS: readonly Definition[] = [
       AGE,
     ],
   },
+  {
+    kind: 'GateUsage',
+    plural: 'gateusages',
+    scope: 'Namespaced',
+    description: 'How full the limits are that apply in a namespace. It trails the cluster by seconds.',
+    status: usageStatus,
+    columns: [
+      ...['Policy', 'Rule', 'Group', 'Used', 'Max'].map((name) =>
+        column(name, `.status.limits[0].${name.toLowerCase()}`),
+      ),
+      AGE,
+    ],
+  },
 ];
 
 function crdOf({ kind, plural, scope, description, spec, status, columns }: Definition): JsonObject {
@@ -229,7 +257,7 @@ function crdOf({ kind, plural, scope, description, spec, status, columns }: Defi
           name: API_VERSION.slice(API_GROUP.length + 1),
           served: true,
           storage: true,
-          subresources: status && { status: {} },
+          subresources: spec && status && { status: {} },
           additionalPrinterColumns: columns,
           schema: { openAPIV3Schema: object(description, properties) },
         },

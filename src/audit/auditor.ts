@@ -81,6 +81,7 @@ export class Auditor {
       },
       {},
       memoryBytes && { bytes: memoryBytes, clock },
+      clock,
     );
     this.view = new InventoryView(this.inventory);
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;

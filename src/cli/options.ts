@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_EXEMPT_NAMESPACES } from '../k8s/exempt-namespaces.js';
+import { millisecondsOf, parseTime } from '../k8s/time.js';
 
 /** For a flag that repeats. */
 export const collect = (value: string, previous: readonly string[] = []): string[] => [...previous, value];
@@ -18,17 +19,17 @@ export const serverDefaultsOption = (): Option =>
 
 export const EXEMPT_NAMESPACES_HELP = `names or globs, comma-separated (default: ${DEFAULT_EXEMPT_NAMESPACES.join(',')})`;
 
-const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
 /** `90s`, `1h30m` or `0`, in milliseconds. */
 export function parseDuration(text: string): number {
-  if (!/^(0|(\d+(\.\d+)?(ms|s|m|h))+)$/.test(text))
-    throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
-  const parts = [...text.matchAll(/([\d.]+)(ms|s|m|h)/g)];
-  return parts.reduce(
-    (total, [, amount, unit]) => total + Number(amount) * UNITS[unit as keyof typeof UNITS],
-    0,
-  );
+  const duration = millisecondsOf(text);
+  if (duration === undefined) throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
+  return duration;
+}
+
+export function parseMoment(text: string): number {
+  const time = parseTime(text);
+  if (time === undefined) throw new InvalidArgumentError('Write a time such as 2027-01-31T12:00:00Z.');
+  return time;
 }
 
 export function parsePort(text: string): number {

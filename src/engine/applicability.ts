@@ -50,6 +50,8 @@ const covers = (exception: Exception, { scope, attributes, view: { owner } }: Ru
   exception.covers(scope, attributes) ||
   (owner !== undefined && exception.covers(new Scope(owner.subject), { ...attributes, kind: owner.kind }));
 
+const exceptedBy = ({ name }: Exception): RuleOutcome => ['excepted', `GateException ${name} covers it`];
+
 /** A rule applies if it matches, no exception covers the object, and `when` holds. */
 export function whySkipped(run: RuleRun): RuleOutcome | undefined {
   const { rule, scope, exceptions } = run;
@@ -57,13 +59,17 @@ export function whySkipped(run: RuleRun): RuleOutcome | undefined {
   if (exceptions.length === 0 && !when) return whyNotMatched(run);
   const reasons = [() => whyNotMatched(run)];
   for (const exception of exceptions)
-    reasons.push(() =>
-      covers(exception, run) ? ['excepted', `GateException ${exception.name} covers it`] : undefined,
-    );
+    reasons.push(() => (covers(exception, run) ? exceptedBy(exception) : undefined));
   if (when) reasons.push(() => (when.holds(scope) ? undefined : ['skipped', '"when" does not hold']));
   let skip: RuleOutcome | undefined;
   anyPasses(reasons, scope, (reason) => (skip = reason()) !== undefined);
   return skip;
+}
+
+/** A rule's `match` and `when` are about the objects that name a target. Only who asks, and exceptions, bear on its DELETE. */
+export function whyTargetSkipped(run: RuleRun): RuleOutcome | undefined {
+  const exception = run.exceptions.find((one) => covers(one, run));
+  return notMatched(run.rule.match.mismatchOfRequester(run.scope)) ?? (exception && exceptedBy(exception));
 }
 
 /** As in the API server's validation ratcheting, an UPDATE may keep a violation that it doesn't touch. */

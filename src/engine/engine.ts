@@ -1,5 +1,4 @@
 import { Subject } from '../expression/scope.js';
-import type { LiveQuery } from '../inventory/cluster-view.js';
 import type { Inventory } from '../inventory/inventory.js';
 import { WatchedListers } from '../inventory/watched-listers.js';
 import type { Listers } from '../k8s/api-server/plugins/plugin.js';
@@ -7,47 +6,28 @@ import { BINDING, POD, sameKind, type KindCatalog, type KindRef } from '../k8s/k
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
-import { NEWER_VERSION, NODE_NAME, type Write } from '../ledger/hold.js';
-import { INDEXES_ONLY, type Reserver } from '../ledger/reserve-request.js';
 import type { Route, Webhook } from '../policy/policy.js';
-import type { Clock } from '../util/clock.js';
 import type { UnavailableError } from '../util/errors.js';
 import type { Pacing } from '../util/pacer.js';
 import { Slots } from '../util/slots.js';
+import { Counters, type CounterParts } from './counting/counters.js';
 import { Evaluation } from './evaluation.js';
 import { InventoryView } from './inventory-view.js';
 import { withinShare, type LiveReader } from './live-reader.js';
 import type { PolicySet } from './policy-set.js';
-import { addResults, isAdmittedBy, isNameInIndex, writeOf } from './reservations.js';
 import { Resolver } from './resolver.js';
 import { RulePass } from './rule-pass.js';
-import type { ServerRefusal, Verdict } from './verdict.js';
+import type { Verdict } from './verdict.js';
 
-/** A CREATE that is about to take a hold under a rule that denies. */
-export interface Create {
-  readonly request: AdmissionRequest;
-  readonly isNameInIndex: boolean;
-  readonly read: (query: LiveQuery) => Promise<readonly KubeObject[]>;
-}
-
-/** Knows what the API server will refuse after the webhooks. */
-export interface Foresight {
-  /** If the watches suggest a refusal, how to make sure of it. */
-  suspect(create: Create): (() => Promise<ServerRefusal | undefined>) | undefined;
-}
-
-export interface EngineParts {
+export interface EngineParts extends CounterParts {
   /** Asked once for each request, so that one request sees one generation. */
   readonly policies: () => PolicySet;
   /** Keeps what a set reads until the returned function is called. Absent where indexes are never let go. */
   readonly retain?: (policies: PolicySet) => () => void;
   readonly catalog: () => KindCatalog;
   readonly inventory: Inventory;
-  readonly clock: Clock;
-  /** These three are absent where there is no API server. */
+  /** Absent where there is no API server. */
   readonly reader?: LiveReader;
-  readonly foresight?: Foresight;
-  readonly ledger?: Reserver;
   /** Default: what the inventory watches. */
   readonly listers?: () => Listers | undefined;
 }
@@ -76,8 +56,6 @@ export interface Mutated {
 }
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-/** For a read that only saves a hold, and so must leave the request time to take one. */
-const FORESIGHT_TIMEOUT_MS = 1000;
 
 /** Tallygate has few seats in the API server, and the ledger and the watches need some. */
 export const CONCURRENT_READS = { each: 16, all: 128 };
@@ -108,9 +86,11 @@ function seesVersion({ kind }: Route, version: string, isForPinned: boolean): bo
 /** Decides requests: runs their rules, fetching what those read live, and then has the ledger decide those that count. */
 export class Engine {
   private readonly reads: Slots;
+  private readonly counters: Counters;
 
   constructor(private readonly parts: EngineParts) {
     this.reads = new Slots(CONCURRENT_READS, parts.clock);
+    this.counters = new Counters(parts);
   }
 
   async mutate(request: AdmissionRequest, options: EngineCallOptions = {}): Promise<Mutated> {
@@ -133,7 +113,8 @@ export class Engine {
     const deadline = clock.monotonic() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     const release = this.parts.retain?.(policies);
     try {
-      const resolver = new Resolver(reader && withinShare(reader, this.reads, options.tenant ?? '', clock));
+      const read = reader && withinShare(reader, this.reads, options.tenant ?? '', clock);
+      const resolver = new Resolver(read);
       const view = new InventoryView(inventory, resolver);
       const listers = this.parts.listers ? this.parts.listers() : new WatchedListers(view);
       const pass = new RulePass(
@@ -160,7 +141,7 @@ export class Engine {
           resource: parentKind && (catalog.find(kind) ?? catalog.find(parentKind)),
         },
         subresource,
-        clock.now(),
+        pass.now,
         options.explain,
       );
       const rules =
@@ -171,81 +152,11 @@ export class Engine {
         seesVersion(route, kind.version, options.isForPinned ?? false),
       );
       await pass.run(evaluation, forVersion, deadline);
-      if (evaluation.reservations.length > 0) await this.reserve(evaluation, request, options, deadline);
+      if (evaluation.charges.length + evaluation.reservations.length > 0)
+        await this.counters.decide(evaluation, { ...options, request, deadline, read });
       return evaluation;
     } finally {
       release?.();
     }
   }
-
-  private async reserve(
-    { verdict, reservations }: Evaluation,
-    request: AdmissionRequest,
-    { isTrusted, whyNoHolds, pacer, tenant = '' }: EngineCallOptions,
-    deadline: number,
-  ): Promise<void> {
-    const [first] = reservations;
-    if (!first) return;
-    const { ledger = INDEXES_ONLY } = this.parts;
-    const { view } = first.run.scope;
-    // Holds are taken only once everything else has admitted the request.
-    if (!verdict.allowed) {
-      addResults(verdict, reservations, ledger.preview(reservations, view));
-      return;
-    }
-
-    pacer?.stop();
-    const isReal = !request.dryRun && isTrusted !== false;
-    const write = writeOf(request, first, reservations);
-    const isDryRun = !isReal || whyNoHolds !== undefined;
-    const confirm = isDryRun
-      ? undefined
-      : this.suspectRefusal(request, reservations, write, tenant, deadline);
-    // A rule's own refusal comes first, as it does in the API server.
-    if (confirm && isAdmittedBy(reservations, ledger.preview(reservations, view))) {
-      verdict.serverRefusal = await confirm().catch(() => undefined);
-      if (verdict.serverRefusal) return;
-    }
-    const results = await ledger.reserve({
-      write,
-      confirmation: sameKind(request.kind, BINDING) ? NODE_NAME : NEWER_VERSION,
-      reservations,
-      view,
-      isDryRun,
-      deadline,
-    });
-    addResults(verdict, reservations, results);
-    if (isReal && whyNoHolds) refuseUnheld(verdict, reservations, whyNoHolds);
-  }
-
-  private suspectRefusal(
-    request: AdmissionRequest,
-    reservations: Evaluation['reservations'],
-    write: Write,
-    tenant: string,
-    deadline: number,
-  ): ReturnType<Foresight['suspect']> {
-    const { foresight, reader, clock } = this.parts;
-    if (!foresight || !reader || request.operation !== 'CREATE' || request.subresource !== '')
-      return undefined;
-    const denying = reservations.find(({ run, claims }) => run.rule.action === 'Deny' && claims.length > 0);
-    if (!denying || sameKind(request.kind, BINDING)) return undefined;
-    const timeoutMs = Math.min(FORESIGHT_TIMEOUT_MS, (deadline - clock.monotonic()) / 4);
-    return foresight.suspect({
-      request,
-      isNameInIndex: isNameInIndex(denying, write),
-      read: (query) => withinShare(reader, this.reads, tenant, clock)(query, timeoutMs),
-    });
-  }
-}
-
-/** A real write that was decided as a dry run is not counted anywhere, so no rule that counts it has been decided. */
-function refuseUnheld(
-  verdict: Verdict,
-  reservations: Evaluation['reservations'],
-  why: UnavailableError,
-): void {
-  if (!verdict.allowed) return;
-  for (const { run, claims, failsClosed } of reservations)
-    if (claims.length > 0) verdict.addError(run.rule, why, failsClosed);
 }

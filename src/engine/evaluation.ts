@@ -5,6 +5,7 @@ import type { KubeObject } from '../k8s/kube-object.js';
 import type {
   Finding,
   MutateCapability,
+  RateCapability,
   ReserveCapability,
   ValidateCapability,
 } from '../policy/capabilities.js';
@@ -22,6 +23,7 @@ import {
   type RuleOutcome,
   type RuleRun,
 } from './applicability.js';
+import { addCharge, type RuleCharge } from './counting/charges.js';
 import { withoutHarm } from './mutation-bounds.js';
 import {
   bindingView,
@@ -35,7 +37,7 @@ import {
 import { despiteOutage, skipOrOutage } from './outage.js';
 import { unlessOwnerExcepted } from './owner-exceptions.js';
 import type { PolicySet } from './policy-set.js';
-import { addReservation, type RuleReservation } from './reservations.js';
+import { addReservation, type RuleReservation } from './counting/reservations.js';
 import type { MatchedRule } from './rule-index.js';
 import { inWorkload, templateView } from './template-view.js';
 import { Verdict, type Explanation } from './verdict.js';
@@ -51,6 +53,8 @@ export class Evaluation {
   readonly verdict: Verdict;
   /** Of the rules that count, which are decided against holds once all the others have run. */
   readonly reservations: RuleReservation[] = [];
+  /** Likewise, of the rules that count requests. */
+  readonly charges: RuleCharge[] = [];
   private readonly views: Partial<Record<ViewKind, ObjectView | undefined>> = {};
   private latest?: { policy: string; subject: Subject; scope: Scope; before?: Scope };
 
@@ -120,7 +124,7 @@ export class Evaluation {
   private validate(
     rule: Rule,
     route: Route,
-    capability: ValidateCapability | ReserveCapability,
+    capability: ValidateCapability | ReserveCapability | RateCapability,
     explanation: Explanation | undefined,
   ): RuleOutcome | undefined {
     const { viewKind } = route;
@@ -133,6 +137,7 @@ export class Evaluation {
     if (!view)
       return ['not matched', viewKind === 'template' ? 'it makes no pods' : 'its object does not exist'];
     const run = this.begin(rule, view, explanation);
+    if (capability.type === 'rate') return addCharge(this.charges, run, route, capability);
     if (capability.type === 'reserve' && view.operation !== 'AUDIT') {
       const countsPod = isBinding(view) && capability.kinds.some((kind) => sameKind(kind, POD));
       const counted = countsPod ? this.begin(rule, countedBindingView(view), explanation) : run;
@@ -203,6 +208,7 @@ export class Evaluation {
   private view(viewKind: ViewKind, { routes }: Rule): ObjectView | undefined {
     switch (viewKind) {
       case 'object':
+      case 'target':
         return this.direct;
       case 'template':
         return (this.views.template ??= this.mutatedTemplate());

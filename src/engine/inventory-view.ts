@@ -7,7 +7,9 @@ import {
   type LiveQuery,
 } from '../inventory/cluster-view.js';
 import type { Inventory } from '../inventory/inventory.js';
+import { groupKind, type KindRef } from '../k8s/kinds.js';
 import { bareNamespace, type KubeObject } from '../k8s/kube-object.js';
+import type { ResourceVersion } from '../k8s/resource-version.js';
 import type { Resolver } from './resolver.js';
 
 /** The cluster as one request sees it: the inventory, and what the resolver fetches for this request. */
@@ -37,6 +39,14 @@ export class InventoryView implements ClusterView {
 
   namespace(name: string): KubeObject {
     return this.find(NAMESPACES, '', name) ?? bareNamespace(name);
+  }
+
+  position(kind: KindRef): ResourceVersion | undefined {
+    return this.inventory.position(groupKind(kind));
+  }
+
+  now(): number {
+    return this.inventory.clock.now();
   }
 
   fetch(query: LiveQuery): readonly KubeObject[] {

@@ -12,6 +12,7 @@ const MAX_EVALUATION_MS = 2000;
 
 /** Runs a request's rules, and after each round trip to the API server those that were waiting for it. */
 export class RulePass implements EvalEnv {
+  readonly now: number;
   private overdueAt: number;
   private pausedAt: number | undefined;
 
@@ -22,6 +23,7 @@ export class RulePass implements EvalEnv {
     private readonly clock: Clock,
     private readonly pacer?: Pacing,
   ) {
+    this.now = clock.now();
     this.overdueAt = clock.monotonic() + MAX_EVALUATION_MS;
   }
 

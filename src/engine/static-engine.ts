@@ -11,6 +11,7 @@ import {
   type KubeObject,
 } from '../k8s/kube-object.js';
 import type { ObjectSink } from '../k8s/object-sink.js';
+import type { Rates } from '../ledger/rates/rates.js';
 import type { Phase } from '../policy/policy.js';
 import type { Clock } from '../util/clock.js';
 import { withValueAt } from '../util/json.js';
@@ -44,6 +45,8 @@ export interface StaticOptions {
   readonly reader?: LiveReader;
   /** Without them, objects and pod templates are taken as they are written. */
   readonly serverDefaults?: ServerDefaults;
+  /** For counts of requests that are to outlive the engine. */
+  readonly localRates?: Rates;
 }
 
 /** An engine over a cluster that is whatever it has been given. It keeps only what its policies read. */
@@ -59,18 +62,25 @@ export class StaticEngine {
     clock: Clock,
     reader?: LiveReader,
     readonly serverDefaults?: ServerDefaults,
+    localRates?: Rates,
   ) {
-    this.inventory = new Inventory((source, _, sink) => {
-      const kind = groupKind(source.kind);
-      this.sinks.set(kind, [...(this.sinks.get(kind) ?? []), { source, sink }]);
-      return SETTLED;
-    });
+    this.inventory = new Inventory(
+      (source, _, sink) => {
+        const kind = groupKind(source.kind);
+        this.sinks.set(kind, [...(this.sinks.get(kind) ?? []), { source, sink }]);
+        return SETTLED;
+      },
+      {},
+      undefined,
+      clock,
+    );
     this.engine = new Engine({
       policies: () => policies,
       catalog: () => catalog,
       inventory: this.inventory,
       clock,
       reader,
+      localRates,
       listers: () => serverDefaults,
     });
   }
@@ -79,9 +89,9 @@ export class StaticEngine {
     policies: PolicySet,
     catalog: KindCatalog,
     clock: Clock,
-    { phases = ['admission'], reader, serverDefaults }: StaticOptions = {},
+    { phases = ['admission'], reader, serverDefaults, localRates }: StaticOptions = {},
   ): StaticEngine {
-    const staticEngine = new StaticEngine(policies, catalog, clock, reader, serverDefaults);
+    const staticEngine = new StaticEngine(policies, catalog, clock, reader, serverDefaults, localRates);
     staticEngine.inventory.require(policies.requirements(...phases).filter(({ live }) => !(live && reader)));
     for (const { sink } of staticEngine.feeds) Array.from(sink.endList());
     return staticEngine;

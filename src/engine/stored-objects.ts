@@ -26,12 +26,16 @@ export function rulesAuditing({ rules }: PolicySet, kind: Required<KindRef>): Au
 
 /** Runs rules on objects that are stored already, away from any request. */
 export class StoredObjects {
+  private readonly env: EvalEnv;
+
   /** `now` is in milliseconds since 1970. */
   constructor(
     private readonly policies: PolicySet,
-    private readonly env: EvalEnv,
+    env: EvalEnv,
     private readonly now: number,
-  ) {}
+  ) {
+    this.env = { ...env, now };
+  }
 
   /** Judges an object as it stands, and reports what each `mutate` rule would change in it. Nothing is fetched. */
   audit(object: KubeObject, rules: readonly AuditedRule[]): Verdict {

@@ -24,6 +24,8 @@ export interface Violation {
   readonly group?: string;
   /** What was written would have passed. `message` says so too. */
   readonly dueToDefault?: true;
+  /** For a `rate`: the same request will pass after this long. */
+  readonly retryAfterSeconds?: number;
 }
 
 export const asDueToDefault = <Found extends Finding>(found: Found): Found =>
@@ -105,9 +107,20 @@ export class Verdict {
 
   addFindings({ policy, name: rule, action, severity }: Rule, findings: readonly Finding[]): void {
     const kept = this.violations.length < MANY_VIOLATIONS ? findings : findings.slice(0, FEW_VIOLATIONS);
-    for (const { message, place, group, dueToDefault } of kept) {
+    for (const { message, place, group, dueToDefault, isWarning, retryAfterSeconds } of kept) {
       const field = place?.length ? formatFieldPath(place) : undefined;
-      this.violations.push({ policy, rule, action, severity, message, field, place, group, dueToDefault });
+      this.violations.push({
+        policy,
+        rule,
+        action: isWarning && action === 'Deny' ? 'Warn' : action,
+        severity,
+        message,
+        field,
+        place,
+        group,
+        dueToDefault,
+        ...(retryAfterSeconds && { retryAfterSeconds }),
+      });
     }
   }
 

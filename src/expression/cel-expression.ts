@@ -1,9 +1,10 @@
 import { UnavailableError } from '../util/errors.js';
-import { compileCel, type CelInput, type CelProgram, type CelValue } from './cel/index.js';
+import { compileCel, type CelInput, type CelProgram, CelValue } from './cel/index.js';
 import { bytesOfCel } from './compile-cost.js';
 import type { Context } from './context.js';
 import { rootGetter } from './roots.js';
 import type { Scope } from './scope.js';
+import { timestampAt } from './cel/library/time.js';
 
 export interface CelExpression {
   /** The result's type, or `dyn` if only evaluation can tell. */
@@ -18,6 +19,9 @@ const CEL_STEPS_PER_STEP = 4;
 
 const isUnknown = (error: unknown): error is UnavailableError => error instanceof UnavailableError;
 
+const asTimestamp = ({ subject: { env } }: Scope): CelValue | undefined =>
+  env.now === undefined ? undefined : new CelValue(timestampAt(env.now));
+
 /** Connects a CEL program to the names in scope. */
 export function compileCelExpression(source: string, context: Context): CelExpression {
   const { variables } = context;
@@ -28,13 +32,14 @@ export function compileCelExpression(source: string, context: Context): CelExpre
   for (const read of program?.reads ?? []) context.record(read, { shallow: read.shallow });
 
   const getters = new Map(roots.map((name) => [name, rootGetter(name, context)]));
+  const isNowRoot = context.slotOf('now') === undefined;
   const inputOf = (scope: Scope): CelInput => {
     scope.spend(STEPS_PER_EVALUATION);
     return {
       spend: (steps) => scope.spend(steps / CEL_STEPS_PER_STEP),
       searches: () => scope.searches,
       isUnknown,
-      root: (name) => getters.get(name)?.(scope),
+      root: (name) => (name === 'now' && isNowRoot ? asTimestamp(scope) : getters.get(name)?.(scope)),
       variable(name) {
         const variable = variables.get(name);
         return variable && scope.variable(variable);

@@ -79,10 +79,10 @@ export const conditionSchema: z.ZodType<ConditionSpec> = z
     endsWith: texts.describe('The string ends with this, or with any of these.'),
     like: texts.describe('The string fits this glob, or any of these.'),
     matches: texts.describe('This RE2 expression, or any of these, matches somewhere in the string.'),
-    lessThan: amountSchema.describe('The number or quantity is below this.'),
-    atMost: amountSchema.describe('The number or quantity is this or below.'),
-    greaterThan: amountSchema.describe('The number or quantity is above this.'),
-    atLeast: amountSchema.describe('The number or quantity is this or above.'),
+    lessThan: amountSchema.describe('The number, quantity or time is below this.'),
+    atMost: amountSchema.describe('The number, quantity or time is this or below.'),
+    greaterThan: amountSchema.describe('The number, quantity or time is above this.'),
+    atLeast: amountSchema.describe('The number, quantity or time is this or above.'),
   })
   .partial();
 

@@ -2,7 +2,7 @@ import { isQuantityField } from '../k8s/quantity.js';
 import { quote, truncate } from '../util/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
-import type { Context } from './context.js';
+import { HIDEABLE_ROOTS, type Context } from './context.js';
 import {
   commonStem,
   compileRewording,
@@ -30,7 +30,9 @@ export interface Condition {
 
 /** Checks a name given with `as`. */
 export function checkNewName(name: string, context: Context): void {
-  if (context.names.includes(name)) context.at('as').error(`"${name}" is taken here; choose another name`);
+  const hidesRoot = [...HIDEABLE_ROOTS, 'node'].includes(name) && context.slotOf(name) === undefined;
+  if (context.names.includes(name) && !hidesRoot)
+    context.at('as').error(`"${name}" is taken here; choose another name`);
 }
 
 const operatorsOf = (spec: ConditionSpec): typeof OPERATOR_NAMES =>
@@ -40,7 +42,8 @@ const readsPresenceOnly = (spec: ConditionSpec): boolean =>
 
 function compileTests(spec: ConditionSpec, { origins }: Path, context: Context): Test[] {
   const isQuantity = origins.some(
-    ({ root, steps, opaque }) => root !== 'params' && !opaque && isQuantityField(steps),
+    ({ root, steps, opaque }) =>
+      root === 'podResources' || (root !== 'params' && !opaque && isQuantityField(steps)),
   );
   return operatorsOf(spec).map((name) => OPERATORS[name](spec[name] ?? null, context.at(name), isQuantity));
 }

@@ -1,9 +1,10 @@
 import { EACH } from '../k8s/field-set.js';
 import { SyntaxProblem, type FieldPath } from '../util/errors.js';
-import type { Json } from '../util/json.js';
+import type { Json, Value } from '../util/json.js';
 import { BYTES, MAX_POLICY_BYTES, TooCostlyError } from './compile-cost.js';
 import type { Read, RecordedRead } from './reads.js';
-import { CONTAINER_ROOTS, type Variable } from './scope.js';
+import { COMPUTED_ROOTS, CONTAINER_ROOTS, isComputedRoot } from './pod-roots.js';
+import type { Scope, Variable } from './scope.js';
 
 export interface Diagnostic {
   readonly severity: 'error' | 'warning';
@@ -25,6 +26,9 @@ interface Binding {
   readonly origins: readonly Origin[];
 }
 
+/** Policies that bind one of these names were valid before it was a root, and so they hide it. */
+export const HIDEABLE_ROOTS = [...Object.keys(COMPUTED_ROOTS), 'now'];
+
 export const ROOTS = [
   'object',
   'oldObject',
@@ -34,6 +38,7 @@ export const ROOTS = [
   'params',
   'variables',
   ...Object.keys(CONTAINER_ROOTS),
+  ...HIDEABLE_ROOTS,
 ];
 
 /** The `forEach` element: the root that variables record for it, and the slot that it is bound in. */
@@ -52,6 +57,7 @@ interface State {
   readonly params: Json;
   readonly bindings: ReadonlyMap<string, Binding>;
   readonly nextSlot: number;
+  readonly getNode?: (scope: Scope) => Value;
   readonly variables: ReadonlyMap<string, Variable>;
   readonly diagnostics: Diagnostic[];
   readonly collectors: readonly Collector[];
@@ -91,7 +97,17 @@ export class Context {
 
   /** Every name that a path may start with. */
   get names(): string[] {
-    return [...ROOTS, ...[...this.state.bindings.keys()].filter((name) => name !== ELEMENT)];
+    const bound = [...this.state.bindings.keys()].filter((name) => name !== ELEMENT);
+    return [...ROOTS, ...(this.getNode ? ['node'] : []), ...bound];
+  }
+
+  /** Present where `node` is a root. */
+  get getNode(): State['getNode'] {
+    return this.state.getNode;
+  }
+
+  withNode(getNode: State['getNode']): Context {
+    return this.with({ getNode });
   }
 
   /** Counts memory that the compiled policy will take, before it is taken. Throws a TooCostlyError past the bound. */
@@ -166,6 +182,13 @@ export class Context {
         from.opaque ? from : { ...from, steps: [...from.steps, ...steps], opaque },
       );
     }
+    const sources = isComputedRoot(root)
+      ? COMPUTED_ROOTS[root].sources(steps)
+      : root === 'node' && [['spec', 'nodeName']];
+    if (sources) {
+      const implied = sources.map((from) => ({ root: 'object', steps: from, opaque: true, isImplied: true }));
+      return [{ root, steps, opaque }, ...implied];
+    }
     if (root !== 'containers' && root !== 'workloadContainers') return [{ root, steps, opaque }];
     const inList = steps.length === 0 ? [] : ([EACH, ...steps.slice(1)] as const);
     return CONTAINER_ROOTS[root].map((list) => ({
@@ -176,9 +199,15 @@ export class Context {
   }
 
   record(read: Origin, detail: ReadDetail = {}): void {
-    for (const { root, steps, opaque } of this.resolve(read)) {
+    for (const { root, steps, opaque, isImplied } of this.resolve(read)) {
       this.spend(BYTES.read);
-      this.collect({ root, steps, place: this.place, ...(!opaque && detail) });
+      this.collect({
+        root,
+        steps,
+        place: this.place,
+        ...(!opaque && detail),
+        ...(isImplied && { isImplied }),
+      });
       if (root === 'variables') this.recordVariables(steps[0]);
     }
   }

@@ -14,21 +14,23 @@ const NO_CLUSTER: ClusterView = {
   find: unreachable,
   namespace: unreachable,
   fetch: unreachable,
+  position: unreachable,
+  now: unreachable,
 };
 const DETACHED: EvalEnv = { view: NO_CLUSTER };
 
-/** For what feeds an index: it sees an object and its Namespace, and nothing else. */
-export const detachedScope = (object: KubeObject, namespaceObject?: KubeObject): Scope =>
-  new Scope(new Subject({ object, namespaceObject }, DETACHED));
+/** For what feeds an index: it sees an object, its Namespace and its Node, and nothing else. */
+export const detachedScope = (object: KubeObject, namespaceObject?: KubeObject, node?: KubeObject): Scope =>
+  new Scope(new Subject({ object, namespaceObject, node: node ?? null }, DETACHED));
 
 /** For what reads only `params`. */
 export const constantScope = (): Scope => detachedScope({});
 
 /** For an index, an object that can't be evaluated counts for nothing. Admission and audit report the error. */
 export function forIndex<Result>(read: (scope: Scope) => Result) {
-  return (object: KubeObject, namespace: KubeObject | undefined): Result | undefined => {
+  return (object: KubeObject, namespace: KubeObject | undefined, node?: KubeObject): Result | undefined => {
     try {
-      return read(detachedScope(object, namespace));
+      return read(detachedScope(object, namespace, node));
     } catch (error) {
       if (error instanceof EvaluationError) return undefined;
       throw error;

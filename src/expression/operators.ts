@@ -18,6 +18,7 @@ import {
   type Pattern,
   type Rendered,
 } from './template.js';
+import { parseTime } from '../k8s/time.js';
 
 export interface Test {
   passes(value: Value, scope: Scope): boolean;
@@ -95,15 +96,33 @@ const membership =
     };
   };
 
+/** Amounts compare with amounts, and times with times. */
+function toBound(value: Json): { readonly at: bigint; readonly parse: (other: Value) => bigint | undefined } {
+  const time = timeOf(value);
+  if (time !== undefined) return { at: time, parse: timeOf };
+  const at = parseQuantity(value);
+  if (at !== undefined) return { at, parse: parseQuantity };
+  throw new EvaluationError(
+    `${quote(value)} is not a number or a quantity such as 500m or 2Gi, nor a time such as 2027-01-31`,
+  );
+}
+
+function timeOf(value: Value): bigint | undefined {
+  const time = parseTime(value);
+  return time === undefined ? undefined : BigInt(time);
+}
+
 const comparison =
   (phrase: string, holds: (value: Quantity, bound: Quantity) => boolean): Operator =>
   (operand, context) => {
     const written = compileValue(operand, context);
-    const bound = checked(written, context, toQuantity);
+    const bound = checked(written, context, toBound);
     return {
       passes(value, scope) {
-        const quantity = parseQuantity(value);
-        return quantity !== undefined && holds(quantity, bound(scope));
+        if ((parseQuantity(value) ?? timeOf(value)) === undefined) return false;
+        const { at, parse } = bound(scope);
+        const compared = parse(value);
+        return compared !== undefined && holds(compared, at);
       },
       expectation: (scope) => `be ${phrase} ${shown(written.render, operand, scope)}`,
     };

@@ -4,6 +4,7 @@ import { setOwn, type Json, type Value } from '../util/json.js';
 export type Step =
   | { readonly type: 'key'; readonly key: string }
   | { readonly type: 'index'; readonly index: number }
+  | { readonly type: 'path'; readonly path: PathSyntax }
   | { readonly type: 'slice'; readonly from?: number; readonly to?: number }
   | { readonly type: 'each' }
   | { readonly type: 'keys' }
@@ -25,8 +26,13 @@ export interface PathSyntax {
   readonly fallback?: { readonly literal: Json } | { readonly path: PathSyntax };
 }
 
+/** Whether its values are all found at its root, whatever else chooses among them. */
+export const staysAtRoot = ({ fallback }: PathSyntax): boolean => !(fallback && 'path' in fallback);
+
+export const hasPathStep = ({ steps }: PathSyntax): boolean => steps.some(({ type }) => type === 'path');
+
 export const isPlural = ({ steps }: PathSyntax): boolean =>
-  steps.some(({ type }) => type !== 'key' && type !== 'index');
+  steps.some(({ type }) => type !== 'key' && type !== 'index' && type !== 'path');
 
 const NAME = /[A-Za-z_]\w*/y;
 const KEY = /[\p{L}\p{N}_-]+/uy;
@@ -112,7 +118,18 @@ class PathParser {
     const from = this.integer();
     if (this.eat(':')) return { type: 'slice', from, to: this.integer() };
     if (from !== undefined) return { type: 'index', index: from };
-    return this.fail("expected [*], [0], [0:2], a quoted ['key'] or a filter such as [?(@.type=='Ready')]");
+    return this.pathStep();
+  }
+
+  private pathStep(): Step {
+    const start = this.position;
+    const path = /[A-Za-z_]/.test(this.source[start] ?? '') ? this.path() : undefined;
+    if (path && isPlural(path)) throw new SyntaxProblem('a path in brackets must yield one value', start);
+    if (path && this.source[this.position] === ']') return { type: 'path', path };
+    this.position = start;
+    return this.fail(
+      "expected [*], [0], [0:2], a quoted ['key'], a path, or a filter such as [?(@.type=='Ready')]",
+    );
   }
 
   private filter(): Step {

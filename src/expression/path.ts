@@ -5,7 +5,8 @@ import type { Context, Origin } from './context.js';
 import { compileAccessor, compileWalk, type Visit } from './path-steps.js';
 import { isPlural, parsePath, type PathSyntax, type Step } from './path-syntax.js';
 import { rootGetter, rootPlacer, variableGetter, type Getter } from './roots.js';
-import { CONTAINER_ROOTS, type Located, type Scope } from './scope.js';
+import { CONTAINER_ROOTS } from './pod-roots.js';
+import type { Located, Scope } from './scope.js';
 
 export interface Path {
   readonly text: string;
@@ -104,8 +105,14 @@ export function compileSyntax(
   context.record(origin, { presence, required: use.required && !syntax.fallback });
 
   const fallback = compileFallback(syntax, context);
-  const access = compileAccessor(steps);
-  const walk = compileWalk(steps);
+  const keys = new Map<PathSyntax, Getter>();
+  const compileKey = (path: PathSyntax): Getter => {
+    const key = keys.get(path) ?? compileSyntax(path, context, {}, true).one;
+    keys.set(path, key);
+    return key;
+  };
+  const access = compileAccessor(steps, compileKey);
+  const walk = compileWalk(steps, compileKey);
   const place = rootPlacer(syntax.root, context);
   const each: Path['each'] = (scope, visit) => {
     const found: Visit = (value, trail = []) => {
@@ -119,8 +126,8 @@ export function compileSyntax(
     plural: isPlural(syntax),
     origins: [...context.resolve(origin), ...(fallback?.origins ?? [])],
     one: fallback
-      ? (scope) => access(getRoot(scope)) ?? fallback.one(scope)
-      : (scope) => access(getRoot(scope)),
+      ? (scope) => access(getRoot(scope), scope) ?? fallback.one(scope)
+      : (scope) => access(getRoot(scope), scope),
     all(scope) {
       const values: Value[] = [];
       walk(getRoot(scope), undefined, (value) => values.push(value ?? fallback?.one(scope)), scope);

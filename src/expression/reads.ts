@@ -16,6 +16,8 @@ export interface Read {
   readonly steps: readonly ReadStep[];
   /** Only the presence of the value matters, or the number and keys of its children: not what is inside them. */
   readonly shallow?: boolean;
+  /** The author wrote another root, which is worked out from this. */
+  readonly isImplied?: boolean;
 }
 
 /** A read as the compiler records it: bound names and `containers` are resolved to the roots that they stand for. */

@@ -1,8 +1,10 @@
+import { formatTime } from '../k8s/time.js';
 import type { FieldPath } from '../util/errors.js';
 import { listAt, type Value } from '../util/json.js';
 import { CelValue } from './cel/index.js';
 import type { Context } from './context.js';
-import { CONTAINER_ROOTS, type Scope, type Variable } from './scope.js';
+import { CONTAINER_ROOTS } from './pod-roots.js';
+import type { Scope, Variable } from './scope.js';
 
 export type Getter = (scope: Scope) => Value;
 
@@ -34,6 +36,13 @@ export function rootGetter(name: string, context: Context): Getter | undefined {
     case 'containers':
     case 'workloadContainers':
       return (scope) => scope.subject.containers(name);
+    case 'podResources':
+    case 'images':
+      return (scope) => scope.subject.computed(name);
+    case 'now':
+      return ({ subject: { env } }) => (env.now === undefined ? undefined : formatTime(env.now));
+    case 'node':
+      return context.getNode;
     default:
       return undefined;
   }
@@ -58,5 +67,7 @@ export function rootPlacer(
   const slot = context.slotOf(name);
   if (slot !== undefined) return (scope, below) => scope.boundPlaces[slot]?.concat(below);
   if (name === 'object') return (_, below) => below;
+  if (name === 'images')
+    return (scope, [position]) => placeOfContainer(scope, position === undefined ? [] : [position, 'image']);
   return name === 'containers' || name === 'workloadContainers' ? placeOfContainer : () => undefined;
 }

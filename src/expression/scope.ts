@@ -4,23 +4,19 @@ import { NO_FIELDS } from '../k8s/field-set.js';
 import { groupKind, type KindRef } from '../k8s/kinds.js';
 import { labelsOf, nameOf, namespaceOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../util/errors.js';
-import { listAt, textAt, type Json, type JsonObject, type Value } from '../util/json.js';
+import { textAt, type Json, type JsonObject, type Value } from '../util/json.js';
 import { quote } from '../util/text.js';
 import { CelValue } from './cel/index.js';
 import type { RecordedRead } from './reads.js';
 import type { Searches } from './regex.js';
 import { SUSPENDED } from './suspension.js';
-
-/** The lists of a pod's spec that each root joins, in order. */
-export const CONTAINER_ROOTS = {
-  containers: ['containers', 'initContainers', 'ephemeralContainers'],
-  workloadContainers: ['containers', 'initContainers'],
-} as const;
-export type ContainerRoot = keyof typeof CONTAINER_ROOTS;
+import { COMPUTED_ROOTS, containersIn, type ComputedRootName, type ContainerRoot } from './pod-roots.js';
 
 /** Where a policy's expressions get the cluster from, and how long they may take. */
 export interface EvalEnv {
   readonly view: ClusterView;
+  /** Milliseconds since 1970. Absent for an index. */
+  readonly now?: number;
   /** For the pod that a template will make. Absent where files are judged as they are written. */
   readonly listers?: TemplateListers;
   /** Asked now and then during a long evaluation. Absent for an index, whose result must not depend on time. */
@@ -39,6 +35,8 @@ export interface SubjectParts {
   readonly parentKind?: KindRef;
   /** Given when it is known; otherwise it is found when first read. */
   readonly namespaceObject?: KubeObject;
+  /** For an index: the Node that the pod is filed by, or null if that goes by its name alone. */
+  readonly node?: KubeObject | null;
 }
 
 export const isNamespace = (object: KubeObject): boolean =>
@@ -54,8 +52,10 @@ export class Subject {
   readonly namespace: string;
   readonly isNamespaceAssumed?: boolean;
   readonly parentKind?: KindRef;
+  readonly node?: KubeObject | null;
   private knownNamespace?: KubeObject;
   private containerLists?: Partial<Record<ContainerRoot, readonly Json[]>>;
+  private computedRoots?: Partial<Record<ComputedRootName, Json>>;
 
   constructor(
     parts: SubjectParts,
@@ -67,6 +67,7 @@ export class Subject {
     this.name = parts.name;
     this.isNamespaceAssumed = parts.isNamespaceAssumed;
     this.parentKind = parts.parentKind;
+    this.node = parts.node;
     const namespace = parts.namespace || namespaceOf(parts.object);
     const isItself = isNamespace(parts.object);
     this.namespace = isItself ? nameOf(parts.object) : namespace;
@@ -105,10 +106,12 @@ export class Subject {
 
   containers(root: ContainerRoot): readonly Json[] {
     this.containerLists ??= {};
-    return (this.containerLists[root] ??= CONTAINER_ROOTS[root].reduce<readonly Json[]>(
-      (all, list) => all.concat(listAt(this.object, 'spec', list)),
-      [],
-    ));
+    return (this.containerLists[root] ??= containersIn(this.object, root));
+  }
+
+  computed(root: ComputedRootName): Json {
+    this.computedRoots ??= {};
+    return (this.computedRoots[root] ??= COMPUTED_ROOTS[root].compute(this.object));
   }
 
   /** The same request about another version of the object. */

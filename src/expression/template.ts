@@ -4,7 +4,7 @@ import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js
 import { startOfJson, toText, truncate } from '../util/text.js';
 import type { Context } from './context.js';
 import { compileSyntax, type Path } from './path.js';
-import { parseTemplate } from './path-syntax.js';
+import { hasPathStep, parseTemplate, staysAtRoot } from './path-syntax.js';
 import { readsOnlyParams, type RecordedRead } from './reads.js';
 import type { Scope } from './scope.js';
 import { mapTogether } from './suspension.js';
@@ -30,8 +30,8 @@ function compileParts(source: string, context: Context, required: boolean): (str
     if (typeof part === 'string') return part;
     const reads: RecordedRead[] = [];
     const path = compileSyntax(part, context.recordingInto(reads), { required });
-    const constant = part.root === 'params' && !(part.fallback && 'path' in part.fallback);
-    return { path, trusted: readsOnlyParams(reads), constant };
+    const isParam = part.root === 'params' && staysAtRoot(part);
+    return { path, trusted: isParam || readsOnlyParams(reads), constant: isParam && !hasPathStep(part) };
   });
 }
 

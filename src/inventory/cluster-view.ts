@@ -1,6 +1,7 @@
 import { ALL_FIELDS, type FieldSet } from '../k8s/field-set.js';
 import { NAMESPACE, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
+import type { ResourceVersion } from '../k8s/resource-version.js';
 
 /** What one watch delivers: a kind, in one namespace or, with `''`, everywhere. */
 export interface WatchSource {
@@ -36,8 +37,10 @@ export interface ByteMeter {
 /** A structure derived from a source's objects. `remove` is given exactly what `add` was given, and undoes it. */
 export interface Index {
   /** Returns false, and changes nothing, if the object may take more than `room` bytes. */
-  add(object: KubeObject, namespace: KubeObject | undefined, room: number): boolean;
-  remove(object: KubeObject, namespace: KubeObject | undefined): void;
+  add(object: KubeObject, namespace: KubeObject | undefined, room: number, node?: KubeObject): boolean;
+  remove(object: KubeObject, namespace: KubeObject | undefined, node?: KubeObject): void;
+  /** Called before each read and after each run of changes, once it has every object. `now` is in ms since 1970. */
+  advance?(now: number): void;
 }
 
 export interface IndexPlan<Kept extends Index = Index> extends WatchRequirement {
@@ -45,6 +48,8 @@ export interface IndexPlan<Kept extends Index = Index> extends WatchRequirement 
   readonly id: string;
   /** What it reads of an object's Namespace, if anything: a change there indexes the object again. */
   readonly namespaceFields?: FieldSet;
+  /** Likewise, what it reads of a pod's Node besides the name. */
+  readonly nodes?: WatchRequirement;
   create(meter: ByteMeter): Kept;
 }
 
@@ -72,4 +77,8 @@ export interface ClusterView {
   /** A Namespace; one that doesn't exist has only its name. */
   namespace(name: string): KubeObject;
   fetch(query: LiveQuery): readonly KubeObject[];
+  /** Every write to the kind up to this resourceVersion shows in `stored`. */
+  position(kind: KindRef): ResourceVersion | undefined;
+  /** The time that the indexes go by, in milliseconds since 1970. */
+  now(): number;
 }

@@ -5,7 +5,7 @@ import { MAX_OBJECT_BYTES, NamespaceAllowance, type Extent } from './allowance.j
 import type { ByteMeter } from './cluster-view.js';
 import { Gaps, type NamespaceGap } from './gaps.js';
 import { HeapSizer } from './heap-size.js';
-import { IndexSet } from './index-set.js';
+import { IndexSet, type Surroundings } from './indexes/index-set.js';
 import { SharedParts } from './shared-parts.js';
 import { Usage } from './usage.js';
 
@@ -23,12 +23,11 @@ export interface StoreEntry extends Delivery {
   readonly bytes: number;
 }
 
-export interface EntryHooks {
+export interface EntryHooks extends Surroundings {
   /** Is told of every byte. */
   readonly meter: ByteMeter;
   /** What the whole inventory may take. */
   totalBytes(): number;
-  namespace(name: string): KubeObject;
   /** A projected object was added, changed or removed. */
   changed(before: KubeObject | undefined, after: KubeObject | undefined): void;
   /** A namespace has its first object that there is no room for. */
@@ -65,7 +64,7 @@ export class Entries {
     this.parts = new SharedParts(fields);
     this.usage = new Usage(hooks.meter);
     this.allowance = new NamespaceAllowance(() => hooks.totalBytes());
-    this.indexes = new IndexSet(this.usage, (name) => hooks.namespace(name));
+    this.indexes = new IndexSet(this.usage, hooks);
   }
 
   *[Symbol.iterator](): Iterator<StoreEntry> {

@@ -1,10 +1,11 @@
 import type { FieldSet } from '../k8s/field-set.js';
 import { groupKind } from '../k8s/kinds.js';
-import { bareNamespace, nameOf, type KubeObject } from '../k8s/kube-object.js';
+import { bareNamespace, bareNode, type KubeObject, nameOf } from '../k8s/kube-object.js';
 import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
+import { systemClock, type Clock } from '../util/clock.js';
 import { EvaluationError, UnavailableError } from '../util/errors.js';
 import type { WatchRequirement, Index, IndexPlan, WatchSource } from './cluster-view.js';
-import { isPlan, NAMESPACE_SOURCE, withImplied } from './requirements.js';
+import { isPlan, NAMESPACE_SOURCE, NODE_SOURCE, withImplied } from './requirements.js';
 import { sourceName, type NotReadyReason, type OpenFeed } from './feed.js';
 import { describeGap, type Gaps, type NamespaceGap } from './gaps.js';
 import { MemoryBudget, type MemoryLimit } from './memory-budget.js';
@@ -48,6 +49,7 @@ export class Inventory {
     private readonly open: OpenFeed,
     private readonly events: InventoryEvents = {},
     limit?: MemoryLimit,
+    readonly clock: Pick<Clock, 'now'> = systemClock,
   ) {
     this.memory = new MemoryBudget(limit);
   }
@@ -125,14 +127,17 @@ export class Inventory {
 
   /** Throws EvaluationError if it lacks objects of `namespace`, or cluster-scoped ones. */
   index<Kept extends Index>(plan: IndexPlan<Kept>, namespace?: string): Kept {
-    const [, ofNamespaces] = withImplied(plan);
+    const ofNamespaces = plan.namespaceFields && withImplied(plan)[1];
+    if (plan.nodes) this.storeFor(plan.nodes);
     const lacksNamespaces = ofNamespaces !== undefined && this.storeFor(ofNamespaces).entries.gaps.size > 0;
     // Without its Namespace an object is counted in no group.
     if (lacksNamespaces && namespace) this.find(ofNamespaces, '', namespace);
     const { indexes, gaps } = this.storeFor(plan).entries;
     if (gaps.size > 0 && namespace !== undefined) this.checkComplete(plan, gaps, namespace);
     // Plans that share an id make the same type of index.
-    return indexes.get(plan.id) as Kept;
+    const index = indexes.get(plan.id) as Kept;
+    index.advance?.(this.clock.now());
+    return index;
   }
 
   /** One object. Throws EvaluationError if it may exist, and there was no room for it. */
@@ -236,16 +241,17 @@ export class Inventory {
       this.caches.get(name) ??
       new SourceCache(source, requirements, {
         open: (fields) => this.start(source, fields),
-        swapped: (old) => name === NAMESPACE_SOURCE && this.namespacesReplaced(old, cache.current.store),
+        swapped: (old) => this.replaced(name, old, cache.current.store),
       });
     this.caches.set(name, cache);
     cache.meet(requirements);
   }
 
-  /** Other kinds are indexed by the Namespaces as the old store had them, and must be removed by the same. */
-  private namespacesReplaced({ entries: before }: Store, { entries: after }: Store): void {
+  /** Other kinds are indexed by the Namespaces and Nodes as the old store had them. */
+  private replaced(source: string, { entries: before }: Store, { entries: after }: Store): void {
+    if (source !== NAMESPACE_SOURCE && source !== NODE_SOURCE) return;
     for (const name of new Set([...before, ...after].map(({ body }) => nameOf(body))))
-      this.namespaceChanged(before.get('', name)?.body, after.get('', name)?.body);
+      this.reindex(source, before.get('', name)?.body, after.get('', name)?.body);
   }
 
   private start(source: WatchSource, fields: FieldSet): FedStore {
@@ -253,15 +259,19 @@ export class Inventory {
     const store: Store = new Store(fields, {
       meter: this.memory,
       totalBytes: () => this.memory.totalBytes,
-      namespace: (namespace) => this.namespace(namespace),
+      namespace: (namespace) => this.clusterScoped(NAMESPACE_SOURCE, namespace) ?? bareNamespace(namespace),
+      node: (node) => this.clusterScoped(NODE_SOURCE, node) ?? bareNode(node),
       grew: () => this.fit(),
       leftOut: (namespace, gap) =>
         this.events.leftOut?.(source, namespace, describeGap(source.kind, namespace, gap)),
-      advanced: () => this.events.advanced?.(),
+      advanced: () => {
+        if (store.isListed) store.entries.indexes.advance(this.clock.now());
+        this.events.advanced?.();
+      },
       listed: () => this.listed(name, store),
       changed: (before, after) => {
         if (this.caches.get(name)?.current.store !== store) return;
-        if (name === NAMESPACE_SOURCE) this.namespaceChanged(before, after);
+        if (name === NAMESPACE_SOURCE || name === NODE_SOURCE) this.reindex(name, before, after);
         this.events.changed?.(source, before, after);
       },
     });
@@ -290,16 +300,19 @@ export class Inventory {
     this.events.listed?.();
   }
 
-  private namespace(name: string): KubeObject {
-    return (
-      this.caches.get(NAMESPACE_SOURCE)?.current.store.entries.get('', name)?.body ?? bareNamespace(name)
-    );
+  private clusterScoped(source: string, name: string): KubeObject | undefined {
+    return this.caches.get(source)?.current.store.entries.get('', name)?.body;
   }
 
-  private namespaceChanged(before: KubeObject | undefined, after: KubeObject | undefined): void {
-    const bare = bareNamespace(nameOf(after ?? before));
+  /** A Namespace or a Node has changed. */
+  private reindex(source: string, before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const name = nameOf(after ?? before);
+    const bare = bareNamespace(name);
     for (const cache of this.caches.values()) {
-      for (const store of cache.stores) store.entries.namespaceChanged(before ?? bare, after ?? bare);
+      for (const { entries } of cache.stores) {
+        if (source === NODE_SOURCE) entries.indexes.nodeChanged(name);
+        else entries.namespaceChanged(before ?? bare, after ?? bare);
+      }
     }
   }
 }

@@ -1,10 +1,13 @@
 import { unionOfAll, type FieldSet } from '../k8s/field-set.js';
+import { NODE } from '../k8s/kinds.js';
 import { fingerprint, type Json } from '../util/json.js';
 import { NAMESPACES, type WatchRequirement, type IndexPlan } from './cluster-view.js';
 import { sourceName } from './feed.js';
 import { IDENTITY_FIELDS } from './store.js';
 
 export const NAMESPACE_SOURCE = sourceName(NAMESPACES.source);
+
+export const NODE_SOURCE = sourceName({ kind: NODE, namespace: '' });
 
 export const isPlan = (requirement: WatchRequirement): requirement is IndexPlan => 'create' in requirement;
 
@@ -19,12 +22,13 @@ function cached<Result>(
   };
 }
 
-/** The requirement, and what its index reads of Namespaces. */
-export const withImplied = cached((requirement): readonly WatchRequirement[] =>
-  isPlan(requirement) && requirement.namespaceFields
-    ? [requirement, { source: NAMESPACES.source, fields: requirement.namespaceFields, isCounted: true }]
-    : [requirement],
-);
+/** The requirement, and what its index reads of Namespaces and of Nodes, in that order. */
+export const withImplied = cached((requirement): readonly WatchRequirement[] => {
+  if (!isPlan(requirement)) return [requirement];
+  const { namespaceFields: fields, nodes } = requirement;
+  const namespaces = fields && { source: NAMESPACES.source, fields, isCounted: true };
+  return [requirement, namespaces, nodes].filter((one) => one !== undefined);
+});
 
 const toJson = ({ keep, named, each }: FieldSet): Json => [
   keep,

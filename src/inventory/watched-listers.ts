@@ -11,7 +11,7 @@ import { EACH, fieldsAt, reaches, unionOfAll, type FieldSet, type ReadStep } fro
 import type { KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { UnavailableError } from '../util/errors.js';
-import { Buckets } from './buckets.js';
+import { Buckets } from './indexes/buckets.js';
 import type { ClusterView, IndexPlan, WatchRequirement } from './cluster-view.js';
 
 type Steps = readonly ReadStep[];

@@ -27,6 +27,7 @@ export const replicasFieldOf = (resource: ApiResource | undefined): readonly str
 export const POD: KindRef = { group: '', kind: 'Pod' };
 export const NODE: KindRef = { group: '', kind: 'Node' };
 export const NAMESPACE: KindRef = { group: '', kind: 'Namespace' };
+export const SECRET: KindRef = { group: '', kind: 'Secret' };
 export const BINDING: KindRef = { group: '', kind: 'Binding' };
 
 /** `Pod`, `Deployment.apps`: a kind's identity across versions. */

@@ -76,3 +76,13 @@ export const bareNamespace = (name: string): KubeObject => ({
   kind: 'Namespace',
   metadata: { name, labels: { [NAMESPACE_NAME_LABEL]: name } },
 });
+
+/** Stands in for a Node of which only the name is known. */
+export const bareNode = (name: string): KubeObject => ({
+  apiVersion: 'v1',
+  kind: 'Node',
+  metadata: { name },
+});
+
+/** Empty for a pod that is not bound. */
+export const nodeNameOf = (pod: Value): string => textAt(pod, 'spec', 'nodeName') ?? '';

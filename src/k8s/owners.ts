@@ -1,8 +1,8 @@
-import { deepEqual, dig, listAt, objectAt, own, textAt, type JsonObject, type Value } from '../util/json.js';
+import { deepEqual, dig, objectAt, own, textAt, type JsonObject, type Value } from '../util/json.js';
 import { controllerUsers } from './cluster-start.js';
 import { kindOf, POD, sameKind, type KindRef } from './kinds.js';
 import { labelsOf, ownersOf, type KubeObject } from './kube-object.js';
-import { workloadOf, WORKLOADS, type Workload } from './workloads.js';
+import { isFinished, type Workload, workloadOf, WORKLOADS } from './workloads.js';
 
 /** What an object says of the workload that made it. Whoever wrote the object chose it. */
 export interface ControllerRef {
@@ -51,11 +51,7 @@ export function isRetired(object: KubeObject): boolean {
     case 'Deployment':
       return dig(object, 'spec', 'replicas') === 0;
     case 'CronJob':
-      return listAt(object, 'status', 'conditions').some(
-        (condition) =>
-          ['Complete', 'Failed'].includes(textAt(condition, 'type') ?? '') &&
-          own(condition, 'status') === 'True',
-      );
+      return isFinished(object);
     default:
       return false;
   }

@@ -1,5 +1,5 @@
 import type { FieldPath } from '../util/errors.js';
-import { dig, isObject, objectAt } from '../util/json.js';
+import { dig, isObject, listAt, objectAt, textAt } from '../util/json.js';
 import { withRequestsFromLimits } from './api-server/defaults/pods.js';
 import { editContainers } from './api-server/edit.js';
 import { apiVersionOf, sameKind, type KindRef } from './kinds.js';
@@ -75,3 +75,14 @@ export const inWorkloadTerms = (place: FieldPath, workload: Workload): FieldPath
 
 /** The API server discards the status of a pod that is being created. */
 export const asCreated = (pod: KubeObject): KubeObject => ({ ...pod, status: { phase: 'Pending' } });
+
+/** Of a pod or a Job: it will run no more. */
+export function isFinished(object: KubeObject): boolean {
+  if (textAt(object, 'kind') === 'Pod')
+    return ['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '');
+  return listAt(object, 'status', 'conditions').some(
+    (condition) =>
+      ['Complete', 'Failed'].includes(textAt(condition, 'type') ?? '') &&
+      textAt(condition, 'status') === 'True',
+  );
+}

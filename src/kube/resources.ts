@@ -17,6 +17,7 @@ const admission = (kind: string) =>
 export const SECRETS = namespaced(clusterScoped('', 'v1', 'Secret', 'secrets'));
 export const RESOURCE_QUOTAS = namespaced(clusterScoped('', 'v1', 'ResourceQuota', 'resourcequotas'));
 export const LEASES = namespaced(clusterScoped('coordination.k8s.io', 'v1', 'Lease', 'leases'));
+export const NAMESPACE_RESOURCE = withStatus(clusterScoped('', 'v1', 'Namespace', 'namespaces'));
 export const NODES = withStatus(clusterScoped('', 'v1', 'Node', 'nodes'));
 export const VALIDATING_WEBHOOKS = admission('ValidatingWebhookConfiguration');
 export const MUTATING_WEBHOOKS = admission('MutatingWebhookConfiguration');
@@ -30,3 +31,4 @@ export const GATE_POLICIES = withStatus(tallygate('GatePolicy', 'gatepolicies'))
 export const GATE_EXCEPTIONS = withStatus(tallygate('GateException', 'gateexceptions'));
 export const GATE_LEDGERS = namespaced(tallygate('GateLedger', 'gateledgers'));
 export const GATE_RECORDS = namespaced(tallygate('GateRecord', 'gaterecords'));
+export const GATE_USAGES = namespaced(tallygate('GateUsage', 'gateusages'));

@@ -1,4 +1,5 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
+import { NODE } from '../k8s/kinds.js';
 import type { Quantity } from '../k8s/quantity.js';
 import { NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import type { Admission } from './admission.js';
@@ -137,6 +138,9 @@ export class Accounts {
     const { holds, groups } = admission;
     const { own, shared, local, caps } = this;
     if (!own.mayExist || !holds.Exact || !this.isMadeOfAmounts(admission)) return undefined;
+    const nodeFloor = shared.floors.get(NODE.kind) ?? NO_VERSION;
+    if (admission.request.reservations.some(({ nodeVersion = NO_VERSION }) => nodeVersion > nodeFloor))
+      return undefined;
     // Otherwise a tenant's refused writes could go into the ledger, past its caps, with each renewal.
     if (!shared.hasRoomFor(holds.Exact, caps) || (holds.Local && !local.hasRoomFor(holds.Local, caps)))
       return undefined;
@@ -170,7 +174,7 @@ export class Accounts {
   }
 
   /** Adds both holds, or neither if one has no room. */
-  take({ holds }: Admission, draft = this.shared): LedgerFailure | undefined {
+  take({ holds, request }: Admission, draft = this.shared): LedgerFailure | undefined {
     for (const consistency of CONSISTENCIES) {
       const hold = holds[consistency];
       const error = hold && (consistency === 'Exact' ? draft : this.local).whyNoRoomFor(hold, this.caps);
@@ -178,6 +182,11 @@ export class Accounts {
     }
     if (holds.Exact) draft.add(holds.Exact);
     if (holds.Local) this.local.add(holds.Local);
+    // A replica that has seen the pod but not its Node would file it in the wrong group.
+    for (const { consistency, nodeVersion } of request.reservations) {
+      if (nodeVersion && holds[consistency])
+        (consistency === 'Exact' ? draft : this.local).raiseFloor(NODE.kind, nodeVersion);
+    }
     return undefined;
   }
 

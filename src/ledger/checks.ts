@@ -1,7 +1,7 @@
 import { NAMESPACES, type ClusterView, type Index, type IndexPlan } from '../inventory/cluster-view.js';
-import type { Holders } from '../inventory/holders.js';
-import type { Share, Totals } from '../inventory/totals.js';
-import { bareNamespace, objectKey } from '../k8s/kube-object.js';
+import type { Holders } from '../inventory/indexes/holders.js';
+import type { Share, Totals } from '../inventory/indexes/totals.js';
+import { bareNamespace, nodeNameOf, objectKey } from '../k8s/kube-object.js';
 import { parseQuantity, type Quantity } from '../k8s/quantity.js';
 import type { HeldClaim } from './hold-set.js';
 
@@ -11,7 +11,7 @@ export interface Counter<Kept extends Index = Index> {
   readonly id: string;
   /** By `groupKind`. */
   readonly plans: ReadonlyMap<string, IndexPlan<Kept>>;
-  /** The kinds whose watches fill those indexes: the counted ones, and Namespace if objects are grouped by it. */
+  /** The kinds whose watches fill those indexes: the counted ones, and Namespace or Node if objects are grouped by it. */
   readonly watchedKinds: readonly string[];
   /** Whether one group can have members in several namespaces. */
   readonly spansNamespaces: boolean;
@@ -49,8 +49,15 @@ export interface OwnerCheck extends CheckOf<Holders> {
   readonly keys: readonly (readonly string[])[];
 }
 
+/** Nothing may be in the way, as the rule's own search finds. That must take constant time, and read nothing live. */
+export interface ConflictCheck {
+  readonly type: 'conflict';
+  readonly counter: Counter;
+  find(view: ClusterView, held: HeldClaims): readonly Conflict[];
+}
+
 /** What must be true of index plus holds for a write to be admitted. */
-export type Check = MaximumCheck | OwnerCheck;
+export type Check = MaximumCheck | OwnerCheck | ConflictCheck;
 
 export interface GroupUsage {
   /** Index plus holds. */
@@ -66,7 +73,7 @@ export interface MaximumResult extends GroupUsage {
 }
 
 /** An object that has a key for another owner. */
-interface KeyHolder {
+export interface KeyHolder {
   readonly kind: string;
   /** As `objectKey` gives it. */
   readonly key: string;
@@ -80,7 +87,19 @@ export interface OwnerResult {
   readonly holders: readonly (KeyHolder | undefined)[];
 }
 
-export type CheckResult = MaximumResult | OwnerResult;
+export interface Conflict {
+  /** What it is about. */
+  readonly key: string;
+  /** The object that is in the way, if one is. */
+  readonly holder?: KeyHolder;
+}
+
+export interface ConflictResult {
+  readonly isMet: boolean;
+  readonly conflicts: readonly Conflict[];
+}
+
+export type CheckResult = MaximumResult | OwnerResult | ConflictResult;
 
 /** The claims on a slot of admitted writes that the indexes don't show yet. */
 export type HeldClaims = (counter: string, slot: string) => readonly HeldClaim[];
@@ -96,6 +115,10 @@ export function runCheck(check: Check, view: ClusterView, held: HeldClaims): Che
     }
     case 'owner':
       return checkOwner(check, view, held);
+    case 'conflict': {
+      const conflicts = check.find(view, held);
+      return { isMet: conflicts.length === 0, conflicts };
+    }
   }
 }
 
@@ -120,15 +143,15 @@ function indexedAmount(
     plan.namespaceFields && namespace
       ? (view.stored(NAMESPACES, '', namespace) ?? bareNamespace(namespace))
       : undefined;
-  return amountIn(group, view.index(plan).shareOf(object, namespaceObject));
+  const node = plan.nodes && view.stored(plan.nodes, '', nodeNameOf(object));
+  return amountIn(group, view.index(plan).shareOf(object, namespaceObject, node));
 }
 
 /** Only one object can have a name, so a name counts once, for the largest of its indexed and held amounts. */
 export function usageOf(query: GroupQuery, view: ClusterView, held: HeldClaims): GroupUsage {
   const { counter, group, object, amount } = query;
   let indexed = 0n;
-  for (const plan of counter.plans.values())
-    indexed += view.index(plan, query.namespace).groups.get(group)?.total ?? 0n;
+  for (const plan of counter.plans.values()) indexed += view.index(plan, query.namespace).totalOf(group);
 
   let admitting = 0n;
   let amounts: Map<string, Quantity> | undefined;
@@ -146,6 +169,12 @@ export function usageOf(query: GroupQuery, view: ClusterView, held: HeldClaims):
   return { current: indexed + admitting, admitting, added };
 }
 
+export const heldBy = ({ kind, namespace, name }: ObjectName): KeyHolder => ({
+  kind,
+  key: objectKey(namespace, name),
+  isHeld: true,
+});
+
 export function checkOwner(check: OwnerCheck, view: ClusterView, held: HeldClaims): OwnerResult {
   const { counter, owner, object, namespace } = check;
   const self = objectKey(object.namespace, object.name);
@@ -156,7 +185,7 @@ export function checkOwner(check: OwnerCheck, view: ClusterView, held: HeldClaim
     }
     return held(counter.id, slot)
       .filter(({ value }) => value !== owner)
-      .map(({ hold }) => ({ kind: hold.kind, key: objectKey(hold.namespace, hold.name), isHeld: true }))
+      .map(({ hold }) => heldBy(hold))
       .find(({ kind, key }) => kind !== object.kind || key !== self);
   };
   const holders = check.keys.map((slots) => slots.map(holderOf).find(Boolean));

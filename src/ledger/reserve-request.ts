@@ -1,4 +1,5 @@
 import type { ClusterView } from '../inventory/cluster-view.js';
+import type { ResourceVersion } from '../k8s/resource-version.js';
 import {
   NOTHING_HELD,
   runCheck,
@@ -22,6 +23,8 @@ export interface Reservation {
   readonly consistency: Consistency;
   readonly claims: readonly Claim[];
   readonly check: Check | undefined;
+  /** The version of the Node that the claims were computed from, if they depend on one. */
+  readonly nodeVersion?: ResourceVersion;
   /** Whether the write is refused if the check is not met. */
   readonly isEnforced: boolean;
   /** Whether the write is refused if the check can't be made, or the claims can't be held. */

@@ -38,7 +38,7 @@ async function run(
   staticEngine: StaticEngine,
   written: AdmissionRequest,
   defaults: ServerDefaults | undefined,
-  options: { explain?: boolean; isAsWritten?: boolean },
+  options: { explain?: boolean; isAsWritten?: boolean; isTrusted: boolean },
 ): Promise<Outcome> {
   const { engine, catalog } = staticEngine;
   const receive = (object: KubeObject): KubeObject => defaults?.received(object) ?? object;
@@ -87,11 +87,12 @@ export async function admit(
   staticEngine: StaticEngine,
   request: AdmissionRequest,
   explain = false,
+  spendsRates = false,
 ): Promise<Outcome> {
   const defaults =
     request.isAsSent || request.operation === 'CONNECT' ? undefined : staticEngine.serverDefaults;
-  const outcome = await run(staticEngine, request, defaults, { explain });
+  const outcome = await run(staticEngine, request, defaults, { explain, isTrusted: spendsRates });
   if (!defaults || outcome.violations.length === 0) return outcome;
-  const { violations } = await run(staticEngine, request, undefined, { isAsWritten: true });
+  const { violations } = await run(staticEngine, request, undefined, { isAsWritten: true, isTrusted: false });
   return { ...outcome, violations: markDefaults(outcome.violations, violations) };
 }

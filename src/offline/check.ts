@@ -41,6 +41,8 @@ export interface CheckOptions extends Partial<NamedCluster> {
   readonly namespace?: string;
   readonly userInfo?: JsonObject;
   readonly explain?: boolean;
+  /** Milliseconds since 1970. Default: the present. */
+  readonly now?: number;
   /** Default: true. */
   readonly serverDefaults?: boolean;
   /** Takes what is suspect about the input, a line at a time. */
@@ -128,6 +130,7 @@ async function checkAgainst(
   const serverDefaults = hasDefaults ? serverDefaultsOf(definitions, catalog) : undefined;
   const cluster = SimulatedCluster.start(policies, catalog, {
     serverDefaults,
+    now: options.now,
     // A kind whose CRD comes with this change has no objects in the cluster yet.
     reader: read && (async (query, timeoutMs) => (served.find(query.kind) ? read(query, timeoutMs) : [])),
   });

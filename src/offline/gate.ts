@@ -21,7 +21,7 @@ export interface GateOptions {
   readonly policies: readonly Input[];
   /** The objects that exist. CRDs among them make their kinds known. */
   readonly inventory?: readonly Input[];
-  /** When exceptions are judged. Default: the present. */
+  /** What `now` is, to rules and exceptions. Default: the present. */
   readonly now?: Date;
   /** Whether objects get what the API server would fill in before they are judged. Default: false. */
   readonly serverDefaults?: boolean;

@@ -47,6 +47,7 @@ async function observe(testCase: TestCase): Promise<Observed> {
     serverDefaults: testCase.serverDefaults ? serverDefaultsOf(inventory, catalog) : undefined,
   });
   for (const object of inventory) cluster.store(object);
+  for (let made = 1; made < testCase.repeat; made++) await cluster.play(request);
   const outcome = await cluster.play(request, true);
   const isStored = outcome.allowed && request.subresource === '' && request.operation !== 'DELETE';
   const { generated = [], errors = [] } = isStored

@@ -14,7 +14,7 @@ import { systemClock, type Clock } from '../util/clock.js';
 import { admit, type Outcome } from './admission.js';
 
 export interface SimulationOptions extends StaticOptions {
-  /** Milliseconds since 1970, at which exceptions are judged. Default: the present. */
+  /** Milliseconds since 1970. Default: the present. */
   readonly now?: number;
 }
 
@@ -64,7 +64,7 @@ export class SimulatedCluster {
 
   /** Judges a request and, if it is admitted, carries it out. */
   async play(request: AdmissionRequest, explain = false): Promise<Outcome> {
-    const outcome = await admit(this.staticEngine, request, explain);
+    const outcome = await admit(this.staticEngine, request, explain, true);
     const { operation, kind, dryRun, subresource } = request;
     if (!outcome.allowed || dryRun || subresource !== '') return outcome;
     if (operation === 'DELETE') {

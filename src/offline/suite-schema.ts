@@ -38,7 +38,7 @@ const settings = z
     params: anyObject.describe("Replaces the params of every policy. A case's replace the suite's."),
     now: z.iso
       .datetime({ offset: true, error: 'must be a time such as "2027-01-31T00:00:00Z"' })
-      .describe('The time at which exceptions are judged. Default: the present.'),
+      .describe('The time of the request, to rules and exceptions. Default: the present.'),
     serverDefaults: z
       .boolean()
       .describe(
@@ -70,6 +70,14 @@ const caseSchema = z.strictObject({
     .partial()
     .optional()
     .describe('Who asks.'),
+  repeat: z
+    .int('must be a whole number')
+    .min(1, 'must be 1 or more')
+    .max(100_000, 'must be at most 100,000; set a lower maximum through params')
+    .optional()
+    .describe(
+      'How often the request is made. What is admitted is stored, and the last is judged. Default: 1.',
+    ),
   ...settings,
   expect: expectationSchema.optional().describe('What must happen. A case without it fails.'),
 });

@@ -40,6 +40,8 @@ export interface TestCase extends CompiledPolicies {
   readonly location: Location;
   readonly inventory: readonly KubeObject[];
   readonly request: AdmissionRequest;
+  /** How often it is made. */
+  readonly repeat: number;
   /** Milliseconds since 1970. */
   readonly now?: number;
   readonly serverDefaults: boolean;
@@ -217,6 +219,7 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
         location: suite.locate(fieldPath),
         inventory,
         request: await requestAt(suite, fieldPath, one, inventory, compiled.catalog),
+        repeat: one.repeat ?? 1,
         now: now === undefined ? undefined : Date.parse(now),
         serverDefaults: one.serverDefaults ?? spec.serverDefaults ?? false,
         expect: await expectationAt(suite, [...fieldPath, 'expect'], one.expect),

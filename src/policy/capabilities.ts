@@ -4,8 +4,10 @@ import type { ReadStep } from '../k8s/field-set.js';
 import type { KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { Quantity } from '../k8s/quantity.js';
+import type { ResourceVersion } from '../k8s/resource-version.js';
 import type { Operation } from '../k8s/review.js';
 import type { Check, CheckResult } from '../ledger/checks.js';
+import type { RateResult, RateUse } from '../ledger/rates/rate-counts.js';
 import type { Claim } from '../ledger/reserve-request.js';
 import type { FieldPath } from '../util/errors.js';
 import type { FilterSpec } from './match/filter-schema.js';
@@ -14,7 +16,7 @@ import type { Requests, RouteTarget } from './requests/requests.js';
 
 /** One thing that a compiled rule does. The engine and the controllers act on these, and know no rule type. */
 export type Capability = AdmissionCapability | ControllerCapability;
-export type AdmissionCapability = ValidateCapability | ReserveCapability | MutateCapability;
+export type AdmissionCapability = ValidateCapability | ReserveCapability | RateCapability | MutateCapability;
 export type ControllerCapability = GenerateController | SteeringController;
 
 /** What a rule has to say against an object. Whether that denies it is up to the rule's action. */
@@ -25,6 +27,10 @@ export interface Finding {
   /** Set when an audit finds the same thing from every object of a group, and should report it once. */
   readonly group?: string;
   readonly dueToDefault?: true;
+  /** It denies nothing, whatever the rule's action. */
+  readonly isWarning?: true;
+  /** The same request will pass after this long. */
+  readonly retryAfterSeconds?: number;
 }
 
 /** A request as one rule sees it: for a pod template, a Binding or a Scale, about the object that it stands for. */
@@ -59,7 +65,11 @@ export interface ValidateCapability extends AtAdmission {
 /** A check for the ledger to make, and the rule's words for what it finds. */
 export interface RuleCheck {
   readonly check: Check;
-  /** Given the type of result that goes with `check`. Empty if that is met. */
+  /** Held besides the write's own, since the check rests on them. */
+  readonly claims?: readonly Claim[];
+  /** Whether `describe` may have something to say of a check that is met. */
+  readonly mayWarn?: boolean;
+  /** Given the type of result that goes with `check`. */
   describe(result: CheckResult): Finding[];
 }
 
@@ -67,6 +77,8 @@ export interface RuleCheck {
 export interface WriteEffect {
   /** Held whether or not the write is judged. */
   readonly claims: readonly Claim[];
+  /** Of the Node that they were computed from, if any. */
+  readonly nodeVersion?: ResourceVersion;
   /** Asked only if it is judged: a maximum is a template, which may fail or read from the API server. */
   readonly check: () => RuleCheck;
 }
@@ -89,10 +101,24 @@ export interface ReserveCapability extends AtAdmission {
   countsIn(namespace: string): boolean;
   /** An object without one of these counts for nothing. */
   readonly requiredLabels: readonly RequiredLabel[];
-  /** Undefined for a write that neither adds anything nor needs a check. */
-  effectOf(scope: Scope, attributes: RequestAttributes): WriteEffect | undefined;
+  /** None for a write that neither adds anything nor needs a check. */
+  effectsOf(scope: Scope, attributes: RequestAttributes): readonly WriteEffect[];
   audit(scope: Scope, kind: KindRef): Finding[];
   usage?(view: ClusterView): Iterable<GroupTotals>;
+  /** The groups that a Namespace's tenants may be shown. Absent if there are none anywhere. */
+  usageIn?(view: ClusterView, namespace: KubeObject): Iterable<GroupTotals>;
+}
+
+/** What a request spends of a rate, and the rule's words for the outcome. */
+export interface RateCharge extends Omit<RateUse, 'payer'> {
+  readonly describe: (result: RateResult) => Finding[];
+}
+
+/** Counts requests, whatever becomes of their objects. */
+export interface RateCapability extends AtAdmission {
+  readonly type: 'rate';
+  /** Undefined for a request that is in no group. */
+  chargeOf(scope: Scope): RateCharge | undefined;
 }
 
 /** Changes the object of a request. */
@@ -142,10 +168,15 @@ export interface GenerateController extends InController {
 
 export interface SteeringController extends InController {
   readonly controller: 'steering';
-  /** Kept on the avoided nodes. */
+  /** Each of its labels starts with this. */
   readonly label: string;
   readonly nodes: WatchRequirement;
-  readonly avoids: (node: KubeObject) => boolean;
+  /** What `avoided` reads besides. */
+  readonly counted: readonly WatchRequirement[];
+  /** Nodes with the same key get the same labels, and one without a key gets none. */
+  keyOf(node: KubeObject): string | undefined;
+  /** The labels that are wanted now. It yields `undefined` for other work, so that its caller can pause. */
+  avoided(view: ClusterView): Iterable<{ readonly key: string; readonly label: string } | undefined>;
 }
 
 type Tag = AdmissionCapability['type'] | ControllerCapability['controller'];

@@ -136,9 +136,12 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   const written = spec.action ?? policy.action ?? 'Deny';
   const action = written === 'Enforce' ? 'Deny' : written;
   const validation = capabilityOf({ capabilities }, 'validate');
+  // A freeze reads no field, so every UPDATE would pass as an old violation.
+  const existingViolations =
+    spec.existingViolations ?? policy.existingViolations ?? (readsAny(reads, 'now') ? 'Deny' : 'Allow');
   const ratchets =
     validation?.ratchets === true &&
-    (spec.existingViolations ?? policy.existingViolations) !== 'Deny' &&
+    existingViolations === 'Allow' &&
     !readsAny(reads, 'oldObject', 'request');
   const podTemplates =
     innermost(matches, 'podTemplates')?.spec.podTemplates === true && type.takesPodTemplates === true;
@@ -184,8 +187,14 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
   );
 
   const runAt = spec.runAt ?? policy.runAt ?? ['Admission', 'Background'];
-  const needsRequest = whyNeedsRequest(reads, match);
-  const work = whereItRuns(capabilities, { typeName, action, runAt, routes, needsRequest }, at);
+  const needsRequest = capabilityOf({ capabilities }, 'rate')
+    ? 'it counts requests'
+    : whyNeedsRequest(reads, match);
+  const work = whereItRuns(
+    capabilities,
+    { typeName, action, runAt, routes, needsRequest, readsNow: readsAny(reads, 'now') },
+    at,
+  );
   warnOfUnjudged(
     { match: requests.match, routes: work.routes, reads, bindings },
     namingKinds(matches)?.context ?? at,

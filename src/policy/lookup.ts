@@ -4,7 +4,7 @@ import type { Context } from '../expression/context.js';
 import { CLUSTER, fieldsOf, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { compileValue, MissingValueError } from '../expression/template.js';
-import { Buckets, sortedByKey } from '../inventory/buckets.js';
+import { Buckets, sortedByKey } from '../inventory/indexes/buckets.js';
 import type { WatchRequirement, IndexPlan } from '../inventory/cluster-view.js';
 import { childOf, EACH, fieldsAt, NO_FIELDS, unionOf, type FieldSet } from '../k8s/field-set.js';
 import { groupKind, type KindRef } from '../k8s/kinds.js';

@@ -13,3 +13,6 @@ export const STEERING_LABEL_PREFIX = 'avoid.tallygate.dev/';
 
 export const generatedBy = (object: KubeObject): RuleRef | undefined =>
   parseRuleId(textAt(object, 'metadata', 'annotations', GENERATED_BY));
+
+/** For each rule. Tenants choose a limit's groups, and every label goes to everything that watches Nodes. */
+export const MAX_STEERING_LABELS = 64;

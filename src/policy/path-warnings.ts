@@ -1,6 +1,6 @@
 import type { Context } from '../expression/context.js';
 import type { RecordedRead } from '../expression/reads.js';
-import { CONTAINER_ROOTS } from '../expression/scope.js';
+import { COMPUTED_ROOTS, CONTAINER_ROOTS, isComputedRoot } from '../expression/pod-roots.js';
 import { shapeOf, type Shape } from '../k8s/builtins.js';
 import { EACH, type ReadStep } from '../k8s/field-set.js';
 import { NAMESPACE, NODE, type KindRef } from '../k8s/kinds.js';
@@ -34,6 +34,20 @@ function warnIfImpossible(steps: readonly ReadStep[], kinds: readonly KindRef[],
   if (reasons.length === 0 || reasons.includes(undefined)) return;
   const names = new Set(kinds.map(({ kind }) => kind));
   context.warn(`this path is never found in ${[...names].join(' or ')}: ${reasons[0] ?? ''}`);
+}
+
+function warnOfComputed({ root, steps }: RecordedRead, kinds: readonly KindRef[], context: Context): void {
+  if (!isComputedRoot(root)) return;
+  const why = whyNot(COMPUTED_ROOTS[root].shape, steps)?.replace(
+    /^ is a list; write /,
+    `it is a list; write ${root}`,
+  );
+  const hasNoPod = kinds.map(shapeOf).every((shape) => shape && whyNot(shape, ['spec', 'containers']));
+  if (why) context.warn(`this path is never found in ${root}: ${why}`);
+  else if (kinds.length > 0 && hasNoPod)
+    context.warn(
+      `${root} is empty for anything but a pod; match Pod, with podTemplates to judge workloads too`,
+    );
 }
 
 /** A read of `containers` is recorded for each list that it joins, and a mistake in it is one mistake. */
@@ -74,10 +88,13 @@ export function warnOfImpossiblePaths(
     ['namespaceObject', [NAMESPACE]],
     ['node', [NODE]],
   ]);
-  for (const read of reads.filter((one, index) => !repeatsEarlierList(one, reads[index - 1]))) {
+  for (const read of reads.filter(
+    (one, index) => !one.isImplied && !repeatsEarlierList(one, reads[index - 1]),
+  )) {
     const [name, ...below] = read.steps;
     const lookup = read.root === 'variables' && typeof name === 'string' ? lookups.get(name) : undefined;
     const here = context.movedTo(read.place);
+    warnOfComputed(read, objectKinds, here);
     if (!lookup?.kind) warnIfImpossible(read.steps, kindsByRoot.get(read.root) ?? [], here);
     else if (lookup.isList && typeof below[0] === 'string')
       here.warn(`variables.${String(name)} is a list; write variables.${String(name)}[*].${below[0]}`);

@@ -21,12 +21,13 @@ interface RunSettings {
   readonly routes: readonly Route[];
   /** Why it can't judge an object without a request, if so. */
   readonly needsRequest: string | undefined;
+  readonly readsNow: boolean;
 }
 
 /** Which of a rule's capabilities run at admission, in an audit and in a controller. */
 export function whereItRuns(
   capabilities: readonly Capability[],
-  { typeName, action, runAt, routes, needsRequest }: RunSettings,
+  { typeName, action, runAt, routes, needsRequest, readsNow }: RunSettings,
   at: Context,
 ): Pick<Rule, 'routes' | 'audits' | 'auditSkipReason' | 'controllers'> {
   const controllers = capabilities.filter((capability) => capability.type === 'controller');
@@ -34,6 +35,7 @@ export function whereItRuns(
   const running = action === 'Deny' ? controllers : [];
   const [first] = controllers;
   if (first && controllers.length === capabilities.length) {
+    if (readsNow) at.error(`${typeName} follows changes of objects, not the clock, so it can't read now`);
     if (needsRequest)
       at.error(
         `${typeName} follows stored objects, not requests, so it can't read request or oldObject, or match users`,

@@ -82,7 +82,9 @@ const sharedFields = z
       .describe('Default: both. Background alone keeps a rule and its data out of the webhook.'),
     existingViolations: z
       .enum(['Allow', 'Deny'])
-      .describe('Allow (the default) lets an UPDATE through that changes nothing that a require rule reads.'),
+      .describe(
+        'Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads.',
+      ),
   })
   .partial().shape;
 

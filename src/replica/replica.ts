@@ -3,6 +3,7 @@ import type { LiveReader } from '../engine/live-reader.js';
 import type { WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
 import { kindName, type KindCatalog } from '../k8s/kinds.js';
+import { SharedRates } from '../ledger/rates/shared-rates.js';
 import type { Rule } from '../policy/policy.js';
 import { Emitter } from '../util/emitter.js';
 import { WorkQueue } from '../util/work-queue.js';
@@ -12,6 +13,7 @@ import { WatchFeeds } from './feeds/watch-feeds.js';
 import type { Installation } from './installation.js';
 import { CertainRefusals } from './ledger/certain-refusals.js';
 import { GateLedgerStore } from './ledger/ledger-store.js';
+import { GateRateStore } from './ledger/rate-store.js';
 import { Election } from './membership/election.js';
 import { Membership } from './membership/membership.js';
 import { ReadinessGate } from './membership/readiness-gate.js';
@@ -49,6 +51,7 @@ export class Replica {
   readonly elections: Readonly<Record<ElectedRole, Election>>;
 
   readonly ledgerStore: GateLedgerStore;
+  readonly rateStore: GateRateStore;
   private readonly refusals: CertainRefusals;
   readonly engine: Engine;
 
@@ -78,6 +81,7 @@ export class Replica {
           ),
       },
       { clock, bytes: () => MEMORY_SHARES.inventory },
+      clock,
     ));
     this.reader = liveReader(client, catalog);
     this.reclaimer = new WorkQueue('take in objects that were left out', () => this.reclaim(), installation);
@@ -116,6 +120,7 @@ export class Replica {
     loader.loaded.subscribe(
       () => role !== 'audit' && loader.active.rules.some(countsAndDenies) && refusals.start(),
     );
+    this.rateStore = new GateRateStore(installation);
     this.engine = new Engine({
       catalog,
       inventory,
@@ -124,6 +129,7 @@ export class Replica {
       policies: () => loader.active,
       retain: loader.retain,
       ledger,
+      rates: new SharedRates(this.rateStore, clock),
       foresight: refusals,
     });
   }

@@ -50,6 +50,7 @@ export async function clusterMode(
   const replica = new Replica(installation, settings.replicaName, role);
   const { gate, loader } = replica;
   replica.ledgerStore.written.subscribe((result) => metrics.ledgerWrites.inc({ result }));
+  replica.rateStore.written.subscribe((result) => metrics.rateWrites.inc({ result }));
   replica.feeds.restarted.subscribe((kind) => metrics.watchRestarts.inc({ kind }));
 
   const address =
@@ -71,6 +72,7 @@ export async function clusterMode(
     configurations,
     metrics,
     deletionGracePeriod: settings.deletionGracePeriod,
+    showsUsage: settings.gateUsage === 'on',
     endpointChanged: credentials.changed,
     endpoint: () => ({
       address,

@@ -5,6 +5,7 @@ import { ObjectFiles } from '../files/object-files.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { withCustomKinds } from '../k8s/custom-kinds.js';
+import { LocalRates } from '../ledger/rates/rates.js';
 import { systemClock as clock } from '../util/clock.js';
 import type { Backend } from '../webhook/backend.js';
 import type { Mode, ModeParts } from './mode.js';
@@ -31,6 +32,7 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
   });
 
   let staticEngine = StaticEngine.empty(new PolicySet([]), builtinCatalog, clock);
+  const localRates = new LocalRates(clock);
   let isStarted = false;
   // A change builds everything anew beside what is in force, and then takes over at once.
   const load = async (): Promise<void> => {
@@ -42,6 +44,7 @@ export function fileMode({ settings, logger, onCertificates }: ModeParts): Mode 
     const { set } = await loadPolicyFiles(policies, catalog, logger);
     const next = StaticEngine.empty(set, catalog, clock, {
       serverDefaults: serverDefaultsOf(definitions, catalog),
+      localRates,
     });
     for await (const object of objects.storedObjects()) next.store(object);
     if (next.policies.policies.length === 0)

@@ -9,6 +9,7 @@ import { ProgressBoard } from '../controllers/status/progress.js';
 import { registerProgressMetrics } from '../controllers/status/progress-metrics.js';
 import { StatusWriter } from '../controllers/status/status-writer.js';
 import { NodeLabeller } from '../controllers/steering/node-labeller.js';
+import { UsageWriter } from '../controllers/usage/usage-writer.js';
 import type { Installation } from '../replica/installation.js';
 import { MEMORY_SHARES } from '../replica/memory-shares.js';
 import type { Replica } from '../replica/replica.js';
@@ -22,13 +23,14 @@ interface WebhookRoleParts {
   readonly endpointChanged: Observable;
   readonly metrics: Metrics;
   readonly deletionGracePeriod: number;
+  readonly showsUsage: boolean;
 }
 
 /** What the elected webhook replica does. The result says on any replica how the webhook configurations stand. */
 export function manageWebhookRole(
   installation: Installation,
   replica: Replica,
-  { metrics, deletionGracePeriod, ...webhook }: WebhookRoleParts,
+  { metrics, deletionGracePeriod, showsUsage, ...webhook }: WebhookRoleParts,
 ): Registrations {
   const { catalog, inventory, inventoryChanged, reader, sources, loader, membership } = replica;
   const election = replica.elections.webhook;
@@ -52,6 +54,14 @@ export function manageWebhookRole(
     status: newEachTerm(() => new StatusWriter(installation, { ...parts, registrations })),
     generate: newEachTerm(() => new Generator(installation, { ...parts, metrics, deletionGracePeriod })),
     steering: newEachTerm(() => new NodeLabeller(installation, parts)),
+    usage: newEachTerm(
+      () =>
+        new UsageWriter(installation, {
+          ...parts,
+          showsUsage,
+          written: (result) => metrics.usageWrites.inc({ result }),
+        }),
+    ),
     lease: leaseCollector(installation, parts),
   });
   return registrations;

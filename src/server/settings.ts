@@ -27,6 +27,7 @@ export interface ServeFlags {
   readonly role: Role;
   readonly auditInterval: number;
   readonly deletionGracePeriod: number;
+  readonly gateUsage: 'on' | 'off';
   readonly replicaName?: string;
   readonly shutdownDelay?: number;
   readonly logLevel: string;

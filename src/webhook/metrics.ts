@@ -23,6 +23,8 @@ const BUCKETS = [
 export class Metrics {
   readonly registry = new Registry();
   readonly ledgerWrites = this.counter('ledger_writes_total', 'Writes of the GateLedger.', ['result']);
+  readonly rateWrites = this.counter('rate_writes_total', 'Writes of the counts of rate rules.', ['result']);
+  readonly usageWrites = this.counter('usage_writes_total', 'Writes of GateUsages.', ['result']);
   readonly watchRestarts = this.counter(
     'watch_restarts_total',
     'Lists and watches that failed and were tried again.',
@@ -64,7 +66,8 @@ export class Metrics {
   /** `isKnown` keeps callers from making up label values. */
   constructor(private readonly isKnown: (kind: KindRef) => boolean) {
     // To `rate()`, a series that first appears at 1 has not risen.
-    for (const result of ['ok', 'conflict', 'error']) this.ledgerWrites.inc({ result }, 0);
+    for (const result of ['ok', 'conflict', 'error'])
+      for (const writes of [this.ledgerWrites, this.rateWrites, this.usageWrites]) writes.inc({ result }, 0);
   }
 
   collectProcessMetrics(): void {

@@ -1,4 +1,4 @@
-import type { Verdict } from '../engine/verdict.js';
+import type { Verdict, Violation } from '../engine/verdict.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { diffPatch } from '../util/json-diff.js';
@@ -64,10 +64,25 @@ export const tryAgain = (message: string): Refusal => ({
   details: { retryAfterSeconds: 1 },
 });
 
+/** A person's kubectl sleeps through a `Retry-After` without a word. */
+const LONGEST_RETRY_SECONDS = 120;
+
+/** If only rates are in the way, waiting helps. But a controller would wait in a worker that all tenants share. */
+function denialOf(denials: readonly Violation[], username: string): Refusal {
+  const message = asMessage(linesOf(denials));
+  const retryAfterSeconds = denials.reduce(
+    (most, one) => Math.max(most, one.retryAfterSeconds ?? Infinity),
+    0,
+  );
+  if (retryAfterSeconds === Infinity) return { code: 403, reason: 'Forbidden', message };
+  const mayWait = retryAfterSeconds <= LONGEST_RETRY_SECONDS && !username.startsWith('system:');
+  return { ...tryAgain(message), details: mayWait ? { retryAfterSeconds } : undefined };
+}
+
 /** A violation says more than an error, and an error that will last says more than one that will pass. */
-function refusalOf({ violations, errors, serverRefusal }: Verdict): Refusal | undefined {
+function refusalOf({ violations, errors, serverRefusal }: Verdict, username: string): Refusal | undefined {
   const denials = violations.filter(({ action }) => action === 'Deny');
-  if (denials.length > 0) return { code: 403, reason: 'Forbidden', message: asMessage(linesOf(denials)) };
+  if (denials.length > 0) return denialOf(denials, username);
   const closed = errors.filter(({ failsClosed }) => failsClosed);
   if (closed.length === 0) return serverRefusal;
   const message = asMessage(
@@ -83,10 +98,10 @@ function refusalOf({ violations, errors, serverRefusal }: Verdict): Refusal | un
 
 const ALLOWED: AdmissionResponse = { allowed: true };
 
-export function responseTo(verdict: Verdict): AdmissionResponse {
+export function responseTo(verdict: Verdict, username = ''): AdmissionResponse {
   const { violations, errors } = verdict;
   if (violations.length + errors.length === 0 && verdict.allowed) return ALLOWED;
-  const status = refusalOf(verdict);
+  const status = refusalOf(verdict, username);
   const annotated = {
     violations: violations.filter(({ action }) => action !== 'Deny'),
     undecided: errors.filter(({ failsClosed }) => !failsClosed),

@@ -3,6 +3,7 @@ import type { Verdict } from '../engine/verdict.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
+import { textAt } from '../util/json.js';
 import type { Logger } from '../util/logger.js';
 import type { Pacing } from '../util/pacer.js';
 import type { Backend } from './backend.js';
@@ -81,7 +82,9 @@ export class Reviewer {
     const { response, verdict } = await this.decide(url, request, call);
     const seconds = (this.clock.monotonic() - call.receivedAt) / 1000;
     const account = (): void => {
-      const decision = DECISIONS[response.status?.code ?? 0] ?? 'allowed';
+      // A rate denies with a 429.
+      const isDenied = verdict?.violations.some(({ action }) => action === 'Deny');
+      const decision = isDenied ? 'denied' : (DECISIONS[response.status?.code ?? 0] ?? 'allowed');
       const tenant = call.caller.payer ?? tenantOf(request);
       this.metrics.recordAdmission(url.type, request, decision, verdict, seconds);
       this.log.record({ webhook: url.type, request, tenant, decision, response, verdict });
@@ -114,7 +117,7 @@ export class Reviewer {
     };
     if (url.type === 'validate') {
       const verdict = await backend.engine().validate(request, options);
-      return { response: responseTo(verdict), verdict };
+      return { response: responseTo(verdict, textAt(request.raw, 'userInfo', 'username')), verdict };
     }
     const { verdict, object } = await backend.engine().mutate(request, options);
     return { response: withPatch(responseTo(verdict), request.object, object), verdict };

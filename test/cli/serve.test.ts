@@ -57,7 +57,8 @@ describe('answers', () => {
     expect(status).toEqual({
       code: 403,
       reason: 'Forbidden',
-      message: 'pods/pending: namespace full has 2 Pending pods, and the maximum is 2',
+      message:
+        'pods/pending: namespace full has 2 Pending pods, and the maximum is 2; wait until some of them have started, or delete some',
     });
     await eventually(() =>
       expect(server.logs()).toContainEqual(

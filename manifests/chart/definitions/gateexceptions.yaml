@@ -230,16 +230,16 @@ spec:
                             description: This RE2 expression, or any of these, matches somewhere in the string.
                             x-kubernetes-preserve-unknown-fields: true
                           lessThan:
-                            description: The number or quantity is below this.
+                            description: The number, quantity or time is below this.
                             x-kubernetes-preserve-unknown-fields: true
                           atMost:
-                            description: The number or quantity is this or below.
+                            description: The number, quantity or time is this or below.
                             x-kubernetes-preserve-unknown-fields: true
                           greaterThan:
-                            description: The number or quantity is above this.
+                            description: The number, quantity or time is above this.
                             x-kubernetes-preserve-unknown-fields: true
                           atLeast:
-                            description: The number or quantity is this or above.
+                            description: The number, quantity or time is this or above.
                             x-kubernetes-preserve-unknown-fields: true
                     users:
                       type: array
@@ -426,16 +426,16 @@ spec:
                                   description: This RE2 expression, or any of these, matches somewhere in the string.
                                   x-kubernetes-preserve-unknown-fields: true
                                 lessThan:
-                                  description: The number or quantity is below this.
+                                  description: The number, quantity or time is below this.
                                   x-kubernetes-preserve-unknown-fields: true
                                 atMost:
-                                  description: The number or quantity is this or below.
+                                  description: The number, quantity or time is this or below.
                                   x-kubernetes-preserve-unknown-fields: true
                                 greaterThan:
-                                  description: The number or quantity is above this.
+                                  description: The number, quantity or time is above this.
                                   x-kubernetes-preserve-unknown-fields: true
                                 atLeast:
-                                  description: The number or quantity is this or above.
+                                  description: The number, quantity or time is this or above.
                                   x-kubernetes-preserve-unknown-fields: true
                           users:
                             type: array

@@ -55,3 +55,6 @@ spec:
                 holds:
                   type: string
                   description: The holds, encoded.
+                rates:
+                  type: string
+                  description: The counts of rate rules, encoded. A ledger has these or holds.

@@ -231,16 +231,16 @@ spec:
                             description: This RE2 expression, or any of these, matches somewhere in the string.
                             x-kubernetes-preserve-unknown-fields: true
                           lessThan:
-                            description: The number or quantity is below this.
+                            description: The number, quantity or time is below this.
                             x-kubernetes-preserve-unknown-fields: true
                           atMost:
-                            description: The number or quantity is this or below.
+                            description: The number, quantity or time is this or below.
                             x-kubernetes-preserve-unknown-fields: true
                           greaterThan:
-                            description: The number or quantity is above this.
+                            description: The number, quantity or time is above this.
                             x-kubernetes-preserve-unknown-fields: true
                           atLeast:
-                            description: The number or quantity is this or above.
+                            description: The number, quantity or time is this or above.
                             x-kubernetes-preserve-unknown-fields: true
                     users:
                       type: array
@@ -427,16 +427,16 @@ spec:
                                   description: This RE2 expression, or any of these, matches somewhere in the string.
                                   x-kubernetes-preserve-unknown-fields: true
                                 lessThan:
-                                  description: The number or quantity is below this.
+                                  description: The number, quantity or time is below this.
                                   x-kubernetes-preserve-unknown-fields: true
                                 atMost:
-                                  description: The number or quantity is this or below.
+                                  description: The number, quantity or time is this or below.
                                   x-kubernetes-preserve-unknown-fields: true
                                 greaterThan:
-                                  description: The number or quantity is above this.
+                                  description: The number, quantity or time is above this.
                                   x-kubernetes-preserve-unknown-fields: true
                                 atLeast:
-                                  description: The number or quantity is this or above.
+                                  description: The number, quantity or time is this or above.
                                   x-kubernetes-preserve-unknown-fields: true
                           users:
                             type: array
@@ -542,7 +542,7 @@ spec:
                     description: "One of: Admission, Background."
                 existingViolations:
                   type: string
-                  description: "Allow (the default) lets an UPDATE through that changes nothing that a require rule reads. One of: Allow, Deny."
+                  description: "Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads. One of: Allow, Deny."
                 failurePolicy:
                   type: string
                   description: "What happens when a Deny rule can't be decided. Default: Fail. One of: Fail, Ignore."
@@ -555,7 +555,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 rules:
                   type: array
-                  description: "Each has exactly one of: require, limit, unique, placement, mutate, generate."
+                  description: "Each has exactly one of: require, limit, unique, rate, reference, placement, mutate, generate."
                   items:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -738,16 +738,16 @@ spec:
                                   description: This RE2 expression, or any of these, matches somewhere in the string.
                                   x-kubernetes-preserve-unknown-fields: true
                                 lessThan:
-                                  description: The number or quantity is below this.
+                                  description: The number, quantity or time is below this.
                                   x-kubernetes-preserve-unknown-fields: true
                                 atMost:
-                                  description: The number or quantity is this or below.
+                                  description: The number, quantity or time is this or below.
                                   x-kubernetes-preserve-unknown-fields: true
                                 greaterThan:
-                                  description: The number or quantity is above this.
+                                  description: The number, quantity or time is above this.
                                   x-kubernetes-preserve-unknown-fields: true
                                 atLeast:
-                                  description: The number or quantity is this or above.
+                                  description: The number, quantity or time is this or above.
                                   x-kubernetes-preserve-unknown-fields: true
                           users:
                             type: array
@@ -934,16 +934,16 @@ spec:
                                         description: This RE2 expression, or any of these, matches somewhere in the string.
                                         x-kubernetes-preserve-unknown-fields: true
                                       lessThan:
-                                        description: The number or quantity is below this.
+                                        description: The number, quantity or time is below this.
                                         x-kubernetes-preserve-unknown-fields: true
                                       atMost:
-                                        description: The number or quantity is this or below.
+                                        description: The number, quantity or time is this or below.
                                         x-kubernetes-preserve-unknown-fields: true
                                       greaterThan:
-                                        description: The number or quantity is above this.
+                                        description: The number, quantity or time is above this.
                                         x-kubernetes-preserve-unknown-fields: true
                                       atLeast:
-                                        description: The number or quantity is this or above.
+                                        description: The number, quantity or time is this or above.
                                         x-kubernetes-preserve-unknown-fields: true
                                 users:
                                   type: array
@@ -1049,7 +1049,7 @@ spec:
                           description: "One of: Admission, Background."
                       existingViolations:
                         type: string
-                        description: "Allow (the default) lets an UPDATE through that changes nothing that a require rule reads. One of: Allow, Deny."
+                        description: "Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads. One of: Allow, Deny."
                       when:
                         type: array
                         description: The rule is skipped unless all of these hold.
@@ -1131,16 +1131,16 @@ spec:
                               description: This RE2 expression, or any of these, matches somewhere in the string.
                               x-kubernetes-preserve-unknown-fields: true
                             lessThan:
-                              description: The number or quantity is below this.
+                              description: The number, quantity or time is below this.
                               x-kubernetes-preserve-unknown-fields: true
                             atMost:
-                              description: The number or quantity is this or below.
+                              description: The number, quantity or time is this or below.
                               x-kubernetes-preserve-unknown-fields: true
                             greaterThan:
-                              description: The number or quantity is above this.
+                              description: The number, quantity or time is above this.
                               x-kubernetes-preserve-unknown-fields: true
                             atLeast:
-                              description: The number or quantity is this or above.
+                              description: The number, quantity or time is this or above.
                               x-kubernetes-preserve-unknown-fields: true
                       forEach:
                         type: object
@@ -1234,16 +1234,16 @@ spec:
                               description: This RE2 expression, or any of these, matches somewhere in the string.
                               x-kubernetes-preserve-unknown-fields: true
                             lessThan:
-                              description: The number or quantity is below this.
+                              description: The number, quantity or time is below this.
                               x-kubernetes-preserve-unknown-fields: true
                             atMost:
-                              description: The number or quantity is this or below.
+                              description: The number, quantity or time is this or below.
                               x-kubernetes-preserve-unknown-fields: true
                             greaterThan:
-                              description: The number or quantity is above this.
+                              description: The number, quantity or time is above this.
                               x-kubernetes-preserve-unknown-fields: true
                             atLeast:
-                              description: The number or quantity is this or above.
+                              description: The number, quantity or time is this or above.
                               x-kubernetes-preserve-unknown-fields: true
                       limit:
                         type: object
@@ -1413,16 +1413,16 @@ spec:
                                       description: This RE2 expression, or any of these, matches somewhere in the string.
                                       x-kubernetes-preserve-unknown-fields: true
                                     lessThan:
-                                      description: The number or quantity is below this.
+                                      description: The number, quantity or time is below this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atMost:
-                                      description: The number or quantity is this or below.
+                                      description: The number, quantity or time is this or below.
                                       x-kubernetes-preserve-unknown-fields: true
                                     greaterThan:
-                                      description: The number or quantity is above this.
+                                      description: The number, quantity or time is above this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atLeast:
-                                      description: The number or quantity is this or above.
+                                      description: The number, quantity or time is this or above.
                                       x-kubernetes-preserve-unknown-fields: true
                               any:
                                 type: array
@@ -1589,16 +1589,16 @@ spec:
                                             description: This RE2 expression, or any of these, matches somewhere in the string.
                                             x-kubernetes-preserve-unknown-fields: true
                                           lessThan:
-                                            description: The number or quantity is below this.
+                                            description: The number, quantity or time is below this.
                                             x-kubernetes-preserve-unknown-fields: true
                                           atMost:
-                                            description: The number or quantity is this or below.
+                                            description: The number, quantity or time is this or below.
                                             x-kubernetes-preserve-unknown-fields: true
                                           greaterThan:
-                                            description: The number or quantity is above this.
+                                            description: The number, quantity or time is above this.
                                             x-kubernetes-preserve-unknown-fields: true
                                           atLeast:
-                                            description: The number or quantity is this or above.
+                                            description: The number, quantity or time is this or above.
                                             x-kubernetes-preserve-unknown-fields: true
                           per:
                             type: array
@@ -1607,15 +1607,30 @@ spec:
                               type: string
                           podStates:
                             type: array
-                            description: Count only pods in one of these phases or containers' waiting reasons.
+                            description: Count only pods in one of these phases or containers' waiting reasons, or CrashLooping.
                             items:
                               type: string
+                          terminating:
+                            type: string
+                            description: "Whether an object that is being deleted counts. Default: Count. One of: Count, UntilGracePeriodEnds, Ignore."
                           sum:
                             type: string
                             description: Add up the quantities at this path instead of counting.
                           max:
                             description: "The most that a group may have: a number, a quantity or a template."
                             x-kubernetes-preserve-unknown-fields: true
+                          warnAt:
+                            description: From this percentage of max, such as 80%, or this amount on, a request is admitted with a warning.
+                            x-kubernetes-preserve-unknown-fields: true
+                          allowRollouts:
+                            type: boolean
+                            description: An open breaker still admits the pods of a newer revision of a workload that it counts.
+                          steer:
+                            type: boolean
+                            description: "For a limit that reads node: also steer pods away from the nodes where their group is full."
+                          showUsage:
+                            type: boolean
+                            description: "Whether GateUsage shows its groups. Default: only if the namespace alone decides the group."
                       unique:
                         type: object
                         description: One owner for each key.
@@ -1784,16 +1799,16 @@ spec:
                                       description: This RE2 expression, or any of these, matches somewhere in the string.
                                       x-kubernetes-preserve-unknown-fields: true
                                     lessThan:
-                                      description: The number or quantity is below this.
+                                      description: The number, quantity or time is below this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atMost:
-                                      description: The number or quantity is this or below.
+                                      description: The number, quantity or time is this or below.
                                       x-kubernetes-preserve-unknown-fields: true
                                     greaterThan:
-                                      description: The number or quantity is above this.
+                                      description: The number, quantity or time is above this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atLeast:
-                                      description: The number or quantity is this or above.
+                                      description: The number, quantity or time is this or above.
                                       x-kubernetes-preserve-unknown-fields: true
                               any:
                                 type: array
@@ -1960,16 +1975,16 @@ spec:
                                             description: This RE2 expression, or any of these, matches somewhere in the string.
                                             x-kubernetes-preserve-unknown-fields: true
                                           lessThan:
-                                            description: The number or quantity is below this.
+                                            description: The number, quantity or time is below this.
                                             x-kubernetes-preserve-unknown-fields: true
                                           atMost:
-                                            description: The number or quantity is this or below.
+                                            description: The number, quantity or time is this or below.
                                             x-kubernetes-preserve-unknown-fields: true
                                           greaterThan:
-                                            description: The number or quantity is above this.
+                                            description: The number, quantity or time is above this.
                                             x-kubernetes-preserve-unknown-fields: true
                                           atLeast:
-                                            description: The number or quantity is this or above.
+                                            description: The number, quantity or time is this or above.
                                             x-kubernetes-preserve-unknown-fields: true
                           per:
                             type: array
@@ -1983,7 +1998,7 @@ spec:
                               type: string
                           compare:
                             type: string
-                            description: "Hostname ignores case and a final dot, and knows wildcards. One of: Exact, Hostname."
+                            description: "Hostname ignores case and a final dot, and its * is one label. In HostnameSuffix it is any number. One of: Exact, Hostname, HostnameSuffix."
                           owner:
                             type: string
                             description: Objects with the same value here may share a key.
@@ -1993,6 +2008,38 @@ spec:
                           onUpdate:
                             type: string
                             description: AddedKeys (the default) lets an UPDATE keep a conflict that it had; AllKeys denies that too.
+                      rate:
+                        type: object
+                        description: A maximum of requests in a time, whatever becomes of their objects.
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          per:
+                            type: array
+                            description: Paths that form a group's key; they may read request. A request with a missing part is in no group.
+                            items:
+                              type: string
+                          max:
+                            description: "The most requests of a group in any window: a whole number or a template."
+                            x-kubernetes-preserve-unknown-fields: true
+                          window:
+                            type: string
+                            description: A duration such as 30s, 1m or 24h.
+                      reference:
+                        type: object
+                        description: What is in use can't be deleted.
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          to:
+                            type: string
+                            description: The kind whose objects can't be deleted while a matching object names them.
+                          names:
+                            type: array
+                            description: "Paths that yield names. Default, for pods and workloads: every field that needs such an object."
+                            items:
+                              type: string
+                          mustExist:
+                            type: boolean
+                            description: Also deny a write that adds a name which doesn't exist.
                       placement:
                         type: object
                         description: Keeps pods off some nodes.
@@ -2115,16 +2162,16 @@ spec:
                                       description: This RE2 expression, or any of these, matches somewhere in the string.
                                       x-kubernetes-preserve-unknown-fields: true
                                     lessThan:
-                                      description: The number or quantity is below this.
+                                      description: The number, quantity or time is below this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atMost:
-                                      description: The number or quantity is this or below.
+                                      description: The number, quantity or time is this or below.
                                       x-kubernetes-preserve-unknown-fields: true
                                     greaterThan:
-                                      description: The number or quantity is above this.
+                                      description: The number, quantity or time is above this.
                                       x-kubernetes-preserve-unknown-fields: true
                                     atLeast:
-                                      description: The number or quantity is this or above.
+                                      description: The number, quantity or time is this or above.
                                       x-kubernetes-preserve-unknown-fields: true
                           steer:
                             type: boolean

@@ -68,6 +68,9 @@ spec:
         {{- if $isWebhook }}
         - --port={{ $values.ports.webhook }}
         - --deletion-grace-period={{ $values.deletionGracePeriod }}
+        {{- if not $values.gateUsage.enabled }}
+        - --gate-usage=off
+        {{- end }}
         {{- if $values.certManager.enabled }}
         - --cert-dir=/etc/tallygate/tls
         {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" "tallygate-tls")) }}

@@ -15,6 +15,7 @@ webhookTimeoutSeconds: 5
 logLevel: info
 deletionGracePeriod: 1m
 audit: {interval: 5m, separate: false}
+gateUsage: {enabled: true}
 crds: {install: true}
 rbac: {}
 certManager: {}

@@ -41,6 +41,9 @@ rules:
   - apiGroups: [tallygate.dev]
     resources: [gatepolicies/status, gateexceptions/status]
     verbs: [patch]
+  - apiGroups: [tallygate.dev]
+    resources: [gateusages]
+    verbs: [list, watch, create, update, delete]
   # No `create`: deleting these two is the emergency switch, and must stay in effect.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -93,4 +96,14 @@ kind: ClusterRoleBinding
 metadata: {{- include "tallygate.clusterMetadata" (list $ $role) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role }}}
 {{ include "tallygate.subjects" $ }}
+{{- end }}
+{{- if .Values.gateUsage.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "tallygate.clusterMetadata" (list . "tallygate-usage-viewer" (dict "rbac.authorization.k8s.io/aggregate-to-view" "true")) | nindent 2 }}
+rules:
+  - apiGroups: [tallygate.dev]
+    resources: [gateusages]
+    verbs: [get, list, watch]
 {{- end }}

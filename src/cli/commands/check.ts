@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
 import { EXIT } from '../exit-status.js';
-import { clusterOptions, collect, serverDefaultsOption } from '../options.js';
+import { clusterOptions, collect, parseMoment, serverDefaultsOption } from '../options.js';
 
 interface Flags {
   readonly policies?: string[];
@@ -12,6 +12,7 @@ interface Flags {
   readonly as?: string;
   readonly asGroup?: string[];
   readonly explain?: boolean;
+  readonly now?: number;
   readonly serverDefaults: boolean;
   readonly output: 'text' | 'json' | 'sarif';
 }
@@ -47,6 +48,7 @@ export function addCheckCommand(program: Command): void {
     .option('--as <username>', 'the requester')
     .option('--as-group <group>', "a group of the requester's (repeatable)", collect)
     .addOption(serverDefaultsOption())
+    .option('--now <time>', 'when the requests are made (default: the present)', parseMoment)
     .option('--explain', 'show for every rule why it matched or not, and what it saw')
     .addOption(
       new Option('-o, --output <format>', 'how to print').choices(['text', 'json', 'sarif']).default('text'),

@@ -66,6 +66,12 @@ export function addServeCommand(program: Command): void {
     )
       .argParser(parseDuration)
       .default(60_000, '1m'),
+    new Option(
+      '--gate-usage <state>',
+      'whether each namespace gets a GateUsage that shows how full its limits are',
+    )
+      .choices(['on', 'off'])
+      .default('on'),
     new Option('--replica-name <name>', 'its name in status (default: its pod, else host and process id)'),
     new Option(
       '--shutdown-delay <duration>',

@@ -1,7 +1,13 @@
 import { controllerUsers, NOT_THE_API_SERVER, USERNAME } from '../../k8s/cluster-start.js';
 import { outsideExemptGlobs, type MatchCondition } from '../../k8s/exempt-namespaces.js';
 import type { ApiResource } from '../../k8s/kinds.js';
-import { GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS } from '../../kube/resources.js';
+import {
+  GATE_EXCEPTIONS,
+  GATE_LEDGERS,
+  GATE_POLICIES,
+  GATE_RECORDS,
+  GATE_USAGES,
+} from '../../kube/resources.js';
 import { NAMES } from '../../replica/installation.js';
 import { grouped } from '../../util/iterables.js';
 import type { WebhookCall } from './webhook-calls.js';
@@ -14,14 +20,14 @@ const FLOW_CONTROL = 'flowcontrol.apiserver.k8s.io';
 
 /** The chart's cluster-scoped objects. Its others are in Tallygate's namespace, which is exempt. */
 const CHART_OBJECTS: readonly (readonly [group: string, plural: string, names: readonly string[]])[] = [
-  [RBAC, 'clusterroles', ['tallygate', NAMES.reader, `${NAMES.reader}-defaults`]],
+  [RBAC, 'clusterroles', ['tallygate', NAMES.reader, `${NAMES.reader}-defaults`, 'tallygate-usage-viewer']],
   [RBAC, 'clusterrolebindings', ['tallygate', NAMES.reader]],
   [FLOW_CONTROL, 'flowschemas', ['tallygate']],
   [FLOW_CONTROL, 'prioritylevelconfigurations', ['tallygate']],
   [
     'apiextensions.k8s.io',
     'customresourcedefinitions',
-    [GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS].map(
+    [GATE_EXCEPTIONS, GATE_LEDGERS, GATE_POLICIES, GATE_RECORDS, GATE_USAGES].map(
       ({ plural, group }) => `${plural}.${group}`,
     ),
   ],

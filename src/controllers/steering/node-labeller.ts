@@ -1,3 +1,4 @@
+import { InventoryView } from '../../engine/inventory-view.js';
 import type { PolicySet } from '../../engine/policy-set.js';
 import type { WatchSource } from '../../inventory/cluster-view.js';
 import type { Inventory } from '../../inventory/inventory.js';
@@ -8,10 +9,11 @@ import { NODES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
 import { METADATA } from '../../kube/watch/selection.js';
 import type { SteeringController } from '../../policy/capabilities.js';
-import { STEERING_LABEL_PREFIX } from '../../policy/marks.js';
+import { MAX_STEERING_LABELS, STEERING_LABEL_PREFIX } from '../../policy/marks.js';
 import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
+import { sleep } from '../../util/clock.js';
 import type { Observable } from '../../util/emitter.js';
 import { EvaluationError } from '../../util/errors.js';
 import { own } from '../../util/json.js';
@@ -30,6 +32,38 @@ const steeringsOf = ({ rules }: PolicySet): Steering[] =>
 
 const hasLabel = (node: KubeObject, label: string): boolean => own(labelsOf(node), label) !== undefined;
 
+/** `starts` are those of the rules' labels. */
+const isLeftover = (label: string, starts: ReadonlySet<string>): boolean =>
+  label.startsWith(STEERING_LABEL_PREFIX) && ![...starts].some((start) => label.startsWith(start));
+
+/** The labels that are wanted, by the key of the nodes that are to have them. */
+async function avoidedBy(
+  steering: Steering,
+  inventory: Inventory,
+  pacer: Pacer,
+): Promise<Map<string, Set<string>>> {
+  const avoided = new Map<string, Set<string>>();
+  for (const one of steering.avoided(new InventoryView(inventory))) {
+    if (one) avoided.set(one.key, (avoided.get(one.key) ?? new Set<string>()).add(one.label));
+    if (pacer.isDue) await pacer.turn();
+  }
+  return avoided;
+}
+
+/** Those that the node has already come first, so that none is taken off to make room for another. */
+function withinCap(labels: ReadonlySet<string> | undefined, present: readonly string[]): Set<string> {
+  const wanted = new Set(present.filter((label) => labels?.has(label)));
+  for (const label of labels ?? []) {
+    if (wanted.size >= MAX_STEERING_LABELS) break;
+    wanted.add(label);
+  }
+  return wanted;
+}
+
+/** A pass visits every group, and pods change all the time, so it rests for this many times as long as it took. */
+const REST = 9;
+const RECHECK_MS = 10_000;
+
 interface LabellerParts {
   readonly loader: PolicyLoader;
   readonly inventory: Inventory;
@@ -38,7 +72,7 @@ interface LabellerParts {
   readonly isElected: () => boolean;
 }
 
-/** Keeps each steering rule's label on the nodes that it avoids, and on no other. It lasts one term. */
+/** Keeps each steering rule's labels on the nodes that it avoids, and on no other. It lasts one term. */
 export class NodeLabeller implements Controller {
   /** The labels that nodes may have. Undefined until leftovers from before the election have been looked for. */
   private inUse?: ReadonlySet<string>;
@@ -46,24 +80,37 @@ export class NodeLabeller implements Controller {
   private readonly leftovers = new Set<{ node: string; label: string }>();
   private readonly passes: WorkQueue;
   private readonly tasks: TaskQueue;
+  private signal?: AbortSignal;
+  private countsPods = false;
   private publish?: (progress: PassProgress) => void;
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: LabellerParts,
   ) {
-    this.passes = new WorkQueue('label nodes', () => this.pass(), installation);
+    this.passes = new WorkQueue('label nodes', () => this.passAndRest(), installation);
     this.tasks = new TaskQueue({ ...installation, ...parts, onChange: this.passes.trigger });
   }
 
   async run(signal: AbortSignal): Promise<void> {
     const { loader, inventoryChanged, board } = this.parts;
+    this.signal = signal;
     this.publish = board.publisher('steering', signal);
     inventoryChanged.subscribe(({ kind }) => {
-      if (sameKind(kind, NODE)) this.passes.trigger();
+      if (sameKind(kind, NODE) || this.countsPods) this.passes.trigger();
     }, signal);
     await this.passes.runUntil(signal, [loader.loaded]);
     await this.tasks.stop();
+  }
+
+  private async passAndRest(): Promise<void> {
+    const { clock } = this.installation;
+    const startedAt = clock.monotonic();
+    await this.pass();
+    if (!this.countsPods) return;
+    // A grace period ends without any event.
+    this.passes.triggerAfter(RECHECK_MS);
+    await sleep(clock, Math.min(REST * (clock.monotonic() - startedAt), RECHECK_MS), this.signal);
   }
 
   private async pass(): Promise<void> {
@@ -71,13 +118,14 @@ export class NodeLabeller implements Controller {
     const labels = new Set([active, accepted].flatMap(steeringsOf).map(({ label }) => label));
     if (!this.inUse || [...this.inUse].some((label) => !labels.has(label))) await this.findLeftovers(labels);
     this.inUse = labels;
+    this.countsPods = steeringsOf(active).some(({ counted }) => counted.length > 0);
 
     const progress = new PassProgress(active);
     const tasks: Task[] = [];
     for (const steering of steeringsOf(active)) tasks.push(...(await this.tasksFor(steering, progress)));
     for (const leftover of this.leftovers) {
       const task = this.task(leftover.node, leftover.label, false);
-      if (labels.has(leftover.label)) this.leftovers.delete(leftover);
+      if (!isLeftover(leftover.label, labels)) this.leftovers.delete(leftover);
       else tasks.push({ ...task, run: () => task.run().then(() => void this.leftovers.delete(leftover)) });
     }
     this.tasks.replace(tasks);
@@ -87,30 +135,41 @@ export class NodeLabeller implements Controller {
   private async tasksFor(steering: Steering, progress: PassProgress): Promise<Task[]> {
     const { inventory } = this.parts;
     progress.of(steering);
-    const notReady = inventory.whyNotReady(steering.nodes);
-    if (notReady) progress.explain(steering, 'pending', notReady.message);
+    const notReady = [steering.nodes, ...steering.counted]
+      .map((one) => inventory.whyNotReady(one))
+      .find(Boolean);
+    if (notReady) {
+      progress.explain(steering, 'pending', notReady.message);
+      return [];
+    }
     const tasks: Task[] = [];
     const pacer = new Pacer();
-    for (const node of notReady ? [] : [...inventory.storeFor(steering.nodes).objects()]) {
+    const nodes = [...inventory.storeFor(steering.nodes).objects()];
+    const avoided = await avoidedBy(steering, inventory, pacer);
+    for (const node of nodes) {
       if (pacer.isDue) await pacer.turn();
       const name = nameOf(node);
-      let isAvoided: boolean;
+      let key: string | undefined;
       try {
-        isAvoided = steering.avoids(node);
+        key = steering.keyOf(node);
       } catch (error) {
         if (!(error instanceof EvaluationError)) throw error;
         progress.count(steering, 'failed', `Node ${name}: ${error.message}`);
         continue;
       }
-      if (isAvoided === hasLabel(node, steering.label)) {
-        if (isAvoided) progress.count(steering, 'made');
-        continue;
+      const present = Object.keys(labelsOf(node)).filter((label) => label.startsWith(steering.label));
+      const wanted = withinCap(key === undefined ? undefined : avoided.get(key), present);
+      for (const label of new Set([...present, ...wanted])) {
+        if (wanted.has(label) && hasLabel(node, label)) {
+          progress.count(steering, 'made');
+          continue;
+        }
+        const task = this.task(name, label, wanted.has(label));
+        const failure = this.tasks.failureOf(task);
+        progress.count(steering, failure ? 'failed' : 'pending', failure && `Node ${name}: ${failure}`);
+        progress.isSettled &&= failure !== undefined;
+        tasks.push(task);
       }
-      const task = this.task(name, steering.label, isAvoided);
-      const failure = this.tasks.failureOf(task);
-      progress.count(steering, failure ? 'failed' : 'pending', failure && `Node ${name}: ${failure}`);
-      progress.isSettled &&= failure !== undefined;
-      tasks.push(task);
     }
     return tasks;
   }
@@ -122,8 +181,7 @@ export class NodeLabeller implements Controller {
       for await (const { items } of listPages(this.installation.client, NODES, { fields: METADATA })) {
         for (const node of items) {
           for (const label of Object.keys(labelsOf(node)))
-            if (label.startsWith(STEERING_LABEL_PREFIX) && !labels.has(label))
-              this.leftovers.add({ node: nameOf(node), label });
+            if (isLeftover(label, labels)) this.leftovers.add({ node: nameOf(node), label });
         }
       }
     } catch (error) {

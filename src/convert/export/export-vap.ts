@@ -49,6 +49,7 @@ function whyNotItsType({ type, capabilities: [first] }: Rule): string {
 
 const VIEW_REQUESTS = {
   object: undefined,
+  target: undefined,
   template: 'pod templates',
   scale: 'scale',
   binding: 'bindings',

@@ -1,4 +1,4 @@
-import { CONTAINER_ROOTS } from '../../expression/scope.js';
+import { CONTAINER_ROOTS } from '../../expression/pod-roots.js';
 import { objectMetaShape, shapeOf, type Shape } from '../../k8s/builtins.js';
 import { groupKind, NAMESPACE, sameKind, type ApiResource, type KindRef } from '../../k8s/kinds.js';
 import type { MetadataField } from '../../k8s/metadata-writes.js';

@@ -14,7 +14,7 @@ export { parseCel, type CelNames };
 
 /** Each is called only when evaluation reaches the name, and what it throws comes out unchanged. */
 export interface CelInput {
-  root(name: string): Value;
+  root(name: string): Value | CelValue;
   variable(name: string): Value | CelValue;
   /** Hears of the steps taken as a long evaluation goes on. */
   readonly spend?: (steps: number) => void;

@@ -31,6 +31,12 @@ export function printQuantity(amount: Quantity, example: string): string {
   return isBinary ? formatQuantity(amount, true) : inDecimal(amount, /[eE][+-]?\d/.test(example));
 }
 
+/** For an amount that nobody wrote: in whichever notation is shorter. */
+export function printSum(amount: Quantity): string {
+  const [binary, decimal] = [printQuantity(amount, '1Ki'), printQuantity(amount, '1')];
+  return binary.length < decimal.length ? binary : decimal;
+}
+
 function isKeptAsWritten(text: string): boolean {
   const [, whole = '', fraction = '', suffix = ''] = PARTS.exec(text) ?? [];
   if (whole === '') return false;

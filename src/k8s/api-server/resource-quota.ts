@@ -1,8 +1,8 @@
 import { dig, listAt, objectAt, textAt, type JsonObject } from '../../util/json.js';
 import { nameOf, type KubeObject } from '../kube-object.js';
-import { podResources, resourceListAt, type ResourceList } from '../pod-resources.js';
-import { ONE, type Quantity } from '../quantity.js';
-import { printQuantity } from './canonical-quantity.js';
+import { podResources, resourceListAt, type ResourceList } from '../pods/resources.js';
+import { ONE } from '../quantity.js';
+import { printSum } from './canonical-quantity.js';
 import { qosClassOf } from './create-pod.js';
 
 /** As a ResourceQuota names a kind: `pods`, `deployments.apps`. */
@@ -34,7 +34,7 @@ function usageOf(kind: QuotaKind, object: KubeObject): ResourceList {
   const spec = objectAt(object, 'spec');
   const usage =
     kind === 'pods'
-      ? computeUsage(podResources(spec, 'requests'), podResources(spec, 'limits'))
+      ? computeUsage(podResources(object, 'requests'), podResources(object, 'limits'))
       : new Map<string, bigint>();
   if (kind === 'persistentvolumeclaims')
     usage.set('requests.storage', resourceListAt(spec, 'resources', 'requests').get('storage') ?? 0n);
@@ -95,12 +95,6 @@ function whatIsMissing(hard: ResourceList, spec: JsonObject): string {
     .join('; ');
 }
 
-/** The API server prints a sum in the notation of one of its parts. */
-function shortly(amount: Quantity): string {
-  const [binary, decimal] = [printQuantity(amount, '1Ki'), printQuantity(amount, '1')];
-  return binary.length < decimal.length ? binary : decimal;
-}
-
 /** Why the API server is certain to refuse a CREATE under this quota, in its own words. */
 export function whyOverQuota(quota: KubeObject, kind: QuotaKind, object: KubeObject): string | undefined {
   if (NEVER_REFUSED.includes(kind) || !applies(quota, kind, object)) return undefined;
@@ -118,6 +112,6 @@ export function whyOverQuota(quota: KubeObject, kind: QuotaKind, object: KubeObj
     .sort();
   if (exceeded.length === 0) return undefined;
   const print = (list: ResourceList): string =>
-    exceeded.map((name) => `${name}=${shortly(list.get(name) ?? 0n)}`).join();
+    exceeded.map((name) => `${name}=${printSum(list.get(name) ?? 0n)}`).join();
   return `exceeded quota: ${nameOf(quota)}, requested: ${print(requested)}, used: ${print(used)}, limited: ${print(hard)}`;
 }

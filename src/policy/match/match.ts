@@ -18,6 +18,8 @@ export interface Match extends Pick<Filter, 'requiredLabels'> {
   mismatch(scope: Scope): string | undefined;
   /** The same from a subresource's request alone: the fields that need no more of the object than its name. */
   mismatchByName(scope: Scope): string | undefined;
+  /** The same for a request about another object than those that it selects: the fields about who asks. */
+  mismatchOfRequester(scope: Scope): string | undefined;
   /** `mismatch` for an UPDATE, where the old object may stand in. */
   mismatchOfEither(scope: Scope, before: Scope, readsOldObject: boolean): string | undefined;
 }
@@ -87,6 +89,7 @@ export function compileMatch(
     : filter.checks;
   const byName = checks.filter(({ field }) => !OBJECT_FIELDS.includes(field));
 
+  const byRequester = checks.filter(({ field }) => REQUESTER_FIELDS.some((one) => one === field));
   return {
     specs: matches.map(({ spec }) => spec),
     needsRequester: matches
@@ -95,6 +98,7 @@ export function compileMatch(
     allowsNamespace: filter.allowsNamespace,
     requiredLabels: filter.requiredLabels,
     mismatchByName: (scope) => failedField(byName, scope),
+    mismatchOfRequester: (scope) => failedField(byRequester, scope),
     mismatch: (scope) => failedField(checks, scope),
     mismatchOfEither(scope, before, readsOldObject) {
       const failed = failedField(checks, scope, before);

@@ -20,9 +20,10 @@ import type { KindBindings } from '../kind-bindings.js';
 
 /**
  * What a rule sees of a request: its object; the pod of a workload's `template`; the workload of a `scale`; the pod of
- * a Binding, as created on its node (`binding`) or as updated (`bound`); or the pod of an `eviction`, as deleted.
+ * a Binding, as created on its node (`binding`) or as updated (`bound`); the pod of an `eviction`, as deleted;
+ * or the `target` of the objects that its `match` is about.
  */
-export type ViewKind = 'object' | 'template' | 'scale' | 'binding' | 'bound' | 'eviction';
+export type ViewKind = 'object' | 'template' | 'scale' | 'binding' | 'bound' | 'eviction' | 'target';
 
 /** One sort of request. */
 export interface RouteTarget {

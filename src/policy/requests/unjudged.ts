@@ -8,13 +8,13 @@ import type { KindBindings } from '../kind-bindings.js';
 import type { Route } from '../policy.js';
 import { mayBePod, type RequestMatch } from './requests.js';
 
-/** Whether a rule would say the same of any edit by the same user. */
+/** Whether a rule would say the same of any edit by the same user at the same time. */
 export function isAboutRequester(reads: readonly RecordedRead[], needsRequester: boolean): boolean {
   if (readsAny(reads, 'oldObject') || reaches(fieldsOf(reads, 'object'), ['spec'])) return false;
   const readsOutsideMatch = reads.filter(({ place }) => !place.includes('match'));
   return (
     reaches(fieldsOf(reads, 'request'), ['userInfo']) ||
-    (needsRequester && !readsAny(readsOutsideMatch, 'object'))
+    ((needsRequester || readsAny(reads, 'now')) && !readsAny(readsOutsideMatch, 'object'))
   );
 }
 

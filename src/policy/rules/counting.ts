@@ -2,18 +2,26 @@ import { z } from 'zod';
 import { pathSchema } from '../../expression/condition-schema.js';
 import type { Context } from '../../expression/context.js';
 import { forIndex } from '../../expression/detached-scope.js';
-import { compileSinglePath } from '../../expression/path.js';
+import { COMPUTED_ROOTS } from '../../expression/pod-roots.js';
 import { CLUSTER, fieldsOf, readsAny, type RecordedRead } from '../../expression/reads.js';
 import type { Scope } from '../../expression/scope.js';
-import type { Index, ByteMeter } from '../../inventory/cluster-view.js';
+import type { ByteMeter, Index, WatchRequirement } from '../../inventory/cluster-view.js';
 import { IDENTITY_FIELDS } from '../../inventory/store.js';
-import { covers, fieldsAt, projectionOf, unionOf, type FieldSet } from '../../k8s/field-set.js';
-import { BINDING, groupKind, kindName, NAMESPACE, POD, sameKind, type KindRef } from '../../k8s/kinds.js';
+import { covers, fieldsAt, type FieldSet, projectionOf, unionOf, unionOfAll } from '../../k8s/field-set.js';
+import {
+  BINDING,
+  groupKind,
+  kindName,
+  type KindRef,
+  NAMESPACE,
+  NODE,
+  POD,
+  sameKind,
+} from '../../k8s/kinds.js';
 import { nameOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';
 import type { Counter, ObjectName } from '../../ledger/checks.js';
 import { formatFieldPath } from '../../util/errors.js';
-import { canonical, fingerprint, isList, type Json, type JsonObject } from '../../util/json.js';
-import { toText, truncate } from '../../util/text.js';
+import { canonical, fingerprint, type Json, type JsonObject } from '../../util/json.js';
 import type { ReserveCapability } from '../capabilities.js';
 import { compileFilter, resolveKinds, type PlacedFilter } from '../match/filter.js';
 import {
@@ -25,8 +33,9 @@ import {
 } from '../match/filter-schema.js';
 import type { Requests, RouteTarget } from '../requests/requests.js';
 import type { RuleSetting } from '../rule-type.js';
+import { compileKey, groupBy, type KeyPart } from './groups.js';
 
-/** What `limit` and `unique` share: which objects count, and how they are grouped. */
+/** What `limit`, `unique` and `reference` share: which objects count, and how they are grouped. */
 export const countingFields = {
   of: filterSchema.optional().describe("What is counted, if not what the rule's match selects."),
   per: z
@@ -35,14 +44,40 @@ export const countingFields = {
     .describe("Paths that form a group's key. An object with a missing part is in no group."),
 };
 
-const INDEXABLE_ROOTS = ['object', 'namespace', 'namespaceObject', 'params', 'variables'];
+const INDEXABLE_ROOTS = [
+  'object',
+  'namespace',
+  'namespaceObject',
+  'params',
+  'variables',
+  'node',
+  ...Object.keys(COMPUTED_ROOTS),
+];
 
 const NAMESPACE_NAMES = ['namespace', 'object.metadata.namespace', 'namespaceObject.metadata.name'];
 
 /** What no UPDATE of an object changes. */
-const FIXED_FIELDS = [fieldsAt(['status']), fieldsAt(['metadata', 'generateName']), IDENTITY_FIELDS].reduce(
-  unionOf,
-);
+const FIXED_FIELDS = unionOfAll([
+  IDENTITY_FIELDS,
+  fieldsAt(['status']),
+  ...['generateName', 'deletionTimestamp', 'deletionGracePeriodSeconds'].map((field) =>
+    fieldsAt(['metadata', field]),
+  ),
+]);
+const FIXED_IN_POD = unionOfAll([FIXED_FIELDS, fieldsAt(['spec', 'restartPolicy'])]);
+/** Only a Binding gives a pod its node, and a limit that reads `node` is sent every Binding. */
+const FIXED_ON_NODE = unionOf(FIXED_IN_POD, fieldsAt(['spec', 'nodeName']));
+
+export const isIndexable = (reads: readonly RecordedRead[]): boolean =>
+  reads.every(({ root }) => INDEXABLE_ROOTS.includes(root));
+
+/** What is to be kept of Nodes for these reads. Nothing for the name, which a pod has itself. */
+export function nodesFor(reads: readonly RecordedRead[]): WatchRequirement | undefined {
+  const fields = fieldsOf(reads, 'node');
+  return covers(fieldsAt(['metadata', 'name']), fields)
+    ? undefined
+    : { source: { kind: NODE, namespace: '' }, fields, isCounted: true };
+}
 
 export const nameOfObject = (object: KubeObject, kind: KindRef): ObjectName => ({
   kind: groupKind(kind),
@@ -50,32 +85,37 @@ export const nameOfObject = (object: KubeObject, kind: KindRef): ObjectName => (
   name: nameOf(object),
 });
 
-/** A group's key as people read it. */
-export function groupLabel(group: string): string {
-  const parts = JSON.parse(group) as Json;
-  return isList(parts) && parts.length > 0 ? truncate(parts.map(toText).join(', '), 253) : 'the cluster';
-}
-
 export interface Counted<Kept extends Index> extends Counter<Kept> {
   readonly facts: Pick<
     ReserveCapability,
     'type' | 'targets' | 'kinds' | 'readsNamespace' | 'countedBy' | 'countsIn' | 'requiredLabels'
   >;
+  /** Whether an UPDATE can change what an object counts for. */
+  readonly countsUpdates: boolean;
   /** Reads the object that an UPDATE replaces as the index does, so that a bad old value can be corrected. */
   previously<Result>(before: Scope, read: (scope: Scope) => Result): Result | undefined;
+}
+
+interface IndexOptions {
+  readonly alsoKeep?: FieldSet;
+  /** It serves requests and controllers, and no audit. */
+  readonly isForRequests?: boolean;
 }
 
 export interface Counting {
   /** Whatever else feeds the index is compiled here. */
   readonly context: Context;
   readonly kinds: readonly KindRef[];
-  includes(scope: Scope): boolean;
+  readonly per: readonly KeyPart[];
+  /** What feeds the index, so far. */
+  readonly reads: readonly RecordedRead[];
+  readonly includes: (scope: Scope) => boolean;
   groupOf(scope: Scope): string | undefined;
   /** Checks what was read, and asks for an index for each kind. `definition` is the rest of what decides its contents. */
   index<Kept extends Index>(
     definition: Json,
     create: (kind: KindRef, meter: ByteMeter) => Kept,
-    alsoKeep?: FieldSet,
+    options?: IndexOptions,
   ): Counted<Kept>;
 }
 
@@ -132,31 +172,25 @@ export function compileCounting(
   const kinds = countedKinds(spec.of, setting);
 
   const judgesBindings = setting.kinds !== '*' && setting.kinds.some((kind) => sameKind(kind, BINDING));
-  const per = (spec.per ?? []).map((source, index) => {
-    const path = compileSinglePath(source, context.at('per', index), 'each part of a key is one value');
-    if (
-      path.text === 'object.spec.nodeName' &&
-      !judgesBindings &&
-      kinds.some((kind) => sameKind(kind, POD))
-    ) {
-      context
-        .at('per', index)
-        .warn(
-          'the scheduler sets spec.nodeName after admission, so most pods are in no group when they are judged; add Binding to match.kinds',
-        );
-    }
-    return path;
-  });
+  const per = compileKey(spec.per, context);
+  const byNodeName = per.findIndex(({ path }) => path.text === 'object.spec.nodeName');
+  if (byNodeName >= 0 && !judgesBindings && kinds.some((kind) => sameKind(kind, POD))) {
+    const fix = context.getNode ? 'write node.metadata.name, or add' : 'add';
+    context
+      .at('per', byNodeName)
+      .warn(
+        `the scheduler sets spec.nodeName after admission, so most pods are in no group when they are judged; ${fix} Binding to match.kinds`,
+      );
+  }
 
   return {
     context,
     kinds,
+    per,
+    reads,
     includes: (scope) => filter.checks.every(({ passes }) => passes(scope)),
-    groupOf(scope) {
-      const parts = per.map((path) => path.one(scope) ?? null);
-      return parts.includes(null) ? undefined : canonical(parts);
-    },
-    index(definition, create, alsoKeep) {
+    groupOf: (scope) => groupBy(per, scope),
+    index(definition, create, { alsoKeep, isForRequests } = {}) {
       refuseUnindexable(reads, context);
       const variables = new Set(
         reads.flatMap(({ root, steps }) => (root === 'variables' ? steps.slice(0, 1) : [])),
@@ -177,6 +211,7 @@ export function compileCounting(
       const namespaceFields = readsAny(reads, 'namespaceObject')
         ? fieldsOf(reads, 'namespaceObject')
         : undefined;
+      const nodes = nodesFor(reads);
       // The policy is compiled again when an absent kind comes, and the id is the same with and without it.
       const served = kinds.filter((kind) => !setting.bindings.isAbsent(kind));
       const plans = served.map((kind) => {
@@ -185,6 +220,8 @@ export function compileCounting(
           source: { kind, namespace: '' },
           fields: unionOf(fields, alsoKeep),
           namespaceFields,
+          nodes,
+          isForRequests,
           isCounted: true,
           create: (meter: ByteMeter) => create(kind, meter),
         };
@@ -193,7 +230,11 @@ export function compileCounting(
       });
       const countsNamespaces = kinds.some((kind) => sameKind(kind, NAMESPACE));
       const countsUpdates = !covers(
-        FIXED_FIELDS,
+        readsAny(reads, 'node')
+          ? FIXED_ON_NODE
+          : kinds.every((kind) => sameKind(kind, POD))
+            ? FIXED_IN_POD
+            : FIXED_FIELDS,
         countsNamespaces ? unionOf(fields, namespaceFields) : fields,
       );
       const facts = {
@@ -208,11 +249,19 @@ export function compileCounting(
       return {
         id,
         plans: new Map(plans),
-        watchedKinds: [...served.map(groupKind), ...(namespaceFields ? [NAMESPACE.kind] : [])],
-        spansNamespaces: !per.some(({ text }) => NAMESPACE_NAMES.includes(text)),
+        watchedKinds: [
+          ...served.map(groupKind),
+          ...(namespaceFields ? [NAMESPACE.kind] : []),
+          ...(nodes ? [NODE.kind] : []),
+        ],
+        spansNamespaces: !per.some(({ path }) => NAMESPACE_NAMES.includes(path.text)),
         facts,
-        previously: ({ subject }, read) =>
-          forIndex(read)(subject.object, namespaceFields && subject.namespaceObject),
+        countsUpdates,
+        previously: (before, read) => {
+          const { subject } = before;
+          const node = nodes && (context.getNode?.(before) as KubeObject | undefined);
+          return forIndex(read)(subject.object, namespaceFields && subject.namespaceObject, node);
+        },
       };
     },
   };

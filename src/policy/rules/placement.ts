@@ -10,15 +10,15 @@ import { compileMessage } from '../../expression/template.js';
 import type { ClusterView, WatchRequirement } from '../../inventory/cluster-view.js';
 import { EACH } from '../../k8s/field-set.js';
 import { NODE, POD, sameKind } from '../../k8s/kinds.js';
-import { labelsOf, type KubeObject } from '../../k8s/kube-object.js';
+import { bareNode, type KubeObject, labelsOf } from '../../k8s/kube-object.js';
 import { selects } from '../../k8s/selector.js';
-import { fingerprint, listAt, own, textAt, withValueAt, type Json } from '../../util/json.js';
+import { listAt, own, textAt } from '../../util/json.js';
 import { toText } from '../../util/text.js';
-import type { Capability, Finding, MutateCapability } from '../capabilities.js';
+import type { Capability, Finding } from '../capabilities.js';
 import { compileSelector } from '../match/filter.js';
-import { STEERING_LABEL_PREFIX } from '../marks.js';
-import { bindingRequests, requestTo } from '../requests/requests.js';
+import { bindingRequests } from '../requests/requests.js';
 import { defineRuleType } from '../rule-type.js';
+import { affinityAgainst, LABELS_NODES, steeringLabel } from './steering.js';
 
 const avoidSchema = z
   .strictObject({
@@ -42,13 +42,6 @@ const schema = z
   })
   .describe('Keeps pods off some nodes.');
 
-const NODE_TERMS = [
-  'spec',
-  'affinity',
-  'nodeAffinity',
-  'requiredDuringSchedulingIgnoredDuringExecution',
-  'nodeSelectorTerms',
-];
 const STATUSES = ['True', 'False', 'Unknown'];
 
 /** Why a node is avoided, if it is. */
@@ -84,37 +77,6 @@ function compileObjection(spec: z.infer<typeof avoidSchema>, context: Context, s
   };
 }
 
-/** A label's name has at most 63 characters; the hash keeps shortened ones apart. */
-const steeringLabel = (ruleId: string): string =>
-  `${STEERING_LABEL_PREFIX}${ruleId.replace(/[^\w.-]/g, '.').slice(0, 54)}-${fingerprint(ruleId, 8)}`;
-
-/**
- * Required, since a preference is only one score among several, and the scheduler answers a denied Binding by choosing
- * the same node again. It asks for a label to be absent, so a node that was never labelled is open to the pod.
- */
-function affinityAgainst(label: string): MutateCapability {
-  const requirement = { key: label, operator: 'DoesNotExist' };
-  // A node needs to fit only one term, so each gets the requirement. An empty term fits no node, and must stay so.
-  const narrowed = (term: Json): Json => {
-    const expressions = listAt(term, 'matchExpressions');
-    const isEmpty = expressions.length + listAt(term, 'matchFields').length === 0;
-    return isEmpty || expressions.some((other) => looselyEqual(other, requirement))
-      ? term
-      : withValueAt(term, ['matchExpressions'], [...expressions, requirement]);
-  };
-  return {
-    type: 'mutate',
-    targets: () => [requestTo(POD, '', 'CREATE')],
-    fieldsWritten: () => [['spec', 'affinity']],
-    apply({ subject: { object: pod } }) {
-      if (textAt(pod, 'spec', 'nodeName')) return pod;
-      const terms = listAt(pod, ...NODE_TERMS);
-      const steered = terms.length > 0 ? terms.map(narrowed) : [{ matchExpressions: [requirement] }];
-      return withValueAt(pod, NODE_TERMS, steered) as KubeObject;
-    },
-  };
-}
-
 export const placement = defineRuleType({
   schema,
   defaultKinds: [POD],
@@ -143,7 +105,7 @@ export const placement = defineRuleType({
     };
     setting.requirement(nodes);
     const nodeNamed = (view: ClusterView, name: string): KubeObject =>
-      view.find(nodes, '', name) ?? { apiVersion: 'v1', kind: 'Node', metadata: { name } };
+      view.find(nodes, '', name) ?? bareNode(name);
 
     const dependsOnPod = !readsOnlyParams(avoidReads.filter(({ root }) => root !== 'node'));
     if (spec.steer && dependsOnPod)
@@ -171,18 +133,16 @@ export const placement = defineRuleType({
       mayRefuseNode: (view, name) => dependsOnPod || avoids(nodeNamed(view, name)),
     };
     if (!spec.steer) return [validation];
-    const permissions = [{ kind: NODE, namespace: '', verbs: ['patch'] }];
     return [
       validation,
-      affinityAgainst(label),
+      affinityAgainst(() => label),
       {
-        type: 'controller',
-        controller: 'steering',
-        summary: 'labels nodes',
-        permissions,
+        ...LABELS_NODES,
         label,
         nodes,
-        avoids,
+        counted: [],
+        keyOf: (node) => (avoids(node) ? '' : undefined),
+        avoided: () => [{ key: '', label }],
       },
     ];
   },

@@ -1,4 +1,4 @@
-import type { Create, Foresight } from '../../engine/engine.js';
+import type { Create, Foresight } from '../../engine/counting/counters.js';
 import type { ServerRefusal } from '../../engine/verdict.js';
 import { whyOverQuota } from '../../k8s/api-server/resource-quota.js';
 import { nameOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';

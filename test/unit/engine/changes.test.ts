@@ -124,7 +124,7 @@ describe('placement', () => {
       },
     });
     expect((await mutated(policy, object)).object).toEqual(object);
-    expect([steering.avoids(bad), steering.avoids(make('Node', 'good'))]).toEqual([true, false]);
+    expect([steering.keyOf(bad), steering.keyOf(make('Node', 'good'))]).toEqual(['', undefined]);
 
     policy.spec.action = 'Warn';
     expect((await mutated(policy, pod('a'))).object).toEqual(pod('a'));

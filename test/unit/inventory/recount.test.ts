@@ -1,7 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { Buckets } from '../../../src/inventory/buckets.js';
+import { Buckets } from '../../../src/inventory/indexes/buckets.js';
+import { NamespaceGroups } from '../../../src/inventory/indexes/namespace-groups.js';
+import { Referrers } from '../../../src/inventory/indexes/referrers.js';
 import { Inventory } from '../../../src/inventory/inventory.js';
-import { Totals } from '../../../src/inventory/totals.js';
+import { Totals } from '../../../src/inventory/indexes/totals.js';
 import { Usage } from '../../../src/inventory/usage.js';
 import { bareNamespace, keyOf } from '../../../src/k8s/kube-object.js';
 import { policySet } from '../../support/policies.js';
@@ -19,16 +21,43 @@ const DEMANDS = [
   '{limit: {of: {where: [{cel: "object.spec.subdomain == null"}]}, per: [object.metadata.labels.app], max: 1}}',
   `{unique: {keys: ["object.spec.hostAliases[*].hostnames[*]"], compare: Hostname, owner: ${PROJECT}}}`,
   `{unique: {keys: ["object.metadata.labels[*]"], per: [${PROJECT}]}}`,
+  '{limit: {per: [object.metadata.labels.app, node.metadata.labels.zone], max: 1, showUsage: true}}',
+  `{limit: {per: [${PROJECT}, node.metadata.annotations.rack], max: 1, terminating: UntilGracePeriodEnds}}`,
+  '{limit: {sum: podResources.limits.cpu, per: [node.metadata.name], max: 1, terminating: Ignore}}',
+  '{limit: {podStates: [CrashLooping], per: [namespace], max: 1, allowRollouts: true}}',
+  '{reference: {to: ServiceAccount}}',
   looking('namespace: a, selector: {app: x}'),
   looking('by: "containers[*].name", equals: a'),
-].map((rule) => policySet([policyOf(rule)]).requirements('admission'));
+].map((rule) =>
+  policySet([policyOf(rule)])
+    .requirements('admission')
+    .filter(({ live }) => !live),
+);
 
 function randomPod(random) {
   const some = (item) => Array.from({ length: random.below(3) }, item);
   const reason = random.pick(['CrashLoopBackOff', undefined]);
   return make('Pod', `${random.pick([...'abc'])}/${random.pick(['p', 'q', '__proto__'])}`, {
-    labels: { app: random.pick(['x', 'z', undefined]), other: random.pick(['x', undefined]) },
+    labels: {
+      app: random.pick(['x', 'z', undefined]),
+      other: random.pick(['x', undefined]),
+      'pod-template-hash': '1',
+    },
+    metadata: {
+      ownerReferences: some(() => ({
+        apiVersion: 'apps/v1',
+        kind: 'ReplicaSet',
+        name: random.pick(['v-1', 'w-1']),
+        controller: true,
+      })),
+      ...(random.chance(0.3) && {
+        deletionTimestamp: random.pick(['2001-01-01T00:00:00Z', '2999-01-01T00:00:00Z']),
+        deletionGracePeriodSeconds: 1,
+      }),
+    },
     spec: {
+      nodeName: random.pick(['m', 'n', undefined]),
+      serviceAccountName: random.pick(['s', 't', undefined]),
       subdomain: random.pick([null, undefined, 's']),
       containers: some(() => ({
         name: random.pick([...'ab']),
@@ -46,10 +75,23 @@ function randomPod(random) {
 const randomNamespace = (random) =>
   make('Namespace', random.pick([...'abc']), { labels: { project: random.pick(['x', 'z', undefined]) } });
 
+const randomNode = (random) =>
+  make('Node', random.pick(['m', 'n']), {
+    labels: { zone: random.pick(['x', 'z', undefined]) },
+    annotations: { rack: random.pick(['x', undefined]) },
+  });
+
 /** Everything in an index, as sorted lines. A bucket that was left empty would be a line too. */
 function contents(index) {
   if (index instanceof Totals)
     return [...index.groups].map(([group, { total, members }]) => `${group} ${total} ${members}`).sort();
+  if (index instanceof NamespaceGroups)
+    return [...index.byNamespace].map(([name, groups]) => `${name} ${[...groups].sort()}`).sort();
+  if (index instanceof Referrers) {
+    const linesOf = (families) =>
+      [...families].map(([family, { members }]) => `${family}:${[...members].map(keyOf).sort()}`);
+    return [...index.byTarget].map(([target, families]) => `${target} ${linesOf(families).sort()}`).sort();
+  }
   if (index instanceof Buckets)
     return [...index.buckets.keys()].map((key) => `${key} ${index.get(key).map(keyOf)}`).sort();
   return [...index.slots]
@@ -62,7 +104,7 @@ function contents(index) {
 
 function runSchedule(seed) {
   const random = new Random(seed);
-  const truth = { Pod: new Map(), Namespace: new Map() };
+  const truth = { Pod: new Map(), Namespace: new Map(), Node: new Map() };
   const feeds = new Set();
 
   /** A feed that is listing, or has lost its watch, misses events until its next list. */
@@ -100,7 +142,9 @@ function runSchedule(seed) {
     else if (roll < 0.15) inventory.build()[Symbol.iterator]().next();
     else if (roll < 0.6 && feed) for (let count = random.below(6); count > 0; count--) step(feed);
     else {
-      const object = random.chance(0.7) ? randomPod(random) : randomNamespace(random);
+      const object = random.chance(0.6)
+        ? randomPod(random)
+        : random.pick([randomNamespace, randomNode])(random);
       const isDeletion = random.chance(0.25);
       if (isDeletion) truth[object.kind].delete(keyOf(object));
       else truth[object.kind].set(keyOf(object), object);
@@ -118,8 +162,14 @@ function runSchedule(seed) {
       const recount = plan.create(new Usage());
       for (const pod of truth.Pod.values()) {
         const { namespace } = pod.metadata;
-        recount.add(pod, truth.Namespace.get(namespace) ?? bareNamespace(namespace), Infinity);
+        recount.add(
+          pod,
+          truth.Namespace.get(namespace) ?? bareNamespace(namespace),
+          Infinity,
+          truth.Node.get(pod.spec.nodeName),
+        );
       }
+      recount.advance?.(Date.now());
       return [contents(inventory.index(plan)), contents(recount)];
     });
 }

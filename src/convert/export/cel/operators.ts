@@ -17,12 +17,14 @@ import {
   boolLiteral,
   type CelExpr,
 } from '../../cel-printer.js';
+import { Untranslatable } from '../vap-builder.js';
 import { areEqual, equalsAny } from './equality.js';
 import { NO_TOLERANCE, inOrder } from './logic.js';
-import { someMember, somePattern, withOperand } from './operands.js';
+import { operandValue, someMember, somePattern, withOperand } from './operands.js';
 import { calling, like, matches, type PatternTest } from './patterns.js';
 import { QUANTITY_START } from './rule-cel.js';
 import { assumePresent, isA, isQuantity, typeOf, type SymbolicValue } from './symbolic-value.js';
+import { parseTime } from '../../../k8s/time.js';
 
 type Operator = (value: SymbolicValue, operand: Json, env: TranslationEnv) => CelExpr;
 
@@ -103,6 +105,8 @@ function integerOf(value: SymbolicValue): CelExpr | undefined {
 const comparison =
   (sign: string, holds: (value: bigint, bound: bigint) => boolean): Operator =>
   (value, operand, env) => {
+    if (parseTime(value.known?.value ?? operandValue(operand, env).known?.value) !== undefined)
+      throw new Untranslatable('it compares times; write that in CEL');
     const compare = (bound: SymbolicValue): CelExpr => {
       const left = parseQuantity(value.known?.value);
       const right = parseQuantity(bound.known?.value);

@@ -1,5 +1,5 @@
 import { compileWalk } from '../../../expression/path-steps.js';
-import type { PathSyntax, Step } from '../../../expression/path-syntax.js';
+import { hasPathStep, type PathSyntax, type Step } from '../../../expression/path-syntax.js';
 import { valueNamed, type TranslationEnv } from '../environment.js';
 import { Untranslatable, withinLimit } from '../vap-builder.js';
 import {
@@ -48,10 +48,9 @@ interface Elements extends LoopItems {
 const MAX_SLICE = 64;
 const EMPTY = listLiteral([]);
 
-function startOf(
-  { root, steps }: PathSyntax,
-  env: TranslationEnv,
-): [SymbolicValue, readonly Step[], variable?: string] {
+function startOf(path: PathSyntax, env: TranslationEnv): [SymbolicValue, readonly Step[], variable?: string] {
+  const { root, steps, text } = path;
+  if (hasPathStep(path)) throw new Untranslatable(`${text} has a path as a step; write it in CEL`);
   const [first, ...rest] = steps;
   if (root !== 'variables' || first?.type !== 'key') return [valueNamed(root, env), steps];
   return [variableValue(first.key, env), rest, first.key];

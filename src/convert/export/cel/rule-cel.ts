@@ -52,7 +52,7 @@ const reasons = (reason: string, names: string): [string, string][] =>
   names.split(' ').map((name) => [name, reason]);
 
 const UNAVAILABLE = new Map([
-  ...reasons('which Kubernetes refuses', 'flatten distinct sort sortBy slice reverse range bind'),
+  ...reasons('which Kubernetes refuses', 'flatten distinct sort sortBy slice reverse range bind image'),
   ...reasons('which Kubernetes 1.30 lacks', 'first last existsOne transformList transformMap'),
   ...reasons('which Kubernetes 1.30 lacks', 'ip isIP isCanonical cidr isCIDR'),
   ...reasons('which in Kubernetes depends on how the quantity is written', 'isInteger asInteger'),

@@ -10,6 +10,7 @@ import { QUANTITIES } from './quantities.js';
 import { STRINGS } from './strings.js';
 import { TIME } from './time.js';
 import { URLS } from './urls.js';
+import { IMAGES } from './images.js';
 
 const ALL = [
   OPERATOR_OVERLOADS,
@@ -23,6 +24,7 @@ const ALL = [
   TIME,
   URLS,
   ADDRESSES,
+  IMAGES,
 ].flat();
 
 /** Every overload, by name. */

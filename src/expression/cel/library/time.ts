@@ -2,6 +2,7 @@ import { formatQuantity } from '../../../k8s/quantity.js';
 import { fail, quoteText } from '../meter.js';
 import { Box, int } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
+import type { Meter } from '../meter.js';
 
 const MILLISECOND = 1_000_000n;
 const SECOND = 1000n * MILLISECOND;
@@ -30,6 +31,10 @@ const timestamp = (nanoseconds: bigint): Box<'timestamp'> =>
   nanoseconds >= YEAR_1 && nanoseconds < YEAR_10000
     ? new Box('timestamp', nanoseconds)
     : fail('timestamp overflow');
+
+/** To the second, as paths have it. */
+export const timestampAt = (milliseconds: number): Box<'timestamp'> =>
+  timestamp(BigInt(Math.floor(milliseconds / 1000)) * SECOND);
 
 function parseDuration(text: string): Box<'duration'> {
   const body = text.replace(/^[+-]/, '');
@@ -68,6 +73,34 @@ export function formatTimestamp(nanoseconds: bigint): string {
   return `${dateOf(nanoseconds).toISOString().slice(0, 19)}${fraction}Z`;
 }
 
+const OFFSET = /^([+-]?)(\d\d?):(\d\d)(?::(\d\d))?$/;
+const STEPS_PER_ZONE = 200;
+const STEPS_PER_NEW_ZONE = 10_000;
+/** By name in lower case, so there are no more than there are zones. */
+const zones = new Map<string, Intl.DateTimeFormat>();
+
+function offsetIn(zone: string, date: Date, meter: Meter): string {
+  const timeZone = zone.toLowerCase() || 'utc';
+  let format = zones.get(timeZone);
+  meter.spend(format ? STEPS_PER_ZONE : STEPS_PER_NEW_ZONE);
+  try {
+    format ??= new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
+  } catch {
+    fail(`${quoteText(zone)} is not a time zone, such as Europe/Paris or -08:00`);
+  }
+  zones.set(timeZone, format);
+  return format.format(date).split('GMT')[1] ?? '';
+}
+
+/** The date whose parts in UTC are those of the timestamp in a zone. */
+function dateIn(nanoseconds: bigint, zone: string, meter: Meter): Date {
+  const date = dateOf(nanoseconds);
+  const [, sign, hours = 0, minutes = 0, seconds = 0] =
+    OFFSET.exec(zone) ?? OFFSET.exec(offsetIn(zone, date, meter)) ?? [];
+  const offset = ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000;
+  return new Date(date.getTime() + (sign === '-' ? -offset : offset));
+}
+
 const DATE_PARTS: Record<string, (date: Date) => number> = {
   getFullYear: (date) => date.getUTCFullYear(),
   getMonth: (date) => date.getUTCMonth(),
@@ -99,9 +132,12 @@ export const TIME: readonly Overload[] = [
   define('-', ['duration', 'duration'], 'duration', (left, right) => duration(left.value - right.value)),
   define('-', ['timestamp', 'duration'], 'timestamp', (left, right) => timestamp(left.value - right.value)),
   define('-', ['timestamp', 'timestamp'], 'duration', (left, right) => duration(left.value - right.value)),
-  ...Object.entries(DATE_PARTS).map(([name, part]) =>
+  ...Object.entries(DATE_PARTS).flatMap(([name, part]) => [
     define(`.${name}`, ['timestamp'], 'int', ({ value }) => BigInt(part(dateOf(value)))),
-  ),
+    define(`.${name}`, ['timestamp', 'string'], 'int', ({ value }, zone, meter) =>
+      BigInt(part(dateIn(value, zone, meter))),
+    ),
+  ]),
   ...Object.entries(DURATION_TOTALS).map(([name, unit]) =>
     define(`.${name}`, ['duration'], 'int', ({ value }) => value / unit),
   ),

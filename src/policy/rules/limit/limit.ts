@@ -1,205 +1,192 @@
-import { z } from 'zod';
-import { amountSchema, pathSchema } from '../../../expression/condition-schema.js';
 import { forIndex } from '../../../expression/detached-scope.js';
-import { checked, toQuantity } from '../../../expression/operators.js';
-import { compilePath, type Path } from '../../../expression/path.js';
-import { fieldsOf, type RecordedRead } from '../../../expression/reads.js';
-import { Scope, Subject } from '../../../expression/scope.js';
-import { compileMessage, compileValue } from '../../../expression/template.js';
-import type { ClusterView } from '../../../inventory/cluster-view.js';
+import { fieldsOf, readsAny, type RecordedRead } from '../../../expression/reads.js';
+import type { Scope } from '../../../expression/scope.js';
+import { compileMessage } from '../../../expression/template.js';
+import { Totals, type Share } from '../../../inventory/indexes/totals.js';
 import { IDENTITY_FIELDS } from '../../../inventory/store.js';
-import { Totals, type GroupTotal, type Share } from '../../../inventory/totals.js';
 import { projectionOf, unionOf } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
-import type { KubeObject } from '../../../k8s/kube-object.js';
-import { formatLike, formatQuantity, ONE, parseQuantity, type Quantity } from '../../../k8s/quantity.js';
+import { nodeNameOf, versionOf, type KubeObject } from '../../../k8s/kube-object.js';
 import { asCreated } from '../../../k8s/workloads.js';
 import {
   amountIn,
   NOTHING_HELD,
   usageOf,
   type GroupQuery,
-  type GroupUsage,
   type MaximumResult,
 } from '../../../ledger/checks.js';
-import { EvaluationError, UnavailableError } from '../../../util/errors.js';
-import { quote } from '../../../util/text.js';
-import type { ReserveCapability, Finding, GroupTotals, RuleCheck } from '../../capabilities.js';
-import { defineRuleType } from '../../rule-type.js';
-import { compileCounting, countedKindNames, countingFields, groupLabel, nameOfObject } from '../counting.js';
-import { limitMessage } from './message.js';
-import { compilePodStates } from './pod-states.js';
+import type {
+  Finding,
+  RequestAttributes,
+  ReserveCapability,
+  RuleCheck,
+  WriteEffect,
+} from '../../capabilities.js';
+import { defineRuleType, type RuleSetting } from '../../rule-type.js';
+import { compileCounting, countedKindNames, nameOfObject, nodesFor } from '../counting.js';
+import { groupLabel } from '../groups.js';
+import { compileBindingGuard } from './binding-guard.js';
+import type { CompiledLimit } from './compiled.js';
+import { compileMaximum, compileWarnAt } from './maximum.js';
+import { describeDenial, describeUsage, describeWarning, type GroupFacts } from './message.js';
+import { NodeRoot, withBindings } from './nodes.js';
+import { compileRollouts } from './rollouts.js';
+import { limitSchema, type LimitSpec } from './schema.js';
+import { compileShares } from './shares.js';
+import { compileSteering } from './steering.js';
+import { compileUsageIn, LimitTotals } from './usage.js';
 
-const schema = z
-  .strictObject({
-    ...countingFields,
-    podStates: z
-      .array(z.string())
-      .min(1)
-      .optional()
-      .describe("Count only pods in one of these phases or containers' waiting reasons."),
-    sum: pathSchema.optional().describe('Add up the quantities at this path instead of counting.'),
-    max: amountSchema.describe('The most that a group may have: a number, a quantity or a template.'),
-  })
-  .describe('A maximum for each group of objects.');
+function compileLimit(spec: LimitSpec, setting: RuleSetting): CompiledLimit {
+  const counting = compileCounting(spec, setting, setting.filters);
+  const maximum = compileMaximum(spec, setting.context);
+  let isOnNodes = false;
+  const groupOf = (scope: Scope): string | undefined =>
+    isOnNodes && !nodeNameOf(scope.subject.object) ? undefined : counting.groupOf(scope);
+  const shares = compileShares(spec, counting, groupOf);
+  isOnNodes = readsAny([...counting.reads, ...maximum.reads], 'node');
+  if (isOnNodes) counting.context.record({ root: 'node', steps: ['metadata', 'name'] });
 
-interface Maximum {
-  readonly amount: Quantity;
-  /** Prints totals in the units that the maximum was written in. */
-  readonly format: (amount: Quantity) => string;
-}
-
-function sumOf(path: Path, scope: Scope): Quantity {
-  let total = 0n;
-  for (const value of path.all(scope)) {
-    const amount = value === undefined ? 0n : parseQuantity(value);
-    if (amount === undefined || amount < 0n)
-      throw new EvaluationError(`${path.text} is ${quote(value)}, which can't be added up`);
-    total += amount;
-  }
-  return total;
+  const { podStates, sum, terminating } = spec;
+  // An option at its default is left out, so that the counter is the same in every release.
+  const definition = {
+    limit: true,
+    podStates,
+    sum,
+    terminating: terminating === 'Count' ? undefined : terminating,
+    isOnNodes: isOnNodes || undefined,
+  };
+  const alsoKeep = fieldsOf(maximum.reads, 'object');
+  const project = projectionOf(unionOf(IDENTITY_FIELDS, alsoKeep));
+  const asSample = (object: KubeObject): KubeObject => project(object) as KubeObject;
+  const counted = counting.index(
+    definition,
+    (kind, meter) => new Totals({ shareOf: forIndex((scope) => shares.of(scope, kind)), asSample }, meter),
+    { alsoKeep },
+  );
+  return { counting: { ...counting, groupOf }, shares, maximum, definition, counted };
 }
 
 export const limit = defineRuleType({
-  schema,
+  schema: limitSchema,
   kindNames: countedKindNames,
-
-  compile(spec, setting) {
-    const counting = compileCounting(spec, setting, setting.filters);
-    const { context, kinds } = counting;
-    const countsPods = kinds.some((kind) => sameKind(kind, POD));
-    if (spec.podStates && kinds.some((kind) => !sameKind(kind, POD))) {
-      context
-        .at('podStates')
-        .error('podStates counts pods; to judge other kinds by them, add "of: {kinds: [Pod]}"');
-    }
-    const isActive = countsPods ? compilePodStates(spec.podStates, context.at('podStates')) : () => true;
-    const sum = spec.sum === undefined ? undefined : compilePath(spec.sum, context.at('sum'));
-
-    const maxReads: RecordedRead[] = [];
-    const maxContext = setting.context.at('max').recordingInto(maxReads);
-    const writtenMax = compileValue(spec.max, maxContext);
-    const maxOf = checked(writtenMax, maxContext, (max): Maximum => ({
-      amount: toQuantity(max),
-      format: formatLike(max),
-    }));
-    if ((parseQuantity(spec.max) ?? 0n) < 0n) maxContext.error('max must be 0 or more');
-    const message =
-      setting.message &&
-      compileMessage(setting.message, setting.rule.at('message'), ['group', 'current', 'max']);
+  compile(spec, outer) {
+    const node = new NodeRoot();
+    const reads: RecordedRead[] = [];
+    const setting = { ...outer, context: outer.context.withNode(node.get).recordingInto(reads) };
+    const compiled = compileLimit(spec, setting);
+    const { counting, shares, maximum, counted } = compiled;
+    const { kinds } = counting;
+    const isOnNodes = readsAny(counting.reads, 'node');
+    const readsNodes = nodesFor(counting.reads) !== undefined;
     const isBreaker = spec.podStates !== undefined || spec.of !== undefined;
 
-    const shareOf = (scope: Scope, kind: KindRef): Share | undefined => {
-      if ((sameKind(kind, POD) && !isActive(scope.subject.object)) || !counting.includes(scope))
-        return undefined;
-      const group = counting.groupOf(scope);
-      return group === undefined ? undefined : { group, amount: sum ? sumOf(sum, scope) : ONE };
-    };
-    const maxFields = fieldsOf(maxReads, 'object');
-    const asSample = projectionOf(unionOf(IDENTITY_FIELDS, maxFields));
-    const counted = counting.index(
-      { limit: true, podStates: spec.podStates, sum: spec.sum },
-      (kind, meter) =>
-        new Totals(
-          forIndex((scope) => shareOf(scope, kind)),
-          (object) => asSample(object) as KubeObject,
-          meter,
-        ),
-      maxFields,
-    );
+    const warnAt = compileWarnAt(spec, setting.context);
+    const messageContext = setting.context.movedTo(setting.rule.place).at('message');
+    const message =
+      setting.message && compileMessage(setting.message, messageContext, ['group', 'current', 'max']);
+    node.require(reads, counting, setting);
+    const totals = new LimitTotals(counted, maximum);
+    const usageIn = compileUsageIn(spec, compiled, totals);
+    const steering = compileSteering(spec, setting, compiled, totals);
+    const guard = isOnNodes ? compileBindingGuard(compiled) : undefined;
+    const rolloutCheck = compileRollouts(spec, setting, compiled);
 
-    const finding = (
-      scope: Scope,
-      group: string,
-      usage: GroupUsage,
-      { amount: max, format }: Maximum,
-      isAudit = false,
-    ): Finding => ({
-      message: message
-        ? message(scope, { group: groupLabel(group), current: format(usage.current), max: format(max) })
-        : limitMessage(spec, { kinds, group, usage, max, format, isAudit }),
-    });
+    const inWords = (scope: Scope, facts: GroupFacts, describe: typeof describeUsage): string => {
+      const { group, usage, max } = facts;
+      return message
+        ? message(scope, {
+            group: groupLabel(group),
+            current: max.format(usage.current),
+            max: max.format(max.amount),
+          })
+        : describe(spec, facts);
+    };
 
     const checkOf = (scope: Scope, query: GroupQuery): RuleCheck => {
-      const max = maxOf(scope);
+      const max = maximum.of(scope);
       const { group } = query;
+      const denial = (usage: GroupFacts['usage']): Finding => ({
+        message: [
+          inWords(scope, { kinds, group, usage, max }, describeDenial),
+          steering?.whyNotSteered(scope),
+        ]
+          .filter(Boolean)
+          .join('; '),
+      });
+      const waived =
+        query.amount === 0n && rolloutCheck?.(scope, () => denial(usageOf(query, scope.view, NOTHING_HELD)));
+      if (waived) return waived;
+      const threshold = warnAt?.(scope)(max.amount);
       return {
         check: { type: 'maximum', ...query, max: max.amount },
-        describe(result: MaximumResult) {
+        mayWarn: threshold !== undefined,
+        describe(usage: MaximumResult) {
           const { format } = max;
           scope.notes?.push(
-            `${groupLabel(group)} has ${format(result.current)}, this adds ${format(result.added)}, the maximum is ${format(max.amount)}`,
+            `${groupLabel(group)} has ${format(usage.current)}, this adds ${format(usage.added)}, the maximum is ${format(max.amount)}`,
           );
-          return result.isMet ? [] : [finding(scope, group, result, max)];
+          if (!usage.isMet) return [denial(usage)];
+          const total = usage.current + usage.added;
+          if (threshold === undefined || total < threshold || total === 0n) return [];
+          return [{ message: describeWarning(spec, { kinds, group, usage, max }), isWarning: true }];
         },
       };
     };
 
-    const totalsOf = (view: ClusterView, group: string, totals: readonly GroupTotal[]): GroupTotals => {
-      const maximum = (): Maximum | undefined => {
-        try {
-          return maxOf(new Scope(new Subject({ object: totals[0]?.sample ?? {} }, { view })));
-        } catch (error) {
-          if (error instanceof EvaluationError || error instanceof UnavailableError) return undefined;
-          throw error;
-        }
-      };
+    const shareOf = (scope: Scope, kind: KindRef): Share | undefined => {
+      const share = counted.plans.has(groupKind(kind)) ? shares.of(scope, kind) : undefined;
+      return share?.until !== undefined && share.until <= scope.view.now() ? undefined : share;
+    };
+
+    const effectOf = (
+      given: Scope,
+      { operation, before, kind }: RequestAttributes,
+    ): WriteEffect | undefined => {
+      const { object } = given.subject;
+      const scope = operation === 'CREATE' && sameKind(kind, POD) ? given.about(asCreated(object)) : given;
+      const share = shareOf(scope, kind);
+      const previous = before && counted.previously(before, (old) => shares.of(old, kind));
+      const raises = share !== undefined && share.amount > amountIn(share.group, previous);
+      const trips = isBreaker && operation === 'CREATE';
+      const group = share?.group ?? (trips ? counting.groupOf(scope) : undefined);
+      if (group === undefined || !(raises || trips)) return undefined;
+      const amount = raises ? share.amount : 0n;
+      const { namespace } = scope.subject;
+      const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount };
       return {
-        group: groupLabel(group),
-        total: totals.reduce((all, { total }) => all + total, 0n),
-        max: () => maximum()?.amount,
-        format: (amount) => (maximum()?.format ?? formatQuantity)(amount),
+        claims: raises ? [query] : [],
+        nodeVersion: raises && readsNodes ? versionOf(node.get(scope)) : undefined,
+        check: () => checkOf(scope, query),
       };
     };
 
     const reserve: ReserveCapability = {
       ...counted.facts,
-
-      effectOf(given, { operation, before, kind }) {
-        if (operation !== 'CREATE' && operation !== 'UPDATE') return undefined;
-        const { object } = given.subject;
-        const scope = operation === 'CREATE' && sameKind(kind, POD) ? given.about(asCreated(object)) : given;
-        const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
-        const previous = before && counted.previously(before, (old) => shareOf(old, kind));
-        const raises = share !== undefined && share.amount > amountIn(share.group, previous);
-        const trips = isBreaker && operation === 'CREATE';
-        const group = share?.group ?? (trips ? counting.groupOf(scope) : undefined);
-        if (group === undefined || !(raises || trips)) return undefined;
-
-        const amount = raises ? share.amount : 0n;
-        const { namespace } = scope.subject;
-        const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount };
-        return {
-          claims: raises ? [query] : [],
-          check: () => checkOf(scope, query),
-        };
+      ...(isOnNodes && { targets: (requests) => withBindings(counted.facts.targets(requests)) }),
+      effectsOf(scope, attributes) {
+        if (attributes.operation !== 'CREATE' && attributes.operation !== 'UPDATE') return [];
+        return [effectOf(scope, attributes), guard?.(scope, attributes)].filter((one) => one !== undefined);
       },
 
       audit(scope, kind) {
-        const share = counted.plans.has(groupKind(kind)) ? shareOf(scope, kind) : undefined;
-        const group = share?.group ?? counting.groupOf(scope);
+        const group = shareOf(scope, kind)?.group ?? counting.groupOf(scope);
         if (group === undefined) return [];
         const { object, namespace } = scope.subject;
         const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount: 0n };
         const usage = usageOf(query, scope.view, NOTHING_HELD);
         if (usage.current === 0n) return [];
-        const max = maxOf(scope);
-        return usage.current > max.amount
-          ? [{ ...finding(scope, group, usage, max, true), group: groupLabel(group) }]
-          : [];
+        const max = maximum.of(scope);
+        if (usage.current <= max.amount) return [];
+        return [
+          { message: inWords(scope, { kinds, group, usage, max }, describeUsage), group: groupLabel(group) },
+        ];
       },
 
       *usage(view) {
-        const indexes = [...counted.plans.values()].map((plan) => view.index(plan).groups);
-        for (const group of new Set(indexes.flatMap((groups) => [...groups.keys()]))) {
-          yield totalsOf(
-            view,
-            group,
-            indexes.flatMap((groups) => groups.get(group) ?? []),
-          );
-        }
+        for (const group of totals.groups(view)) yield totals.of(view, group);
       },
+      usageIn,
     };
-    return [reserve];
+    return [reserve, ...(steering?.capabilities ?? [])];
   },
 });

@@ -5,7 +5,7 @@ import { checked } from '../../../expression/operators.js';
 import { compilePath, compileSinglePath } from '../../../expression/path.js';
 import type { Located, Scope } from '../../../expression/scope.js';
 import { compileMessage, compileValue } from '../../../expression/template.js';
-import { Holders, type Occupancy } from '../../../inventory/holders.js';
+import { Holders, type Occupancy } from '../../../inventory/indexes/holders.js';
 import { groupKind, type KindRef } from '../../../k8s/kinds.js';
 import { keyOf } from '../../../k8s/kube-object.js';
 import { checkOwner, NOTHING_HELD, type OwnerCheck, type OwnerResult } from '../../../ledger/checks.js';
@@ -22,9 +22,11 @@ const schema = z
     ...countingFields,
     keys: z.array(pathSchema).min(1).describe('Paths; each value that they yield is a claim.'),
     compare: z
-      .enum(['Exact', 'Hostname'])
+      .enum(['Exact', 'Hostname', 'HostnameSuffix'])
       .optional()
-      .describe('Hostname ignores case and a final dot, and knows wildcards.'),
+      .describe(
+        'Hostname ignores case and a final dot, and its * is one label. In HostnameSuffix it is any number.',
+      ),
     owner: pathSchema.optional().describe('Objects with the same value here may share a key.'),
     except: z
       .union([z.array(anyValue), z.string().includes('{{', 'must be a list, as in [a, b]')], 'must be a list')
@@ -148,10 +150,10 @@ export const unique = defineRuleType({
     const reserve: ReserveCapability = {
       ...counted.facts,
 
-      effectOf(scope, { operation, before, kind }) {
+      effectsOf(scope, { operation, before, kind }) {
         const claimed =
           operation === 'CREATE' || operation === 'UPDATE' ? claimedKeysOf(scope, kind) : undefined;
-        if (!claimed) return undefined;
+        if (!claimed) return [];
         const counts = counted.plans.has(groupKind(kind)) && counting.includes(scope);
         // An object that starts to count adds all of its keys, changed or not.
         const added = addedTo(
@@ -159,16 +161,18 @@ export const unique = defineRuleType({
           before && counted.previously(before, (old) => (counts ? countedKeysOf : claimedKeysOf)(old, kind)),
         );
         const judged = spec.onUpdate === 'AllKeys' ? claimed : added;
-        if (judged.keys.size === 0) return undefined;
-        return {
-          claims: counts
-            ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted, slot, owner: added.owner }))
-            : [],
-          check: () => ({
-            check: checkOf(judged, scope, kind),
-            describe: (result: OwnerResult) => conflicts(judged, scope, result),
-          }),
-        };
+        if (judged.keys.size === 0) return [];
+        return [
+          {
+            claims: counts
+              ? [...occupancyOf(added).slots].map((slot) => ({ counter: counted, slot, owner: added.owner }))
+              : [],
+            check: () => ({
+              check: checkOf(judged, scope, kind),
+              describe: (result: OwnerResult) => conflicts(judged, scope, result),
+            }),
+          },
+        ];
       },
 
       audit(scope, kind) {

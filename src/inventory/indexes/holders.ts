@@ -1,6 +1,6 @@
-import { keyOf, namespaceOf, type KubeObject } from '../k8s/kube-object.js';
-import type { Index, ByteMeter } from './cluster-view.js';
-import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from './heap-size.js';
+import { keyOf, namespaceOf, type KubeObject } from '../../k8s/kube-object.js';
+import type { Index, ByteMeter } from '../cluster-view.js';
+import { COLLECTION_BYTES, MAP_ENTRY_BYTES, textBytes } from '../heap-size.js';
 
 /** The slots that one object occupies, and on whose behalf. */
 export interface Occupancy {

@@ -1,17 +1,17 @@
-import { SUSPENDED } from '../expression/suspension.js';
-import { groupKind } from '../k8s/kinds.js';
-import { nameOf, uidOf, versionOf } from '../k8s/kube-object.js';
-import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
-import type { AdmissionRequest } from '../k8s/review.js';
-import type { Write } from '../ledger/hold.js';
-import type { Claim, Reservation, ReserveResults } from '../ledger/reserve-request.js';
-import type { ReserveCapability, RuleCheck } from '../policy/capabilities.js';
-import type { Route } from '../policy/policy.js';
-import { EvaluationError, type UnavailableError } from '../util/errors.js';
-import { whySkipped, type RuleOutcome, type RuleRun } from './applicability.js';
-import { despiteOutage, skipOrOutage, unlessUnreadable } from './outage.js';
-import { whyOwnerExcepted } from './owner-exceptions.js';
-import type { Verdict } from './verdict.js';
+import { SUSPENDED } from '../../expression/suspension.js';
+import { BINDING, groupKind, sameKind } from '../../k8s/kinds.js';
+import { nameOf, uidOf, versionOf } from '../../k8s/kube-object.js';
+import { laterOf, NO_VERSION, type ResourceVersion } from '../../k8s/resource-version.js';
+import type { AdmissionRequest } from '../../k8s/review.js';
+import { NEWER_VERSION, NODE_NAME, type Write } from '../../ledger/hold.js';
+import type { Reservation, ReserveRequest, ReserveResults } from '../../ledger/reserve-request.js';
+import type { ReserveCapability, RuleCheck, WriteEffect } from '../../policy/capabilities.js';
+import type { Route } from '../../policy/policy.js';
+import { EvaluationError, type UnavailableError } from '../../util/errors.js';
+import { type RuleOutcome, type RuleRun, whySkipped, whyTargetSkipped } from '../applicability.js';
+import { despiteOutage, skipOrOutage, unlessUnreadable } from '../outage.js';
+import { whyOwnerExcepted } from '../owner-exceptions.js';
+import type { Verdict } from '../verdict.js';
 
 /** What a rule that counts asks of the ledger, with what it takes to put the answer in words. */
 export interface RuleReservation extends Reservation {
@@ -25,20 +25,23 @@ export interface RuleReservation extends Reservation {
 
 const NOT_JUDGED = { skip: ['not matched', 'it is counted, but not judged'], outage: undefined } as const;
 
-const whyNotChecked = (run: RuleRun): RuleOutcome | undefined => whySkipped(run) ?? whyOwnerExcepted(run);
+export const whyNotChecked = (run: RuleRun): RuleOutcome | undefined =>
+  whySkipped(run) ?? whyOwnerExcepted(run);
 
 function reservationOf(
   run: RuleRun,
   { failsClosed }: Route,
   { readsNamespace }: ReserveCapability,
-  claims: readonly Claim[],
+  effect: WriteEffect,
   ruleCheck?: RuleCheck,
   outage?: UnavailableError,
 ): RuleReservation {
   const { rule, view } = run;
+  const claims = ruleCheck?.claims ? [...effect.claims, ...ruleCheck.claims] : effect.claims;
   return {
     consistency: rule.consistency,
     claims,
+    nodeVersion: effect.nodeVersion,
     check: ruleCheck?.check,
     // If the rule may not apply, a check that is not met is reported as the outage, and follows `failurePolicy`.
     isEnforced: outage ? failsClosed : rule.action === 'Deny',
@@ -52,7 +55,7 @@ function reservationOf(
 }
 
 /**
- * Adds a rule's reservation, if it has one. A write that can't be judged keeps its claims, as it may be admitted.
+ * Adds a rule's reservations. A write that can't be judged keeps its claims, as it may be admitted.
  * `counted` is `run`, except that a Binding is judged and its pod is counted.
  */
 export function addReservation(
@@ -63,24 +66,24 @@ export function addReservation(
   capability: ReserveCapability,
 ): RuleOutcome | undefined {
   const { scope, attributes } = counted;
-  const effect = () => capability.effectOf(scope, attributes);
+  const effects = () => capability.effectsOf(scope, attributes);
   const countOnly = (): void => {
     scope.resetBudget();
     // What can't be evaluated here is not counted by the index either.
-    const claims = unlessUnreadable(effect)?.claims ?? [];
-    if (claims.length > 0) reservations.push(reservationOf(counted, route, capability, claims));
+    for (const effect of unlessUnreadable(effects) ?? [])
+      if (effect.claims.length > 0) reservations.push(reservationOf(counted, route, capability, effect));
   };
 
   let skip: RuleOutcome | undefined;
   try {
-    const applicability = route.isJudged ? skipOrOutage(whyNotChecked, run) : NOT_JUDGED;
+    const whyNot = route.viewKind === 'target' ? whyTargetSkipped : whyNotChecked;
+    const applicability = route.isJudged ? skipOrOutage(whyNot, run) : NOT_JUDGED;
     const { outage } = applicability;
     ({ skip } = applicability);
-    const judged = skip ? undefined : despiteOutage(outage, effect);
-    if (judged) {
-      const ruleCheck = despiteOutage(outage, judged.check);
-      reservations.push(reservationOf(counted, route, capability, judged.claims, ruleCheck, outage));
-    }
+    const judged = (skip ? [] : despiteOutage(outage, effects)).map((effect) =>
+      reservationOf(counted, route, capability, effect, despiteOutage(outage, effect.check), outage),
+    );
+    reservations.push(...judged);
   } catch (error) {
     if (error !== SUSPENDED) countOnly();
     throw error;
@@ -90,16 +93,16 @@ export function addReservation(
 }
 
 /** Every rule sees the same stored object, so `first` speaks for all. */
-export function writeOf(
+export function askedOf(
   request: AdmissionRequest,
   first: RuleReservation,
   all: readonly RuleReservation[],
-): Write {
+): Omit<ReserveRequest, 'isDryRun' | 'deadline'> {
   const { kind, subject } = first.run.view;
   let namespaceVersion = NO_VERSION;
   if (request.namespace)
     for (const one of all) namespaceVersion = laterOf(namespaceVersion, one.namespaceVersion);
-  return {
+  const write = {
     kind: groupKind(kind),
     namespace: request.namespace,
     name: nameOf(subject.object),
@@ -107,6 +110,8 @@ export function writeOf(
     after: versionOf(request.oldObject),
     namespaceVersion,
   };
+  const confirmation = sameKind(request.kind, BINDING) ? NODE_NAME : NEWER_VERSION;
+  return { write, confirmation, reservations: all, view: first.run.scope.view };
 }
 
 /** Puts what the ledger found into the verdict, each result under the rule that asked for it. */
@@ -115,6 +120,7 @@ export function addResults(
   reservations: readonly RuleReservation[],
   results: ReserveResults,
 ): void {
+  const isAdmitted = verdict.allowed && isAdmittedBy(reservations, results);
   for (const reservation of reservations) {
     const { run, ruleCheck, outage, failsClosed } = reservation;
     const { rule, scope, explanation } = run;
@@ -126,19 +132,18 @@ export function addResults(
         outage && result.error instanceof EvaluationError ? outage : result.error,
         failsClosed,
       );
-    } else if (ruleCheck && (!result.isMet || explanation)) {
+    } else if (ruleCheck && (!result.isMet || explanation || ruleCheck.mayWarn)) {
       // The policy's later rules have used the scope since.
       scope.notes = explanation?.notes;
       scope.resetBudget();
       try {
-        verdict.addFindings(
-          rule,
-          despiteOutage(
-            outage,
-            () => ruleCheck.describe(result),
-            () => result.isMet,
-          ),
+        const findings = despiteOutage(
+          outage,
+          () => ruleCheck.describe(result),
+          () => result.isMet,
         );
+        // A warning says that the request is admitted.
+        if (!result.isMet || isAdmitted) verdict.addFindings(rule, findings);
         if (explanation && !result.isMet) explanation.outcome = 'violated';
       } catch (error) {
         verdict.addError(rule, error, failsClosed);
