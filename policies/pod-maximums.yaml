@@ -11,12 +11,27 @@ spec:
   match: { kinds: [Pod], operations: [CREATE] }
   rules:
     - name: pending
-      limit: { podStates: [Pending], per: [namespace], max: '{{ params.namespace.pending }}' }
+      limit:
+        podStates: [Pending]
+        per: [namespace]
+        max: '{{ params.namespace.pending }}'
+        # A deleted pod on a lost node would otherwise keep its place for ever.
+        terminating: UntilGracePeriodEnds
     # Pending pods count too, since they start to run without passing admission again.
     - name: active
-      limit: { podStates: [Pending, Running], per: [namespace], max: '{{ params.namespace.active }}' }
+      limit:
+        podStates: [Pending, Running]
+        per: [namespace]
+        max: '{{ params.namespace.active }}'
+        terminating: UntilGracePeriodEnds
+        warnAt: 80%
     - name: crashloop
-      limit: { podStates: [CrashLoopBackOff], per: [namespace], max: '{{ params.namespace.crashloop }}' }
+      limit:
+        podStates: [CrashLooping]
+        per: [namespace]
+        max: '{{ params.namespace.crashloop }}'
+        terminating: UntilGracePeriodEnds
+        allowRollouts: true
 
     - name: project-pending
       limit:
@@ -24,7 +39,18 @@ spec:
         per: &project
           - namespaceObject.metadata.labels['field.cattle.io/projectId']
         max: '{{ params.project.pending }}'
+        terminating: UntilGracePeriodEnds
     - name: project-active
-      limit: { podStates: [Pending, Running], per: *project, max: '{{ params.project.active }}' }
+      limit:
+        podStates: [Pending, Running]
+        per: *project
+        max: '{{ params.project.active }}'
+        terminating: UntilGracePeriodEnds
+        warnAt: 80%
     - name: project-crashloop
-      limit: { podStates: [CrashLoopBackOff], per: *project, max: '{{ params.project.crashloop }}' }
+      limit:
+        podStates: [CrashLooping]
+        per: *project
+        max: '{{ params.project.crashloop }}'
+        terminating: UntilGracePeriodEnds
+        allowRollouts: true

@@ -9,8 +9,8 @@ spec:
   rules:
     - name: gpus
       limit:
-        # Init containers count too, or a sidecar could hold GPUs unseen.
-        sum: workloadContainers[*].resources.limits['nvidia.com/gpu']
+        sum: podResources.limits['nvidia.com/gpu']
         per:
           - namespaceObject.metadata.labels['field.cattle.io/projectId']
         max: 8
+        terminating: UntilGracePeriodEnds

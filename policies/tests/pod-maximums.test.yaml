@@ -65,3 +65,31 @@ cases:
     object: *pod
     inventory: [*broken, *broken]
     expect: { allowed: true }
+
+  - name: warns a namespace that is nearly full
+    object: *pod
+    inventory: [*running, *running]
+    expect: { allowed: true, rules: [active], warnings: has 3 Pending or Running pods with this one }
+  - name: counts a deleted pod during its grace period
+    now: 2027-01-01T00:00:59Z
+    object: *pod
+    inventory:
+      - *pod
+      - &deleted
+        <<: *pod
+        metadata: { name: lost, deletionTimestamp: 2027-01-01T00:00:30Z, deletionGracePeriodSeconds: 30 }
+    expect: { allowed: false, message: 2 Pending pods }
+  - name: and no longer
+    now: 2027-01-01T00:01:01Z
+    object: *pod
+    inventory: [*pod, *deleted]
+    expect: { allowed: true }
+  - name: counts a pod that has just been restarted
+    object: *pod
+    inventory:
+      - *crashing
+      - <<: *pod
+        status:
+          phase: Running
+          containerStatuses: [{ name: web, ready: false, restartCount: 4, state: { running: {} } }]
+    expect: { allowed: false, message: roll out a fix }

@@ -31,3 +31,11 @@ cases:
     object: { <<: *two, spec: { containers: [{ name: web, image: nginx }] } }
     inventory: [{ <<: *six, metadata: { namespace: train, name: six-more } }]
     expect: { allowed: true }
+  - name: does not add an init container, which has ended before the others start
+    object: { <<: *two, spec: { containers: [*model], initContainers: [{ <<: *model, name: warm-up }] } }
+    expect: { allowed: true }
+  - name: adds a sidecar
+    object:
+      <<: *two
+      spec: { containers: [*model], initContainers: [{ <<: *model, name: side, restartPolicy: Always }] }
+    expect: { allowed: false, rules: [gpus] }

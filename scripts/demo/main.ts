@@ -1,4 +1,4 @@
-// `npm run demo`: a real control plane on loopback with Tallygate in front of it, three stories, and then yours to try.
+// `npm run demo`: a real control plane on loopback with Tallygate in front of it, a few stories, and then yours to try.
 import { startControlPlane } from '../../test/support/plane/control-plane.js';
 import { controlPlaneTools } from '../../test/support/plane/tools.js';
 import { startTallygate } from '../../test/support/tallygate.js';

@@ -1,6 +1,14 @@
 import { eventually } from '../../test/support/eventually.js';
 import { bundled } from '../../test/support/fixtures/bundled.js';
-import { ingress, namespace, node, pod } from '../../test/support/fixtures/objects.js';
+import {
+  crashLooping,
+  deployment,
+  ingress,
+  namespace,
+  node,
+  pod,
+  ready,
+} from '../../test/support/fixtures/objects.js';
 import type { ControlPlane } from '../../test/support/plane/control-plane.js';
 import { ok, type Reply } from '../../test/support/plane/raw-api.js';
 import type { Tallygate } from '../../test/support/tallygate.js';
@@ -55,8 +63,59 @@ async function steering({ api }: ControlPlane, tallygate: Tallygate) {
   say(`  ${reasonOf(await api.create(web('pinned', { nodeName: 'large-sick' })))}`);
 }
 
+async function breaker({ api }: ControlPlane) {
+  const podsOf = async (app: string) =>
+    (await ok(api.list(pod('crashing', ''), { query: { labelSelector: `app=${app}` } }))).items;
+  const setStatus = ({ metadata }, status) =>
+    api.patch(pod('crashing', metadata.name), status, { subresource: 'status' });
+  await ok(api.create(namespace('crashing')));
+  const web = deployment('crashing', 'web', 3);
+  for (const one of [web, deployment('crashing', 'worker', 6)]) await ok(api.create(one));
+  const pods = async () => [...(await podsOf('web')), ...(await podsOf('worker'))];
+  await eventually(async () => (await pods()).length === 9);
+  for (const one of await pods()) await ok(setStatus(one, crashLooping()));
+
+  say('The 3 pods of web and the 6 of worker are crashing, where 5 may be. A new pod is told:');
+  const reason = await eventually(async () => {
+    const said = reasonOf(await api.create(pod('crashing', 'new'), { dryRun: true }));
+    return said.includes('has 9 CrashLooping') && said;
+  });
+  say(`  ${reason}`);
+  await ok(
+    api.patch(web, { spec: { template: { spec: { containers: [{ name: 'app', image: 'app:mended' }] } } } }),
+  );
+  await eventually(async () => {
+    const mended = (await podsOf('web')).filter(({ spec }) => spec.containers[0].image === 'app:mended');
+    for (const one of mended) await setStatus(one, ready());
+    return mended.length === 3 && (await podsOf('web')).length === 3;
+  });
+  say('web gets a mended image, and all 3 of its pods are replaced, while worker keeps the breaker open.');
+}
+
+async function usage(plane: ControlPlane) {
+  await plane.kubectl([
+    'create',
+    'rolebinding',
+    'view',
+    '-n',
+    'burst',
+    '--clusterrole=view',
+    '--user=tenant',
+  ]);
+  const get = (where: string) => plane.kubectl(['--as=tenant', 'get', 'gateusage', '-n', where]);
+  say('A user who has only the role view in the namespace burst runs "kubectl get gateusage":');
+  const table = await eventually(async () => {
+    const { stdout } = await get('burst');
+    return / 10 +10 /.test(stdout) && stdout;
+  });
+  for (const line of table.trimEnd().split('\n')) say(`  ${line}`);
+  say(`In another namespace it gets: ${/^[^:]*/.exec((await get('crashing')).stderr)?.[0]}`);
+}
+
 export const STORIES = {
   'A burst stops at exactly the limit': burst,
   'A host has one owner': stolenHost,
   'A pod is steered off a bad node': steering,
+  'A breaker lets the fix in': breaker,
+  'A tenant sees how full it is': usage,
 };

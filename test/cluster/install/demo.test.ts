@@ -7,7 +7,7 @@ import { eventually } from '../../support/eventually.js';
 import { describeCluster } from '../../support/plane/cluster.js';
 
 describeCluster('the demo', () => {
-  test('plays its three stories, stays up, and cleans up when it is stopped', async () => {
+  test('plays its stories, stays up, and cleans up when it is stopped', async () => {
     const demo = spawn(process.execPath, ['--import', 'tsx', 'scripts/demo/main.ts'], {
       cwd: projectPath(''),
     });
@@ -21,6 +21,8 @@ describeCluster('the demo', () => {
       expect(output).toContain('10 admitted, 190 denied');
       expect(output).toContain('"*.example.com" is already taken by Ingress shop/web');
       expect(output).toContain('lands on small-well');
+      expect(output).toContain('all 3 of its pods are replaced');
+      expect(output).toMatch(/tallygate +pod-maximums +pending +burst +10 +10 [^]*\(Forbidden\)/);
       expect(existsSync(/KUBECONFIG=(\S+)/.exec(output)[1])).toBe(true);
     } finally {
       demo.kill('SIGTERM');
