@@ -98,8 +98,8 @@ async function startServe(workspace: Workspace, policies: object[], args: string
 export const startFileMode = (workspace: Workspace, inventory: string, policies = [podMaximums()]) =>
   startServe(workspace, policies, [`--inventory=${inventory}`]);
 
-export function startClusterMode(workspace: Workspace, { url }: StandIn) {
+export function startClusterMode(workspace: Workspace, { url }: StandIn, policies = [podMaximums()]) {
   const kubeconfig = writeKubeconfig(workspace.file('kubeconfig'), url, workspace.ca, { token: 'unchecked' });
   const args = [`--kubeconfig=${kubeconfig}`, '--role=webhook', '--url=https://127.0.0.1'];
-  return startServe(workspace, [podMaximums()], args);
+  return startServe(workspace, policies, args);
 }

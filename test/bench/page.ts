@@ -15,7 +15,7 @@ const versionOf = (program: string, argument: string) =>
 async function conditionsOf(section: string) {
   const versions = [`Node ${process.versions.node}`];
   if (section === 'decisions') versions.push(`OPA ${versionOf(await tool('opa'), 'version')}`);
-  if (['ledger', 'fairness', 'cluster', 'memory'].includes(section)) {
+  if (['tenancy', 'ledger', 'fairness', 'cluster', 'memory'].includes(section)) {
     const tools = await controlPlaneTools();
     versions.push(
       `Kubernetes ${versionOf(tools['kube-apiserver'], '--version')}`,

@@ -1,13 +1,15 @@
 // The workload of most sections: one project of any size, the six pod limits, and reviews of a new pod.
-import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
-import { parseObjects, projectPath } from '../support/chart.js';
-import { PROJECT_LABEL } from '../support/fixtures/bundled.js';
+import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
+import { plainPodMaximums, PROJECT_LABEL } from '../support/fixtures/bundled.js';
+import { node } from '../support/fixtures/objects.js';
 import { realisticPod } from './fixtures.js';
 
 export type PodState = 'Pending' | 'Running' | 'CrashLoopBackOff' | 'Succeeded';
 
 const POD_BYTES = 2600;
 const PODS_PER_NAMESPACE = 50;
+const NODES = 800;
+const REVIEWED_POD = 999_999;
 const CREATED = '2025-03-01T09:00:00Z';
 
 /** `tenant-0` is at its limit of pending pods; every other namespace has room. */
@@ -17,9 +19,9 @@ export const ROOMY_NAMESPACE = 'tenant-1';
 export const ROOMY = { pending: 1e6, active: 1e6, crashloop: 1e6 };
 export const LIMITS = { namespace: { pending: 10, active: 100, crashloop: 5 }, project: ROOMY };
 
-/** The bundled policy, with other maximums. */
+/** The bundled policy's six limits, with other maximums. */
 export function podMaximums(params = LIMITS) {
-  const [policy] = parseObjects(readFileSync(projectPath('policies/pod-maximums.yaml'), 'utf8'));
+  const policy = plainPodMaximums();
   return { ...policy, spec: { ...policy.spec, params } };
 }
 
@@ -67,6 +69,7 @@ export function storedPod(namespace: string, index: number, state: PodState) {
   const { metadata, spec, ...type } = realisticPod(namespace, `service-${Math.floor(index / 10)}`, index);
   const containers = spec.containers.map((container) => ({
     ...container,
+    envFrom: [{ secretRef: { name: metadata.labels['app.kubernetes.io/name'] } }],
     terminationMessagePath: '/dev/termination-log',
     imagePullPolicy: 'Always',
   }));
@@ -88,7 +91,7 @@ export function storedPod(namespace: string, index: number, state: PodState) {
       serviceAccountName: 'default',
       schedulerName: 'default-scheduler',
       tolerations: TOLERATIONS,
-      ...(state !== 'Pending' && { nodeName: `node-${index % 800}` }),
+      ...(state !== 'Pending' && { nodeName: `node-${index % NODES}` }),
     },
     status: statusOf(state, containers[0].image, index),
   };
@@ -118,6 +121,23 @@ export function* projectPods(pods: number) {
   }
 }
 
+export const projectNodes = () =>
+  Array.from({ length: NODES }, (_, index) =>
+    node(`node-${index}`, { labels: { 'topology.kubernetes.io/zone': `zone-${index % 3}` } }),
+  );
+
+/** One for each service, and one that only the pod of a review names. */
+export function* projectSecrets(pods: number) {
+  const secret = (namespace: string, pod: number) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { namespace, name: `service-${Math.floor(pod / 10)}` },
+  });
+  for (let index = 0; index < pods; index += 10)
+    yield secret(`tenant-${Math.floor(index / PODS_PER_NAMESPACE)}`, index);
+  yield secret(ROOMY_NAMESPACE, REVIEWED_POD);
+}
+
 export function writeJsonLines(path: string, ...sources: Iterable<object>[]) {
   writeFileSync(path, '');
   const file = openSync(path, 'a');
@@ -128,7 +148,7 @@ export function writeJsonLines(path: string, ...sources: Iterable<object>[]) {
 
 /** The AdmissionReview that an API server sends when a ReplicaSet makes a pod. */
 export function podReview(namespace: string, { dryRun = false } = {}) {
-  const object = storedPod(namespace, 999_999, 'Pending');
+  const object = storedPod(namespace, REVIEWED_POD, 'Pending');
   const kind = { group: '', version: 'v1', kind: 'Pod' };
   const resource = { group: '', version: 'v1', resource: 'pods' };
   const userInfo = {

@@ -8,7 +8,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { eventually } from '../../support/eventually.js';
-import { projectNamespaces, projectPods, storedPod } from '../project.js';
+import { projectNamespaces, projectNodes, projectPods, projectSecrets, storedPod } from '../project.js';
 import { Collection, eventOf, type Event } from './collection.js';
 
 const certDir = process.argv[2];
@@ -16,13 +16,24 @@ const size = Number(process.argv[3]);
 
 const PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]+(?=\/))?\/([^/]+)(?:\/([^/]+))?$/;
 const verbs = ['create', 'delete', 'get', 'list', 'update', 'watch'];
+const APPS = { groupVersion: 'apps/v1', version: 'v1' };
 const DISCOVERY = {
   '/api': { kind: 'APIVersions' },
-  '/apis': { kind: 'APIGroupList', groups: [] },
+  '/apis': { kind: 'APIGroupList', groups: [{ name: 'apps', versions: [APPS], preferredVersion: APPS }] },
+  '/apis/apps/v1': {
+    resources: ['DaemonSet', 'Deployment', 'ReplicaSet'].map((kind) => ({
+      name: `${kind.toLowerCase()}s`,
+      kind,
+      namespaced: true,
+      verbs,
+    })),
+  },
   '/api/v1': {
     resources: [
       { name: 'pods', kind: 'Pod', namespaced: true, verbs },
       { name: 'namespaces', kind: 'Namespace', namespaced: false, verbs },
+      { name: 'nodes', kind: 'Node', namespaced: false, verbs },
+      { name: 'secrets', kind: 'Secret', namespaced: true, verbs },
     ],
   },
 };
@@ -36,6 +47,8 @@ const keep = (into: Collection, object) =>
 const pods = collection('pods');
 for (const pod of projectPods(size)) keep(pods, pod);
 for (const namespace of projectNamespaces(size)) keep(collection('namespaces'), namespace);
+for (const node of projectNodes()) keep(collection('nodes'), node);
+for (const secret of projectSecrets(size)) keep(collection('secrets'), secret);
 
 /** One client writes, so nothing conflicts. */
 function write(into: Collection, object) {
@@ -53,7 +66,11 @@ async function handle(request: IncomingMessage, response: ServerResponse) {
   response.setHeader('content-type', 'application/json');
   if (pathname in DISCOVERY) return response.end(JSON.stringify(DISCOVERY[pathname]));
   const [, plural, name] = PATH.exec(pathname) ?? [];
-  const target = collection(plural);
+  if (plural === 'selfsubjectaccessreviews') return response.end('{"status":{"allowed":true}}');
+  // Tallygate's own Secret is watched by name, which a collection knows nothing of.
+  const target = collection(
+    plural === 'secrets' && pathname.includes('/namespaces/') ? 'own secrets' : plural,
+  );
   if (request.method === 'POST' || request.method === 'PUT') {
     const object = await json(request);
     if (!searchParams.has('dryRun')) write(target, object);
