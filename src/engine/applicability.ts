@@ -8,7 +8,7 @@ import type { Exception } from '../policy/exception.js';
 import type { Route, Rule } from '../policy/policy.js';
 import type { ViewKind } from '../policy/requests/requests.js';
 import { deepEqual, textAt } from '../util/json.js';
-import { nodeOfBinding, type ObjectView } from './object-views.js';
+import { derived, nodeOfBinding, type ObjectView } from './object-views.js';
 import { skipOrOutage, unlessUnreadable } from './outage.js';
 import type { Explanation } from './verdict.js';
 
@@ -83,6 +83,16 @@ export function whyRatcheted({
     deepEqual(unchangedPart(view.subject.object), unchangedPart(before.subject.object)) &&
     orFalse(() => match.mismatch(before) === undefined);
   return isOldViolation ? ['skipped', 'the update changes nothing that the rule reads'] : undefined;
+}
+
+/** Under `AllowChanges`: whether the rule would refuse to have the old object created, whoever asked. */
+export function violatedBefore({ rule, view, attributes }: RuleRun, validation: ValidateCapability): boolean {
+  const old = attributes.before?.subject.object;
+  if (!rule.allowsViolators || !old) return false;
+  const request = { ...view.subject.request, operation: 'CREATE', object: old, oldObject: null, userInfo: {} };
+  const scope = new Scope(derived(view, old, undefined, request));
+  const asCreated = { ...attributes, operation: 'CREATE', before: undefined, appliedBefore: () => false } as const;
+  return appliedTo(rule, scope) && orFalse(() => validation.judge(scope, asCreated).length > 0);
 }
 
 /** The webhook's conditions say the same, but another rule may have asked for every such request. */

@@ -14,15 +14,7 @@ import type { ViewKind } from '../policy/requests/requests.js';
 import { ruleId, type RuleRef } from '../policy/rule-ref.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
-import {
-  appliedTo,
-  whyNotFollowed,
-  whyRatcheted,
-  whySkipped,
-  whySkippedUnread,
-  type RuleOutcome,
-  type RuleRun,
-} from './applicability.js';
+import { appliedTo, type RuleOutcome, type RuleRun, violatedBefore, whyNotFollowed, whyRatcheted, whySkipped, whySkippedUnread } from './applicability.js';
 import { addCharge, type RuleCharge } from './counting/charges.js';
 import { withoutHarm } from './mutation-bounds.js';
 import {
@@ -39,13 +31,13 @@ import { unlessOwnerExcepted } from './owner-exceptions.js';
 import type { PolicySet } from './policy-set.js';
 import { addReservation, type RuleReservation } from './counting/reservations.js';
 import type { MatchedRule } from './rule-index.js';
-import { inWorkload, templateView } from './template-view.js';
+import { inWorkload, templateView, writtenTemplateView } from './template-view.js';
 import { Verdict, type Explanation } from './verdict.js';
 
 const isEmpty = (findings: readonly Finding[]): boolean => findings.length === 0;
 const never = (): boolean => false;
 const outageOf = ({ rule, view }: RuleRun): UnavailableError | undefined =>
-  view.workload && (view.outage ?? view.subject.env.listers?.outageOf?.(rule.pluginRequirements));
+  view.isFilledIn && (view.outage ?? view.subject.env.listers?.outageOf?.(rule.pluginRequirements));
 const whyNotJudged = (run: RuleRun): RuleOutcome | undefined => whySkipped(run) ?? whyRatcheted(run);
 
 /** Rules, run synchronously on one object. The webhook, audit, `check` and `test` all decide through this. */
@@ -128,14 +120,15 @@ export class Evaluation {
     explanation: Explanation | undefined,
   ): RuleOutcome | undefined {
     const { viewKind } = route;
+    const isTemplate = viewKind === 'template' || viewKind === 'written';
     // A write that is not judged may still be counted, so a rule that counts always needs the object.
-    if (capability.type === 'validate' && viewKind !== 'object' && viewKind !== 'template') {
+    if (capability.type === 'validate' && viewKind !== 'object' && !isTemplate) {
       const skip = whySkippedUnread(rule, capability, this.direct, viewKind);
       if (skip) return skip;
     }
     const view = this.view(viewKind, rule);
     if (!view)
-      return ['not matched', viewKind === 'template' ? 'it makes no pods' : 'its object does not exist'];
+      return ['not matched', isTemplate ? 'it makes no pods' : 'its object does not exist'];
     const run = this.begin(rule, view, explanation);
     if (capability.type === 'rate') return addCharge(this.charges, run, route, capability);
     if (capability.type === 'reserve' && view.operation !== 'AUDIT') {
@@ -156,6 +149,8 @@ export class Evaluation {
       (found) => found,
     );
     if (findings.length === 0) return excepted;
+    if (capability.type === 'validate' && violatedBefore(run, capability))
+      return ['skipped', 'the object violated the rule before this update'];
     this.verdict.addFindings(rule, inWorkload(findings, view));
     return ['violated', ''];
   }
@@ -210,6 +205,8 @@ export class Evaluation {
       case 'object':
       case 'target':
         return this.direct;
+      case 'written':
+        return (this.views.written ??= writtenTemplateView(this.direct));
       case 'template':
         return (this.views.template ??= this.mutatedTemplate());
       case 'scale': {

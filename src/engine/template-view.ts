@@ -9,7 +9,7 @@ import { isRetired } from '../k8s/owners.js';
 import { inWorkloadTerms, podOf, workloadOf } from '../k8s/workloads.js';
 import type { Finding } from '../policy/capabilities.js';
 import { formatFieldPath } from '../util/errors.js';
-import { deepEqual, withValueAt } from '../util/json.js';
+import { deepEqual, objectAt, withValueAt } from '../util/json.js';
 import { derived, type ObjectView } from './object-views.js';
 import { asDueToDefault } from './verdict.js';
 
@@ -53,6 +53,21 @@ export function templateView(
     isFilledIn: (place) => valueAtPlace(pod, place) === undefined && valueAtPlace(given, place) !== undefined,
     isNewTemplate: !isUnchanged,
   };
+}
+
+/** A workload, as a pod that has its template's metadata and spec, and nothing else. */
+export function writtenTemplateView(direct: ObjectView): ObjectView | undefined {
+  const { object: owner, oldObject: oldOwner } = direct.subject;
+  const workload = workloadOf(direct.kind);
+  if (!workload || (direct.operation === 'AUDIT' && isRetired(owner))) return undefined;
+  const podIn = (object: KubeObject): KubeObject => ({
+    ...objectAt(object, ...workload.templateAt),
+    apiVersion: 'v1',
+    kind: POD.kind,
+  });
+  const [pod, oldPod] = [podIn(owner), oldOwner && podIn(oldOwner)];
+  const subject = derived(direct, pod, oldPod);
+  return { kind: POD, operation: direct.operation, subject, workload, owner: direct, isNewTemplate: !deepEqual(pod, oldPod) };
 }
 
 /** Findings about a template's pod, with their fields as the workload has them. */

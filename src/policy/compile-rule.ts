@@ -143,8 +143,8 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     validation?.ratchets === true &&
     existingViolations === 'Allow' &&
     !readsAny(reads, 'oldObject', 'request');
-  const podTemplates =
-    innermost(matches, 'podTemplates')?.spec.podTemplates === true && type.takesPodTemplates === true;
+  const templates = type.takesPodTemplates && innermost(matches, 'podTemplates')?.spec.podTemplates;
+  const podTemplates = templates === 'AsWritten' ? 'written' : templates === true && 'template';
   const requests = new Requests(
     {
       kinds,
@@ -217,6 +217,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     when: path || !spec.when?.length ? undefined : when,
     requirements: [...requirements, ...impliedRequirements(reads, lookups, work.routes, bindings)],
     pluginRequirements: templateRequirements(routes, reads),
+    allowsViolators: validation?.ratchets === true && existingViolations === 'AllowChanges',
     unchangedPart: ratchets ? partRead(reads) : undefined,
   };
 }

@@ -51,6 +51,8 @@ export interface Rule {
   readonly requirements: readonly WatchRequirement[];
   /** What decides the fields that it reads of a template's pod. Where that can't be watched, it still judges pods. */
   readonly pluginRequirements: readonly WatchRequirement[];
+  /** Whether any UPDATE of an object that violated it already is let through. */
+  readonly allowsViolators: boolean;
   /** The part of an object that it reads, if an UPDATE that leaves that unchanged is let through. */
   readonly unchangedPart?: Projection;
 }

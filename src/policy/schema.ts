@@ -37,9 +37,9 @@ const requestFilterSchema = alternativeSchema
 
 const matchSchema = requestFilterSchema.extend({
   podTemplates: z
-    .boolean()
+    .union([z.boolean(), z.literal('AsWritten')], 'must be true, false or AsWritten')
     .optional()
-    .describe("Also judge the pods that the built-in workloads' templates would make."),
+    .describe("Also judge the pods that the built-in workloads' templates would make; or AsWritten, the templates alone."),
   followScale: z
     .boolean()
     .optional()
@@ -81,9 +81,9 @@ const sharedFields = z
       .min(1)
       .describe('Default: both. Background alone keeps a rule and its data out of the webhook.'),
     existingViolations: z
-      .enum(['Allow', 'Deny'])
+      .enum(['Allow', 'AllowChanges', 'Deny'])
       .describe(
-        'Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads.',
+        'Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads; AllowChanges, any UPDATE of an object that violated it already; Deny, none.',
       ),
   })
   .partial().shape;

@@ -1,19 +1,28 @@
 import type { Command } from 'commander';
+import type { Importer } from '../../convert/import/conversion.js';
 
-async function importFromGatekeeper(paths: string[]): Promise<void> {
-  const [{ runImport }, { gatekeeperImporter }] = await Promise.all([
-    import('../../convert/import/driver.js'),
-    import('../../convert/import/gatekeeper/importer.js'),
-  ]);
-  process.exitCode = await runImport(gatekeeperImporter, paths);
-}
+/** Each is loaded only by its own command. */
+const SOURCES: Record<string, [what: string, load: () => Promise<Importer>]> = {
+  gatekeeper: [
+    'Constraints and mutators',
+    async () => (await import('../../convert/import/gatekeeper/importer.js')).gatekeeperImporter,
+  ],
+  kyverno: [
+    'policies and exceptions',
+    async () => (await import('../../convert/import/kyverno/importer.js')).kyvernoImporter,
+  ],
+};
 
 export function addImportCommand(program: Command): void {
-  program
-    .command('import')
-    .description("print GatePolicies for another engine's policies")
-    .command('gatekeeper')
-    .description('convert Constraints and mutators; exit with 1 if some are left unconverted')
-    .argument('<file...>', 'files, directories, or - for standard input')
-    .action(importFromGatekeeper);
+  const parent = program.command('import').description("print GatePolicies for another engine's policies");
+  for (const [name, [what, load]] of Object.entries(SOURCES)) {
+    parent
+      .command(name)
+      .description(`convert ${what}; exit with 1 if some are left unconverted`)
+      .argument('<file...>', 'files, directories, or - for standard input')
+      .action(async (paths: string[]) => {
+        const { runImport } = await import('../../convert/import/driver.js');
+        process.exitCode = await runImport(await load(), paths);
+      });
+  }
 }

@@ -1,7 +1,7 @@
 // The contract between the driver and the importer of one source, such as Gatekeeper.
 import type { z } from 'zod';
 import type { Policy } from '../../policy/policy.js';
-import type { PolicySpec } from '../../policy/schema.js';
+import type { ExceptionSpec, PolicySpec } from '../../policy/schema.js';
 import type { FieldPath } from '../../util/errors.js';
 import { isList, isObject, type JsonObject, type Value } from '../../util/json.js';
 
@@ -12,8 +12,10 @@ export interface Importer {
   readonly expects: string;
   /** Whether the object is one of the source's, even if it can't be converted. */
   recognises(object: JsonObject): boolean;
-  /** Throws `Unconvertible`. The driver names the policy, and checks that it compiles. */
-  convert(object: JsonObject): Conversion | Skipped;
+  /** Whether another's object is read to convert one of the source's, as a CRD or a parameter is. */
+  reads?(object: JsonObject, input: readonly JsonObject[]): boolean;
+  /** `input` is every object given. Throws `Unconvertible`. The driver names the result, and checks that it compiles. */
+  convert(object: JsonObject, input: readonly JsonObject[]): Conversion | ExceptionConversion | Skipped;
   /** A corrected spec, where compiling shows that the policy would judge otherwise than its source. */
   revise?(spec: PolicySpec, compiled: Policy): PolicySpec | undefined;
 }
@@ -24,6 +26,21 @@ export interface Conversion {
   readonly spec: PolicySpec;
   /** What its owner should know before applying it. */
   readonly notes: readonly string[];
+  /** The parts that are left out, such as one of several rules. Each counts as a failure. */
+  readonly refused?: readonly Unconvertible[];
+}
+
+export interface ConvertedPolicy {
+  readonly source: JsonObject;
+  readonly name: string;
+  readonly spec: PolicySpec;
+}
+
+/** The GateException that one object becomes, once the policies have their names. */
+export interface ExceptionConversion {
+  readonly notes: readonly string[];
+  /** Throws `Unconvertible`. */
+  exception(policies: readonly ConvertedPolicy[]): ExceptionSpec;
 }
 
 /** An object that needs no policy, so that leaving it out is no failure. */

@@ -1,18 +1,25 @@
 // What every `tallygate import` does, whatever the source.
+import type { Diagnostic } from '../../expression/context.js';
 import { formatLocation, readDocuments, type SourceDocument } from '../../files/documents.js';
 import { builtinCatalog } from '../../k8s/builtins.js';
-import { kindOf } from '../../k8s/kinds.js';
+import { withCustomKinds } from '../../k8s/custom-kinds.js';
+import { groupKind, type KindCatalog, kindOf } from '../../k8s/kinds.js';
+import { keyOf } from '../../k8s/kube-object.js';
 import { compilePolicy, describeDiagnostic } from '../../policy/compile.js';
+import { compileException } from '../../policy/exception.js';
+import type { ExceptionSpec } from '../../policy/schema.js';
 import { formatFieldPath, InputError, type FieldPath } from '../../util/errors.js';
-import { deepEqual, isObject, own, type JsonObject } from '../../util/json.js';
+import { deepEqual, isObject, type JsonObject, objectAt, own } from '../../util/json.js';
 import { printable } from '../../util/text.js';
 import { toYaml } from '../../util/yaml-output.js';
-import { gatePolicy } from './builders/policies.js';
-import { Unconvertible, type Conversion, type Importer } from './conversion.js';
+import { gateException, gatePolicy } from './builders/policies.js';
+import { type Conversion, type ConvertedPolicy, type ExceptionConversion, type Importer, Unconvertible } from './conversion.js';
 import { policyNameFor, givenName } from './policy-names.js';
 
-interface ImportResult {
+export interface ImportResult {
+  /** The GatePolicies, and after them the GateExceptions. */
   readonly policies: JsonObject[];
+  readonly converted: ConvertedPolicy[];
   /** Each names an object that was not converted, where it is, and why. */
   readonly failures: string[];
   readonly notes: string[];
@@ -27,26 +34,36 @@ function messageAbout(document: SourceDocument, text: string, path: FieldPath = 
     .join(': ');
 }
 
+function notCompiling(kind: string, diagnostics: readonly Diagnostic[]): Unconvertible {
+  const errors = diagnostics.filter(({ severity }) => severity === 'error').map(describeDiagnostic);
+  return new Unconvertible(`its ${kind} would not compile: ${errors.join('; ')}`);
+}
+
+function checkedException(name: string, spec: ExceptionSpec, catalog: KindCatalog): JsonObject {
+  const exception = gateException(name, spec);
+  const { value, diagnostics } = compileException(exception, catalog);
+  if (!value) throw notCompiling('GateException', diagnostics);
+  return exception;
+}
+
 /** The document to print, which is known to compile, and the compiler's warnings. */
 function checkedPolicy(
   importer: Importer,
   name: string,
   conversion: Conversion,
+  catalog: KindCatalog,
 ): { policy: JsonObject; warnings: string[] } {
   const policy = gatePolicy({ name, annotations: conversion.annotations }, conversion.spec);
-  const { value: compiled, diagnostics } = compilePolicy(policy, builtinCatalog);
-  if (!compiled) {
-    const errors = diagnostics.filter(({ severity }) => severity === 'error').map(describeDiagnostic);
-    throw new Unconvertible(`its GatePolicy would not compile: ${errors.join('; ')}`);
-  }
+  const { value: compiled, diagnostics } = compilePolicy(policy, catalog);
+  if (!compiled) throw notCompiling('GatePolicy', diagnostics);
   const spec = importer.revise?.(conversion.spec, compiled);
-  if (spec) return checkedPolicy(importer, name, { ...conversion, spec });
+  if (spec) return checkedPolicy(importer, name, { ...conversion, spec }, catalog);
   return { policy, warnings: diagnostics.map(({ message }) => message) };
 }
 
 /** Converts what it can, and says what it can't. One object's failure leaves the others converted. */
 export function convertDocuments(importer: Importer, documents: readonly SourceDocument[]): ImportResult {
-  const result: ImportResult = { policies: [], failures: [], notes: [], recognised: 0 };
+  const result: ImportResult = { policies: [], converted: [], failures: [], notes: [], recognised: 0 };
   const note = (document: SourceDocument, text: string): void => {
     result.notes.push(messageAbout(document, text));
   };
@@ -59,17 +76,19 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
     }
   };
 
-  const converted = new Map<string, { document: SourceDocument; conversion: Conversion }>();
+  const converted = new Map<string, { document: SourceDocument; conversion: Conversion | ExceptionConversion }>();
+  const input = documents.map(({ value }) => value).filter(isObject);
+  const catalog = withCustomKinds(builtinCatalog, input);
   for (const document of documents) {
     const { value } = document;
     if (!isObject(value) || !importer.recognises(value)) {
-      if (document.named) note(document, `passed over: it is not one of ${importer.name}'s`);
+      if (document.named && !(isObject(value) && importer.reads?.(value, input))) note(document, `passed over: it is not one of ${importer.name}'s`);
       continue;
     }
     result.recognised++;
     recordingFailure(document, () => {
-      const conversion = importer.convert(value);
-      const identity = `${kindOf(value).kind} ${givenName(value)}`;
+      const conversion = importer.convert(value, input);
+      const identity = `${groupKind(kindOf(value))} ${keyOf(value)}`;
       const earlier = converted.get(identity)?.document;
       if ('skippedBecause' in conversion) note(document, `passed over: ${conversion.skippedBecause}`);
       else if (!earlier) converted.set(identity, { document, conversion });
@@ -79,14 +98,31 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
   }
 
   // A policy's name depends on all the others', so naming waits until every object has been converted.
-  const sources = [...converted.values()].map(({ document }) => document.value);
-  for (const { document, conversion } of converted.values()) {
+  const entries = [...converted.values()];
+  const policySources = entries.flatMap(({ document, conversion }) => ('spec' in conversion ? [document.value] : []));
+  const exceptionSources = entries.flatMap(({ document, conversion }) => ('spec' in conversion ? [] : [document.value]));
+  const noteAll = (document: SourceDocument, kind: string, name: string, texts: readonly string[]): void => {
+    const renamed = name === givenName(document.value) ? [] : [`its ${kind} is named ${name}`];
+    for (const text of new Set([...renamed, ...texts])) note(document, text);
+  };
+  for (const { document, conversion } of entries) {
+    if (!('spec' in conversion)) continue;
+    for (const { message, path } of conversion.refused ?? []) result.failures.push(messageAbout(document, message, path));
+    if (conversion.spec.rules.length === 0 && conversion.refused?.length) continue;
     recordingFailure(document, () => {
-      const name = policyNameFor(document.value, sources);
-      const { policy, warnings } = checkedPolicy(importer, name, conversion);
-      const renamed = name === givenName(document.value) ? [] : [`its GatePolicy is named ${name}`];
+      const name = policyNameFor(document.value, policySources);
+      const { policy, warnings } = checkedPolicy(importer, name, conversion, catalog);
       result.policies.push(policy);
-      for (const text of new Set([...renamed, ...conversion.notes, ...warnings])) note(document, text);
+      result.converted.push({ source: objectAt(document.value), name, spec: conversion.spec });
+      noteAll(document, 'GatePolicy', name, [...conversion.notes, ...warnings]);
+    });
+  }
+  for (const { document, conversion } of entries) {
+    if ('spec' in conversion) continue;
+    recordingFailure(document, () => {
+      const name = policyNameFor(document.value, exceptionSources);
+      result.policies.push(checkedException(name, conversion.exception(result.converted), catalog));
+      noteAll(document, 'GateException', name, conversion.notes);
     });
   }
   return result;

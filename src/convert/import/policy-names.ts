@@ -1,4 +1,5 @@
 import { kindOf } from '../../k8s/kinds.js';
+import { namespaceOf } from '../../k8s/kube-object.js';
 import { fingerprint, textAt, type Value } from '../../util/json.js';
 
 const MAX_NAME_LENGTH = 253;
@@ -6,6 +7,10 @@ const MAX_NAME_LENGTH = 253;
 const MAX_PREFIX_LENGTH = 190;
 
 export const givenName = (object: Value): string => textAt(object, 'metadata', 'name') ?? '';
+
+/** Tallygate's kinds have no namespace. */
+const wantedName = (object: Value): string =>
+  [kindOf(object).group.endsWith('kyverno.io') && namespaceOf(object), givenName(object)].filter(Boolean).join('.');
 
 const validName = (text: string): string =>
   text
@@ -19,9 +24,9 @@ const validName = (text: string): string =>
  * kind added, not only the later ones, so the order of the input doesn't matter.
  */
 export function policyNameFor(object: Value, all: readonly Value[]): string {
-  const given = givenName(object);
+  const given = wantedName(object);
   const plain = validName(given);
-  const others = all.filter((other) => other !== object).map((other) => validName(givenName(other)));
+  const others = all.filter((other) => other !== object).map((other) => validName(wantedName(other)));
   if (plain !== '' && !others.includes(plain)) return plain;
   const qualified = validName(`${plain.slice(0, MAX_PREFIX_LENGTH)}-${kindOf(object).kind}`);
   const isUnique = given === plain && plain.length <= MAX_PREFIX_LENGTH && !others.includes(qualified);

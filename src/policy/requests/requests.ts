@@ -19,11 +19,11 @@ import { suggestion } from '../../util/suggest.js';
 import type { KindBindings } from '../kind-bindings.js';
 
 /**
- * What a rule sees of a request: its object; the pod of a workload's `template`; the workload of a `scale`; the pod of
+ * What a rule sees of a request: its object; the pod of a workload's `template`, or that as `written`; the workload of a `scale`; the pod of
  * a Binding, as created on its node (`binding`) or as updated (`bound`); the pod of an `eviction`, as deleted;
  * or the `target` of the objects that its `match` is about.
  */
-export type ViewKind = 'object' | 'template' | 'scale' | 'binding' | 'bound' | 'eviction' | 'target';
+export type ViewKind = 'object' | 'template' | 'written' | 'scale' | 'binding' | 'bound' | 'eviction' | 'target';
 
 /** One sort of request. */
 export interface RouteTarget {
@@ -43,7 +43,7 @@ export interface RequestMatch {
   readonly subresources?: readonly string[];
   readonly operations?: readonly Operation[];
   readonly defaultOperations: readonly Operation[];
-  readonly podTemplates: boolean;
+  readonly podTemplates: false | 'template' | 'written';
   readonly followScale?: boolean;
   readonly followStatus?: boolean;
   readonly followEviction?: boolean;
@@ -101,7 +101,7 @@ export class Requests {
         ),
       ),
     );
-    return podTemplates ? [...targets, ...templatesOf(targets)] : targets;
+    return podTemplates ? [...targets, ...templatesOf(targets, podTemplates)] : targets;
   }
 
   /** Writes that count for the rule whoever makes them, whether or not `match` has them judged. */
@@ -221,7 +221,7 @@ const onlyIfChanged = (fields: readonly MetadataField[], targets: readonly Route
   fields.length > 0 ? targets.map((target) => ({ ...target, onlyIfChanged: fields })) : [];
 
 /** The writes of workloads that lead to these requests for pods. */
-function templatesOf(targets: readonly RouteTarget[]): RouteTarget[] {
+function templatesOf(targets: readonly RouteTarget[], viewKind: ViewKind): RouteTarget[] {
   const onPods = targets
     .filter(({ kind, subresource }) => subresource === '' && kind !== '*' && sameKind(kind, POD))
     .map(({ operation }) => operation);
@@ -230,7 +230,7 @@ function templatesOf(targets: readonly RouteTarget[]): RouteTarget[] {
     ? (['CREATE', 'UPDATE'] as const)
     : onPods.filter((operation) => operation === 'UPDATE');
   return WORKLOADS.flatMap(({ group, kind }) =>
-    operations.map((operation) => requestTo({ group, kind }, '', operation, 'template')),
+    operations.map((operation) => requestTo({ group, kind }, '', operation, viewKind)),
   );
 }
 

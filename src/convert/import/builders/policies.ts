@@ -1,5 +1,5 @@
 import { API_VERSION } from '../../../k8s/api-group.js';
-import type { PolicySpec } from '../../../policy/schema.js';
+import type { ExceptionSpec, PolicySpec } from '../../../policy/schema.js';
 import type { Json, JsonObject, Value } from '../../../util/json.js';
 
 interface PolicyMetadata {
@@ -10,6 +10,9 @@ interface PolicyMetadata {
 /** An importer leaves an unset field undefined, which a document can't hold. Going through JSON drops those fields. */
 export const gatePolicy = (metadata: PolicyMetadata, spec: PolicySpec): JsonObject =>
   JSON.parse(JSON.stringify({ apiVersion: API_VERSION, kind: 'GatePolicy', metadata, spec })) as JsonObject;
+
+export const gateException = (name: string, spec: ExceptionSpec): JsonObject =>
+  JSON.parse(JSON.stringify({ apiVersion: API_VERSION, kind: 'GateException', metadata: { name }, spec })) as JsonObject;
 
 /** A policy's `params`: those that have a value, or undefined if none has. */
 export function policyParams(params: Readonly<Record<string, Value>>): PolicySpec['params'] {

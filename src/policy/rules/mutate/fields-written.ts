@@ -7,15 +7,16 @@ type Steps = readonly ReadStep[];
 
 interface Edits {
   readonly merge?: Value;
+  readonly strategicMerge?: Value;
   readonly defaults?: Value;
-  readonly patch?: readonly { readonly path: string; readonly from?: string }[];
+  readonly patch?: string | readonly { readonly path: string; readonly from?: string }[];
 }
 
 const isTemplate = (text: string): boolean => text.includes('{{');
 
 function fieldsSet(value: Value): Steps[] {
   const fields = isObject(value) ? Object.entries(value) : [];
-  if (fields.length === 0 || fields.some(([key]) => isTemplate(key))) return [[]];
+  if (fields.length === 0 || fields.some(([key]) => isTemplate(key) || key === '$patch')) return [[]];
   return fields.flatMap(([key, child]) => fieldsSet(child).map((inner) => [key, ...inner]));
 }
 
@@ -28,15 +29,15 @@ function fieldOfPointer(pointer: string): Steps {
 
 /** Where a mutation may write. Never too little. */
 export function fieldsWritten(
-  { merge, defaults, patch = [] }: Edits,
+  { merge, strategicMerge, defaults, patch = [] }: Edits,
   elements: readonly Origin[] | undefined,
 ): Steps[] {
-  const pointers = patch.flatMap((operation) => [
+  const pointers = typeof patch === 'string' ? [''] : patch.flatMap((operation) => [
     operation.path,
     ...(operation.from ? [operation.from] : []),
   ]);
   const fields = [
-    ...[merge, defaults].flatMap((edit) => (edit ? fieldsSet(edit) : [])),
+    ...[merge, strategicMerge, defaults].flatMap((edit) => (edit ? fieldsSet(edit) : [])),
     ...pointers.map(fieldOfPointer),
   ];
   return (

@@ -32,7 +32,7 @@ function checkFields(value: Json, shape: Shape | undefined, context: Context): v
   if (isList(value))
     value.forEach((item, index) => checkFields(item, childShape(shape, index), context.at(index)));
   for (const [key, field] of isObject(value) ? Object.entries(value) : []) {
-    if (shape.type === 'object' && !shape.fields.has(key) && !hasTemplate(key)) {
+    if (shape.type === 'object' && !shape.fields.has(key) && !hasTemplate(key) && key !== '$patch') {
       context
         .at(key)
         .warn(
@@ -75,7 +75,7 @@ function warnOfFilled(defaults: Value, received: readonly Value[], context: Cont
 
 /** Holds what a mutation writes against each built-in kind's schema, when the policy is written. */
 export function checkLiteral(
-  spec: { merge?: JsonObject; defaults?: JsonObject },
+  spec: { merge?: Json; strategicMerge?: Json; defaults?: Json },
   kinds: readonly KindRef[],
   elements: readonly Origin[] | undefined,
   context: Context,
@@ -84,11 +84,11 @@ export function checkLiteral(
   if (origin?.opaque) return;
   const place = (origin?.steps ?? []).map((step) => (typeof step === 'string' ? step : 0));
   for (const kind of kinds) {
-    for (const field of ['merge', 'defaults'] as const)
+    for (const field of ['merge', 'strategicMerge', 'defaults'] as const)
       checkFields(spec[field] ?? null, shapeAt(shapeOf(kind), place), context.at(field));
   }
   if (
-    spec.defaults &&
+    isObject(spec.defaults) &&
     kinds.length > 0 &&
     kinds.every((kind) => shapeAt(shapeOf(kind), place)?.type === 'object')
   )

@@ -10,28 +10,33 @@ import { fieldsAt, reaches, unionOfAll } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
 import { EvaluationError, type FieldPath } from '../../../util/errors.js';
-import { isList, isObject, type Json, type JsonObject, type Value } from '../../../util/json.js';
+import { isList, isObject, type Json, type Value } from '../../../util/json.js';
 import { quote, truncate } from '../../../util/text.js';
 import { defineRuleType, type ForEach } from '../../rule-type.js';
 import { diffPatch } from '../../../util/json-diff.js';
 import { checkLiteral } from './literal-check.js';
 import { applyDefaults, merge } from './merge.js';
-import { compileOperation, operationSchema } from './operation.js';
+import { compileOperations, operationSchema } from './operation.js';
 import { applyPatch, parsePointer } from '../../../util/json-patch.js';
 import type { Finding } from '../../capabilities.js';
 import type { Requests, RouteTarget } from '../../requests/requests.js';
 import { fieldsWritten } from './fields-written.js';
 import { checkShape, shapeAt } from './shape.js';
+import { strategicMerge } from './strategic-merge.js';
 import { withOneMember } from './unions.js';
+
+const computed = z.string().regex(/^\{\{[^]*\}\}$/);
+const fieldsSchema = z.union([anyObject, computed], 'must be an object, or one template that gives one');
 
 const schema = z
   .strictObject({
-    merge: anyObject.describe('Fields to set. List items are matched by their merge key.'),
-    defaults: anyObject.describe('Fields to set only where they are missing.'),
-    patch: z.array(operationSchema).min(1).describe('RFC 6902 operations.'),
+    merge: fieldsSchema.describe('Fields to set. List items are matched by their merge key.'),
+    strategicMerge: fieldsSchema.describe('The same as Kustomize does it: matched items come first, and other lists are replaced.'),
+    defaults: fieldsSchema.describe('Fields to set only where they are missing.'),
+    patch: z.union([z.array(operationSchema).min(1), computed], 'must be a list of operations, or one template that gives one').describe('RFC 6902 operations.'),
   })
   .partial()
-  .describe('Changes the object: merge, then defaults, then patch.');
+  .describe('Changes the object: merge, then strategicMerge, then defaults, then patch.');
 
 /** `copies` are lists that this mutation made and nothing else holds: 3,000 edits must not copy a list 3,000 times. */
 function replaceAt(base: Value, [step, ...rest]: FieldPath, value: Json, copies?: WeakSet<object>): Json {
@@ -50,21 +55,23 @@ function replaceAt(base: Value, [step, ...rest]: FieldPath, value: Json, copies?
 type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: FieldPath) => Value;
 
 function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
-  const setting = (field: 'merge' | 'defaults', fields: JsonObject, set: typeof merge): Edit => {
-    const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => value);
+  const setting = (field: 'merge' | 'strategicMerge' | 'defaults', fields: Json, set: typeof merge): Edit => {
+    const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => {
+      if (isObject(value)) return value;
+      throw new EvaluationError(`${field} is ${quote(value)}, and must be an object`);
+    });
     return (target, scope, shape, place) =>
-      withOneMember(target, set(target, render(scope), shape, place), shape, field === 'merge');
+      withOneMember(target, set(target, render(scope), shape, place), shape, field !== 'defaults');
   };
-  const operations = spec.patch?.map((operation, index) =>
-    compileOperation(operation, context.at('patch', index)),
-  );
+  const operations = spec.patch && compileOperations(spec.patch, context.at('patch'));
   const patch: Edit = (target, scope, shape, place) => {
-    const patched = applyPatch(target ?? {}, operations?.map((render) => render(scope)) ?? []);
+    const patched = applyPatch(target ?? {}, operations ? operations(scope) : []);
     checkShape(target, patched, shape, place);
     return withOneMember(target, patched, shape, true);
   };
   return [
     ...(spec.merge ? [setting('merge', spec.merge, merge)] : []),
+    ...(spec.strategicMerge ? [setting('strategicMerge', spec.strategicMerge, strategicMerge)] : []),
     ...(spec.defaults ? [setting('defaults', spec.defaults, applyDefaults)] : []),
     ...(operations ? [patch] : []),
   ];
@@ -102,7 +109,7 @@ export const mutate = defineRuleType({
 
   compile(spec, { context, rule, forEach, kinds, message: written }) {
     const edits = compileEdits(spec, context);
-    if (edits.length === 0) context.error('mutate needs merge, defaults or patch');
+    if (edits.length === 0) context.error('mutate needs merge, strategicMerge, defaults or patch');
     if (forEach?.path.origins.some(({ root }) => root !== 'object')) {
       rule
         .at('forEach', 'path')
@@ -142,7 +149,7 @@ export const mutate = defineRuleType({
     });
     // A pod is made by its controller, and so is not applied again.
     const isUndoneByApply = ({ match }: Requests): boolean =>
-      (spec.merge ?? spec.patch) !== undefined &&
+      (spec.merge ?? spec.strategicMerge ?? spec.patch) !== undefined &&
       !match.operations &&
       !match.subresources &&
       (kinds === '*' || kinds.some((kind) => !sameKind(kind, POD)));

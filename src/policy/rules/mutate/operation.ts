@@ -3,7 +3,9 @@ import { anyValue } from '../../../expression/condition-schema.js';
 import type { Context } from '../../../expression/context.js';
 import type { Scope } from '../../../expression/scope.js';
 import { compilePatterns, compileValue } from '../../../expression/template.js';
+import { EvaluationError } from '../../../util/errors.js';
 import { escapePointer, parsePointer, type PatchOperation } from '../../../util/json-patch.js';
+import { quote } from '../../../util/text.js';
 
 export const operationSchema = z.strictObject({
   op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']).describe('What to do.'),
@@ -24,7 +26,7 @@ function compilePointer(source: string, context: Context): (scope: Scope) => str
       .join('');
 }
 
-export function compileOperation(
+function compileOperation(
   spec: z.infer<typeof operationSchema>,
   context: Context,
 ): (scope: Scope) => PatchOperation {
@@ -42,4 +44,32 @@ export function compileOperation(
   }
   const value = compileValue(spec.value ?? null, context.at('value'));
   return (scope) => ({ op, path: path(scope), value: value.render(scope) });
+}
+
+const computedSchema = z.array(
+  z.union([
+    z.object({ op: z.enum(['add', 'replace', 'test']), path: z.string(), value: anyValue.refine((value: unknown) => value !== undefined) }),
+    z.object({ op: z.literal('remove'), path: z.string() }),
+    z.object({ op: z.enum(['move', 'copy']), path: z.string(), from: z.string() }),
+  ]),
+);
+
+/** A list of operations, or a template that gives one. */
+export function compileOperations(
+  spec: readonly z.infer<typeof operationSchema>[] | string,
+  context: Context,
+): (scope: Scope) => PatchOperation[] {
+  if (typeof spec !== 'string') {
+    const operations = spec.map((operation, index) => compileOperation(operation, context.at(index)));
+    return (scope) => operations.map((render) => render(scope));
+  }
+  const { render } = compileValue(spec, context);
+  return (scope) => {
+    const value = render(scope);
+    const { data } = computedSchema.safeParse(value);
+    if (!data) throw new EvaluationError(`patch is ${quote(value)}, and must be a list of RFC 6902 operations`);
+    // Each copies what it changes, which may be a list as long as the patch.
+    scope.spend(data.length + ((data.length * data.length) >> 7));
+    return data;
+  };
 }
