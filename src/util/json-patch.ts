@@ -4,7 +4,7 @@ import { deepEqual, isIdentical, isList, isObject, type Json, type Value } from 
 /** An operation of RFC 6902. */
 export type PatchOperation =
   | { readonly op: 'add' | 'replace' | 'test'; readonly path: string; readonly value: Json }
-  | { readonly op: 'remove'; readonly path: string }
+  | { readonly op: 'remove'; readonly path: string; readonly optional?: boolean }
   | { readonly op: 'move' | 'copy'; readonly path: string; readonly from: string };
 
 export const escapePointer = (segment: string | number): string =>
@@ -28,7 +28,8 @@ export function parsePointer(text: string): string[] {
 class PatchFailure extends Error {}
 
 /**
- * Applies RFC 6902, except that `add` creates missing parents and `add` to `/-` skips an equal item.
+ * Applies RFC 6902, except that `add` creates missing parents, `add` to `/-` skips an equal item, an index
+ * may be negative, and `remove` may be optional.
  * What does not change keeps its identity. (fast-json-patch works in place, and refuses `__proto__`.)
  */
 export function applyPatch(target: Json, operations: readonly PatchOperation[]): Json {
@@ -45,12 +46,12 @@ export function applyPatch(target: Json, operations: readonly PatchOperation[]):
 }
 
 function applyOperation(root: Json, operation: PatchOperation): Json {
-  const steps = parsePointer(operation.path);
+  const steps = fromStart(root, parsePointer(operation.path));
   switch (operation.op) {
     case 'add':
       return add(root, steps, operation.value, true);
     case 'remove':
-      return remove(root, steps);
+      return operation.optional && steps.reduce<Value>(child, root) === undefined ? root : remove(root, steps);
     case 'replace':
       read(root, steps);
       return update(root, steps, () => operation.value);
@@ -68,6 +69,17 @@ function applyOperation(root: Json, operation: PatchOperation): Json {
       return add(remove(root, from), steps, value, false);
     }
   }
+}
+
+/** A negative index counts from the end of its list. In a list that is missing or empty it is the first place. */
+function fromStart(root: Json, steps: readonly string[]): string[] {
+  let node: Value = root;
+  return steps.map((step) => {
+    const isNegative = /^-[1-9]\d*$/.test(step) && !isObject(node);
+    const counted = isNegative ? String(Math.max(0, (isList(node) ? node.length : 0) + Number(step))) : step;
+    node = child(node, counted);
+    return counted;
+  });
 }
 
 const INDEX = /^(0|[1-9]\d*)$/;

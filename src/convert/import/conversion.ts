@@ -17,7 +17,7 @@ export interface Importer {
   /** `input` is every object given. Throws `Unconvertible`. The driver names the result, and checks that it compiles. */
   convert(object: JsonObject, input: readonly JsonObject[]): Conversion | ExceptionConversion | Skipped;
   /** A corrected spec, where compiling shows that the policy would judge otherwise than its source. */
-  revise?(spec: PolicySpec, compiled: Policy): PolicySpec | undefined;
+  revise?(spec: PolicySpec, compiled: Policy, warnings: readonly string[]): PolicySpec | undefined;
 }
 
 /** The GatePolicy that one object becomes. */
@@ -28,9 +28,11 @@ export interface Conversion {
   readonly notes: readonly string[];
   /** The parts that are left out, such as one of several rules. Each counts as a failure. */
   readonly refused?: readonly Unconvertible[];
+  /** By the name of each rule, that of the source's rule which it comes from. */
+  readonly origins?: ReadonlyMap<string, string>;
 }
 
-export interface ConvertedPolicy {
+export interface ConvertedPolicy extends Pick<Conversion, 'origins'> {
   readonly source: JsonObject;
   readonly name: string;
   readonly spec: PolicySpec;

@@ -56,9 +56,10 @@ function checkedPolicy(
   const policy = gatePolicy({ name, annotations: conversion.annotations }, conversion.spec);
   const { value: compiled, diagnostics } = compilePolicy(policy, catalog);
   if (!compiled) throw notCompiling('GatePolicy', diagnostics);
-  const spec = importer.revise?.(conversion.spec, compiled);
+  const warnings = diagnostics.map(({ message }) => message);
+  const spec = importer.revise?.(conversion.spec, compiled, warnings);
   if (spec) return checkedPolicy(importer, name, { ...conversion, spec }, catalog);
-  return { policy, warnings: diagnostics.map(({ message }) => message) };
+  return { policy, warnings };
 }
 
 /** Converts what it can, and says what it can't. One object's failure leaves the others converted. */
@@ -113,7 +114,7 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
       const name = policyNameFor(document.value, policySources);
       const { policy, warnings } = checkedPolicy(importer, name, conversion, catalog);
       result.policies.push(policy);
-      result.converted.push({ source: objectAt(document.value), name, spec: conversion.spec });
+      result.converted.push({ source: objectAt(document.value), name, spec: conversion.spec, origins: conversion.origins });
       noteAll(document, 'GatePolicy', name, [...conversion.notes, ...warnings]);
     });
   }

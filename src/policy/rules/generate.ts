@@ -17,6 +17,7 @@ const retention = z.enum(['Delete', 'Retain']).optional();
 const schema = z
   .strictObject({
     object: anyObject.describe('The companion, whose strings may hold templates.'),
+    from: z.string().regex(/^\{\{[^]*\}\}$/, 'must be one template that gives an object').optional().describe('A template for fields to start from, such as those of an object that is copied.'),
     synchronize: z
       .boolean()
       .optional()
@@ -70,6 +71,7 @@ export const generate = defineRuleType({
     else if (kinds.some((trigger) => sameKind(trigger, kind)))
       outer.warn(`objects that this rule makes never trigger it, though they are of kind ${groupKind(kind)}`);
     const template = compileValue(object, context);
+    const from = spec.from === undefined ? undefined : compileValue(spec.from, outer.at('from'));
     const isNamespaced = bindings.resourceOf(kind)?.namespaced !== false;
     const follows = kinds === '*' ? [] : kinds;
 
@@ -91,7 +93,8 @@ export const generate = defineRuleType({
         keepsAddedFields: spec.addedFields === 'Keep',
         render(scope) {
           // Merging into nothing gives every field the type that its schema wants.
-          const made = merge({}, template.render(scope), shapeOf(kind));
+          const start = merge({}, from?.render(scope) ?? {}, shapeOf(kind));
+          const made = merge(start, template.render(scope), shapeOf(kind));
           if (!isObject(made) || !nameOf(made)) throw new EvaluationError('the generated object has no name');
           const { namespace } = scope.subject;
           return isNamespaced && namespace && !namespaceOf(made)

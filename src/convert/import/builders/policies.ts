@@ -23,3 +23,6 @@ export function policyParams(params: Readonly<Record<string, Value>>): PolicySpe
 /** For a list that is left out of the document when it is empty. */
 export const unlessEmpty = <Item>(list: Item[] = []): Item[] | undefined =>
   list.length > 0 ? list : undefined;
+
+/** The same from src and from dist, in a checkout and in an installed package. */
+export const LIBRARY_DIRECTORY = new URL('../../../../policies/library/', import.meta.url);

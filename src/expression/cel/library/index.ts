@@ -1,5 +1,6 @@
 import { ADDRESSES } from './addresses.js';
 import { CONVERSIONS } from './conversions.js';
+import { DOCUMENTS } from './documents.js';
 import { FORMAT } from './format.js';
 import { LISTS } from './lists.js';
 import { OPERATOR_OVERLOADS } from './operators.js';
@@ -25,6 +26,7 @@ const ALL = [
   URLS,
   ADDRESSES,
   IMAGES,
+  DOCUMENTS,
 ].flat();
 
 /** Every overload, by name. */

@@ -57,11 +57,17 @@ type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: Field
 function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
   const setting = (field: 'merge' | 'strategicMerge' | 'defaults', fields: Json, set: typeof merge): Edit => {
     const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => {
-      if (isObject(value)) return value;
-      throw new EvaluationError(`${field} is ${quote(value)}, and must be an object`);
+      const steps = isList(value) ? value : [value];
+      if (steps.every(isObject)) return steps;
+      throw new EvaluationError(`${field} is ${quote(value)}, and must be an object or a list of them`);
     });
-    return (target, scope, shape, place) =>
-      withOneMember(target, set(target, render(scope), shape, place), shape, field !== 'defaults');
+    return (target, scope, shape, place) => {
+      const steps = render(scope);
+      // Each may go through a list that is as long as there are steps.
+      scope.spend(steps.length * steps.length);
+      const changed = steps.reduce((soFar: Value, step) => set(soFar, step, shape, place), target);
+      return withOneMember(target, changed ?? null, shape, field !== 'defaults');
+    };
   };
   const operations = spec.patch && compileOperations(spec.patch, context.at('patch'));
   const patch: Edit = (target, scope, shape, place) => {

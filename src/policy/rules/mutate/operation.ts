@@ -12,6 +12,7 @@ export const operationSchema = z.strictObject({
   path: z.string().describe('A JSON Pointer; ~1 is a slash within a key.'),
   from: z.string().optional().describe('For move and copy: a JSON Pointer.'),
   value: anyValue.optional().describe('For add, replace and test.'),
+  optional: z.boolean().optional().describe('For remove: do nothing if the field is missing.'),
 });
 
 /** A value from an object is one step of the pointer, whatever slashes it holds. */
@@ -37,7 +38,8 @@ function compileOperation(
     if (field !== needed && spec[field] !== undefined) context.at(field).error(`${op} takes no "${field}"`);
   }
   const path = compilePointer(spec.path, context.at('path'));
-  if (op === 'remove') return (scope) => ({ op, path: path(scope) });
+  if (op === 'remove') return (scope) => ({ op, path: path(scope), optional: spec.optional });
+  if (spec.optional !== undefined) context.at('optional').error(`${op} takes no "optional"`);
   if (op === 'move' || op === 'copy') {
     const from = compilePointer(spec.from ?? '', context.at('from'));
     return (scope) => ({ op, path: path(scope), from: from(scope) });
@@ -49,7 +51,7 @@ function compileOperation(
 const computedSchema = z.array(
   z.union([
     z.object({ op: z.enum(['add', 'replace', 'test']), path: z.string(), value: anyValue.refine((value: unknown) => value !== undefined) }),
-    z.object({ op: z.literal('remove'), path: z.string() }),
+    z.object({ op: z.literal('remove'), path: z.string(), optional: z.boolean().optional() }),
     z.object({ op: z.enum(['move', 'copy']), path: z.string(), from: z.string() }),
   ]),
 );

@@ -9,10 +9,13 @@ const DIRECTIVE = '$patch';
 const isDeleted = (patch: Value): boolean => patch === null || own(patch, DIRECTIVE) === 'delete';
 const isReplaced = (patch: Value): boolean => own(patch, DIRECTIVE) === 'replace';
 
+const mergeKeysOf = (shape: Shape | undefined): readonly string[] => (shape?.type === 'list' ? shape.mergeKeys : []);
+
 function mergeFields(target: JsonObject, patch: JsonObject, shape: Shape | undefined, place: FieldPath): Json {
   const result: Record<string, Value> = isReplaced(patch) ? {} : { ...target };
   for (const [key, field] of Object.entries(patch)) {
     if (key === DIRECTIVE || field === undefined) continue;
+    if (isList(field) && field.length === 0 && mergeKeysOf(childShape(shape, key)).length > 0) continue;
     if (isDeleted(field)) Reflect.deleteProperty(result, key);
     else setOwn(result, key, strategicMerge(own(result, key), field, childShape(shape, key), [...place, key]));
   }
@@ -21,7 +24,7 @@ function mergeFields(target: JsonObject, patch: JsonObject, shape: Shape | undef
 
 function mergeItems(target: readonly Json[], patch: readonly Json[], shape: Shape | undefined, place: FieldPath): Json {
   const list = shape?.type === 'list' ? shape : undefined;
-  const keys = patch.some(isReplaced) ? [] : (list?.mergeKeys ?? []);
+  const keys = patch.some(isReplaced) ? [] : mergeKeysOf(shape);
   const keyOf = (item: Json): string =>
     canonical(keys.map((key) => own(item, key) ?? list?.mergeKeyDefaults?.get(key) ?? null));
   const left = new Map<string, Json>();

@@ -1,0 +1,73 @@
+// A test that can be written both ways: as a condition where one fits, and as CEL where it is part of an expression.
+import type { ConditionSpec } from '../../../expression/condition-schema.js';
+import { and, FALSE, macro, not, or, TRUE, type CelExpr } from '../../cel-printer.js';
+
+export interface Test {
+  readonly cel: CelExpr;
+  /** Absent if it can be said only in CEL. */
+  readonly spec?: ConditionSpec;
+}
+
+export const ALWAYS: Test = { cel: TRUE };
+export const NEVER_TRUE: Test = { cel: FALSE };
+
+const specOf = ({ cel, spec }: Test): ConditionSpec => spec ?? { cel: cel.text };
+
+/** As a list of which all must hold. */
+export function conditionsOf(test: Test): ConditionSpec[] {
+  return test.cel === TRUE ? [] : (test.spec?.all ?? [specOf(test)]);
+}
+
+function junction(form: 'all' | 'any', join: typeof and, tests: readonly Test[]): Test {
+  const cel = join(...tests.map((test) => test.cel));
+  if (cel === TRUE || cel === FALSE) return { cel };
+  const parts = [...new Map(tests.map((test) => [test.cel.text, test])).values()].filter(
+    (test) => test.cel !== TRUE && test.cel !== FALSE,
+  );
+  const [only] = parts;
+  if (only && parts.length === 1) return only;
+  if (!parts.some(({ spec }) => spec)) return { cel };
+  return { cel, spec: { [form]: parts.flatMap((test) => test.spec?.[form] ?? [specOf(test)]) } };
+}
+
+export const allHold = (...tests: readonly Test[]): Test => junction('all', and, tests);
+export const anyHolds = (...tests: readonly Test[]): Test => junction('any', or, tests);
+
+function negatedSpec(spec: ConditionSpec): ConditionSpec {
+  const { path, some, none, exists, equals, notEquals, in: members, notIn, ...rest } = spec;
+  if (spec.not) return spec.not;
+  if (spec.all) return { any: spec.all.map(negatedSpec) };
+  if (spec.any) return { all: spec.any.map(negatedSpec) };
+  if (some !== undefined || none !== undefined) {
+    const flipped = (field: string): string => (field === 'some' ? 'none' : field === 'none' ? 'some' : field);
+    return Object.fromEntries(Object.entries<unknown>(spec).map(([field, value]) => [flipped(field), value]));
+  }
+  if (path === undefined || Object.keys(spec).length > 2 || Object.keys(rest).length > 0) return { not: spec };
+  if (exists !== undefined) return { path, exists: exists !== true };
+  if (equals !== undefined) return { path, notEquals: equals };
+  if (notEquals !== undefined) return { path, equals: notEquals };
+  return members === undefined ? { path, in: notIn } : { path, notIn: members };
+}
+
+export const negated = ({ cel, spec }: Test): Test => ({ cel: not(cel), spec: spec && negatedSpec(spec) });
+
+/** A list, as a path that yields its items and as CEL that gives it, or an empty one. */
+export interface Items {
+  readonly path: string | undefined;
+  readonly cel: CelExpr;
+}
+
+const startsAt = (path: string | undefined, name: string): path is string =>
+  path?.startsWith(name) === true && /^($|[.[ ])/.test(path.slice(name.length));
+
+/** `body` is about the item, which it calls `name`. One test of one path needs no name. */
+export function quantified(quantifier: 'every' | 'some', items: Items, name: string, body: Test): Test {
+  if (body.cel === (quantifier === 'every' ? TRUE : FALSE)) return body;
+  const cel = macro(items.cel, quantifier === 'every' ? 'all' : 'exists', name, body.cel);
+  if (items.path === undefined || !body.spec) return { cel };
+  const { path = body.spec[quantifier], ...operators } = body.spec;
+  const rest = Object.fromEntries(Object.entries(operators).filter(([field]) => field !== quantifier));
+  if (startsAt(path, name) && !new RegExp(`\\b${name}\\b`).test(JSON.stringify(rest)))
+    return { cel, spec: { [quantifier]: items.path + path.slice(name.length), ...rest } };
+  return { cel, spec: { [quantifier]: items.path, as: name, satisfies: conditionsOf(body) } };
+}

@@ -1,0 +1,61 @@
+// A PolicyException for ClusterPolicies and Policies.
+import { z } from 'zod';
+import { anyValue } from '../../../expression/condition-schema.js';
+import { kindOf } from '../../../k8s/kinds.js';
+import { keyOf, nameOf } from '../../../k8s/kube-object.js';
+import { OPERATIONS } from '../../../k8s/review.js';
+import type { ExceptionSpec } from '../../../policy/schema.js';
+import { anyGlob } from '../../../util/glob.js';
+import { own, type JsonObject } from '../../../util/json.js';
+import { unlessEmpty } from '../builders/policies.js';
+import { allHold, conditionsOf } from '../builders/tests.js';
+import { parseField, Unconvertible, type ConvertedPolicy, type ExceptionConversion } from '../conversion.js';
+import { conditionsTest, kyvernoConditionsSchema } from './conditions.js';
+import { withBuiltIns } from './context/built-ins.js';
+import { Names } from './expressions/names.js';
+import { selectionsOf } from './match/match.js';
+import { blocksSchema } from './schema.js';
+
+const schema = z.object({
+  exceptions: z.array(z.object({ policyName: z.string(), ruleNames: z.array(z.string()).min(1) })).min(1),
+  match: blocksSchema,
+  conditions: kyvernoConditionsSchema.optional(),
+  podSecurity: z.array(anyValue).optional(),
+});
+
+function exceptedRules(exceptions: z.infer<typeof schema>['exceptions'], policies: readonly ConvertedPolicy[]): ExceptionSpec['policies'] {
+  return exceptions.map(({ policyName, ruleNames }, at) => {
+    const place = ['spec', 'exceptions', at];
+    const policy = policies.find(({ source, origins }) => origins && (kindOf(source).kind === 'Policy' ? keyOf(source) : nameOf(source)) === policyName);
+    if (!policy) throw new Unconvertible(`the policy ${policyName} is not among those converted; give it as input too`, [...place, 'policyName']);
+    const isNamed = anyGlob(ruleNames);
+    const rules = policy.spec.rules.flatMap(({ name, match }) => {
+      const origin = policy.origins?.get(name) ?? name;
+      // A rule with podTemplates stands for the ones that Kyverno derives, too.
+      const derived = (match ?? policy.spec.match)?.podTemplates ? [`autogen-${origin}`, `autogen-cronjob-${origin}`] : [];
+      return [origin, ...derived].some((one) => isNamed(one) || isNamed(one.slice(0, 63))) ? [name] : [];
+    });
+    if (rules.length === 0) throw new Unconvertible(`${policyName} has no converted rule of these names`, [...place, 'ruleNames']);
+    return { name: policy.name, rules: rules.length < policy.spec.rules.length ? rules : undefined };
+  });
+}
+
+export function convertException(object: JsonObject, input: readonly JsonObject[]): ExceptionConversion {
+  const { exceptions, match, conditions, podSecurity } = parseField(schema, own(object, 'spec'), ['spec']);
+  const notes: string[] = [];
+  const start = Names.start(input, notes, ['spec']);
+  if (podSecurity?.length) throw start.at('podSecurity').refusal('each control is a rule of its own now; write a GateException that names those rules');
+  const [selection, another] = selectionsOf(match, undefined, OPERATIONS, start);
+  if (!selection || another) throw start.at('match').refusal('make an exception for the objects, and one for each subresource');
+  const names = withBuiltIns(start, { ...selection, text: JSON.stringify(conditions ?? {}) }).inline();
+  const where = conditionsOf(allHold(selection.test(names), conditionsTest(conditions, names.at('conditions'), true)));
+  if (names.parts.variables.length > 0) throw start.refusal('an exception has no variables, which roles, images and ServiceAccounts need; match users or groups instead');
+  const { kinds, operations, ...filters } = selection.match;
+  return {
+    notes,
+    exception: (policies) => ({
+      policies: exceptedRules(exceptions, policies),
+      match: { kinds, operations: operations.length < 3 && !selection.subresource ? operations : undefined, ...filters, where: unlessEmpty(where) },
+    }),
+  };
+}

@@ -1,0 +1,45 @@
+import { builtinCatalog } from '../../../../k8s/builtins.js';
+import { withCustomKinds } from '../../../../k8s/custom-kinds.js';
+import { groupKind, isOnlyInFiles, kindName, type KindRef } from '../../../../k8s/kinds.js';
+import type { JsonObject } from '../../../../util/json.js';
+
+/** One entry of `kinds`. Each part is a glob. */
+export interface KindPattern {
+  readonly group: string;
+  readonly version: string;
+  readonly kind: string;
+  readonly subresource: string;
+}
+
+const VERSION = /^(\*|v\d+((alpha|beta)\d+)?)$/;
+export const isGlobText = (text: string): boolean => /[*?]/.test(text);
+
+export function kindPattern(written: string): KindPattern {
+  if (written === '*/*') return { group: '*', version: '*', kind: '*', subresource: '*' };
+  const parts = written.split('/');
+  const length = parts.length === 4 || (parts.length === 3 && !VERSION.test(parts[0] ?? '')) || (parts.length === 3 && VERSION.test(parts[1] ?? '') && /^[A-Z]/.test(parts[2] ?? '')) ? 2 : Number(parts.length > 1 && VERSION.test(parts[0] ?? ''));
+  const [version = '*', group = '*'] = parts.splice(0, length).reverse();
+  const [kind = '', subresource = ''] = parts.join('.').split('.');
+  return { group, version, kind, subresource };
+}
+
+/** The one kind that a pattern names, if that can be told from the built-in kinds and the CRDs among the input. */
+export function kindNamedBy({ group, version, kind }: KindPattern, input: readonly JsonObject[]): KindRef | undefined {
+  if (isGlobText(kind) || (group !== '*' && isGlobText(group))) return undefined;
+  const pinned = isGlobText(version) ? {} : { version };
+  const known = withCustomKinds(builtinCatalog, input)
+    .named(kind)
+    .filter((one) => [one.group, '*'].includes(group) && [one.version, '*'].includes(version));
+  const found = known.find((one) => one.group === '') ?? known[0];
+  // A built-in kind with one version needs no pin.
+  if (found) return { group: found.group, kind, ...(builtinCatalog.versionsOf(found).length !== 1 && pinned) };
+  if (group !== '*') return { group, kind, ...pinned };
+  const retired = ['policy', 'extensions'].map((one) => ({ group: one, kind })).find(isOnlyInFiles);
+  return retired && { ...retired, ...pinned };
+}
+
+/** As `match.kinds` has it. */
+export const writtenKind = (kind: KindRef): string =>
+  !kind.version && builtinCatalog.find(kind) && builtinCatalog.named(kind.kind).every((one) => groupKind(one) === groupKind(kind))
+    ? kind.kind
+    : kindName(kind);

@@ -1,0 +1,102 @@
+// A ClusterPolicy or a Policy.
+import { kindOf } from '../../../k8s/kinds.js';
+import { namespaceOf } from '../../../k8s/kube-object.js';
+import type { Policy } from '../../../policy/policy.js';
+import { SEVERITIES, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
+import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util/json.js';
+import { parseField, Unconvertible, type Conversion } from '../conversion.js';
+import { AUTOGEN_ANNOTATION, controllersFor, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
+import { convertRule, type RulePart, type RuleSource } from './rule.js';
+import { kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } from './schema.js';
+
+const ABOUT = 'policies.kyverno.io/';
+const MAX_RULE_NAME = 63;
+const SHARED_FIELDS = ['action', 'runAt', 'existingViolations', 'match'] as const;
+
+function uniqueName(wanted: string, taken: ReadonlyMap<string, unknown>): string {
+  const stem = wanted.replace(/[^\w.-]+/g, '-').replace(/^[^A-Za-z\d]+/, '') || 'rule';
+  for (let serial = 1; ; serial++) {
+    const suffix = serial === 1 ? '' : `-${serial}`;
+    const name = stem.slice(0, MAX_RULE_NAME - suffix.length) + suffix;
+    if (!taken.has(name)) return name;
+  }
+}
+
+/** What all rules have alike is said once. */
+function hoisted(rules: readonly RuleSpec[]): Pick<PolicySpec, (typeof SHARED_FIELDS)[number] | 'rules'> {
+  const [first] = rules;
+  const alike = SHARED_FIELDS.filter((field) => rules.every((rule) => canonical(rule[field] ?? null) === canonical(first?.[field] ?? null)));
+  const cleared = Object.fromEntries(alike.map((field) => [field, undefined]));
+  return { ...Object.fromEntries(alike.map((field) => [field, first?.[field]])), rules: rules.map((rule) => ({ ...rule, ...cleared })) };
+}
+
+function withDerived(rule: KyvernoRule, controllers: readonly string[], source: RuleSource): [string, RulePart[]][] {
+  const isDerived = controllers.length > 0 && isDerivedFrom(rule);
+  if (isDerived && (fitsTemplates(rule, controllers) || rule.validate?.podSecurity)) {
+    const parts = convertRule(rule, { ...source, podTemplates: 'AsWritten' });
+    if (parts.every(({ require }) => require)) return [[rule.name, parts]];
+  }
+  return [rule, ...(isDerived ? derivedRules(rule, controllers) : [])].map((one) => [one.name, convertRule(one, source)]);
+}
+
+export function convertPolicy(object: JsonObject, input: readonly JsonObject[]): Conversion {
+  const spec = parseField(kyvernoSpecSchema, own(object, 'spec'), ['spec']);
+  if (spec.applyRules === 'One' && spec.rules.length > 1)
+    throw new Unconvertible('every rule that matches applies; make their preconditions exclude each other', ['spec', 'applyRules']);
+  const given = objectAt(object, 'metadata', 'annotations');
+  const notes: string[] = [];
+  const refused: Unconvertible[] = [];
+  const attempt = <Result>(work: () => Result): Result[] => {
+    try {
+      return [work()];
+    } catch (error) {
+      if (!(error instanceof Unconvertible)) throw error;
+      refused.push(error);
+      return [];
+    }
+  };
+  const parsed = spec.rules.flatMap((rule, at) => attempt(() => ({ at, rule: parseField(kyvernoRuleSchema, rule, ['spec', 'rules', at]) })));
+  const controllers = controllersFor(parsed.map(({ rule }) => rule), textAt(given, AUTOGEN_ANNOTATION));
+  const namespace = kindOf(object).kind === 'Policy' ? namespaceOf(object) || 'default' : undefined;
+
+  const origins = new Map<string, string>();
+  const rules = parsed
+    .flatMap(({ rule, at }) => attempt(() => withDerived(rule, controllers, { spec, input, notes, place: ['spec', 'rules', at] })).flat())
+    .flatMap(([origin, parts]) =>
+      parts.map(({ suffix, ...part }): RuleSpec => {
+        const name = uniqueName(suffix ? `${origin}-${suffix}` : origin, origins);
+        origins.set(name, origin);
+        return { name, ...part };
+      }),
+    );
+  // A rule's filters narrow the policy's, so a namespaced Policy's own go there.
+  const body = namespace ? { ...hoisted(rules.map((rule) => ({ ...rule, match: undefined }))), match: { namespaces: [namespace], scope: 'Namespaced' as const } } : hoisted(rules);
+  if (namespace) body.rules = body.rules.map((rule, at) => ({ ...rule, match: rules[at]?.match }));
+  const about = Object.entries(given).filter(([key, value]) => key.startsWith(ABOUT) && typeof value === 'string' && !/(description|severity|minversion)$/.test(key));
+  const failurePolicy = spec.webhookConfiguration?.failurePolicy ?? spec.failurePolicy;
+  return {
+    annotations: Object.fromEntries(about) as Record<string, string>,
+    spec: {
+      description: textAt(given, `${ABOUT}description`)?.trim().replace(/\s+/g, ' '),
+      severity: SEVERITIES.find((severity) => severity === textAt(given, `${ABOUT}severity`)?.toLowerCase()),
+      failurePolicy: failurePolicy === 'Ignore' ? failurePolicy : undefined,
+      ...body,
+    },
+    notes,
+    refused,
+    origins,
+  };
+}
+
+/** Kyverno judges a scale or an eviction only if a rule names that subresource. */
+export function withoutFollowing(spec: PolicySpec, { rules }: Policy, warnings: readonly string[]): PolicySpec | undefined {
+  const followsScale = rules.some(({ routes }) => routes.some(({ viewKind }) => viewKind === 'scale'));
+  const isWarnedOf = (field: string): boolean => warnings.some((warning) => warning.includes(field));
+  const unfollowed = {
+    ...((followsScale || isWarnedOf('followScale')) && spec.match?.followScale === undefined && { followScale: false }),
+    ...(isWarnedOf('followEviction') && spec.match?.followEviction === undefined && { followEviction: false }),
+  };
+  if (Object.keys(unfollowed).length === 0) return undefined;
+  const { rules: written, ...rest } = spec;
+  return { ...rest, match: { ...spec.match, ...unfollowed }, rules: written };
+}
