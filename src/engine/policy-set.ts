@@ -1,7 +1,7 @@
 import type { RecordedRead } from '../expression/reads.js';
 import type { Subject } from '../expression/scope.js';
 import type { WatchRequirement } from '../inventory/cluster-view.js';
-import { groupKind, type KindRef } from '../k8s/kinds.js';
+import { asUsualPlural, groupKind, type KindRef } from '../k8s/kinds.js';
 import type { Operation } from '../k8s/review.js';
 import type { Exception } from '../policy/exception.js';
 import {
@@ -40,6 +40,8 @@ export class PolicySet {
   readonly rules: readonly Rule[];
   private readonly ruleIndexes = new Map<string, RuleIndex>();
   private readonly exceptionsByRule = new Map<string, RuleExceptions>();
+  /** Whether a rule names a custom kind by a plural that no CRD explains, as may be so offline. */
+  private readonly namesPlurals: boolean;
 
   constructor(
     policies: readonly Policy[],
@@ -47,6 +49,7 @@ export class PolicySet {
   ) {
     this.policies = policies.toSorted((left, right) => (left.name < right.name ? -1 : 1));
     this.rules = this.policies.flatMap(({ rules }) => rules);
+    this.namesPlurals = this.rules.some(({ kinds }) => kinds !== '*' && kinds.some(({ kind }) => /^[a-z]/.test(kind)));
     this.fillRuleIndexes();
     this.fileExceptions();
   }
@@ -55,13 +58,15 @@ export class PolicySet {
     const all = this.rules.flatMap((rule) => rule.routes.map((route) => ({ rule, route })));
     const keyOf = (route: Route, kind = route.kind): string =>
       indexKey(route.webhook, kind, route.subresource, route.operation);
-    /** By the key of the index for `*`, the named kinds' indexes that its rules are in as well. */
+    /** By the key of the index for `*` or for a plural, the named kinds' indexes that its rules are in as well. */
     const underWildcard = new Map<string, RuleIndex[]>();
     for (const { route } of all) {
       if (this.ruleIndexes.has(keyOf(route))) continue;
       const ruleIndex = new RuleIndex();
       this.ruleIndexes.set(keyOf(route), ruleIndex);
-      if (route.kind !== '*' && isInWildcard(route.kind)) append(underWildcard, keyOf(route, '*'), ruleIndex);
+      if (route.kind === '*') continue;
+      if (isInWildcard(route.kind)) append(underWildcard, keyOf(route, '*'), ruleIndex);
+      append(underWildcard, keyOf(route, asUsualPlural(route.kind)), ruleIndex);
     }
     for (const matched of all) {
       const key = keyOf(matched.route);
@@ -98,6 +103,7 @@ export class PolicySet {
   ): readonly MatchedRule[] {
     const ruleIndex =
       this.ruleIndexes.get(indexKey(webhook, kind, subresource, operation)) ??
+      (this.namesPlurals ? this.ruleIndexes.get(indexKey(webhook, asUsualPlural(kind), subresource, operation)) : undefined) ??
       (isInWildcard(kind) ? this.ruleIndexes.get(indexKey(webhook, '*', subresource, operation)) : undefined);
     return ruleIndex?.select(namespace, subject) ?? [];
   }

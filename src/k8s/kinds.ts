@@ -37,6 +37,12 @@ export const groupKind = ({ group, kind }: KindRef): string => (group ? `${kind}
 export const kindName = (ref: KindRef): string =>
   ref.version ? [ref.kind, ref.version, ref.group].filter(Boolean).join('.') : groupKind(ref);
 
+/** The kind under the plural that a CRD usually gives it, for where there is no CRD to ask. */
+export const asUsualPlural = ({ group, kind }: KindRef): KindRef => ({
+  group,
+  kind: `${kind.toLowerCase().replace(/(?<=[^aeiou])y$/, 'ie').replace(/(s|x|z|ch|sh)$/, '$1e')}s`,
+});
+
 export const sameKind = (left: KindRef, right: KindRef): boolean =>
   left.kind === right.kind && left.group === right.group;
 
@@ -74,6 +80,7 @@ function indexOf(resources: readonly ApiResource[]) {
   for (const resource of resources) {
     add(versions, groupKind(resource), resource);
     add(names, resource.kind, resource);
+    add(names, resource.plural, resource);
     if (resource.preferred) plurals.set(`${resource.group}/${resource.plural}`, resource);
   }
   return { versions, names, plurals, preferred: [...plurals.values()] };
@@ -124,7 +131,7 @@ export class KindCatalog {
     return this.index.plurals.get(`${group}/${plural}`);
   }
 
-  /** Every version of every kind with this name, in whichever group. */
+  /** Every version of every kind with this name or plural, in whichever group. */
   named(kind: string): readonly ApiResource[] {
     return this.index.names.get(kind) ?? [];
   }

@@ -155,6 +155,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
       followScale: innermost(matches, 'followScale')?.spec.followScale,
       followStatus: innermost(matches, 'followStatus')?.spec.followStatus,
       followEviction: innermost(matches, 'followEviction')?.spec.followEviction,
+      followPodEdits: innermost(matches, 'followPodEdits')?.spec.followPodEdits,
       isAboutRequester:
         validation?.ratchets === true && !ratchets && isAboutRequester(reads, match.needsRequester),
     },

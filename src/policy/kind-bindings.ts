@@ -24,6 +24,7 @@ type Guess = (name: string, among: KindCatalog) => string | undefined;
 
 const VERSION = /^v\d+((alpha|beta)\d+)?$/;
 const SYNTAX = /^[A-Z][A-Za-z\d]*(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
+const PLURAL_SYNTAX = /^([a-z][a-z\d-]*)\.(?:(v\d+(?:(?:alpha|beta)\d+)?)\.)?([a-z\d][a-z\d.-]*)$/;
 /** A guess compares a name with every kind, and a policy shows only its first 200 errors anyway. */
 const MAX_GUESSES = 200;
 
@@ -71,8 +72,18 @@ function bindBare(kind: string, catalog: KindCatalog, guess: Guess): Binding {
     : error(`unknown kind "${kind}"; write a custom kind with its group, as in ${kind}.example.com`);
 }
 
-/** Reads `Pod`, `Deployment.apps` or `HorizontalPodAutoscaler.v1.autoscaling`. */
+/** A custom kind by the name of its CRD, with or without a version. Until that is installed, the plural stands in. */
+function bindPlural(name: string, catalog: KindCatalog): Binding | undefined {
+  const [, plural, version, group] = PLURAL_SYNTAX.exec(name) ?? [];
+  if (!plural || !group?.includes('.') || builtinCatalog.findByPlural(group, plural)) return undefined;
+  const kind = catalog.findByPlural(group, plural)?.kind ?? plural;
+  return { kind: { group, kind, ...(version && { version }) } };
+}
+
+/** Reads `Pod`, `Deployment.apps`, `HorizontalPodAutoscaler.v1.autoscaling` or `certificates.cert-manager.io`. */
 function bind(name: string, catalog: KindCatalog, guess: Guess): Binding {
+  const byPlural = bindPlural(name, catalog);
+  if (byPlural) return byPlural;
   if (!SYNTAX.test(name)) {
     const likely = guess(name, catalog);
     return error(

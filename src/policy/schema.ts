@@ -54,6 +54,10 @@ const matchSchema = requestFilterSchema.extend({
     .boolean()
     .optional()
     .describe('Whether an eviction is judged as a DELETE of its pod. Default false, with a warning.'),
+  followPodEdits: z
+    .boolean()
+    .optional()
+    .describe("Default true: a pod's ephemeralcontainers and resize are judged as an UPDATE of it."),
   withoutNamespace: z
     .enum(['AsDefault', 'AsClusterScoped', 'Skip'])
     .optional()

@@ -11,6 +11,10 @@ const SOURCES: Record<string, [what: string, load: () => Promise<Importer>]> = {
     'policies and exceptions',
     async () => (await import('../../convert/import/kyverno/importer.js')).kyvernoImporter,
   ],
+  vap: [
+    'ValidatingAdmissionPolicies with their bindings',
+    async () => (await import('../../convert/import/vap/importer.js')).vapImporter,
+  ],
 };
 
 export function addImportCommand(program: Command): void {

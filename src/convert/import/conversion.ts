@@ -11,7 +11,7 @@ export interface Importer {
   /** Completes "found no …". */
   readonly expects: string;
   /** Whether the object is one of the source's, even if it can't be converted. */
-  recognises(object: JsonObject): boolean;
+  recognises(object: JsonObject, input: readonly JsonObject[]): boolean;
   /** Whether another's object is read to convert one of the source's, as a CRD or a parameter is. */
   reads?(object: JsonObject, input: readonly JsonObject[]): boolean;
   /** `input` is every object given. Throws `Unconvertible`. The driver names the result, and checks that it compiles. */

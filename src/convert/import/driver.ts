@@ -81,7 +81,7 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
   const catalog = withCustomKinds(builtinCatalog, input);
   for (const document of documents) {
     const { value } = document;
-    if (!isObject(value) || !importer.recognises(value)) {
+    if (!isObject(value) || !importer.recognises(value, input)) {
       if (document.named && !(isObject(value) && importer.reads?.(value, input))) note(document, `passed over: it is not one of ${importer.name}'s`);
       continue;
     }

@@ -47,6 +47,7 @@ export interface RequestMatch {
   readonly followScale?: boolean;
   readonly followStatus?: boolean;
   readonly followEviction?: boolean;
+  readonly followPodEdits?: boolean;
   /** The verdict depends on who makes a change, and not on what the change is. */
   readonly isAboutRequester: boolean;
 }
@@ -59,7 +60,7 @@ const POD_EDITS = ['ephemeralcontainers', 'resize'];
 const CONNECTIONS = ['exec', 'attach', 'portforward', 'proxy'];
 const CREATED_SUBRESOURCES = ['binding', 'eviction', 'token'];
 
-function possibleOperations(subresource: string): readonly Operation[] {
+export function possibleOperations(subresource: string): readonly Operation[] {
   if (subresource === '') return ['CREATE', 'UPDATE', 'DELETE'];
   if (CONNECTIONS.includes(subresource)) return ['CONNECT'];
   return CREATED_SUBRESOURCES.includes(subresource) ? ['CREATE'] : ['UPDATE'];
@@ -163,7 +164,7 @@ export class Requests {
     const fields = operation === 'UPDATE' ? this.metadataJudged(kind, written) : [];
     return [
       requestTo(kind, '', operation),
-      ...(follows('pod edits', 'UPDATE') && mayBePod(kind)
+      ...(follows('pod edits', 'UPDATE') && mayBePod(kind) && this.match.followPodEdits !== false
         ? POD_EDITS.map((edit) => requestTo(POD, edit, operation))
         : []),
       ...(follows('scale', 'UPDATE') && this.followsScale(kind)

@@ -72,4 +72,11 @@ export class Translation {
   expectDeletes(): void {
     this.redirect('object', () => this.declare('newObject', { cel: "request.operation == 'DELETE' ? null : object" }));
   }
+
+  /** A Namespace is its own `namespaceObject` in Tallygate, and has none in Kubernetes. */
+  expectNamespaces(): void {
+    this.redirect('namespaceObject', () =>
+      this.declare('outerNamespace', { cel: "object.?kind.orValue('') == 'Namespace' ? null : namespaceObject" }),
+    );
+  }
 }
