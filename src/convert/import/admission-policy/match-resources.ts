@@ -86,8 +86,8 @@ class Targets {
   /** What is left to ask of a request of this sort. */
   fits(target: Target, { resourceRules, excludeResourceRules, matchPolicy }: MatchResources): CelExpr {
     const fitsOne = (rules: readonly ResourceRule[]): CelExpr =>
-      or(rules.map((rule) => this.fitsRule(target, rule, matchPolicy === 'Exact')));
-    return and([resourceRules.length > 0 ? fitsOne(resourceRules) : TRUE, not(fitsOne(excludeResourceRules))]);
+      or(...rules.map((rule) => this.fitsRule(target, rule, matchPolicy === 'Exact')));
+    return and(resourceRules.length > 0 ? fitsOne(resourceRules) : TRUE, not(fitsOne(excludeResourceRules)));
   }
 
   private resources({ apiGroups }: ResourceRule, plural: string): Target['resource'][] {
@@ -125,7 +125,7 @@ class Targets {
       isExact && !(served.length > 0 && served.every((one) => lists(apiVersions, one)))
         ? isAmong('request.?requestKind.orValue(request.kind).version', apiVersions)
         : boolLiteral(served.length === 0 || served.some((one) => lists(apiVersions, one)));
-    return and([
+    return and(
       resource === '*' ? isAmong('request.resource.group', apiGroups) : boolLiteral(lists(apiGroups, resource.group)),
       resource === '*' ? isAmong('request.resource.resource', plurals) : boolLiteral(lists(plurals, resource.plural)),
       version,
@@ -133,7 +133,7 @@ class Targets {
       resourceNames.length === 0
         ? TRUE
         : binary(raw(isWhole ? "object.metadata.?name.orValue('')" : 'request.name'), 'in', literal(resourceNames)),
-    ]);
+    );
   }
 }
 
@@ -190,7 +190,7 @@ export function convertResourceRules(
   };
   const selected = distinct(named)
     .map((target) => {
-      const rest = and([targets.fits(target, constraints), binding ? targets.fits(target, binding) : TRUE]).text;
+      const rest = and(targets.fits(target, constraints), binding ? targets.fits(target, binding) : TRUE).text;
       return { ...target, kind: nameOf(target), rest };
     })
     .filter(({ rest }) => rest !== FALSE.text);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { RuleSpec } from '../../../../policy/schema.js';
 import type { FieldPath } from '../../../../util/errors.js';
-import { isObject, objectAt, own, type JsonObject } from '../../../../util/json.js';
+import { isObject, objectAt, own, type Json, type JsonObject } from '../../../../util/json.js';
 import { builtinCatalog } from '../../../../k8s/builtins.js';
 import { withCustomKinds } from '../../../../k8s/custom-kinds.js';
 import { kindOf } from '../../../../k8s/kinds.js';
@@ -54,7 +54,7 @@ export function convertGeneratingPolicy(object: JsonObject, input: readonly Json
     if (objects === undefined) throw new Unconvertible('only a single call of generator.Apply is converted; put conditions in matchConditions', path);
     const companions = new Companions(translation, catalog, path);
     const target = namespace === undefined ? confinementOf(object) : companions.template(namespace, 'targetNamespace');
-    return companions.listedBy(objects).map((one): JsonObject => {
+    return companions.listedBy(objects).map((one): Record<string, Json> => {
       const { group, kind } = kindOf(one);
       const isNamespaced = catalog.find({ group, kind })?.namespaced !== false && target !== '';
       if (!isObject(one.metadata)) throw new Unconvertible("write the object's metadata as a map", path);
