@@ -10,6 +10,10 @@ type VariableSpec = NonNullable<RuleSpec['variables']>[number];
 /** Rewrites what one source's CEL has and Tallygate's lacks. */
 export type Dialect = (expression: string, path: FieldPath, translation: Translation) => string;
 
+/** A space at the end of a line would have YAML print the whole as one quoted line. Only a long string can hold one. */
+const trimmed = (cel: string): string =>
+  /'''|"""/.test(cel) ? cel.trim() : cel.split('\n').map((line) => line.trimEnd()).join('\n').trim();
+
 /** The expressions of one policy on their way into Tallygate's CEL, and the variables that they come to need. */
 export class Translation {
   readonly variables: VariableSpec[] = [];
@@ -50,7 +54,7 @@ export class Translation {
 
   /** The expression in Tallygate's CEL, which is known to compile. */
   translate(expression: string, path: FieldPath): string {
-    const text = this.redirected(this.dialect(expression.trim(), path, this));
+    const text = this.redirected(this.dialect(trimmed(expression), path, this));
     const roots = new Set([...ROOTS, ...(this.element ? [this.element] : [])]);
     try {
       compileCel(text, { roots, variables: new Set(this.variables.map(({ name }) => name)) });
