@@ -78,21 +78,25 @@ class MeteredCopy {
   }
 }
 
+/** Valid only until the next search. */
+export type RegexMatch = Pick<ReturnType<RE2JS['matcher']>, 'start' | 'end' | 'group'>;
+
 /** Undefined as soon as `maySearch`, given the length that is left, says no. */
-function matchesIn(
+function matchesIn<Found>(
   compiled: RE2JS,
   text: string,
   limit: number,
+  read: (match: RegexMatch) => Found,
   maySearch: (length: number) => boolean,
-): string[] | undefined {
-  const found: string[] = [];
+): Found[] | undefined {
+  const found: Found[] = [];
   const matcher = compiled.matcher(text);
   for (let end = -1; found.length < limit; end = matcher.end()) {
     // Each search may scan all that is left, even when its match is short.
     if (!maySearch(text.length - Math.max(end, 0))) return undefined;
     if (!matcher.find()) break;
     // Go skips an empty match that touches the one before.
-    if (matcher.end() > end) found.push(matcher.group() ?? '');
+    if (matcher.end() > end) found.push(read(matcher));
   }
   return found;
 }
@@ -119,18 +123,31 @@ export class Regex {
     return this.measure(account, text, budget, ({ compiled }) => compiled.test(text));
   }
 
-  findAll(text: string, limit: number, budget: SearchBudget, worstCase: WorstCase): string[] {
+  get groups(): number {
+    return this.compiled.groupCount();
+  }
+
+  /** `read` may be called twice for a match. */
+  findAll<Found>(
+    text: string,
+    limit: number,
+    budget: SearchBudget,
+    worstCase: WorstCase,
+    read: (match: RegexMatch) => Found,
+  ): Found[] {
     const account = this.accountIn(budget);
     const prepay = (length: number): boolean => this.prepay(account, worstCase(this.size, length), budget);
-    const search = ({ compiled, pay }: MeteredCopy): string[] | undefined => {
+    const search = ({ compiled, pay }: MeteredCopy): Found[] | undefined => {
       if (!compiled.test(text)) return [];
-      return matchesIn(compiled, text, limit, (length) => {
+      return matchesIn(compiled, text, limit, read, (length) => {
         account.worstCase += worstCase(this.size, length);
         pay(STEPS_PER_TRANSITION);
         return true;
       });
     };
-    return matchesIn(this.compiled, text, limit, prepay) ?? this.measure(account, text, budget, search) ?? [];
+    return (
+      matchesIn(this.compiled, text, limit, read, prepay) ?? this.measure(account, text, budget, search) ?? []
+    );
   }
 
   private accountIn({ searches }: SearchBudget): Account {

@@ -1,7 +1,7 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { fail, CelError, Meter, type OuterBudget } from './meter.js';
 import type { Node } from './parse.js';
-import { celKindOf, type Kind, type StaticKind, type Val } from './values.js';
+import { celKindOf, Optional, type Kind, type StaticKind, type Val } from './values.js';
 
 export interface CelSource {
   root(name: string): Val;
@@ -36,6 +36,8 @@ export interface CelScope {
   readonly source: string;
   readonly variables: ReadonlySet<string>;
   readonly names: ReadonlyMap<string, Code>;
+  /** The names that were there before the expression bound any. */
+  readonly roots: ReadonlyMap<string, Code>;
   newSlot(): number;
   compile(node: Node, scope: CelScope): Code;
 }
@@ -95,4 +97,14 @@ export function resultOrError(condition: Run<boolean>, frame: Frame): boolean | 
     frame.spend(STEPS_PER_FAILURE);
     return error;
   }
+}
+
+export function compileOptional(node: Node, scope: CelScope): Run<Optional> {
+  const { run } = compileAs(node, scope, 'optional');
+  const text = excerpt(node, scope);
+  return (frame) => {
+    const value = run(frame);
+    if (value instanceof Optional) return value;
+    return fail(`expected optional, but ${text} is ${celKindOf(value)}; select its field with .?`);
+  };
 }

@@ -1,6 +1,6 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
-import { afterLookingAhead, mapTogether } from '../suspension.js';
+import { afterLookingAhead } from '../suspension.js';
 import { compileAccess, compileHas } from './access.js';
 import { compileCall } from './calls.js';
 import {
@@ -13,22 +13,12 @@ import {
   type Code,
   type CelScope,
 } from './code.js';
+import { compileListLiteral, compileMapLiteral } from './collections.js';
 import { equals, NUMBER_KINDS } from './compare.js';
 import { formOf } from './forms.js';
 import { compileBinding, compileFallback, compileLoop } from './macros.js';
-import { fail } from './meter.js';
 import { childrenOf, type Node, type NodeOf } from './parse.js';
-import {
-  asKey,
-  Box,
-  double,
-  INT_LIMIT,
-  celKindOf,
-  uint,
-  type MapKey,
-  type StaticKind,
-  type Val,
-} from './values.js';
+import { Box, double, INT_LIMIT, uint, type StaticKind, type Val } from './values.js';
 
 export interface CelNames {
   readonly roots: ReadonlySet<string>;
@@ -46,7 +36,7 @@ export function compileTree(tree: Node, source: string, { roots, variables }: Ce
     if (name === 'variables') continue;
     names.set(name, lazySlot(slots++, { kind: 'dyn', run: (frame) => frame.source.root(name) }));
   }
-  return compile(tree, { source, variables, names, newSlot: () => slots++, compile });
+  return compile(tree, { source, variables, names, roots: names, newSlot: () => slots++, compile });
 }
 
 function compile(node: Node, scope: CelScope): Code {
@@ -61,9 +51,9 @@ function compile(node: Node, scope: CelScope): Code {
     case '[?]':
       return compileAccess(node, scope);
     case 'list':
-      return compileList(node, scope);
+      return compileListLiteral(node, scope);
     case 'map':
-      return compileMap(node, scope);
+      return compileMapLiteral(node, scope);
     case '&&':
     case '||':
       return compileLogic(node, scope);
@@ -93,20 +83,20 @@ function compile(node: Node, scope: CelScope): Code {
   }
 }
 
-function literal({ args: value, start, end, input }: NodeOf<'value'>): Val {
+function literal({ args: value, start }: NodeOf<'value'>): Val {
   if (typeof value === 'number') return double(value);
   if (typeof value === 'bigint' && value >= INT_LIMIT)
     throw new SyntaxProblem('this number is too large for an int; write it as a double, such as 1e19', start);
   if (typeof value !== 'object' || value === null) return value;
-  if (!(value instanceof Uint8Array)) return uint(value.value);
-  // The parser would keep only the low byte of such a character.
-  if (/[\u0080-\uffff]/.test(input.slice(start, end)))
-    throw new SyntaxProblem("a bytes literal takes only ASCII and escapes; write bytes('text')", start);
-  return new Box('bytes', Buffer.from(value).toString('latin1'));
+  return value instanceof Uint8Array
+    ? new Box('bytes', Buffer.from(value).toString('latin1'))
+    : uint(value.value);
 }
 
-function compileName({ args: name, start }: NodeOf<'id'>, scope: CelScope): Code {
+function compileName({ args: name, start, pos }: NodeOf<'id'>, scope: CelScope): Code {
   const known = scope.names.get(name);
+  if (pos > start && known !== scope.roots.get(name))
+    throw new SyntaxProblem(`.${name} is hidden by a variable of that name; rename the variable`, start);
   if (known) return known;
   if (TYPE_NAMES.has(name)) return constant(new Box('type', name));
   if (name === 'variables') throw new SyntaxProblem('name the variable, as in variables.name', start);
@@ -114,32 +104,6 @@ function compileName({ args: name, start }: NodeOf<'id'>, scope: CelScope): Code
     ? `; did you mean "variables.${name}"?`
     : suggestion(name, [...scope.names.keys(), 'variables']);
   throw new SyntaxProblem(`unknown name "${name}"${fix}`, start);
-}
-
-function compileList(node: NodeOf<'list'>, scope: CelScope): Code {
-  const items = node.args.map((item) => compile(item, scope));
-  if (items.every((item) => item.constant !== undefined)) return constant(items.map((item) => item.constant));
-  return { kind: 'list', run: (frame) => mapTogether(items, (item) => item.run(frame)) };
-}
-
-function compileMap(node: NodeOf<'map'>, scope: CelScope): Code {
-  const entries = node.args.map(([key, value]) => ({
-    key: compileAs(key, scope, 'string', 'int', 'uint', 'bool').run,
-    value: compile(value, scope).run,
-  }));
-  return {
-    kind: 'map',
-    run: (frame) => {
-      frame.spend(2 * entries.length);
-      const map = new Map<MapKey, Val>();
-      for (const entry of entries) {
-        const key = entry.key(frame);
-        if (typeof key === 'string') frame.spendOnText(key.length);
-        map.set(asKey(key) ?? fail(`a map's key can't be ${celKindOf(key)}`), entry.value(frame));
-      }
-      return map;
-    },
-  };
 }
 
 /** Either side can decide the result, even when the other one fails. */

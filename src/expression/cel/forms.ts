@@ -1,4 +1,6 @@
 import { SyntaxProblem } from '../../util/errors.js';
+import { LIBRARY } from './library/index.js';
+import { EXTREMES } from './library/math.js';
 import { literalText, type Node, type NodeOf } from './parse.js';
 
 /** Each loop macro, with the ways to call it: how many variables it binds, and how many arguments in all. */
@@ -12,6 +14,7 @@ const LOOPS = {
   sortBy: { 2: 1 },
   transformList: { 3: 2, 4: 2 },
   transformMap: { 3: 2, 4: 2 },
+  transformMapEntry: { 3: 2, 4: 2 },
 } satisfies Record<string, Record<number, number>>;
 
 export const MACRO_METHODS = [...Object.keys(LOOPS), 'optMap', 'optFlatMap', 'or', 'orValue'];
@@ -53,17 +56,22 @@ export type Access = NodeOf<'.' | '.?' | '[]' | '[?]'>;
 export type Form =
   Loop | Binding | Fallback | CelCall | { readonly form: 'has'; readonly field: NodeOf<'.'> };
 
-const FUNCTION_GROUPS = new Set(['cel', 'optional', 'sets', 'lists', 'ip']);
+const FUNCTION_GROUPS = new Set([
+  'cel',
+  ...[...LIBRARY.keys()].flatMap((name) => /^\w+(?=\.)/.exec(name) ?? []),
+]);
 
 /** What a call means. The compiler and the inference of reads both ask here, so they can't disagree. */
 export function formOf(node: NodeOf<'call' | 'rcall'>, isName: (name: string) => boolean): Form {
   if (node.op === 'call') return functionForm(node.args[0], node.args[1], node.start);
   const [name, receiver, args] = node.args;
   if (receiver.op === 'id' && FUNCTION_GROUPS.has(receiver.args)) {
-    // A loop variable may well be called `ip`.
-    if (!isName(receiver.args)) return functionForm(`${receiver.args}.${name}`, args, node.start);
+    const qualified = `${receiver.args}.${name}`;
+    // A loop variable may well be called `ip` or `regex`, and keeps its methods.
+    if (!isName(receiver.args) || (LIBRARY.has(qualified) && !LIBRARY.has(`.${name}`)))
+      return functionForm(qualified, args, node.start);
   }
-  const offset = Math.max(node.input.indexOf(name, receiver.end), node.start);
+  const offset = node.pos;
   const [first, second] = args;
   if (isLoop(name)) return loopForm(name, receiver, args, offset);
   if (name === 'optMap' || name === 'optFlatMap') {
@@ -89,6 +97,16 @@ function functionForm(name: string, args: readonly Node[], offset: number): Form
       "has() takes a field, as in has(object.spec); for a map's key, write 'key' in map",
       offset,
     );
+  }
+  if (Object.hasOwn(EXTREMES, name) && first && value) {
+    const list: Node = {
+      op: 'list',
+      args,
+      start: first.start,
+      pos: first.start,
+      end: (args.at(-1) ?? value).end,
+    };
+    return { form: 'call', name, args: [list], offset };
   }
   if (name !== 'cel.bind') return { form: 'call', name, args, offset };
   if (!value || !body || args.length > 3)

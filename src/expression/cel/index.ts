@@ -47,8 +47,8 @@ export interface CelProgram {
 }
 
 /**
- * The library parses; evaluation is ours, because it must count its steps, read input in place and on demand,
- * and match through RE2. Throws a `SyntaxProblem`.
+ * Evaluation counts its steps, reads input in place and on demand, and matches through RE2.
+ * Throws a `SyntaxProblem`.
  */
 export function compileCel(source: string, names: CelNames): CelProgram {
   const tree = parseCel(source);

@@ -38,6 +38,8 @@ function trace(node: Node, names: Names): Origins {
     case '[?]':
       needWhole(of(node.args[1]));
       return descend(of(node.args[0]), keyNamedBy(node) ?? EACH);
+    case '?_':
+      return of(node.args);
     case 'list':
       return [new Built(union(...node.args.map(of)))];
     case 'map':
@@ -92,6 +94,7 @@ function traceLoop(loop: Loop, outer: Names): Origins {
   const body = trace(loop.body, names);
   if (loop.name === 'map' || loop.name === 'transformList' || loop.name === 'transformMap')
     return [new Built(body)];
+  if (loop.name === 'transformMapEntry') return [new Built(descend(needKeys(body), EACH))];
   needWhole(body);
   return loop.name === 'filter' || loop.name === 'sortBy' ? [new Built(itemOrigins())] : [];
 }

@@ -2,6 +2,7 @@ import {
   resultOrError,
   compileAs,
   compileCondition,
+  compileOptional,
   excerpt,
   lazySlot,
   withName,
@@ -12,9 +13,10 @@ import {
 } from './code.js';
 import type { Binding, Fallback, Loop } from './forms.js';
 import { sortByKeys } from './library/lists.js';
-import { fail, type CelError } from './meter.js';
-import { sizeOf, type Node } from './parse.js';
+import { fail, quoteText, type CelError } from './meter.js';
+import { sizeOf } from './parse.js';
 import {
+  BuiltMap,
   entryOf,
   isCelList,
   isCelMap,
@@ -23,12 +25,12 @@ import {
   lift,
   NONE,
   Optional,
-  type MapKey,
+  typedKey,
   type Val,
 } from './values.js';
 
 /** Binds the loop's variables for each element and calls `visit`, until that returns true. */
-type Walk = (frame: Frame, visit: (item: Val, key: MapKey | number) => boolean) => void;
+type Walk = (frame: Frame, visit: (item: Val, key: Val | number) => boolean) => void;
 
 const STEPS_PER_ROUND = 3;
 
@@ -69,6 +71,8 @@ export function compileLoop(loop: Loop, outer: CelScope): Code {
       return { kind: 'list', run: sortBy(walk, scope.compile(loop.body, scope).run) };
     case 'transformMap':
       return { kind: 'map', run: transformMap(walk, guard, scope.compile(loop.body, scope).run) };
+    case 'transformMapEntry':
+      return { kind: 'map', run: mergeEntries(walk, guard, compileAs(loop.body, scope, 'map').run) };
   }
 }
 
@@ -96,8 +100,8 @@ function compileWalk(loop: Loop, outer: CelScope): [Walk, CelScope] {
     if (!isCelMap(range)) fail(`${loop.name}() needs a list or a map, but ${place} is ${celKindOf(range)}`);
     for (const key of keysOf(range, frame)) {
       frame.spend(steps);
-      frame.slots[keySlot] = key;
-      if (visit((frame.slots[itemSlot] = hasKey ? lift(entryOf(range, key)) : key), key)) return;
+      const typed = (frame.slots[keySlot] = typedKey(range, key));
+      if (visit((frame.slots[itemSlot] = hasKey ? lift(entryOf(range, key)) : typed), typed)) return;
     }
   };
   return [walk, scope];
@@ -130,9 +134,28 @@ function sortBy(walk: Walk, keyOf: Run): Run {
 
 function transformMap(walk: Walk, keeps: Run<boolean> | undefined, transform: Run): Run {
   return (frame) => {
-    const results = new Map<MapKey, Val>();
+    const results = new BuiltMap();
     walk(frame, (_, key) => {
-      if (!keeps || keeps(frame)) results.set(typeof key === 'number' ? BigInt(key) : key, transform(frame));
+      if (!keeps || keeps(frame)) results.put(typeof key === 'number' ? BigInt(key) : key, transform(frame));
+      return false;
+    });
+    return results;
+  };
+}
+
+function mergeEntries(walk: Walk, keeps: Run<boolean> | undefined, transform: Run): Run {
+  return (frame) => {
+    const results = new BuiltMap();
+    walk(frame, () => {
+      if (keeps && !keeps(frame)) return false;
+      const entries = transform(frame);
+      if (!isCelMap(entries)) fail(`transformMapEntry() must make maps, but made ${celKindOf(entries)}`);
+      for (const key of keysOf(entries, frame)) {
+        frame.spend(STEPS_PER_ROUND);
+        if (typeof key === 'string') frame.spendOnText(key.length);
+        if (results.has(key)) fail(`transformMapEntry() made the key ${quoteText(String(key))} twice`);
+        results.put(typedKey(entries, key), lift(entryOf(entries, key)));
+      }
       return false;
     });
     return results;
@@ -186,15 +209,5 @@ export function compileFallback({ form, value, otherwise }: Fallback, scope: Cel
       if (first.value === undefined) return fallback(frame);
       return form === 'or' ? first : first.value;
     },
-  };
-}
-
-function compileOptional(node: Node, scope: CelScope): Run<Optional> {
-  const { run } = compileAs(node, scope, 'optional');
-  const text = excerpt(node, scope);
-  return (frame) => {
-    const value = run(frame);
-    if (value instanceof Optional) return value;
-    return fail(`expected optional, but ${text} is ${celKindOf(value)}; select its field with .?`);
   };
 }

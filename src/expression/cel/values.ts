@@ -17,6 +17,7 @@ interface Contents {
   url: string;
   ip: string;
   cidr: string;
+  semver: string;
 }
 
 /** A scalar that JavaScript has no primitive for. `text` is how it was written, where that is worth keeping. */
@@ -104,6 +105,22 @@ export function asKey(value: Val): MapKey | undefined {
   if (typeof number !== 'number') return number;
   return Number.isInteger(number) ? BigInt(number) : undefined;
 }
+
+/** A map that an expression makes. It remembers which of its keys were written as uints. */
+export class BuiltMap extends Map<MapKey, Val> {
+  unsignedKeys?: Set<MapKey>;
+
+  /** `undefined` leaves the key out. */
+  put(written: Val, value: Val | undefined): void {
+    const key = asKey(written) ?? fail(`a map's key can't be ${celKindOf(written)}`);
+    if (celKindOf(written) === 'uint') (this.unsignedKeys ??= new Set()).add(key);
+    if (value === undefined) this.delete(key);
+    else this.set(key, value);
+  }
+}
+
+export const typedKey = (map: CelMap, key: MapKey): Val =>
+  typeof key === 'bigint' && map instanceof BuiltMap && map.unsignedKeys?.has(key) ? uint(key) : key;
 
 /** A `null` field of the input is absent, as it is everywhere else in a policy. */
 export function entryOf(map: CelMap, key: MapKey | undefined): Val | undefined {

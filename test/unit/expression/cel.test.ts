@@ -130,7 +130,7 @@ describe('errors', () => {
     ['object.?a == 1', 0, 'unwrap it with orValue()'],
     ['object.all(x)', 7, 'write all(item, expression)'],
     ['1 +', 3, 'ends too early'],
-    ["b'é'", 0, 'only ASCII'],
+    ["b'\\u00e9'", 2, 'write the character itself'],
   ])('%s is refused at %d', (source, offset, message) => {
     const error = thrownBy(() => compileCel(source, NAMES));
     expect(error).toBeInstanceOf(SyntaxProblem);

@@ -102,6 +102,8 @@ export function mayExceedJson(
     case '.':
     case '[]':
       return inner(node.args[0], isUnwrapped);
+    case '?_':
+      return inner(node.args, true);
     case '?:':
       return node.args.slice(1).some((child) => inner(child, isUnwrapped));
     case 'list':

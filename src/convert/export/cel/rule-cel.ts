@@ -1,3 +1,4 @@
+import { formOf } from '../../../expression/cel/forms.js';
 import { literalText, parseCel, type Node, type NodeOf } from '../../../expression/cel/parse.js';
 import { ROOTS } from '../../../expression/context.js';
 import { valueNamed, type TranslationEnv } from '../environment.js';
@@ -52,12 +53,15 @@ const reasons = (reason: string, names: string): [string, string][] =>
   names.split(' ').map((name) => [name, reason]);
 
 const UNAVAILABLE = new Map([
-  ...reasons('which Kubernetes refuses', 'flatten distinct sort sortBy slice reverse range bind image'),
+  ...reasons('which Kubernetes refuses', 'flatten distinct sort sortBy slice reverse image'),
   ...reasons('which Kubernetes 1.30 lacks', 'first last existsOne transformList transformMap'),
-  ...reasons('which Kubernetes 1.30 lacks', 'ip isIP isCanonical cidr isCIDR'),
+  ...reasons('which Kubernetes 1.30 lacks', 'transformMapEntry optional.unwrap unwrapOpt semver isSemver'),
+  ...reasons('which Kubernetes 1.30 lacks', 'fieldSelector labelSelector'),
+  ...reasons('which Kubernetes 1.30 lacks', 'ip isIP cidr isCIDR'),
   ...reasons('which in Kubernetes depends on how the quantity is written', 'isInteger asInteger'),
 ]);
-const QUALIFIERS: Record<string, string> = { range: 'lists.', bind: 'cel.' };
+/** Of the groups of functions, such as `math.`, these are in Kubernetes 1.30, and these came later. */
+const GROUPS = { available: ['optional', 'sets', 'strings'], later: ['ip', 'format'] };
 
 const BINDING_MACROS = ['all', 'exists', 'exists_one', 'filter', 'map', 'optMap', 'optFlatMap'];
 const BOOLEAN_OPERATORS = ['&&', '||', '!_', '==', '!=', '<', '<=', '>', '>=', 'in'];
@@ -72,6 +76,9 @@ const BOOLEAN_CALLS = [
   'endsWith',
   'contains',
 ];
+
+const isOptionalEntry = ({ op }: Node): boolean => op === '?_';
+const markOf = (node: Node): string => (isOptionalEntry(node) ? '?' : '');
 
 /** Rewrites a rule's own CEL for the API server, with Tallygate's roots replaced by what they stand for. */
 class Translator {
@@ -98,9 +105,12 @@ class Translator {
       case '[?]':
         return cel`${this.print(node.args[0])}[${node.op === '[]' ? '' : '?'}${this.print(node.args[1])}]`;
       case 'list':
-        return listLiteral(node.args.map(this.print));
+        if (!node.args.some(isOptionalEntry)) return listLiteral(node.args.map(this.print));
+        return cel`[${commaSeparated(node.args.map((item) => cel`${markOf(item)}${this.entry(item)}`))}]`;
       case 'map':
-        return mapLiteral(node.args.map(([key, value]) => [this.print(key), this.print(value)]));
+        return this.map(node);
+      case '?_':
+        return this.print(node.args);
       case '!_':
         return not(this.print(node.args));
       case '-_':
@@ -117,11 +127,26 @@ class Translator {
       case 'call':
         return this.call(...node.args);
       case 'rcall':
+        this.refuseUnavailableGroup(node);
         return this.method(...node.args);
       default:
         return binary(this.print(node.args[0]), node.op, this.print(node.args[1]));
     }
   };
+
+  /** Beside an optional entry, the API server sees values of one type only if every one is `dyn`. */
+  private entry(node: Node): CelExpr {
+    return isOptionalEntry(node) ? cel`${this.print(node)}.optMap(v, dyn(v))` : dyn(this.print(node));
+  }
+
+  private map({ args }: NodeOf<'map'>): CelExpr {
+    if (!args.some(([, value]) => isOptionalEntry(value)))
+      return mapLiteral(args.map(([key, value]) => [this.print(key), this.print(value)]));
+    const entries = args.map(
+      ([key, value]) => cel`${markOf(value)}${dyn(this.print(key))}: ${this.entry(value)}`,
+    );
+    return cel`{${commaSeparated(entries)}}`;
+  }
 
   private variableRead(node: Node | undefined): CelExpr | undefined {
     const name = node && !this.locals.has('variables') ? variableRead(node) : undefined;
@@ -158,6 +183,18 @@ class Translator {
     return cel`${name}(${needsText ? cel`string(${written}).find(${stringLiteral(`${QUANTITY_START}.*$`)})` : written})`;
   }
 
+  private refuseUnavailableGroup(node: NodeOf<'rcall'>): void {
+    const form = formOf(node, (name) => this.locals.has(name) || this.env.bound.has(name));
+    const name = form.form === 'bind' ? 'cel.bind' : form.form === 'call' ? form.name : '';
+    const [group] = name.split('.');
+    if (!group) return;
+    refuseUnavailable(name);
+    if (GROUPS.available.includes(group)) return;
+    throw new Untranslatable(
+      `its CEL uses ${name}, which Kubernetes ${GROUPS.later.includes(group) ? '1.30 lacks' : 'refuses'}`,
+    );
+  }
+
   private method(name: string, receiver: Node, args: readonly Node[]): CelExpr {
     refuseUnavailable(name);
     if (name === 'format' && /%[.\d]*f/.test(literalText(receiver) ?? '%f'))
@@ -180,7 +217,7 @@ class Translator {
 
 function refuseUnavailable(name: string): void {
   const reason = UNAVAILABLE.get(name);
-  if (reason) throw new Untranslatable(`its CEL uses ${QUALIFIERS[name] ?? ''}${name}, ${reason}`);
+  if (reason) throw new Untranslatable(`its CEL uses ${name}, ${reason}`);
 }
 
 const translate = (source: string, env: TranslationEnv): CelExpr =>

@@ -45,6 +45,8 @@ export function textOf(box: AnyBox): string {
       return formatDouble(box.value);
     case 'quantity':
       return box.text ?? shortestQuantity(box.value);
+    case 'semver':
+      return box.text ?? box.value;
     case 'timestamp':
       return formatTimestamp(box.value);
     case 'duration':

@@ -1,12 +1,15 @@
 import { ADDRESSES } from './addresses.js';
 import { CONVERSIONS } from './conversions.js';
+import { ENCODINGS } from './encodings.js';
 import { FORMAT } from './format.js';
 import { LISTS } from './lists.js';
+import { MATH } from './math.js';
 import { OPERATOR_OVERLOADS } from './operators.js';
 import { OPTIONALS } from './optionals.js';
 import type { Overload } from './overload.js';
 import { PATTERNS } from './patterns.js';
 import { QUANTITIES } from './quantities.js';
+import { SEMVER } from './semver.js';
 import { STRINGS } from './strings.js';
 import { TIME } from './time.js';
 import { URLS } from './urls.js';
@@ -17,7 +20,10 @@ const ALL = [
   CONVERSIONS,
   STRINGS,
   FORMAT,
+  ENCODINGS,
   PATTERNS,
+  MATH,
+  SEMVER,
   LISTS,
   OPTIONALS,
   QUANTITIES,

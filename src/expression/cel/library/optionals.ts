@@ -1,5 +1,16 @@
 import { fail, type Meter } from '../meter.js';
-import { isBox, isCelList, isCelMap, keysOf, lift, NONE, Optional, type List, type Val } from '../values.js';
+import {
+  celKindOf,
+  isBox,
+  isCelList,
+  isCelMap,
+  keysOf,
+  lift,
+  NONE,
+  Optional,
+  type List,
+  type Val,
+} from '../values.js';
 import { define, type Overload } from './overload.js';
 
 function isZero(value: Val, meter: Meter): boolean {
@@ -11,6 +22,17 @@ function isZero(value: Val, meter: Meter): boolean {
 const itemAt = (list: List, at: number): Optional =>
   list.length > 0 ? new Optional(lift(list.at(at))) : NONE;
 
+function unwrap(list: List, meter: Meter): List {
+  meter.spend(2 * list.length);
+  return list
+    .map((item) =>
+      item instanceof Optional
+        ? item.value
+        : fail(`expected optionals to unwrap, but the list holds ${celKindOf(lift(item))}`),
+    )
+    .filter((value) => value !== undefined);
+}
+
 export const OPTIONALS: readonly Overload[] = [
   define('optional.none', [], 'optional', () => NONE),
   define('optional.of', ['dyn'], 'optional', (value) => new Optional(value)),
@@ -21,6 +43,7 @@ export const OPTIONALS: readonly Overload[] = [
   define('.value', ['optional'], 'dyn', ({ value }) =>
     value === undefined ? fail('value() of an empty optional; use orValue(), or test hasValue()') : value,
   ),
+  ...['optional.unwrap', '.unwrapOpt'].map((name) => define(name, ['list'], 'list', unwrap)),
   define('.first', ['list'], 'optional', (list) => itemAt(list, 0)),
   define('.last', ['list'], 'optional', (list) => itemAt(list, -1)),
 ];

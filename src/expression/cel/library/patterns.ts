@@ -1,7 +1,13 @@
 import { messageOf } from '../../../util/errors.js';
-import { computedRegex, Regex, STEPS_PER_COMPILED_INSTRUCTION, type WorstCase } from '../../regex.js';
+import {
+  computedRegex,
+  Regex,
+  STEPS_PER_COMPILED_INSTRUCTION,
+  type RegexMatch,
+  type WorstCase,
+} from '../../regex.js';
 import { fail, quoteText, type Meter } from '../meter.js';
-import type { Val } from '../values.js';
+import { NONE, Optional, type Val } from '../values.js';
 import { define, type Overload } from './overload.js';
 
 const MAX_PATTERN_LENGTH = 4000;
@@ -14,6 +20,7 @@ const SHORT_TEXT = 256;
 const SHORT_TEXT_RATE = 1 / 16;
 const LONG_TEXT_RATE = 1 / 2;
 const STEPS_PER_SEARCH = 10;
+const GROUPS_PER_SEARCH = 16;
 
 const STEPS_PER_UNICODE_CLASS = 20_000;
 const STEPS_PER_FOLDED_RANGE = 200_000;
@@ -73,8 +80,63 @@ const worstCase: WorstCase = (instructions, length) => {
 
 const matches = (regex: Regex, text: string, meter: Meter): boolean => regex.test(text, meter, worstCase);
 
+const atMost = (limit: bigint): number => (limit < 0n ? Infinity : Number(limit));
+
 const findAll = (regex: Regex, text: string, meter: Meter, limit = -1n): string[] =>
-  regex.findAll(text, limit < 0n ? Infinity : Number(limit), meter, worstCase);
+  regex.findAll(text, atMost(limit), meter, worstCase, (match) => match.group() ?? '');
+
+/** Finding the groups takes a second search of the match, in which every thread carries all of them. */
+function groupsOf(regex: Regex, match: RegexMatch, wanted: readonly number[], meter: Meter): string[] {
+  if (wanted.some((group) => group > 0))
+    meter.spend(worstCase(regex.size, match.end() - match.start()) * (1 + regex.groups / GROUPS_PER_SEARCH));
+  return wanted.map((group) => match.group(group) ?? '');
+}
+
+/** The pattern's one group, or the whole match if it has none. An empty group counts as no match. */
+function extract(regex: Regex, text: string, limit: number, meter: Meter): string[] {
+  const { groups } = regex;
+  if (groups > 1)
+    fail(`a pattern to extract with has at most one group, not ${groups}; write the others as (?:...)`);
+  const found = regex.findAll(text, limit, meter, worstCase, (match) =>
+    groupsOf(regex, match, [groups], meter),
+  );
+  return found.flat().filter((part) => groups === 0 || part !== '');
+}
+
+/** Text, and the numbers of the groups that go between it. */
+function parseReplacement(replacement: string, groups: number, meter: Meter): (string | number)[] {
+  meter.spend(replacement.length);
+  return replacement.split(/(\\[^]?)/).map((part, at) => {
+    if (at % 2 === 0) return part;
+    if (part === '\\\\') return '\\';
+    if (/\d/.test(part) && Number(part.slice(1)) <= groups) return Number(part.slice(1));
+    return fail(
+      `in the replacement ${quoteText(replacement)}, follow a backslash with another, or with a group from 0 to ${Math.min(groups, 9)}`,
+    );
+  });
+}
+
+function replace(regex: Regex, text: string, replacement: string, limit: bigint, meter: Meter): string {
+  let parts: (string | number)[] | undefined;
+  const changes = regex.findAll(text, atMost(limit), meter, worstCase, (match) => {
+    parts ??= parseReplacement(replacement, regex.groups, meter);
+    meter.spend(parts.length);
+    const groups = groupsOf(
+      regex,
+      match,
+      parts.filter((part) => typeof part === 'number'),
+      meter,
+    ).reverse();
+    const pieces = parts.map((part) => (typeof part === 'number' ? (groups.pop() ?? '') : part));
+    for (const piece of pieces) meter.spendOnText(piece.length);
+    return { start: match.start(), end: match.end(), inserted: pieces.join('') };
+  });
+  meter.spendOnText(text.length);
+  const pieces = changes.map(
+    ({ start, inserted }, at) => text.slice(changes[at - 1]?.end ?? 0, start) + inserted,
+  );
+  return pieces.join('') + text.slice(changes.at(-1)?.end ?? 0);
+}
 
 const find = (regex: Regex, text: string, meter: Meter): string => findAll(regex, text, meter, 1n)[0] ?? '';
 
@@ -92,7 +154,7 @@ function withPatterns(build: (regexOf: typeof computedPattern) => Overload): Ove
 
 const searching = (
   name: string,
-  result: 'bool' | 'string' | 'list',
+  result: 'bool' | 'string' | 'list' | 'optional',
   search: (regex: Regex, text: string, meter: Meter) => Val,
 ): Overload => ({
   ...withPatterns((regexOf) =>
@@ -108,6 +170,25 @@ export const PATTERNS: readonly Overload[] = [
   searching('.matches', 'bool', matches),
   searching('.find', 'string', find),
   searching('.findAll', 'list', findAll),
+  searching('regex.extract', 'optional', (regex, text, meter) => {
+    const [found] = extract(regex, text, 1, meter);
+    return found === undefined ? NONE : new Optional(found);
+  }),
+  searching('regex.extractAll', 'list', (regex, text, meter) => extract(regex, text, Infinity, meter)),
+  withPatterns((regexOf) =>
+    define('regex.replace', ['string', 'string', 'string'], 'string', (text, pattern, replacement, meter) =>
+      replace(regexOf(pattern, meter), text, replacement, -1n, meter),
+    ),
+  ),
+  withPatterns((regexOf) =>
+    define(
+      'regex.replace',
+      ['string', 'string', 'string', 'int'],
+      'string',
+      (text, pattern, replacement, limit, meter) =>
+        replace(regexOf(pattern, meter), text, replacement, limit, meter),
+    ),
+  ),
   withPatterns((regexOf) =>
     define('.findAll', ['string', 'string', 'int'], 'list', (text, pattern, limit, meter) =>
       findAll(regexOf(pattern, meter), text, meter, limit),

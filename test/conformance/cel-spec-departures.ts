@@ -1,0 +1,1 @@
+export const KUBERNETES_DIFFERS = new Set<string>([]);
