@@ -806,9 +806,9 @@ spec:
                 description: For people.
                 type: string
               existingViolations:
-                description: 'Allow (the default, unless it reads now) lets an UPDATE
-                  through that changes nothing that a require rule reads. One of:
-                  Allow, Deny.'
+                description: Allow (the default, unless it reads now) lets an UPDATE
+                  through that changes nothing that a require rule reads; AllowChanges,
+                  any UPDATE of an object that violated it already; Deny, none.
                 type: string
               failurePolicy:
                 description: 'What happens when a Deny rule can''t be decided. Default:
@@ -1061,6 +1061,10 @@ spec:
                     description: Whether an eviction is judged as a DELETE of its
                       pod. Default false, with a warning.
                     type: boolean
+                  followPodEdits:
+                    description: 'Default true: a pod''s ephemeralcontainers and resize
+                      are judged as an UPDATE of it.'
+                    type: boolean
                   followScale:
                     description: 'Whether scale is judged as an UPDATE of its workload.
                       Default: if the rule reads the number of replicas.'
@@ -1156,8 +1160,8 @@ spec:
                     type: array
                   podTemplates:
                     description: Also judge the pods that the built-in workloads'
-                      templates would make.
-                    type: boolean
+                      templates would make; or AsWritten, the templates alone.
+                    x-kubernetes-preserve-unknown-fields: true
                   scope:
                     description: 'Only cluster-scoped or only namespaced objects.
                       One of: *, Cluster, Namespaced.'
@@ -1298,9 +1302,10 @@ spec:
                       description: For people.
                       type: string
                     existingViolations:
-                      description: 'Allow (the default, unless it reads now) lets
-                        an UPDATE through that changes nothing that a require rule
-                        reads. One of: Allow, Deny.'
+                      description: Allow (the default, unless it reads now) lets an
+                        UPDATE through that changes nothing that a require rule reads;
+                        AllowChanges, any UPDATE of an object that violated it already;
+                        Deny, none.
                       type: string
                     forEach:
                       description: Runs a require or mutate rule once for each element.
@@ -2045,6 +2050,10 @@ spec:
                           description: Whether an eviction is judged as a DELETE of
                             its pod. Default false, with a warning.
                           type: boolean
+                        followPodEdits:
+                          description: 'Default true: a pod''s ephemeralcontainers
+                            and resize are judged as an UPDATE of it.'
+                          type: boolean
                         followScale:
                           description: 'Whether scale is judged as an UPDATE of its
                             workload. Default: if the rule reads the number of replicas.'
@@ -2142,8 +2151,8 @@ spec:
                           type: array
                         podTemplates:
                           description: Also judge the pods that the built-in workloads'
-                            templates would make.
-                          type: boolean
+                            templates would make; or AsWritten, the templates alone.
+                          x-kubernetes-preserve-unknown-fields: true
                         scope:
                           description: 'Only cluster-scoped or only namespaced objects.
                             One of: *, Cluster, Namespaced.'
@@ -2281,39 +2290,23 @@ spec:
                       description: A template. Without one, a message is generated.
                       type: string
                     mutate:
-                      description: 'Changes the object: merge, then defaults, then
-                        patch.'
+                      description: 'Changes the object: merge, then strategicMerge,
+                        then defaults, then patch.'
                       properties:
                         defaults:
                           description: Fields to set only where they are missing.
-                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                         merge:
                           description: Fields to set. List items are matched by their
                             merge key.
-                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                         patch:
                           description: RFC 6902 operations.
-                          items:
-                            properties:
-                              from:
-                                description: 'For move and copy: a JSON Pointer.'
-                                type: string
-                              op:
-                                description: 'What to do. One of: add, remove, replace,
-                                  move, copy, test.'
-                                type: string
-                              path:
-                                description: A JSON Pointer; ~1 is a slash within
-                                  a key.
-                                type: string
-                              value:
-                                description: For add, replace and test.
-                                x-kubernetes-preserve-unknown-fields: true
-                            type: object
-                            x-kubernetes-preserve-unknown-fields: true
-                          type: array
+                          x-kubernetes-preserve-unknown-fields: true
+                        strategicMerge:
+                          description: 'The same as Kustomize does it: matched items
+                            come first, and other lists are replaced.'
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:

@@ -470,8 +470,8 @@ spec:
                         type: string
                         description: "One of: CREATE, UPDATE, DELETE, CONNECT."
                     podTemplates:
-                      type: boolean
-                      description: Also judge the pods that the built-in workloads' templates would make.
+                      description: Also judge the pods that the built-in workloads' templates would make; or AsWritten, the templates alone.
+                      x-kubernetes-preserve-unknown-fields: true
                     followScale:
                       type: boolean
                       description: "Whether scale is judged as an UPDATE of its workload. Default: if the rule reads the number of replicas."
@@ -481,6 +481,9 @@ spec:
                     followEviction:
                       type: boolean
                       description: Whether an eviction is judged as a DELETE of its pod. Default false, with a warning.
+                    followPodEdits:
+                      type: boolean
+                      description: "Default true: a pod's ephemeralcontainers and resize are judged as an UPDATE of it."
                     withoutNamespace:
                       type: string
                       description: "For check and test: how the filters take a manifest that omits its namespace. Default: AsDefault. One of: AsDefault, AsClusterScoped, Skip."
@@ -542,7 +545,7 @@ spec:
                     description: "One of: Admission, Background."
                 existingViolations:
                   type: string
-                  description: "Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads. One of: Allow, Deny."
+                  description: Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads; AllowChanges, any UPDATE of an object that violated it already; Deny, none.
                 failurePolicy:
                   type: string
                   description: "What happens when a Deny rule can't be decided. Default: Fail. One of: Fail, Ignore."
@@ -977,8 +980,8 @@ spec:
                               type: string
                               description: "One of: CREATE, UPDATE, DELETE, CONNECT."
                           podTemplates:
-                            type: boolean
-                            description: Also judge the pods that the built-in workloads' templates would make.
+                            description: Also judge the pods that the built-in workloads' templates would make; or AsWritten, the templates alone.
+                            x-kubernetes-preserve-unknown-fields: true
                           followScale:
                             type: boolean
                             description: "Whether scale is judged as an UPDATE of its workload. Default: if the rule reads the number of replicas."
@@ -988,6 +991,9 @@ spec:
                           followEviction:
                             type: boolean
                             description: Whether an eviction is judged as a DELETE of its pod. Default false, with a warning.
+                          followPodEdits:
+                            type: boolean
+                            description: "Default true: a pod's ephemeralcontainers and resize are judged as an UPDATE of it."
                           withoutNamespace:
                             type: string
                             description: "For check and test: how the filters take a manifest that omits its namespace. Default: AsDefault. One of: AsDefault, AsClusterScoped, Skip."
@@ -1049,7 +1055,7 @@ spec:
                           description: "One of: Admission, Background."
                       existingViolations:
                         type: string
-                        description: "Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads. One of: Allow, Deny."
+                        description: Allow (the default, unless it reads now) lets an UPDATE through that changes nothing that a require rule reads; AllowChanges, any UPDATE of an object that violated it already; Deny, none.
                       when:
                         type: array
                         description: The rule is skipped unless all of these hold.
@@ -2178,36 +2184,21 @@ spec:
                             description: Also label those nodes, and give matching pods a node affinity against the label.
                       mutate:
                         type: object
-                        description: "Changes the object: merge, then defaults, then patch."
+                        description: "Changes the object: merge, then strategicMerge, then defaults, then patch."
                         x-kubernetes-preserve-unknown-fields: true
                         properties:
                           merge:
-                            type: object
                             description: Fields to set. List items are matched by their merge key.
                             x-kubernetes-preserve-unknown-fields: true
+                          strategicMerge:
+                            description: "The same as Kustomize does it: matched items come first, and other lists are replaced."
+                            x-kubernetes-preserve-unknown-fields: true
                           defaults:
-                            type: object
                             description: Fields to set only where they are missing.
                             x-kubernetes-preserve-unknown-fields: true
                           patch:
-                            type: array
                             description: RFC 6902 operations.
-                            items:
-                              type: object
-                              x-kubernetes-preserve-unknown-fields: true
-                              properties:
-                                op:
-                                  type: string
-                                  description: "What to do. One of: add, remove, replace, move, copy, test."
-                                path:
-                                  type: string
-                                  description: A JSON Pointer; ~1 is a slash within a key.
-                                from:
-                                  type: string
-                                  description: "For move and copy: a JSON Pointer."
-                                value:
-                                  description: For add, replace and test.
-                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
                       generate:
                         type: object
                         description: Keeps a companion object beside every matching one.

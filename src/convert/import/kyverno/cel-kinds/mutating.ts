@@ -100,7 +100,7 @@ export function convertMutatingPolicy(object: JsonObject, input: readonly JsonOb
     const name = spec.mutations.length > 1 ? `mutation-${index + 1}` : 'mutation';
     const rulesFor = (suffix: string, matches: readonly MatchSpec[], templateAt: readonly string[] = []): RuleSpec[] => {
       const when = unlessEmpty([...conditions, ...converted.when]);
-      const rule = { name: name + suffix, variables: translation.variables, when, mutate: converted.at(templateAt) };
+      const rule = { name: name + suffix, when, mutate: converted.at(templateAt) };
       return forEachMatch([rule], withoutDeletes(matches));
     };
     if (isPatch && controllers.length > 0)

@@ -6,7 +6,7 @@ import type { FieldPath } from '../../../../util/errors.js';
 import { parsePointer } from '../../../../util/json-patch.js';
 import { isObject, withValueAt, type Json } from '../../../../util/json.js';
 import { literal } from '../../../cel-printer.js';
-import { CelTokens, editCel } from '../../admission-policy/cel-tokens.js';
+import { CelTokens, editCel, type TokenSpan } from '../../admission-policy/cel-tokens.js';
 import type { Translation } from '../../admission-policy/translation.js';
 import { escapeTemplate, escapeTemplates } from '../../builders/templates.js';
 import { Unconvertible } from '../../conversion.js';
@@ -34,19 +34,30 @@ const patchSchema = z
 /** Server-side apply adds to the set of finalizers, where `merge` would replace it. */
 const keepingFinalizers = (cel: string): string =>
   editCel(cel, (tokens, at) => {
-    if (!tokens.has(at, "'metadata'", ':', '{')) return undefined;
-    const entry = tokens.items(at + 2).find(([first]) => tokens.has(first, "'finalizers'", ':'));
-    if (!entry) return undefined;
-    const span = [entry[0] + 2, entry[1]] as const;
-    return { span, text: `(object.metadata.?finalizers.orValue([]) + (${tokens.text(span)})).distinct()` };
+    const span = tokens.has(at, "'metadata'", ':') ? entryOf(tokens, at + 2, 'finalizers') : undefined;
+    return span && { span, text: `(object.metadata.?finalizers.orValue([]) + (${tokens.text(span)})).distinct()` };
   });
 
 /** Whether it puts new items before a list of the object's. Server-side apply keeps that order, and `merge` appends. */
 function prepends(cel: string): boolean {
   const tokens = new CelTokens(cel);
-  return tokens.positions.some(
-    (at) => tokens.has(at, '}', ']', '+') && tokens.at(at + 3) !== '[' && tokens.at(tokens.partner(at + 1) - 1) !== '+',
-  );
+  return tokens.positions.some((at) => {
+    const open = tokens.partner(at);
+    const isFirst = tokens.has(at, ']', '+') && tokens.at(at + 2) !== '[' && tokens.at(open - 1) !== '+';
+    return isFirst && (tokens.at(open + 1) === '{' || tokens.has(open + 1, 'dyn', '(', '{'));
+  });
+}
+
+/** For a controller, Kyverno nests a leading `Object{` in the template, and elsewhere only renames the types that are a pod's. */
+function isForTemplate(expression: string, notes: string[]): boolean {
+  const tokens = new CelTokens(expression);
+  const names = (...fields: string[]): boolean =>
+    tokens.positions.some((at) => tokens.has(at, 'Object', ...fields.flatMap((field) => ['.', field])));
+  const isLeading = tokens.has(0, 'Object', '{');
+  const isMeant = isLeading || names('spec') || names('metadata', 'labels') || names('metadata', 'annotations');
+  if (isMeant && (!isLeading || names('metadata')))
+    notes.push("it changes the templates of pod controllers too, which Kyverno's derived rules fail to do");
+  return isMeant;
 }
 
 export function convertApplyConfiguration(expression: string, path: FieldPath, translation: Translation): MutationBody {
@@ -54,7 +65,10 @@ export function convertApplyConfiguration(expression: string, path: FieldPath, t
   const constant = constantValueOf(cel);
   const fields = isObject(constant) ? escapeTemplates(constant) : `{{ ${translation.declare('changes', { cel })} }}`;
   const field = prepends(cel) ? 'strategicMerge' : 'merge';
-  return { when: [], at: (templateAt) => ({ [field]: withValueAt({}, templateAt, fields) }) };
+  const at = (templateAt: readonly string[]): Mutate => ({
+    [field]: templateAt.length > 0 && isForTemplate(expression, translation.notes) ? withValueAt({}, templateAt, fields) : fields,
+  });
+  return { when: [], at };
 }
 
 function testOf(pointer: string, value: Json): ConditionSpec {
@@ -62,8 +76,30 @@ function testOf(pointer: string, value: Json): ConditionSpec {
   return { cel: `optional.of(object)${steps.join('')}.orValue(null) == ${literal(value).text}` };
 }
 
+function entryOf(tokens: CelTokens, brace: number, key: string): TokenSpan | undefined {
+  const entry = tokens.at(brace) === '{' ? tokens.items(brace).find(([first]) => tokens.string([first, first]) === key) : undefined;
+  return entry && [entry[0] + 2, entry[1]];
+}
+
+function hasOperation(cel: string, op: string): boolean {
+  const tokens = new CelTokens(cel);
+  return tokens.positions.some((at) => tokens.string(entryOf(tokens, at, 'op')) === op);
+}
+
+/** Kyverno's `replace` also sets a field that is missing, as `add` does. They differ only for an item of a list. */
+const replacingByAdd = (cel: string): string =>
+  editCel(cel, (tokens, at) => {
+    const op = entryOf(tokens, at, 'op');
+    const path = entryOf(tokens, at, 'path');
+    const end = path && tokens.split(path, '?').length === 1 ? tokens.string([path[1], path[1]]) : undefined;
+    return op && tokens.string(op) === 'replace' && /\/[A-Za-z][^/]*$/.test(end ?? '') ? { span: op, text: "'add'" } : undefined;
+  });
+
+const REPLACING_BY_ADD =
+  ".map(step, step.op == 'replace' && !step.path.matches('/[0-9]+$') ? {'op': 'add', 'path': step.path, 'value': step.value} : step)";
+
 export function convertJsonPatch(expression: string, path: FieldPath, translation: Translation): MutationBody {
-  const cel = translation.translate(expression, path);
+  const cel = replacingByAdd(translation.translate(expression, path));
   const operations = patchSchema.safeParse(constantValueOf(cel)).data ?? [];
   const start = operations.findIndex(({ op }) => op !== 'test');
   const changes = start < 0 ? [] : operations.slice(start);
@@ -76,9 +112,9 @@ export function convertJsonPatch(expression: string, path: FieldPath, translatio
     }));
     return { when: operations.slice(0, start).map((test) => testOf(test.path, test.value ?? null)), at: () => ({ patch }) };
   }
-  const tokens = new CelTokens(cel);
-  if (tokens.positions.some((at) => tokens.has(at, "'op'", ':') && tokens.string([at + 2, at + 2]) === 'test'))
+  if (hasOperation(cel, 'test'))
     throw new Unconvertible('a failed test is an error in Tallygate; write it as a condition, as in ok ? [...] : []', path);
-  const patch = `{{ ${translation.declare('patch', { cel })} }}`;
+  const written = translation.declare('patch', { cel });
+  const patch = `{{ ${hasOperation(cel, 'replace') ? translation.declare('lenientPatch', { cel: written + REPLACING_BY_ADD }) : written} }}`;
   return { when: [], at: () => ({ patch }) };
 }
