@@ -13,7 +13,8 @@ async function disagreement(gate, { object, oldObject, operation, userInfo, expe
   const outcome = await gate.check(object, { operation, oldObject, userInfo });
   const errors = outcome.errors.map(({ message }) => message).join('; ');
   // A denial for the wrong reason must not pass for the right one.
-  if (errors && !(expect === 'violates' && (byError || outcome.violations.length > 0))) return `error: ${errors}`;
+  if (errors && !(expect === 'violates' && (byError || outcome.violations.length > 0)))
+    return `error: ${errors}`;
   if ((outcome.violations.length > 0 || errors !== '') !== (expect === 'violates'))
     return outcome.violations.map(({ message }) => message).join('; ') || 'no violation was found';
   // A manifest that names no namespace is judged in `default`.
@@ -28,7 +29,10 @@ if (!file) {
   process.exit(2);
 }
 const { policies, cases } = JSON.parse(readFileSync(file, 'utf8'));
-const byFolder = grouped(cases.filter(({ policy }) => new RegExp(pattern).test(policy)), ({ policy }) => policy);
+const byFolder = grouped(
+  cases.filter(({ policy }) => new RegExp(pattern).test(policy)),
+  ({ policy }) => policy,
+);
 const totals = { converted: 0, cases: 0, agreed: 0 };
 for (const ofFolder of byFolder) {
   const [{ policy: folder }] = ofFolder;
@@ -50,5 +54,6 @@ for (const ofFolder of byFolder) {
 }
 console.log(`${totals.converted} of ${byFolder.length} of Kyverno's policies convert`);
 console.log(`${totals.agreed} of their ${totals.cases} cases get Kyverno's verdict and object`);
-const isEnough = totals.converted >= LEAST.converted * byFolder.length && totals.agreed >= LEAST.agreed * totals.cases;
+const isEnough =
+  totals.converted >= LEAST.converted * byFolder.length && totals.agreed >= LEAST.agreed * totals.cases;
 process.exitCode = isEnough && totals.cases > 0 ? 0 : 1;

@@ -123,8 +123,10 @@ function exportRule(rule: Rule, policy: Policy, set: PolicySet, options: ExportO
     orOmit(VIEW_REQUESTS[viewKind], () => {
       if (viewKind === 'eviction')
         throw new Untranslatable('an Eviction holds nothing of its pod but the name');
-      if (viewKind === 'written') throw new Untranslatable('podTemplates: AsWritten has no equivalent; set it to true');
-      if (rule.allowsViolators) throw new Untranslatable('existingViolations: AllowChanges has no equivalent; set Allow or Deny');
+      if (viewKind === 'written')
+        throw new Untranslatable('podTemplates: AsWritten has no equivalent; set it to true');
+      if (rule.allowsViolators)
+        throw new Untranslatable('existingViolations: AllowChanges has no equivalent; set Allow or Deny');
       if (viewKind === 'template')
         refuseMutatedReads(
           [rule, ...exceptions].flatMap(({ reads }) => reads),

@@ -13,7 +13,13 @@ import { deepEqual, isObject, type JsonObject, objectAt, own } from '../../util/
 import { printable } from '../../util/text.js';
 import { toYaml } from '../../util/yaml-output.js';
 import { gateException, gatePolicy } from './builders/policies.js';
-import { type Conversion, type ConvertedPolicy, type ExceptionConversion, type Importer, Unconvertible } from './conversion.js';
+import {
+  type Conversion,
+  type ConvertedPolicy,
+  type ExceptionConversion,
+  type Importer,
+  Unconvertible,
+} from './conversion.js';
 import { policyNameFor, givenName } from './policy-names.js';
 
 export interface ImportResult {
@@ -77,13 +83,17 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
     }
   };
 
-  const converted = new Map<string, { document: SourceDocument; conversion: Conversion | ExceptionConversion }>();
+  const converted = new Map<
+    string,
+    { document: SourceDocument; conversion: Conversion | ExceptionConversion }
+  >();
   const input = documents.map(({ value }) => value).filter(isObject);
   const catalog = withCustomKinds(builtinCatalog, input);
   for (const document of documents) {
     const { value } = document;
     if (!isObject(value) || !importer.recognises(value, input)) {
-      if (document.named && !(isObject(value) && importer.reads?.(value, input))) note(document, `passed over: it is not one of ${importer.name}'s`);
+      if (document.named && !(isObject(value) && importer.reads?.(value, input)))
+        note(document, `passed over: it is not one of ${importer.name}'s`);
       continue;
     }
     result.recognised++;
@@ -100,21 +110,31 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
 
   // A policy's name depends on all the others', so naming waits until every object has been converted.
   const entries = [...converted.values()];
-  const policySources = entries.flatMap(({ document, conversion }) => ('spec' in conversion ? [document.value] : []));
-  const exceptionSources = entries.flatMap(({ document, conversion }) => ('spec' in conversion ? [] : [document.value]));
+  const policySources = entries.flatMap(({ document, conversion }) =>
+    'spec' in conversion ? [document.value] : [],
+  );
+  const exceptionSources = entries.flatMap(({ document, conversion }) =>
+    'spec' in conversion ? [] : [document.value],
+  );
   const noteAll = (document: SourceDocument, kind: string, name: string, texts: readonly string[]): void => {
     const renamed = name === givenName(document.value) ? [] : [`its ${kind} is named ${name}`];
     for (const text of new Set([...renamed, ...texts])) note(document, text);
   };
   for (const { document, conversion } of entries) {
     if (!('spec' in conversion)) continue;
-    for (const { message, path } of conversion.refused ?? []) result.failures.push(messageAbout(document, message, path));
+    for (const { message, path } of conversion.refused ?? [])
+      result.failures.push(messageAbout(document, message, path));
     if (conversion.spec.rules.length === 0 && conversion.refused?.length) continue;
     recordingFailure(document, () => {
       const name = policyNameFor(document.value, policySources);
       const { policy, warnings } = checkedPolicy(importer, name, conversion, catalog);
       result.policies.push(policy);
-      result.converted.push({ source: objectAt(document.value), name, spec: conversion.spec, origins: conversion.origins });
+      result.converted.push({
+        source: objectAt(document.value),
+        name,
+        spec: conversion.spec,
+        origins: conversion.origins,
+      });
       noteAll(document, 'GatePolicy', name, [...conversion.notes, ...warnings]);
     });
   }

@@ -10,7 +10,9 @@ export const givenName = (object: Value): string => textAt(object, 'metadata', '
 
 /** Tallygate's kinds have no namespace. */
 const wantedName = (object: Value): string =>
-  [kindOf(object).group.endsWith('kyverno.io') && namespaceOf(object), givenName(object)].filter(Boolean).join('.');
+  [kindOf(object).group.endsWith('kyverno.io') && namespaceOf(object), givenName(object)]
+    .filter(Boolean)
+    .join('.');
 
 const validName = (text: string): string =>
   text

@@ -12,7 +12,9 @@ export const gatePolicy = (metadata: PolicyMetadata, spec: PolicySpec): JsonObje
   JSON.parse(JSON.stringify({ apiVersion: API_VERSION, kind: 'GatePolicy', metadata, spec })) as JsonObject;
 
 export const gateException = (name: string, spec: ExceptionSpec): JsonObject =>
-  JSON.parse(JSON.stringify({ apiVersion: API_VERSION, kind: 'GateException', metadata: { name }, spec })) as JsonObject;
+  JSON.parse(
+    JSON.stringify({ apiVersion: API_VERSION, kind: 'GateException', metadata: { name }, spec }),
+  ) as JsonObject;
 
 /** A policy's `params`: those that have a value, or undefined if none has. */
 export function policyParams(params: Readonly<Record<string, Value>>): PolicySpec['params'] {

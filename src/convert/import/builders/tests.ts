@@ -39,10 +39,12 @@ function negatedSpec(spec: ConditionSpec): ConditionSpec {
   if (spec.all) return { any: spec.all.map(negatedSpec) };
   if (spec.any) return { all: spec.any.map(negatedSpec) };
   if (some !== undefined || none !== undefined) {
-    const flipped = (field: string): string => (field === 'some' ? 'none' : field === 'none' ? 'some' : field);
+    const flipped = (field: string): string =>
+      field === 'some' ? 'none' : field === 'none' ? 'some' : field;
     return Object.fromEntries(Object.entries<unknown>(spec).map(([field, value]) => [flipped(field), value]));
   }
-  if (path === undefined || Object.keys(spec).length > 2 || Object.keys(rest).length > 0) return { not: spec };
+  if (path === undefined || Object.keys(spec).length > 2 || Object.keys(rest).length > 0)
+    return { not: spec };
   if (exists !== undefined) return { path, exists: exists !== true };
   if (equals !== undefined) return { path, notEquals: equals };
   if (notEquals !== undefined) return { path, equals: notEquals };

@@ -7,7 +7,6 @@ import { LIBRARY_DIRECTORY } from '../builders/policies.js';
 /** On a library policy and on an imported one: the Gatekeeper kind that it stands for. */
 export const KIND_ANNOTATION = 'tallygate.dev/gatekeeper-kind';
 
-
 let byKind: ReadonlyMap<string, PolicySpec> | undefined;
 
 function readLibrary(): ReadonlyMap<string, PolicySpec> {

@@ -3,14 +3,36 @@ import { z } from 'zod';
 import { anyValue } from '../../../expression/condition-schema.js';
 import { isList, type Json } from '../../../util/json.js';
 import { suggestion } from '../../../util/suggest.js';
-import { and, binary, cel, conditional, FALSE, macro, not, or, stringLiteral, TRUE, type CelExpr } from '../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  conditional,
+  FALSE,
+  macro,
+  not,
+  or,
+  stringLiteral,
+  TRUE,
+  type CelExpr,
+} from '../../cel-printer.js';
 import { escapeTemplate } from '../builders/templates.js';
 import { allHold, ALWAYS, anyHolds, type Test } from '../builders/tests.js';
 import { areEqual, areOrdered, byType, fitsGlob, type Ordering } from './expressions/comparisons.js';
 import { listTerm, substituted } from './expressions/jmespath.js';
 import { bindItem } from './expressions/lists.js';
 import type { Names } from './expressions/names.js';
-import { certain, constantTerm, insertedText, isOnly, listsOf, scalarText, SHAPES, typesOf, type Term } from './expressions/term.js';
+import {
+  certain,
+  constantTerm,
+  insertedText,
+  isOnly,
+  listsOf,
+  scalarText,
+  SHAPES,
+  typesOf,
+  type Term,
+} from './expressions/term.js';
 import { isRange, textFitsTerm } from './patterns/scalars.js';
 
 const conditionSchema = z.object({
@@ -23,20 +45,39 @@ export type KyvernoCondition = z.infer<typeof conditionSchema>;
 
 const conditionList = z.array(conditionSchema);
 export const kyvernoConditionsSchema = z
-  .union([conditionList, z.object({ any: conditionList.optional(), all: conditionList.optional() })], 'must be a list of conditions, or have any and all')
-  .transform((given) => (Array.isArray(given) ? { all: given } : given) as { any?: KyvernoCondition[]; all?: KyvernoCondition[] });
+  .union(
+    [conditionList, z.object({ any: conditionList.optional(), all: conditionList.optional() })],
+    'must be a list of conditions, or have any and all',
+  )
+  .transform(
+    (given) =>
+      (Array.isArray(given) ? { all: given } : given) as {
+        any?: KyvernoCondition[];
+        all?: KyvernoCondition[];
+      },
+  );
 export type KyvernoConditions = z.infer<typeof kyvernoConditionsSchema>;
 
 type Quantifier = 'exists' | 'all';
 
 const itemText = (item: Term): Term =>
-  item.present === TRUE && typesOf(item).every((type) => type !== 'list' && type !== 'map') ? scalarText(item) : insertedText(item);
+  item.present === TRUE && typesOf(item).every((type) => type !== 'list' && type !== 'map')
+    ? scalarText(item)
+    : insertedText(item);
 
 /** Whether the test holds for some, or all, of a list's items as text. */
-function overItems(list: Term, quantifier: Quantifier, names: Names, test: (text: Term, inside: Names) => CelExpr): CelExpr {
+function overItems(
+  list: Term,
+  quantifier: Quantifier,
+  names: Names,
+  test: (text: Term, inside: Names) => CelExpr,
+): CelExpr {
   const written = isList(list.constant) ? list.constant.map(constantTerm) : list.parts;
-  if (written && written.length < 3) return (quantifier === 'all' ? and : or)(...written.map((item) => test(itemText(item), names)));
-  const asText = isList(list.constant) ? listTerm(list.constant.map((item) => insertedText(constantTerm(item)))) : list;
+  if (written && written.length < 3)
+    return (quantifier === 'all' ? and : or)(...written.map((item) => test(itemText(item), names)));
+  const asText = isList(list.constant)
+    ? listTerm(list.constant.map((item) => insertedText(constantTerm(item))))
+    : list;
   const [name, item, inside] = bindItem(asText, names);
   const isPlain = isList(asText.constant) && !/[*?]/.test(JSON.stringify(asText.constant));
   return macro(asText.direct, quantifier, name, test({ ...itemText(item), isPlain }, inside));
@@ -44,15 +85,19 @@ function overItems(list: Term, quantifier: Quantifier, names: Names, test: (text
 
 /** Either of two items may be a glob for the other. */
 function agreesWithSome(text: Term, values: Term, names: Names): CelExpr {
-  const hasNoGlobs = isList(values.constant) && values.constant.every((item) => typeof item === 'string' && !/[*?]/.test(item));
-  if (text.isPlain && hasNoGlobs && text.constant === undefined) return binary(text.direct, 'in', values.direct);
+  const hasNoGlobs =
+    isList(values.constant) &&
+    values.constant.every((item) => typeof item === 'string' && !/[*?]/.test(item));
+  if (text.isPlain && hasNoGlobs && text.constant === undefined)
+    return binary(text.direct, 'in', values.direct);
   if (text.constant !== undefined && isList(values.constant))
     return or(...values.constant.map((item) => agree(text, insertedText(constantTerm(item)))));
   return overItems(values, 'exists', names, (item) => agree(text, item));
 }
 
 function agree(left: Term, right: Term): CelExpr {
-  const hasNoGlob = ({ isPlain, constant }: Term): boolean => isPlain === true || (typeof constant === 'string' && !/[*?]/.test(constant));
+  const hasNoGlob = ({ isPlain, constant }: Term): boolean =>
+    isPlain === true || (typeof constant === 'string' && !/[*?]/.test(constant));
   if (hasNoGlob(left)) return fitsGlob(left, right);
   return hasNoGlob(right) ? fitsGlob(right, left) : or(fitsGlob(left, right), fitsGlob(right, left));
 }
@@ -61,7 +106,10 @@ function agree(left: Term, right: Term): CelExpr {
 function listInText(text: Term): Term {
   if (typeof text.constant !== 'string') {
     const isJsonList = cel`${text.direct}.matches(${stringLiteral('^\\s*\\[\\s*("(?s:.*)")?\\s*\\]\\s*$')})`;
-    return certain(conditional(isJsonList, cel`json.unmarshal(${text.direct})`, cel`[${text.direct}]`), listsOf([SHAPES.string]));
+    return certain(
+      conditional(isJsonList, cel`json.unmarshal(${text.direct})`, cel`[${text.direct}]`),
+      listsOf([SHAPES.string]),
+    );
   }
   try {
     const parsed = JSON.parse(text.constant) as Json;
@@ -73,7 +121,8 @@ function listInText(text: Term): Term {
 }
 
 /** Valid JSON that is no list of strings, such as `5`, is equal to the key or makes every operator false. */
-const isOtherJson = ({ constant }: Term): boolean => typeof constant === 'string' && /^(-?\d+(\.\d+)?|true|false)$/.test(constant);
+const isOtherJson = ({ constant }: Term): boolean =>
+  typeof constant === 'string' && /^(-?\d+(\.\d+)?|true|false)$/.test(constant);
 
 interface Membership {
   readonly quantifier: Quantifier;
@@ -82,13 +131,24 @@ interface Membership {
   readonly isExact?: boolean;
 }
 
-function isMember(key: Term, value: Term, { quantifier, isNegated, isExact }: Membership, names: Names): CelExpr {
+function isMember(
+  key: Term,
+  value: Term,
+  { quantifier, isNegated, isExact }: Membership,
+  names: Names,
+): CelExpr {
   const outcome = (test: CelExpr): CelExpr => (isNegated ? not(test) : test);
   const inText = (text: Term, given: Term, inside: Names, isAlone: boolean): CelExpr => {
-    if (typeof given.constant === 'string' && isRange(given.constant) && !isExact) return outcome(textFitsTerm(text, given.constant));
+    if (typeof given.constant === 'string' && isRange(given.constant) && !isExact)
+      return outcome(textFitsTerm(text, given.constant));
     if (isOtherJson(given)) return isNegated ? FALSE : fitsGlob(text, given);
     const members = listInText(given);
-    if (!isAlone) return outcome(isExact ? binary(text.direct, 'in', members.direct) : agreesWithSome(text, inside.shortened(members, 'members'), inside));
+    if (!isAlone)
+      return outcome(
+        isExact
+          ? binary(text.direct, 'in', members.direct)
+          : agreesWithSome(text, inside.shortened(members, 'members'), inside),
+      );
     const isOne = isList(members.constant) && members.constant[0] === given.constant;
     return outcome(or(fitsGlob(text, given), isOne ? FALSE : binary(text.direct, 'in', members.direct)));
   };
@@ -98,10 +158,14 @@ function isMember(key: Term, value: Term, { quantifier, isNegated, isExact }: Me
       string: (given) => inText(scalarText(scalar), given, names, true),
     });
   const ofList = (items: Term): CelExpr => {
-    const each = (test: (text: Term, inside: Names) => CelExpr): CelExpr => overItems(items, quantifier, names, test);
+    const each = (test: (text: Term, inside: Names) => CelExpr): CelExpr =>
+      overItems(items, quantifier, names, test);
     const inList = (values: Term): CelExpr =>
-      each((text, inside) => outcome(isExact ? binary(text.direct, 'in', values.direct) : agreesWithSome(text, values, inside)));
-    const inScalar = (scalar: Term): CelExpr => (quantifier === 'exists' && !isExact ? inList(listTerm([scalar])) : FALSE);
+      each((text, inside) =>
+        outcome(isExact ? binary(text.direct, 'in', values.direct) : agreesWithSome(text, values, inside)),
+      );
+    const inScalar = (scalar: Term): CelExpr =>
+      quantifier === 'exists' && !isExact ? inList(listTerm([scalar])) : FALSE;
     return byType(value, {
       list: inList,
       string: (given) => each((text, inside) => inText(text, given, inside, false)),
@@ -126,7 +190,16 @@ const ORDERINGS: Record<string, Ordering> = {
   lessthan: '<',
   lessthanorequals: '<=',
 };
-const OPERATORS = ['Equals', 'NotEquals', 'AnyIn', 'AllIn', 'AnyNotIn', 'AllNotIn', 'GreaterThan', 'LessThan'];
+const OPERATORS = [
+  'Equals',
+  'NotEquals',
+  'AnyIn',
+  'AllIn',
+  'AnyNotIn',
+  'AllNotIn',
+  'GreaterThan',
+  'LessThan',
+];
 
 /** A test of a path against words needs no CEL. */
 function declared(key: Term, operator: string, value: Term): Test['spec'] {
@@ -135,8 +208,16 @@ function declared(key: Term, operator: string, value: Term): Test['spec'] {
   if (path === undefined || !isOnly(key, 'string') || key.present !== TRUE) return undefined;
   if (value.isPlain && typeof constant === 'string' && /^(not)?equals?$/.test(operator))
     return { path, [operator.startsWith('not') ? 'notEquals' : 'equals']: escapeTemplate(constant) };
-  const words = isList(constant) ? constant.filter((item) => typeof item === 'string').filter((item) => !/[*?{]/.test(item)) : [];
-  if (!key.isPlain || !isList(constant) || words.length !== constant.length || !Object.hasOwn(MEMBERSHIPS, operator)) return undefined;
+  const words = isList(constant)
+    ? constant.filter((item) => typeof item === 'string').filter((item) => !/[*?{]/.test(item))
+    : [];
+  if (
+    !key.isPlain ||
+    !isList(constant) ||
+    words.length !== constant.length ||
+    !Object.hasOwn(MEMBERSHIPS, operator)
+  )
+    return undefined;
   return { path, [operator.includes('not') ? 'notIn' : 'in']: words };
 }
 
@@ -152,17 +233,28 @@ function comparison(key: Term, operator: string, value: Term, names: Names): Cel
 /** `isForgiving`: what can't be evaluated is false, as in the preconditions of a validation's loop. */
 export function conditionTest(condition: KyvernoCondition, names: Names, isForgiving = false): Test {
   const operator = condition.operator.toLowerCase();
-  const side = (field: 'key' | 'value'): Term => substituted(condition[field] ?? null, names.at(field), !isForgiving);
+  const side = (field: 'key' | 'value'): Term =>
+    substituted(condition[field] ?? null, names.at(field), !isForgiving);
   const [givenKey, givenValue] = [side('key'), side('value')];
   // Most operators write each side several times.
   const isSimple = [givenKey, givenValue].every((term) => isOnly(term, 'number') || isOnly(term, 'boolean'));
-  const shortened = (term: Term, hint: string): Term => (isSimple && term.present === TRUE ? term : names.shortened(term, hint));
-  const [key, value] = [shortened(givenKey, hintFor(condition.key, 'key')), shortened(givenValue, hintFor(condition.value, 'allowed'))];
+  const shortened = (term: Term, hint: string): Term =>
+    isSimple && term.present === TRUE ? term : names.shortened(term, hint);
+  const [key, value] = [
+    shortened(givenKey, hintFor(condition.key, 'key')),
+    shortened(givenValue, hintFor(condition.value, 'allowed')),
+  ];
   const test = comparison(key, operator, value, names);
-  if (!test) throw names.at('operator').refusal(`Kyverno has no operator "${condition.operator}"${suggestion(condition.operator, OPERATORS)}`);
+  if (!test)
+    throw names
+      .at('operator')
+      .refusal(`Kyverno has no operator "${condition.operator}"${suggestion(condition.operator, OPERATORS)}`);
   const valid = isForgiving ? and(givenKey.valid ?? TRUE, givenValue.valid ?? TRUE) : TRUE;
   const result = and(valid, key.present, test);
-  return { cel: result, spec: result === TRUE || result === FALSE ? undefined : declared(key, operator, value) };
+  return {
+    cel: result,
+    spec: result === TRUE || result === FALSE ? undefined : declared(key, operator, value),
+  };
 }
 
 /** The last field that an expression reads, which is mostly what it is about. */
@@ -171,7 +263,11 @@ function hintFor(written: Json | undefined, otherwise: string): string {
   return [...text.matchAll(/\.([A-Za-z]\w*)\b(?!\()/g)].at(-1)?.[1] ?? otherwise;
 }
 
-export function conditionsTest({ any, all = [] }: KyvernoConditions = {}, names: Names, isForgiving = false): Test {
+export function conditionsTest(
+  { any, all = [] }: KyvernoConditions = {},
+  names: Names,
+  isForgiving = false,
+): Test {
   const tests = (field: 'any' | 'all', list: readonly KyvernoCondition[]): Test[] =>
     list.map((condition, at) => conditionTest(condition, names.at(field, at), isForgiving));
   return allHold(any ? anyHolds(...tests('any', any)) : ALWAYS, ...tests('all', all));

@@ -15,7 +15,8 @@ const PHASES = ['Pending', 'Running', 'Succeeded', 'Failed', 'Unknown'];
 const FIELDS = '((?:\\.\\w+(?:\\[\\])?)+)';
 
 const compact = (text: unknown): string => (typeof text === 'string' ? text.replace(/\s+/g, '') : '');
-const asPath = (fields: string): string => `object${fields.replace(/\.(\w+)/g, (_, key: string) => fieldStep(key)).replaceAll('[]', '[*]')}`;
+const asPath = (fields: string): string =>
+  `object${fields.replace(/\.(\w+)/g, (_, key: string) => fieldStep(key)).replaceAll('[]', '[*]')}`;
 
 /** The count that the condition refuses from. */
 function leastRefused({ operator, value }: KyvernoCondition): number | undefined {
@@ -25,27 +26,46 @@ function leastRefused({ operator, value }: KyvernoCondition): number | undefined
 }
 
 /** Undefined unless the meaning is the same. `operations` are those that the rule is left with. */
-export function asCounting(rule: KyvernoRule, { kinds = [], subresource }: Selection, operations: readonly string[], names: Names): Pick<RuleSpec, 'limit' | 'unique'> | undefined {
+export function asCounting(
+  rule: KyvernoRule,
+  { kinds = [], subresource }: Selection,
+  operations: readonly string[],
+  names: Names,
+): Pick<RuleSpec, 'limit' | 'unique'> | undefined {
   const { any = [], all = [] } = rule.validate?.deny?.conditions ?? {};
   const [condition, another] = [...any, ...all];
   const [kind, otherKind] = kinds;
-  if (!condition || another || !kind || otherKind || subresource || operations.join() !== 'CREATE') return undefined;
-  const callFor = (side: unknown) => rule.context?.findLast(({ name }) => compact(side) === `{{${name}}}`)?.apiCall;
+  if (!condition || another || !kind || otherKind || subresource || operations.join() !== 'CREATE')
+    return undefined;
+  const callFor = (side: unknown) =>
+    rule.context?.findLast(({ name }) => compact(side) === `{{${name}}}`)?.apiCall;
   const call = callFor(condition.key) ?? callFor(condition.value);
   if (!call?.urlPath || call.method === 'POST' || call.service !== undefined) return undefined;
   const path = parseApiPath(call.urlPath, names);
   const listed = kindOfResource(path, names);
   const isByNamespace = path.namespace === '__hole0__' && OWN_NAMESPACE.includes(path.holes[0] ?? '');
-  if (!listed || !sameKind(listed, kind) || path.name !== undefined || path.query.size > 0 || (path.namespace !== undefined && !isByNamespace)) return undefined;
+  if (
+    !listed ||
+    !sameKind(listed, kind) ||
+    path.name !== undefined ||
+    path.query.size > 0 ||
+    (path.namespace !== undefined && !isByNamespace)
+  )
+    return undefined;
   const counted = { of: { kinds: [writtenKind(listed)] }, per: isByNamespace ? ['namespace'] : undefined };
 
   const least = leastRefused(condition);
-  if (callFor(condition.key) && least !== undefined && /^(items(\[\*?\])?\|length\(@\)|length\(items\))$/.test(compact(call.jmesPath)))
+  if (
+    callFor(condition.key) &&
+    least !== undefined &&
+    /^(items(\[\*?\])?\|length\(@\)|length\(items\))$/.test(compact(call.jmesPath))
+  )
     return { limit: { ...counted, podStates: sameKind(kind, POD) ? PHASES : undefined, max: least } };
 
   const [, fields] = new RegExp(`^items\\[\\]${FIELDS}$`).exec(compact(call.jmesPath)) ?? [];
   // Only a host can have a wildcard and still be valid. For any other text Kyverno's globs are not what `unique` does.
   const isHosts = fields === '.spec.rules[].host' && listed.kind === 'Ingress';
-  if (condition.operator !== 'AnyIn' || !isHosts || compact(condition.key) !== `{{request.object${fields}}}`) return undefined;
+  if (condition.operator !== 'AnyIn' || !isHosts || compact(condition.key) !== `{{request.object${fields}}}`)
+    return undefined;
   return { unique: { ...counted, keys: [asPath(fields)], compare: 'HostnameSuffix' } };
 }

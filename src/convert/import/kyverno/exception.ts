@@ -23,19 +23,32 @@ const schema = z.object({
   podSecurity: z.array(anyValue).optional(),
 });
 
-function exceptedRules(exceptions: z.infer<typeof schema>['exceptions'], policies: readonly ConvertedPolicy[]): ExceptionSpec['policies'] {
+function exceptedRules(
+  exceptions: z.infer<typeof schema>['exceptions'],
+  policies: readonly ConvertedPolicy[],
+): ExceptionSpec['policies'] {
   return exceptions.map(({ policyName, ruleNames }, at) => {
     const place = ['spec', 'exceptions', at];
-    const policy = policies.find(({ source, origins }) => origins && (kindOf(source).kind === 'Policy' ? keyOf(source) : nameOf(source)) === policyName);
-    if (!policy) throw new Unconvertible(`the policy ${policyName} is not among those converted; give it as input too`, [...place, 'policyName']);
+    const policy = policies.find(
+      ({ source, origins }) =>
+        origins && (kindOf(source).kind === 'Policy' ? keyOf(source) : nameOf(source)) === policyName,
+    );
+    if (!policy)
+      throw new Unconvertible(`the policy ${policyName} is not among those converted; give it as input too`, [
+        ...place,
+        'policyName',
+      ]);
     const isNamed = anyGlob(ruleNames);
     const rules = policy.spec.rules.flatMap(({ name, match }) => {
       const origin = policy.origins?.get(name) ?? name;
       // A rule with podTemplates stands for the ones that Kyverno derives, too.
-      const derived = (match ?? policy.spec.match)?.podTemplates ? [`autogen-${origin}`, `autogen-cronjob-${origin}`] : [];
+      const derived = (match ?? policy.spec.match)?.podTemplates
+        ? [`autogen-${origin}`, `autogen-cronjob-${origin}`]
+        : [];
       return [origin, ...derived].some((one) => isNamed(one) || isNamed(one.slice(0, 63))) ? [name] : [];
     });
-    if (rules.length === 0) throw new Unconvertible(`${policyName} has no converted rule of these names`, [...place, 'ruleNames']);
+    if (rules.length === 0)
+      throw new Unconvertible(`${policyName} has no converted rule of these names`, [...place, 'ruleNames']);
     return { name: policy.name, rules: rules.length < policy.spec.rules.length ? rules : undefined };
   });
 }
@@ -44,18 +57,32 @@ export function convertException(object: JsonObject, input: readonly JsonObject[
   const { exceptions, match, conditions, podSecurity } = parseField(schema, own(object, 'spec'), ['spec']);
   const notes: string[] = [];
   const start = Names.start(input, notes, ['spec']);
-  if (podSecurity?.length) throw start.at('podSecurity').refusal('each control is a rule of its own now; write a GateException that names those rules');
+  if (podSecurity?.length)
+    throw start
+      .at('podSecurity')
+      .refusal('each control is a rule of its own now; write a GateException that names those rules');
   const [selection, another] = selectionsOf(match, undefined, OPERATIONS, start);
-  if (!selection || another) throw start.at('match').refusal('make an exception for the objects, and one for each subresource');
+  if (!selection || another)
+    throw start.at('match').refusal('make an exception for the objects, and one for each subresource');
   const names = withBuiltIns(start, { ...selection, text: JSON.stringify(conditions ?? {}) }).inline();
-  const where = conditionsOf(allHold(selection.test(names), conditionsTest(conditions, names.at('conditions'), true)));
-  if (names.parts.variables.length > 0) throw start.refusal('an exception has no variables, which roles, images and ServiceAccounts need; match users or groups instead');
+  const where = conditionsOf(
+    allHold(selection.test(names), conditionsTest(conditions, names.at('conditions'), true)),
+  );
+  if (names.parts.variables.length > 0)
+    throw start.refusal(
+      'an exception has no variables, which roles, images and ServiceAccounts need; match users or groups instead',
+    );
   const { kinds, operations, ...filters } = selection.match;
   return {
     notes,
     exception: (policies) => ({
       policies: exceptedRules(exceptions, policies),
-      match: { kinds, operations: operations.length < 3 && !selection.subresource ? operations : undefined, ...filters, where: unlessEmpty(where) },
+      match: {
+        kinds,
+        operations: operations.length < 3 && !selection.subresource ? operations : undefined,
+        ...filters,
+        where: unlessEmpty(where),
+      },
     }),
   };
 }

@@ -7,7 +7,7 @@ import { binary, NULL } from '../../cel-printer.js';
 import type { Test } from '../builders/tests.js';
 import type { Names } from './expressions/names.js';
 import { writtenKind } from './match/kinds.js';
-import { treeTemplate, valueTree } from './mutate/patch-tree.js';
+import { fieldsTemplate, valueTree } from './mutate/patch-tree.js';
 import type { KyvernoRule } from './schema.js';
 
 type Generation = NonNullable<KyvernoRule['generate']>;
@@ -16,31 +16,76 @@ type Generation = NonNullable<KyvernoRule['generate']>;
 function copiedFields(kind: ReturnType<typeof kindOf>, source: string, names: Names): { from: string } {
   const shape = shapeOf(kind);
   const own = shape?.type === 'object' ? [...shape.fields.keys()] : ['spec'];
-  const fields = own.filter((field) => !['apiVersion', 'kind', 'metadata', 'status', 'stringData'].includes(field));
-  const entries = (root: string, list: readonly string[]): string => `{${list.map((field) => `?'${field}': ${root}.?${field}`).join(', ')}}`;
-  const copy = names.variable('copy', { cel: `${entries(source, fields)}.merge({'metadata': ${entries(`${source}.metadata`, ['labels', 'annotations'])}})` });
+  const fields = own.filter(
+    (field) => !['apiVersion', 'kind', 'metadata', 'status', 'stringData'].includes(field),
+  );
+  const entries = (root: string, list: readonly string[]): string =>
+    `{${list.map((field) => `?'${field}': ${root}.?${field}`).join(', ')}}`;
+  const copy = names.variable('copy', {
+    cel: `${entries(source, fields)}.merge({'metadata': ${entries(`${source}.metadata`, ['labels', 'annotations'])}})`,
+  });
   return { from: `{{ ${copy.text} }}` };
 }
 
-export function generatePart(generation: Generation, generatesExisting: boolean, names: Names): { when?: Test; generate: NonNullable<RuleSpec['generate']> } {
-  const { apiVersion, kind, name, namespace, data, clone, cloneList, foreach, synchronize = false } = generation;
-  if (foreach?.length) throw names.at('foreach').refusal('a rule generates one object for each trigger; make a rule for each');
+export function generatePart(
+  generation: Generation,
+  generatesExisting: boolean,
+  names: Names,
+): { when?: Test; generate: NonNullable<RuleSpec['generate']> } {
+  const {
+    apiVersion,
+    kind,
+    name,
+    namespace,
+    data,
+    clone,
+    cloneList,
+    foreach,
+    synchronize = false,
+  } = generation;
+  if (foreach?.length)
+    throw names.at('foreach').refusal('a rule generates one object for each trigger; make a rule for each');
   if (cloneList && Object.keys(cloneList).length > 0)
-    throw names.at('cloneList').refusal('a rule generates one object for each trigger; make a rule with clone for each');
+    throw names
+      .at('cloneList')
+      .refusal('a rule generates one object for each trigger; make a rule with clone for each');
   if (!apiVersion || !kind || !name) throw names.refusal('it needs apiVersion, kind and name');
   if (!(generation.generateExisting ?? generatesExisting))
-    names.parts.notes.push('unlike Kyverno without generateExisting, Tallygate also generates for the objects that exist already');
+    names.parts.notes.push(
+      'unlike Kyverno without generateExisting, Tallygate also generates for the objects that exist already',
+    );
 
-  const template = (value: JsonObject, field: string): JsonObject => objectAt(treeTemplate(valueTree(value, names.at(field)), names));
+  const template = (value: JsonObject, field: string): JsonObject =>
+    fieldsTemplate(valueTree(value, names.at(field)), names);
   const body = data ? template(data, 'data') : {};
-  const metadata = { ...objectAt(body, 'metadata'), ...template({ name, ...(namespace && { namespace }) }, 'name') };
-  const object = { apiVersion, kind, metadata, ...Object.fromEntries(Object.entries(body).filter(([field]) => !['apiVersion', 'kind', 'metadata'].includes(field))) };
+  const metadata = {
+    ...objectAt(body, 'metadata'),
+    ...template({ name, ...(namespace && { namespace }) }, 'name'),
+  };
+  const object = {
+    apiVersion,
+    kind,
+    metadata,
+    ...Object.fromEntries(
+      Object.entries(body).filter(([field]) => !['apiVersion', 'kind', 'metadata'].includes(field)),
+    ),
+  };
   const isRetained = synchronize && (generation.orphanDownstreamOnPolicyDelete === true || !data);
-  const lifecycle = { synchronize: synchronize ? undefined : false, whenRuleRemoved: isRetained ? ('Retain' as const) : undefined };
+  const lifecycle = {
+    synchronize: synchronize ? undefined : false,
+    whenRuleRemoved: isRetained ? ('Retain' as const) : undefined,
+  };
   if (!clone?.name) return { generate: { object, ...lifecycle } };
 
-  const place = template({ name: clone.name, ...(clone.namespace && { namespace: clone.namespace }) }, 'clone');
-  const lookup = { kind: writtenKind({ ...kindOf(object), version: undefined }), name: toText(place.name), namespace: textAt(place, 'namespace') };
+  const place = template(
+    { name: clone.name, ...(clone.namespace && { namespace: clone.namespace }) },
+    'clone',
+  );
+  const lookup = {
+    kind: writtenKind({ ...kindOf(object), version: undefined }),
+    name: toText(place.name),
+    namespace: textAt(place, 'namespace'),
+  };
   const source = names.variable('source', { lookup });
   const when = { cel: binary(source, '!=', NULL), spec: { path: source.text, exists: true } };
   return { when, generate: { ...copiedFields(kindOf(object), source.text, names), object, ...lifecycle } };

@@ -12,7 +12,8 @@ function convert(object: JsonObject, input: readonly JsonObject[]): ReturnType<I
   if (group === 'cli.kyverno.io') return { skippedBecause: 'it is for the CLI; convert suites with --tests' };
   if (kind === 'ClusterPolicy' || kind === 'Policy') return convertPolicy(object, input);
   if (kind === 'PolicyException') return convertException(object, input);
-  if (kind === 'GlobalContextEntry') return { skippedBecause: 'the rules that use it have lookups of their own' };
+  if (kind === 'GlobalContextEntry')
+    return { skippedBecause: 'the rules that use it have lookups of their own' };
   if (kind.endsWith('CleanupPolicy')) throw new Unconvertible('Tallygate deletes only what it has generated');
   if (/Report$|^UpdateRequest$/.test(kind)) return { skippedBecause: "it is only Kyverno's own state" };
   throw new Unconvertible('Tallygate has nothing like it');

@@ -4,28 +4,56 @@ import { withContext } from './context/context.js';
 import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
 import type { Names } from './expressions/names.js';
-import { certain, hasType, isOnly, itemShapes, itemsOrNone, listsOf, typesOf, type Term } from './expressions/term.js';
+import {
+  certain,
+  hasType,
+  isOnly,
+  itemShapes,
+  itemsOrNone,
+  listsOf,
+  typesOf,
+  type Term,
+} from './expressions/term.js';
 import type { ContextEntry } from './schema.js';
 
 /** The items of a loop, as a list that is never null. What is no list is a list of one. */
 export function loopItems(written: string, names: Names): Term {
   const [only, other] = piecesOf(written.trim());
-  const list = expressionTerm(typeof only === 'object' && !other ? only.expression : written, names.at('list'), { isStrict: false });
+  const list = expressionTerm(
+    typeof only === 'object' && !other ? only.expression : written,
+    names.at('list'),
+    { isStrict: false },
+  );
   const { hasNullItems } = list;
-  if (isOnly(list, 'list')) return certain(itemsOrNone(list), listsOf(itemShapes(list)), { hasNullItems, path: list.path });
+  if (isOnly(list, 'list'))
+    return certain(itemsOrNone(list), listsOf(itemShapes(list)), { hasNullItems, path: list.path });
   const given = names.shortened(list, 'given');
-  const items = conditional(given.present, conditional(hasType(given, 'list'), given.direct, cel`[${given.direct}]`), raw('[]'));
-  const shapes = [...(typesOf(given).includes('list') ? itemShapes(given) : []), ...given.shapes.filter(({ type }) => type !== 'list')];
+  const items = conditional(
+    given.present,
+    conditional(hasType(given, 'list'), given.direct, cel`[${given.direct}]`),
+    raw('[]'),
+  );
+  const shapes = [
+    ...(typesOf(given).includes('list') ? itemShapes(given) : []),
+    ...given.shapes.filter(({ type }) => type !== 'list'),
+  ];
   return certain(items, listsOf(shapes), { hasNullItems });
 }
 
 export const readsIndex = (loop: unknown): boolean => JSON.stringify(loop).includes('elementIndex');
 
 /** `depth` counts from the outermost loop, at 0. */
-export function insideLoop(outer: Names, depth: number, item: Term, index: CelExpr, context: readonly ContextEntry[] | undefined): Names {
+export function insideLoop(
+  outer: Names,
+  depth: number,
+  item: Term,
+  index: CelExpr,
+  context: readonly ContextEntry[] | undefined,
+): Names {
   const position = certain(index, 'number');
   const names = ['', String(depth)].reduce(
-    (defined, suffix) => defined.defining(`element${suffix}`, () => item).defining(`elementIndex${suffix}`, () => position),
+    (defined, suffix) =>
+      defined.defining(`element${suffix}`, () => item).defining(`elementIndex${suffix}`, () => position),
     outer,
   );
   return withContext(names, context);

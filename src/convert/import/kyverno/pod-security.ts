@@ -48,30 +48,58 @@ const readsContainers = (part: unknown): boolean => JSON.stringify(part).search(
 function waived(rule: RuleSpec, exclusions: readonly Exclusion[]): RuleSpec | undefined {
   const globs = exclusions.flatMap(({ images = [] }) => images);
   const waivesPod = exclusions.some(({ images }) => !images?.length);
-  const isOfContainers = (condition: ConditionSpec): boolean => readsContainers([condition, rule.forEach, rule.variables]);
-  const require = rule.require?.filter((one) => (isOfContainers(one) ? !globs.includes('*') || rule.variables !== undefined : !waivesPod));
+  const isOfContainers = (condition: ConditionSpec): boolean =>
+    readsContainers([condition, rule.forEach, rule.variables]);
+  const require = rule.require?.filter((one) =>
+    isOfContainers(one) ? !globs.includes('*') || rule.variables !== undefined : !waivesPod,
+  );
   if (!require?.length) return undefined;
   const kept = { ...rule, require };
   const text = JSON.stringify(kept).replace(waivesPod ? /\[object\.spec[^\]]*\] \+\\n/ : /^$/, '');
   if (globs.length === 0 || !readsContainers(kept)) return JSON.parse(text) as RuleSpec;
-  const isWaived = or(...globs.map((glob) => fitsGlob(certain(raw('container.image'), 'string'), constantTerm(glob))));
+  const isWaived = or(
+    ...globs.map((glob) => fitsGlob(certain(raw('container.image'), 'string'), constantTerm(glob))),
+  );
   const judged = { name: 'judged', cel: macro(raw('containers'), 'filter', 'container', not(isWaived)).text };
-  const { name, variables = [], ...rest } = JSON.parse(text.replace(CONTAINERS, 'variables.judged')) as RuleSpec;
+  const {
+    name,
+    variables = [],
+    ...rest
+  } = JSON.parse(text.replace(CONTAINERS, 'variables.judged')) as RuleSpec;
   return { name, variables: [judged, ...variables], ...rest };
 }
 
 /** One rule for each control, so that a GateException can lift one. */
-export function podSecurityRules({ level, version = 'latest', exclude = [] }: PodSecurity, names: Names): RuleSpec[] {
+export function podSecurityRules(
+  { level, version = 'latest', exclude = [] }: PodSecurity,
+  names: Names,
+): RuleSpec[] {
   exclude.forEach(({ controlName, restrictedField }, at) => {
     const here = names.at('exclude', at);
-    if (!CONTROLS.has(controlName)) throw here.refusal(`there is no control "${controlName}"${suggestion(controlName, [...CONTROLS.keys()])}`);
-    if (restrictedField) throw here.at('restrictedField').refusal("single values are not waived; import without this entry, and add them to the control's rule");
+    if (!CONTROLS.has(controlName))
+      throw here.refusal(
+        `there is no control "${controlName}"${suggestion(controlName, [...CONTROLS.keys()])}`,
+      );
+    if (restrictedField)
+      throw here
+        .at('restrictedField')
+        .refusal(
+          "single values are not waived; import without this entry, and add them to the control's rule",
+        );
   });
   const minor = version === 'latest' ? CURRENT_MINOR : Number(/^v1\.(\d+)$/.exec(version)?.[1]);
   if (Number.isNaN(minor)) throw names.at('version').refusal('it must be latest, or a version such as v1.30');
   if (minor < CURRENT_MINOR)
-    names.parts.notes.push(`the Pod Security Standards are those of 1.${CURRENT_MINOR} without the control on probes, and not exactly those of ${version}`);
+    names.parts.notes.push(
+      `the Pod Security Standards are those of 1.${CURRENT_MINOR} without the control on probes, and not exactly those of ${version}`,
+    );
   return (level === 'privileged' ? [] : rulesOf(level))
     .filter(({ name }) => name !== 'probe-hosts' || minor >= CURRENT_MINOR)
-    .flatMap((rule) => waived(rule, exclude.filter(({ controlName }) => CONTROLS.get(controlName)?.includes(rule.name))) ?? []);
+    .flatMap(
+      (rule) =>
+        waived(
+          rule,
+          exclude.filter(({ controlName }) => CONTROLS.get(controlName)?.includes(rule.name)),
+        ) ?? [],
+    );
 }

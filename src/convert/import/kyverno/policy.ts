@@ -25,24 +25,39 @@ function uniqueName(wanted: string, taken: ReadonlyMap<string, unknown>): string
 /** What all rules have alike is said once. */
 function hoisted(rules: readonly RuleSpec[]): Pick<PolicySpec, (typeof SHARED_FIELDS)[number] | 'rules'> {
   const [first] = rules;
-  const alike = SHARED_FIELDS.filter((field) => rules.every((rule) => canonical(rule[field] ?? null) === canonical(first?.[field] ?? null)));
+  const alike = SHARED_FIELDS.filter((field) =>
+    rules.every((rule) => canonical(rule[field] ?? null) === canonical(first?.[field] ?? null)),
+  );
   const cleared = Object.fromEntries(alike.map((field) => [field, undefined]));
-  return { ...Object.fromEntries(alike.map((field) => [field, first?.[field]])), rules: rules.map((rule) => ({ ...rule, ...cleared })) };
+  return {
+    ...Object.fromEntries(alike.map((field) => [field, first?.[field]])),
+    rules: rules.map((rule) => ({ ...rule, ...cleared })),
+  };
 }
 
-function withDerived(rule: KyvernoRule, controllers: readonly string[], source: RuleSource): [string, RulePart[]][] {
+function withDerived(
+  rule: KyvernoRule,
+  controllers: readonly string[],
+  source: RuleSource,
+): [string, RulePart[]][] {
   const isDerived = controllers.length > 0 && isDerivedFrom(rule);
   if (isDerived && (fitsTemplates(rule, controllers) || rule.validate?.podSecurity)) {
     const parts = convertRule(rule, { ...source, podTemplates: 'AsWritten' });
     if (parts.every(({ require }) => require)) return [[rule.name, parts]];
   }
-  return [rule, ...(isDerived ? derivedRules(rule, controllers) : [])].map((one) => [one.name, convertRule(one, source)]);
+  return [rule, ...(isDerived ? derivedRules(rule, controllers) : [])].map((one) => [
+    one.name,
+    convertRule(one, source),
+  ]);
 }
 
 export function convertPolicy(object: JsonObject, input: readonly JsonObject[]): Conversion {
   const spec = parseField(kyvernoSpecSchema, own(object, 'spec'), ['spec']);
   if (spec.applyRules === 'One' && spec.rules.length > 1)
-    throw new Unconvertible('every rule that matches applies; make their preconditions exclude each other', ['spec', 'applyRules']);
+    throw new Unconvertible('every rule that matches applies; make their preconditions exclude each other', [
+      'spec',
+      'applyRules',
+    ]);
   const given = objectAt(object, 'metadata', 'annotations');
   const notes: string[] = [];
   const refused: Unconvertible[] = [];
@@ -55,13 +70,22 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
       return [];
     }
   };
-  const parsed = spec.rules.flatMap((rule, at) => attempt(() => ({ at, rule: parseField(kyvernoRuleSchema, rule, ['spec', 'rules', at]) })));
-  const controllers = controllersFor(parsed.map(({ rule }) => rule), textAt(given, AUTOGEN_ANNOTATION));
+  const parsed = spec.rules.flatMap((rule, at) =>
+    attempt(() => ({ at, rule: parseField(kyvernoRuleSchema, rule, ['spec', 'rules', at]) })),
+  );
+  const controllers = controllersFor(
+    parsed.map(({ rule }) => rule),
+    textAt(given, AUTOGEN_ANNOTATION),
+  );
   const namespace = kindOf(object).kind === 'Policy' ? namespaceOf(object) || 'default' : undefined;
 
   const origins = new Map<string, string>();
   const rules = parsed
-    .flatMap(({ rule, at }) => attempt(() => withDerived(rule, controllers, { spec, input, notes, place: ['spec', 'rules', at] })).flat())
+    .flatMap(({ rule, at }) =>
+      attempt(() =>
+        withDerived(rule, controllers, { spec, input, notes, place: ['spec', 'rules', at] }),
+      ).flat(),
+    )
     .flatMap(([origin, parts]) =>
       parts.map(({ suffix, ...part }): RuleSpec => {
         const name = uniqueName(suffix ? `${origin}-${suffix}` : origin, origins);
@@ -70,9 +94,17 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
       }),
     );
   // A rule's filters narrow the policy's, so a namespaced Policy's own go there.
-  const body = namespace ? { ...hoisted(rules.map((rule) => ({ ...rule, match: undefined }))), match: { namespaces: [namespace], scope: 'Namespaced' as const } } : hoisted(rules);
+  const body = namespace
+    ? {
+        ...hoisted(rules.map((rule) => ({ ...rule, match: undefined }))),
+        match: { namespaces: [namespace], scope: 'Namespaced' as const },
+      }
+    : hoisted(rules);
   if (namespace) body.rules = body.rules.map((rule, at) => ({ ...rule, match: rules[at]?.match }));
-  const about = Object.entries(given).filter(([key, value]) => key.startsWith(ABOUT) && typeof value === 'string' && !/(description|severity|minversion)$/.test(key));
+  const about = Object.entries(given).filter(
+    ([key, value]) =>
+      key.startsWith(ABOUT) && typeof value === 'string' && !/(description|severity|minversion)$/.test(key),
+  );
   const failurePolicy = spec.webhookConfiguration?.failurePolicy ?? spec.failurePolicy;
   return {
     annotations: Object.fromEntries(about) as Record<string, string>,
@@ -89,12 +121,18 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
 }
 
 /** Kyverno judges a scale or an eviction only if a rule names that subresource. */
-export function withoutFollowing(spec: PolicySpec, { rules }: Policy, warnings: readonly string[]): PolicySpec | undefined {
+export function withoutFollowing(
+  spec: PolicySpec,
+  { rules }: Policy,
+  warnings: readonly string[],
+): PolicySpec | undefined {
   const followsScale = rules.some(({ routes }) => routes.some(({ viewKind }) => viewKind === 'scale'));
   const isWarnedOf = (field: string): boolean => warnings.some((warning) => warning.includes(field));
   const unfollowed = {
-    ...((followsScale || isWarnedOf('followScale')) && spec.match?.followScale === undefined && { followScale: false }),
-    ...(isWarnedOf('followEviction') && spec.match?.followEviction === undefined && { followEviction: false }),
+    ...((followsScale || isWarnedOf('followScale')) &&
+      spec.match?.followScale === undefined && { followScale: false }),
+    ...(isWarnedOf('followEviction') &&
+      spec.match?.followEviction === undefined && { followEviction: false }),
   };
   if (Object.keys(unfollowed).length === 0) return undefined;
   const { rules: written, ...rest } = spec;

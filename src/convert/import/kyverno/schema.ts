@@ -22,14 +22,20 @@ const blockShape = {
     })
     .partial()
     .optional(),
-  subjects: z.array(z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() })).optional(),
+  subjects: z
+    .array(z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() }))
+    .optional(),
   roles: texts.optional(),
   clusterRoles: texts.optional(),
 };
 const blockSchema = z.strictObject(blockShape);
 export type Block = z.infer<typeof blockSchema>;
 
-export const blocksSchema = z.strictObject({ ...blockShape, any: z.array(blockSchema).optional(), all: z.array(blockSchema).optional() });
+export const blocksSchema = z.strictObject({
+  ...blockShape,
+  any: z.array(blockSchema).optional(),
+  all: z.array(blockSchema).optional(),
+});
 export type Blocks = z.infer<typeof blocksSchema>;
 
 const jmesPath = z.string().optional();
@@ -54,22 +60,26 @@ const contextSchema = z
   .optional();
 export type ContextEntry = NonNullable<z.infer<typeof contextSchema>>[number];
 
-const loopShape = { list: z.string(), context: contextSchema, preconditions: kyvernoConditionsSchema.optional() };
+const loopShape = {
+  list: z.string(),
+  context: contextSchema,
+  preconditions: kyvernoConditionsSchema.optional(),
+};
 
 const checkShape = {
   pattern: anyValue.optional(),
   anyPattern: z.array(anyValue).optional(),
   deny: z.strictObject({ conditions: kyvernoConditionsSchema.optional() }).optional(),
 };
-const validateLoopSchema = z.strictObject({
+const validateLoopFields = z.strictObject({
   ...loopShape,
   ...checkShape,
   elementScope: z.boolean().optional(),
-  get foreach() {
-    return z.array(validateLoopSchema).optional();
-  },
 });
-export type ValidateLoop = z.infer<typeof validateLoopSchema>;
+export type ValidateLoop = z.infer<typeof validateLoopFields> & { foreach?: ValidateLoop[] };
+const validateLoopSchema: z.ZodType<ValidateLoop> = validateLoopFields.extend({
+  foreach: z.lazy(() => z.array(validateLoopSchema)).optional(),
+});
 
 const action = z
   .string()
@@ -114,15 +124,15 @@ const validateSchema = z.strictObject({
 export type Validation = z.infer<typeof validateSchema>;
 
 const patchShape = { patchStrategicMerge: anyObject.optional(), patchesJson6902: z.string().optional() };
-const mutateLoopSchema = z.strictObject({
+const mutateLoopFields = z.strictObject({
   ...loopShape,
   ...patchShape,
   order: z.enum(['Ascending', 'Descending']).optional(),
-  get foreach() {
-    return z.array(mutateLoopSchema).optional();
-  },
 });
-export type MutateLoop = z.infer<typeof mutateLoopSchema>;
+export type MutateLoop = z.infer<typeof mutateLoopFields> & { foreach?: MutateLoop[] };
+const mutateLoopSchema: z.ZodType<MutateLoop> = mutateLoopFields.extend({
+  foreach: z.lazy(() => z.array(mutateLoopSchema)).optional(),
+});
 
 const generateSchema = z.strictObject({
   apiVersion: z.string().optional(),

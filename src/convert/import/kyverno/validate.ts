@@ -28,24 +28,42 @@ export interface RequirePart {
 type Checks = Pick<ValidateLoop, 'pattern' | 'anyPattern' | 'deny' | 'foreach'>;
 
 /** `subject` is what patterns are matched with. */
-function holdsFor({ pattern, anyPattern, deny, foreach = [] }: Checks, subject: Term, object: Term, depth: number, names: Names): Test {
+function holdsFor(
+  { pattern, anyPattern, deny, foreach = [] }: Checks,
+  subject: Term,
+  object: Term,
+  depth: number,
+  names: Names,
+): Test {
   const outcomesOf = (one: Json, here: Names) => patternOutcomes(subject, withReferences(one, here), here);
   if (deny) return negated(conditionsTest(deny.conditions, names.at('deny', 'conditions')));
   if (pattern !== undefined) return outcomesOf(pattern, names.at('pattern')).holds;
   if (anyPattern) {
     const all = anyPattern.map((one, at) => outcomesOf(one, names.at('anyPattern', at)));
-    const areSkipped = all.every(({ passes, holds }) => passes !== holds) ? [allHold(...all.map(({ holds }) => holds))] : [];
+    const areSkipped = all.every(({ passes, holds }) => passes !== holds)
+      ? [allHold(...all.map(({ holds }) => holds))]
+      : [];
     return anyHolds(...all.map(({ passes }) => passes), ...areSkipped);
   }
   if (foreach.length === 0) throw names.refusal('it needs pattern, anyPattern, deny or foreach');
   return { cel: and(...foreach.map((loop, at) => innerLoop(loop, object, depth, names.at('foreach', at)))) };
 }
 
-function ofItem(loop: ValidateLoop, given: Term, index: CelExpr, object: Term, depth: number, outer: Names): Required<Omit<RequirePart, 'forEach'>> {
+function ofItem(
+  loop: ValidateLoop,
+  given: Term,
+  index: CelExpr,
+  object: Term,
+  depth: number,
+  outer: Names,
+): Required<Omit<RequirePart, 'forEach'>> {
   const item = { ...assumed(given), path: given.path };
   const names = insideLoop(outer, depth, item, index, loop.context);
   const subject = (loop.elementScope ?? typesOf(item).includes('map')) ? item : object;
-  const when = allHold({ cel: given.present }, conditionsTest(loop.preconditions, names.at('preconditions'), true));
+  const when = allHold(
+    { cel: given.present },
+    conditionsTest(loop.preconditions, names.at('preconditions'), true),
+  );
   return { when, holds: holdsFor(loop, subject, object, depth + 1, names), names };
 }
 
@@ -57,22 +75,44 @@ function innerLoop(loop: ValidateLoop, object: Term, depth: number, outer: Names
   const [name, withItem] = outer.binding(itemHint(items));
   const [index, inside] = withItem.binding('index');
   const { when, holds } = ofItem(loop, itemNamed(name, items), raw(index), object, depth, inside);
-  return macro(items.value, 'all', readsIndex(loop) ? `${index}, ${name}` : name, or(not(when.cel), holds.cel));
+  return macro(
+    items.value,
+    'all',
+    readsIndex(loop) ? `${index}, ${name}` : name,
+    or(not(when.cel), holds.cel),
+  );
 }
 
 /** The outermost loop is the rule's `forEach`, so that a lookup or a message can read its item. */
 function outerLoop(loop: ValidateLoop, object: Term, names: Names): RequirePart {
   const items = loopItems(loop.list, names);
   if (readsIndex(loop)) {
-    const numbered = names.variable('elements', { cel: cel`${items.value}.transformList(i, item, {'index': i, 'item': item})`.text });
+    const numbered = names.variable('elements', {
+      cel: cel`${items.value}.transformList(i, item, {'index': i, 'item': item})`.text,
+    });
     const item = nullable(raw('element.?item.orValue(null)'), itemShapes(items));
-    return { forEach: { path: `${numbered.text}[*]`, as: 'element' }, ...ofItem(loop, item, raw('element.index'), object, 0, names) };
+    return {
+      forEach: { path: `${numbered.text}[*]`, as: 'element' },
+      ...ofItem(loop, item, raw('element.index'), object, 0, names),
+    };
   }
-  const lists = [...items.value.text.matchAll(/object\.\?spec\.\?(\w+)\.orValue\(\[\]\)( \+ |$)/gy)].map(([, list]) => list);
+  const lists = [...items.value.text.matchAll(/object\.\?spec\.\?(\w+)\.orValue\(\[\]\)( \+ |$)/gy)].map(
+    ([, list]) => list,
+  );
   const isAll = lists.length === items.value.text.split(' + ').length ? lists.sort().join() : '';
-  const root = { 'containers,ephemeralContainers,initContainers': 'containers', 'containers,initContainers': 'workloadContainers' }[isAll];
-  const path = root ?? (lists.length === 1 && isAll ? `object.spec.${isAll}` : (items.path ?? names.named(items, 'elements').value.text));
-  const forEach = { path: `${items.constant === undefined ? path : names.variable('elements', { cel: items.value.text }).text}[*]`, as: 'element' };
+  const root = {
+    'containers,ephemeralContainers,initContainers': 'containers',
+    'containers,initContainers': 'workloadContainers',
+  }[isAll];
+  const path =
+    root ??
+    (lists.length === 1 && isAll
+      ? `object.spec.${isAll}`
+      : (items.path ?? names.named(items, 'elements').value.text));
+  const forEach = {
+    path: `${items.constant === undefined ? path : names.variable('elements', { cel: items.value.text }).text}[*]`,
+    as: 'element',
+  };
   return { forEach, ...ofItem(loop, itemNamed('element', items), raw('0'), object, 0, names) };
 }
 

@@ -1,7 +1,8 @@
 import { parse } from 'yaml';
+import { isDeeperThan } from '../../../k8s/review.js';
 import { millisecondsOf } from '../../../k8s/time.js';
 import { compileGlob } from '../../../util/glob.js';
-import { canonical, isDeeperThan, type Json } from '../../../util/json.js';
+import { canonical, type Json } from '../../../util/json.js';
 import { fail, quoteText, type Meter } from '../meter.js';
 import { toJson } from '../to-json.js';
 import { entryOf, keysOf, lift, type MapKey, type Val } from '../values.js';
@@ -21,7 +22,9 @@ function parsed(format: keyof typeof STEPS_TO_PARSE, text: string, meter: Meter,
   } catch {
     return fail(`${quoteText(text)} is not ${format}`);
   }
-  return isDeeperThan(value, MAX_DEPTH) ? fail(`this ${format} is nested more than ${MAX_DEPTH} deep`) : lift(value);
+  return isDeeperThan(value, MAX_DEPTH)
+    ? fail(`this ${format} is nested more than ${MAX_DEPTH} deep`)
+    : lift(value);
 }
 
 /** Tallygate's own: globs, and the documents that annotations and ConfigMaps hold. */
@@ -33,7 +36,11 @@ export const DOCUMENTS: readonly Overload[] = [
     meter.spendOnText(text.length * glob.work);
     return glob(text);
   }),
-  defineParser('isDuration', 'bool', (text) => millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined),
+  defineParser(
+    'isDuration',
+    'bool',
+    (text) => millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined,
+  ),
   define('string', ['quantity'], 'string', textOf),
   define('.merge', ['map', 'map'], 'map', (left, right, meter) => {
     const merged = new Map<MapKey, Val>();
@@ -49,7 +56,9 @@ export const DOCUMENTS: readonly Overload[] = [
     meter.spend(text.length);
     return text;
   }),
-  define('json.unmarshal', ['string'], 'dyn', (text, meter) => parsed('JSON', text, meter, () => JSON.parse(text))),
+  define('json.unmarshal', ['string'], 'dyn', (text, meter) =>
+    parsed('JSON', text, meter, () => JSON.parse(text)),
+  ),
   define('yaml.parse', ['string'], 'dyn', (text, meter) =>
     parsed('YAML', text, meter, () => parse(text, { maxAliasCount: 0, logLevel: 'error' })),
   ),

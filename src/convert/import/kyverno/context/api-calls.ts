@@ -24,49 +24,71 @@ export interface ApiPath {
   readonly holes: readonly string[];
 }
 
-const API_PATH = /^\/(?:api|apis\/([^/]+))\/([^/]+)(?:\/namespaces\/([^/]+)(?=\/[^/]))?\/([^/]+)(?:\/([^/]+))?\/?$/;
+const API_PATH =
+  /^\/(?:api|apis\/([^/]+))\/([^/]+)(?:\/namespaces\/([^/]+)(?=\/[^/]))?\/([^/]+)(?:\/([^/]+))?\/?$/;
 
 export function parseApiPath(urlPath: string, names: Names): ApiPath {
   const { text, holes } = marked(urlPath.trim());
   const [path = '', query] = text.split('?');
   const [, group = '', version, namespace, plural, name] = API_PATH.exec(path) ?? [];
   if (version === undefined || plural === undefined || `${group}${version}`.includes('__hole'))
-    throw names.refusal(`${quote(urlPath)} is not the path of an object or of a list of them, and only those can be looked up`);
+    throw names.refusal(
+      `${quote(urlPath)} is not the path of an object or of a list of them, and only those can be looked up`,
+    );
   return { group, version, namespace, plural, name, query: new URLSearchParams(query), holes };
 }
 
-export const kindOfResource = ({ group, plural }: Pick<ApiPath, 'group' | 'plural'>, { parts }: Names): KindRef | undefined => {
+export const kindOfResource = (
+  { group, plural }: Pick<ApiPath, 'group' | 'plural'>,
+  { parts }: Names,
+): KindRef | undefined => {
   const found = withCustomKinds(builtinCatalog, parts.input).findByPlural(group, plural);
   return found && { group, kind: found.kind };
 };
 
 function searchOf({ query, holes }: ApiPath, names: Names): Partial<LookupSpec> {
-  const text = (part: string): Json => names.template(joinedText(unmarked(part.trim(), holes), names), 'wanted');
+  const text = (part: string): Json =>
+    names.template(joinedText(unmarked(part.trim(), holes), names), 'wanted');
   const unknown = [...query.keys()].find((key) => !['labelSelector', 'fieldSelector'].includes(key));
   const [labels, fields] = [query.get('labelSelector'), query.get('fieldSelector')];
   if (unknown !== undefined || (labels && fields))
-    throw names.refusal(`a query with ${unknown ?? 'two selectors'} is not translated; filter in jmesPath instead`);
+    throw names.refusal(
+      `a query with ${unknown ?? 'two selectors'} is not translated; filter in jmesPath instead`,
+    );
   if (fields) {
     const [, field, value] = /^([\w.]+)==?([^,]*)$/.exec(fields) ?? [];
-    if (field === undefined || value === undefined) throw names.refusal('only a fieldSelector with one = is translated; filter in jmesPath instead');
+    if (field === undefined || value === undefined)
+      throw names.refusal('only a fieldSelector with one = is translated; filter in jmesPath instead');
     return { by: `object${field.split('.').map(fieldStep).join('')}`, equals: text(value) };
   }
   if (!labels) return {};
   const matchExpressions = labels.split(/,(?![^(]*\))/).map((part) => {
-    const [, absent, key = '', sign, value = ''] = /^\s*(!?)([^\s=!]+)\s*(==?|!=|\bin\b|\bnotin\b)?\s*\(?([^)]*)\)?\s*$/.exec(part) ?? [];
+    const [, absent, key = '', sign, value = ''] =
+      /^\s*(!?)([^\s=!]+)\s*(==?|!=|\bin\b|\bnotin\b)?\s*\(?([^)]*)\)?\s*$/.exec(part) ?? [];
     if (!sign) return { key: text(key), operator: absent ? 'DoesNotExist' : 'Exists' };
-    return { key: text(key), operator: sign === '!=' || sign === 'notin' ? 'NotIn' : 'In', values: value.split(',').map(text) };
+    return {
+      key: text(key),
+      operator: sign === '!=' || sign === 'notin' ? 'NotIn' : 'In',
+      values: value.split(',').map(text),
+    };
   });
   return { selector: { matchExpressions } };
 }
 
-const listShape = (items: Shape): Shape => ({ type: 'object', name: '', fields: new Map(listsOf([items]).map((list) => ['items', list])) });
+const listShape = (items: Shape): Shape => ({
+  type: 'object',
+  name: '',
+  fields: new Map(listsOf([items]).map((list) => ['items', list])),
+});
 
 function lookupTerm(path: ApiPath, plural: string, names: Names): Term {
   const kind = kindOfResource({ group: path.group, plural }, names);
-  if (!kind && !path.group.includes('.')) throw names.refusal(`Kubernetes has no resource ${quote(plural)} in ${path.group || 'the core group'}`);
+  if (!kind && !path.group.includes('.'))
+    throw names.refusal(`Kubernetes has no resource ${quote(plural)} in ${path.group || 'the core group'}`);
   const text = (part: string | undefined, hint: string): string | undefined =>
-    part === undefined ? undefined : toText(names.template(joinedText(unmarked(part, path.holes), names), hint));
+    part === undefined
+      ? undefined
+      : toText(names.template(joinedText(unmarked(part, path.holes), names), hint));
   const lookup = {
     kind: kind ? writtenKind(kind) : `${plural}.${path.group}`,
     namespace: text(path.namespace, 'inNamespace'),
@@ -74,23 +96,32 @@ function lookupTerm(path: ApiPath, plural: string, names: Names): Term {
     ...(path.name === undefined && searchOf(path, names)),
   };
   const shape = (kind && shapeOf(kind)) ?? SHAPES.map;
-  const hint = path.name === undefined || !kind ? plural : kind.kind.replace(/^./, (first) => first.toLowerCase());
+  const hint =
+    path.name === undefined || !kind ? plural : kind.kind.replace(/^./, (first) => first.toLowerCase());
   const found = names.variable(hint, { lookup });
   if (path.name !== undefined) return nullable(found, [shape], { path: found.text });
   const items = certain(found, listsOf([shape]), { path: found.text });
-  return certain(cel`{'items': ${found}}`, [listShape(shape)], { fields: (name) => (name === 'items' ? items : undefined) });
+  return certain(cel`{'items': ${found}}`, [listShape(shape)], {
+    fields: (name) => (name === 'items' ? items : undefined),
+  });
 }
 
 /** The answer: an object, which is null if it doesn't exist, or a list with `items`. */
 export function answerTerm(path: ApiPath, names: Names, then: (answer: Term) => Term): Term {
   const [piece, ...others] = unmarked(path.plural, path.holes);
   if (typeof piece === 'string' && others.length === 0) return then(lookupTerm(path, piece, names));
-  const plural = typeof piece === 'object' && others.length === 0 ? expressionTerm(piece.expression, names) : undefined;
+  const plural =
+    typeof piece === 'object' && others.length === 0 ? expressionTerm(piece.expression, names) : undefined;
   const options = plural?.constant === undefined ? plural?.options : [plural.constant];
   if (!plural || !options?.length)
-    throw names.refusal('the resource is a variable, so it is not known what to watch; make a rule for each, or take it from a map in context');
+    throw names.refusal(
+      'the resource is a variable, so it is not known what to watch; make a rule for each, or take it from a map in context',
+    );
   // A key that the map lacks is an error in the test already.
   return [...new Set(options.map(toText))]
     .map((option) => ({ option, result: then(lookupTerm(path, option, names)) }))
-    .reduceRight((rest, { option, result }) => ({ option, result: chosen(binary(plural.value, '==', stringLiteral(option)), result, rest.result) })).result;
+    .reduceRight((rest, { option, result }) => ({
+      option,
+      result: chosen(binary(plural.value, '==', stringLiteral(option)), result, rest.result),
+    })).result;
 }

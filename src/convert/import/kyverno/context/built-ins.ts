@@ -4,7 +4,16 @@ import { NAMESPACE, POD, sameKind, type KindRef } from '../../../../k8s/kinds.js
 import { WORKLOADS, workloadOf } from '../../../../k8s/workloads.js';
 import { cel, raw, selectOptional, stringLiteral, type CelExpr } from '../../../cel-printer.js';
 import type { Names } from '../expressions/names.js';
-import { celMap, certain, constantTerm, listsOf, nullable, SHAPES, UNKNOWN, type Term } from '../expressions/term.js';
+import {
+  celMap,
+  certain,
+  constantTerm,
+  listsOf,
+  nullable,
+  SHAPES,
+  UNKNOWN,
+  type Term,
+} from '../expressions/term.js';
 
 /** What is known of the requests that a rule sees. */
 export interface RequestFacts {
@@ -17,12 +26,22 @@ export interface RequestFacts {
   readonly text: string;
 }
 
-const objectShape = (fields: Record<string, Shape>): Shape => ({ type: 'object', name: '', fields: new Map(Object.entries(fields)) });
+const objectShape = (fields: Record<string, Shape>): Shape => ({
+  type: 'object',
+  name: '',
+  fields: new Map(Object.entries(fields)),
+});
 const [TEXTS = UNKNOWN] = listsOf([SHAPES.string]);
-const TEXT_FIELDS = (...fields: string[]): Shape => objectShape(Object.fromEntries(fields.map((field) => [field, SHAPES.string])));
+const TEXT_FIELDS = (...fields: string[]): Shape =>
+  objectShape(Object.fromEntries(fields.map((field) => [field, SHAPES.string])));
 
 const REQUEST = objectShape({
-  userInfo: objectShape({ username: SHAPES.string, uid: SHAPES.string, groups: TEXTS, extra: { type: 'map', values: TEXTS } }),
+  userInfo: objectShape({
+    username: SHAPES.string,
+    uid: SHAPES.string,
+    groups: TEXTS,
+    extra: { type: 'map', values: TEXTS },
+  }),
   kind: TEXT_FIELDS('group', 'version', 'kind'),
   resource: TEXT_FIELDS('group', 'version', 'resource'),
   subResource: SHAPES.string,
@@ -36,17 +55,28 @@ export function objectTerm({ kinds, subresource }: RequestFacts): Term {
   // What a custom kind has besides its metadata is not known.
   const isCustom = !isWhole || !kinds?.every((kind) => builtinCatalog.find(kind));
   const fields = (name: string): Term | undefined =>
-    isCustom && name === 'metadata' ? certain(raw('object.metadata'), [objectMetaShape], { path: 'object.metadata' }) : undefined;
-  return certain(raw('object'), isCustom ? [SHAPES.map] : shapes, { path: 'object', fields: isWhole ? withType(fields) : undefined });
+    isCustom && name === 'metadata'
+      ? certain(raw('object.metadata'), [objectMetaShape], { path: 'object.metadata' })
+      : undefined;
+  return certain(raw('object'), isCustom ? [SHAPES.map] : shapes, {
+    path: 'object',
+    fields: isWhole ? withType(fields) : undefined,
+  });
 }
 
-const withType = (others: (name: string) => Term | undefined) => (name: string): Term | undefined =>
-  name === 'kind' || name === 'apiVersion' ? certain(raw(`object.${name}`), 'string', { path: `object.${name}`, isPlain: true }) : others(name);
+const withType =
+  (others: (name: string) => Term | undefined) =>
+  (name: string): Term | undefined =>
+    name === 'kind' || name === 'apiVersion'
+      ? certain(raw(`object.${name}`), 'string', { path: `object.${name}`, isPlain: true })
+      : others(name);
 
 function requestTerm(facts: RequestFacts, names: Names): Term {
   const { kinds, subresource, operation } = facts;
   const object = objectTerm(facts);
-  const hasNamespace = kinds?.every((kind) => builtinCatalog.find(kind)?.namespaced === true || sameKind(kind, NAMESPACE));
+  const hasNamespace = kinds?.every(
+    (kind) => builtinCatalog.find(kind)?.namespaced === true || sameKind(kind, NAMESPACE),
+  );
   const word = (text: string, path: string): Term => certain(raw(text), 'string', { path, isPlain: true });
   const fields = (name: string): Term | undefined => {
     switch (name) {
@@ -55,16 +85,24 @@ function requestTerm(facts: RequestFacts, names: Names): Term {
       case 'oldObject':
         return nullable(raw('oldObject'), object.shapes, { path: 'oldObject' });
       case 'operation':
-        return operation === undefined ? word('request.operation', 'request.operation') : constantTerm(operation);
+        return operation === undefined
+          ? word('request.operation', 'request.operation')
+          : constantTerm(operation);
       case 'namespace':
-        return hasNamespace ? word('namespace', 'namespace') : word("(namespace == null ? '' : namespace)", "namespace ?? ''");
+        return hasNamespace
+          ? word('namespace', 'namespace')
+          : word("(namespace == null ? '' : namespace)", "namespace ?? ''");
       case 'name':
         return subresource
           ? certain(raw('request.name'), 'string', { path: 'request.name' })
-          : certain(raw("object.metadata.?name.orValue('')"), 'string', { path: "object.metadata.name ?? ''" });
+          : certain(raw("object.metadata.?name.orValue('')"), 'string', {
+              path: "object.metadata.name ?? ''",
+            });
       case 'roles':
       case 'clusterRoles':
-        throw names.refusal(`request.${name} is not translated; put those that matter under match or exclude`);
+        throw names.refusal(
+          `request.${name} is not translated; put those that matter under match or exclude`,
+        );
       default:
         return undefined;
     }
@@ -88,17 +126,37 @@ const IMAGE_FIELDS = {
 const LISTS = ['containers', 'initContainers', 'ephemeralContainers'];
 
 function imagesTerm({ kinds, text }: RequestFacts, names: Names): Term {
-  if (/\bjsonPointer\b/.test(text)) throw names.refusal("an image's jsonPointer is not translated; loop over the containers instead");
-  const places = (kinds ?? [POD, ...WORKLOADS]).flatMap((kind) => (sameKind(kind, POD) ? [[]] : workloadOf(kind) ? [workloadOf(kind)?.templateAt ?? []] : []));
+  if (/\bjsonPointer\b/.test(text))
+    throw names.refusal("an image's jsonPointer is not translated; loop over the containers instead");
+  const places = (kinds ?? [POD, ...WORKLOADS]).flatMap((kind) =>
+    sameKind(kind, POD) ? [[]] : workloadOf(kind) ? [workloadOf(kind)?.templateAt ?? []] : [],
+  );
   const distinct = [...new Map(places.map((steps) => [steps.join(), steps])).values()];
-  const wanted = Object.entries(IMAGE_FIELDS).filter(([field]) => new RegExp(`\\b${field.replace('?', '')}\\b`).test(text));
-  const keyOf = (field: string): CelExpr => (field.startsWith('?') ? cel`?${stringLiteral(field.slice(1))}` : stringLiteral(field));
-  const info = celMap((wanted.length > 0 ? wanted : Object.entries(IMAGE_FIELDS)).map(([field, value]) => [keyOf(field), raw(value)]));
+  const wanted = Object.entries(IMAGE_FIELDS).filter(([field]) =>
+    new RegExp(`\\b${field.replace('?', '')}\\b`).test(text),
+  );
+  const keyOf = (field: string): CelExpr =>
+    field.startsWith('?') ? cel`?${stringLiteral(field.slice(1))}` : stringLiteral(field);
+  const info = celMap(
+    (wanted.length > 0 ? wanted : Object.entries(IMAGE_FIELDS)).map(([field, value]) => [
+      keyOf(field),
+      raw(value),
+    ]),
+  );
   const isNamed = LISTS.filter((list) => new RegExp(`\\b${list}\\b`).test(text));
-  const entries = (/images\s*\.\s*\*|\(\s*images\s*\)/.test(text) || isNamed.length === 0 ? LISTS : isNamed).flatMap((list) => {
+  const entries = (
+    /images\s*\.\s*\*|\(\s*images\s*\)/.test(text) || isNamed.length === 0 ? LISTS : isNamed
+  ).flatMap((list) => {
     const [first, ...others] = distinct.map((steps) => selectOptional(raw('object'), ...steps, 'spec', list));
     const found = first && others.reduce((either, next) => cel`${either}.or(${next})`, first);
-    return found ? [[keyOf(`?${list}`), cel`${found}.optMap(all, all.transformMapEntry(i, container, {container.name: ${info}}))`] as const] : [];
+    return found
+      ? [
+          [
+            keyOf(`?${list}`),
+            cel`${found}.optMap(all, all.transformMapEntry(i, container, {container.name: ${info}}))`,
+          ] as const,
+        ]
+      : [];
   });
   const image = TEXT_FIELDS(...Object.keys(IMAGE_FIELDS).map((field) => field.replace('?', '')));
   const value = names.variable('images', { cel: celMap(entries).text });

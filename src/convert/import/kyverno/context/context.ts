@@ -15,7 +15,8 @@ const through = (jmesPath: string | undefined, current: Term, names: Names, isSt
 
 /** `result` where `found` is not null, and else the default, or an error. */
 function ifFound(found: Term, result: Term, fallback: Json | undefined, why: string, names: Names): Term {
-  if (fallback !== undefined) return chosen(found.present, result, substituted(fallback, names.at('default')));
+  if (fallback !== undefined)
+    return chosen(found.present, result, substituted(fallback, names.at('default')));
   if (found.present === TRUE) return result;
   const value = conditional(found.present, result.value, runtimeError(why));
   const { shapes, hasNullItems, isPlain, options } = result;
@@ -28,24 +29,48 @@ function callTerm(call: z.infer<typeof apiCallSchema>, name: string, names: Name
   if (call.method !== undefined && call.method !== 'GET')
     throw names.at('method').refusal('only a GET is translated; for an access review, use authorizer in CEL');
   return answerTerm(parseApiPath(call.urlPath ?? '', names.at('urlPath')), names.at('urlPath'), (answer) =>
-    ifFound(answer, through(call.jmesPath, assumed(answer), names), call.default, `the object of ${name} does not exist`, names),
+    ifFound(
+      answer,
+      through(call.jmesPath, assumed(answer), names),
+      call.default,
+      `the object of ${name} does not exist`,
+      names,
+    ),
   );
 }
 
 const globalEntrySchema = z.object({
   apiCall: apiCallSchema.optional(),
   kubernetesResource: z
-    .object({ group: z.string().default(''), version: z.string(), resource: z.string(), namespace: z.string().optional() })
+    .object({
+      group: z.string().default(''),
+      version: z.string(),
+      resource: z.string(),
+      namespace: z.string().optional(),
+    })
     .optional(),
 });
 
 function globalTerm(reference: string, names: Names): Term {
-  const entry = names.parts.input.find((one) => kindOf(one).kind === 'GlobalContextEntry' && nameOf(one) === reference);
+  const entry = names.parts.input.find(
+    (one) => kindOf(one).kind === 'GlobalContextEntry' && nameOf(one) === reference,
+  );
   if (!entry) throw names.refusal(`the GlobalContextEntry ${reference} is not among the input; give it too`);
-  const { apiCall = {}, kubernetesResource: resource } = parseField(globalEntrySchema, own(entry, 'spec'), names.place);
+  const { apiCall = {}, kubernetesResource: resource } = parseField(
+    globalEntrySchema,
+    own(entry, 'spec'),
+    names.place,
+  );
   if (!resource) return callTerm(apiCall, reference, names);
   const { group, version, resource: plural, namespace } = resource;
-  const path = { group, version, plural, namespace: namespace || undefined, query: new URLSearchParams(), holes: [] };
+  const path = {
+    group,
+    version,
+    plural,
+    namespace: namespace || undefined,
+    query: new URLSearchParams(),
+    holes: [],
+  };
   return answerTerm(path, names, (answer) => fieldTerm(answer, 'items'));
 }
 
@@ -63,9 +88,12 @@ function entryValue(entry: ContextEntry, names: Names): Term {
   if (!variable) throw names.at('imageRegistry').refusal('Tallygate asks no image registry');
   const here = names.at('variable');
   const isStrict = variable.default === undefined;
-  const given = variable.value === undefined ? undefined : substituted(variable.value, here.at('value'), isStrict);
+  const given =
+    variable.value === undefined ? undefined : substituted(variable.value, here.at('value'), isStrict);
   const result = here.shortened(
-    given ? through(variable.jmesPath, given, here, isStrict) : expressionTerm(variable.jmesPath ?? '', here.at('jmesPath'), { isStrict }),
+    given
+      ? through(variable.jmesPath, given, here, isStrict)
+      : expressionTerm(variable.jmesPath ?? '', here.at('jmesPath'), { isStrict }),
     name,
   );
   const usable = isStrict ? result : onlyIf(result.valid ?? TRUE, result);
@@ -75,6 +103,7 @@ function entryValue(entry: ContextEntry, names: Names): Term {
 /** Each entry can use those before it. */
 export const withContext = (outer: Names, entries: readonly ContextEntry[] = []): Names =>
   entries.reduce(
-    (names, entry, at) => names.defining(entry.name, () => names.named(entryValue(entry, names.at('context', at)), entry.name)),
+    (names, entry, at) =>
+      names.defining(entry.name, () => names.named(entryValue(entry, names.at('context', at)), entry.name)),
     outer,
   );

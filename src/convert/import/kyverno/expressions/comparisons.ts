@@ -3,14 +3,27 @@ import { parseQuantity } from '../../../../k8s/quantity.js';
 import { millisecondsOf } from '../../../../k8s/time.js';
 import { compileGlob } from '../../../../util/glob.js';
 import { deepEqual } from '../../../../util/json.js';
-import { and, binary, boolLiteral, cel, conditional, FALSE, literal, not, or, raw, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  boolLiteral,
+  cel,
+  conditional,
+  FALSE,
+  literal,
+  not,
+  or,
+  raw,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { isNumeric } from './functions.js';
 import { assumed, hasType, isOnly, typesOf, type Term, type TermType } from './term.js';
 
 export type Ordering = '<' | '<=' | '>' | '>=';
 type Sign = Ordering | '==';
 
-const textIn = ({ constant }: Term): string | undefined => (typeof constant === 'string' ? constant : undefined);
+const textIn = ({ constant }: Term): string | undefined =>
+  typeof constant === 'string' ? constant : undefined;
 
 export function isQuantityText(term: Term): CelExpr {
   const text = textIn(term);
@@ -20,7 +33,8 @@ export function isQuantityText(term: Term): CelExpr {
 
 export function isDurationText(term: Term): CelExpr {
   const text = textIn(term);
-  if (text !== undefined) return boolLiteral(millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined);
+  if (text !== undefined)
+    return boolLiteral(millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined);
   return term.isPlain ? FALSE : cel`isDuration(${term.direct})`;
 }
 
@@ -30,10 +44,14 @@ const isZeroText = (term: Term): CelExpr =>
 /** Whether a string fits a glob. */
 export function fitsGlob(text: Term, glob: Term): CelExpr {
   const [subject, pattern] = [textIn(text), textIn(glob)];
-  if (subject !== undefined && pattern !== undefined) return boolLiteral(compileGlob([{ text: pattern, literal: false }])(subject));
-  if (glob.isPlain === true || (pattern !== undefined && !/[*?]/.test(pattern))) return binary(text.direct, '==', glob.direct);
+  if (subject !== undefined && pattern !== undefined)
+    return boolLiteral(compileGlob([{ text: pattern, literal: false }])(subject));
+  if (glob.isPlain === true || (pattern !== undefined && !/[*?]/.test(pattern)))
+    return binary(text.direct, '==', glob.direct);
   if (pattern === '*') return boolLiteral(true);
-  return pattern === '?*' || pattern === '*?' ? binary(text.direct, '!=', raw("''")) : cel`${text.direct}.like(${glob.direct})`;
+  return pattern === '?*' || pattern === '*?'
+    ? binary(text.direct, '!=', raw("''"))
+    : cel`${text.direct}.like(${glob.direct})`;
 }
 
 export const byAmount = (left: Term, sign: Sign, right: Term): CelExpr =>
@@ -50,7 +68,9 @@ export function byType(term: Term, cases: Partial<Record<TermType, (narrowed: Te
     const { test, yes, no } = term.choice;
     return conditional(test, and(yes.present, byType(yes, cases)), and(no.present, byType(no, cases)));
   }
-  return or(...typesOf(term).map((type) => and(hasType(term, type), cases[type]?.(assumed(term, type)) ?? FALSE)));
+  return or(
+    ...typesOf(term).map((type) => and(hasType(term, type), cases[type]?.(assumed(term, type)) ?? FALSE)),
+  );
 }
 
 /** A string that is a duration other than `0`, and a number of seconds. */
@@ -68,38 +88,57 @@ function equalStrings(key: Term, value: Term): CelExpr {
   const pattern = textIn(value);
   // A key that is a quantity fits no glob, but few globs could fit one anyway.
   const mayFitQuantity = pattern === undefined || /^[\d*?+.-][\d*?+.eEinumkKMGTP-]*$/.test(pattern);
-  if (value.isPlain === true || !mayFitQuantity) return stringsAsDurations(key, '==', value, fitsGlob(key, value));
+  if (value.isPlain === true || !mayFitQuantity)
+    return stringsAsDurations(key, '==', value, fitsGlob(key, value));
   const asQuantities = and(isQuantityText(value), byAmount(key, '==', value));
-  return stringsAsDurations(key, '==', value, conditional(isQuantityText(key), asQuantities, fitsGlob(key, value)));
+  return stringsAsDurations(
+    key,
+    '==',
+    value,
+    conditional(isQuantityText(key), asQuantities, fitsGlob(key, value)),
+  );
 }
 
 /** `Equals`, for a key and a value that are not null. */
 export function areEqual(key: Term, value: Term): CelExpr {
-  if (key.constant !== undefined && deepEqual(key.constant, value.constant) && !isOnly(key, 'string')) return boolLiteral(true);
+  if (key.constant !== undefined && deepEqual(key.constant, value.constant) && !isOnly(key, 'string'))
+    return boolLiteral(true);
   const identical = binary(key.direct, '==', value.direct);
   const isAlike = (type: TermType): boolean => typesOf(key).includes(type) && typesOf(value).includes(type);
   const isWord = value.isPlain === true && value.constant !== undefined && isDurationText(value) === FALSE;
   if (isWord && key.constant === undefined) return isAlike('string') ? identical : FALSE;
   const otherTypes = (['boolean', 'list', 'map', 'number'] as const).some(isAlike);
   const loosely = byType(key, {
-    number: (left) => byType(value, { string: (right) => and(isNumeric(right), binary(left.direct, '==', cel`double(${right.direct})`)) }),
+    number: (left) =>
+      byType(value, {
+        string: (right) => and(isNumeric(right), binary(left.direct, '==', cel`double(${right.direct})`)),
+      }),
     string: (left) =>
       byType(value, {
         string: (right) => equalStrings(left, right),
         number: (right) => durationAndSeconds(left, (seconds) => binary(seconds, '==', right.direct), FALSE),
       }),
   });
-  return or(otherTypes && (key.constant === undefined || value.constant === undefined) ? identical : FALSE, loosely);
+  return or(
+    otherTypes && (key.constant === undefined || value.constant === undefined) ? identical : FALSE,
+    loosely,
+  );
 }
 
 const VERSION = /^\d+\.\d+\.\d+([-+].*)?$/;
 
 function orderedStrings(left: Term, sign: Ordering, right: Term): CelExpr {
   const isVersion = (term: Term): CelExpr =>
-    term.constant === undefined ? cel`isSemver(${term.direct})` : boolLiteral(VERSION.test(textIn(term) ?? ''));
+    term.constant === undefined
+      ? cel`isSemver(${term.direct})`
+      : boolLiteral(VERSION.test(textIn(term) ?? ''));
   const byVersion = binary(cel`semver(${left.direct}).compareTo(semver(${right.direct}))`, sign, literal(0));
   const areQuantities = and(isQuantityText(left), isQuantityText(right));
-  const otherwise = conditional(areQuantities, byAmount(left, sign, right), and(isVersion(left), isVersion(right), byVersion));
+  const otherwise = conditional(
+    areQuantities,
+    byAmount(left, sign, right),
+    and(isVersion(left), isVersion(right), byVersion),
+  );
   return stringsAsDurations(left, sign, right, otherwise);
 }
 
@@ -107,7 +146,14 @@ function orderedStrings(left: Term, sign: Ordering, right: Term): CelExpr {
 export function areOrdered(key: Term, sign: Ordering, value: Term): CelExpr {
   const asNumber = (text: Term, compare: (number: CelExpr) => CelExpr): CelExpr => {
     const known = textIn(text);
-    return durationAndSeconds(text, compare, and(isNumeric(text), compare(known === undefined ? cel`double(${text.direct})` : literal(Number(known) || 0))));
+    return durationAndSeconds(
+      text,
+      compare,
+      and(
+        isNumeric(text),
+        compare(known === undefined ? cel`double(${text.direct})` : literal(Number(known) || 0)),
+      ),
+    );
   };
   return byType(key, {
     number: (left) =>

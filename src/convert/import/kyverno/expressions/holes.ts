@@ -25,10 +25,16 @@ export function piecesOf(text: string): Piece[] {
       if (text.startsWith('\\{{', at)) plain += text.slice(++at, ++at + 1);
       else plain += text.charAt(at);
       // Braces that are never closed would be searched from again and again.
-      if (text.startsWith('{{', at) && !text.includes('}}', at)) return [...pieces, plain + text.slice(at + 1)];
+      if (text.startsWith('{{', at) && !text.includes('}}', at))
+        return [...pieces, plain + text.slice(at + 1)];
       continue;
     }
-    pieces.push(plain, { expression: text.slice(at + 2, end).replace(/^-/, '').trim() });
+    pieces.push(plain, {
+      expression: text
+        .slice(at + 2, end)
+        .replace(/^-/, '')
+        .trim(),
+    });
     plain = '';
     at = end + 1;
   }

@@ -4,12 +4,42 @@ import { compile } from '@jmespath-community/jmespath';
 import { messageOf } from '../../../../util/errors.js';
 import { isList, isObject, type Json } from '../../../../util/json.js';
 import { quote, toText } from '../../../../util/text.js';
-import { and, binary, cel, concatenation, FALSE, literal, not, or, TRUE, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  concatenation,
+  FALSE,
+  literal,
+  not,
+  or,
+  TRUE,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { callOf } from './functions.js';
 import { marked, piecesOf, unmarked, type Piece } from './holes.js';
 import type { Names } from './names.js';
 import { filtered, flattened, isTruthy, projected, valuesOf } from './lists.js';
-import { assumed, celList, celMap, certain, chosen, constantTerm, entryTerm, hasType, insertedText, isOnly, itemShapes, itemsOrNone, listsOf, onlyIf, optionalTerm, type Term, typesOf, valueOr } from './term.js';
+import {
+  assumed,
+  celList,
+  celMap,
+  certain,
+  chosen,
+  constantTerm,
+  entryTerm,
+  hasType,
+  insertedText,
+  isOnly,
+  itemShapes,
+  itemsOrNone,
+  listsOf,
+  onlyIf,
+  optionalTerm,
+  type Term,
+  typesOf,
+  valueOr,
+} from './term.js';
 
 type Node = ReturnType<typeof compile>;
 
@@ -32,12 +62,16 @@ const allValid = (terms: readonly Term[]): CelExpr => and(...terms.map(({ valid 
 /** Pieces as one string. */
 export function joinedText(pieces: readonly Piece[], names: Names, isStrict = true): Term {
   const terms = pieces.map((piece) =>
-    typeof piece === 'string' ? constantTerm(piece) : insertedText(expressionTerm(piece.expression, names, { isStrict })),
+    typeof piece === 'string'
+      ? constantTerm(piece)
+      : insertedText(expressionTerm(piece.expression, names, { isStrict })),
   );
   const parts = terms.map(({ constant, value }) => (typeof constant === 'string' ? constant : value));
   if (parts.every((part) => typeof part === 'string')) return constantTerm(parts.join(''));
   const [only] = terms;
-  return only && terms.length === 1 ? only : certain(concatenation(parts), 'string', { valid: allValid(terms) });
+  return only && terms.length === 1
+    ? only
+    : certain(concatenation(parts), 'string', { valid: allValid(terms) });
 }
 
 /** Any value of a policy's. A string that is one expression keeps that one's type. */
@@ -52,11 +86,14 @@ export function substituted(value: Json, names: Names, isStrict = true, split = 
   const inner = (one: Json | undefined): Term => substituted(one ?? null, names, isStrict, split);
   if (isList(value)) return listTerm(value.map(inner));
   if (!isObject(value)) return constantTerm(value);
-  return mapTerm(Object.entries(value).map(([key, field]) => [joinedText(split(key), names, isStrict), inner(field)]));
+  return mapTerm(
+    Object.entries(value).map(([key, field]) => [joinedText(split(key), names, isStrict), inner(field)]),
+  );
 }
 
 export function listTerm(items: readonly Term[]): Term {
-  if (items.every(({ constant }) => constant !== undefined)) return constantTerm(items.map(({ constant = null }) => constant));
+  if (items.every(({ constant }) => constant !== undefined))
+    return constantTerm(items.map(({ constant = null }) => constant));
   return certain(celList(items.map(({ value }) => value)), listsOf(items.flatMap(({ shapes }) => shapes)), {
     hasNullItems: items.some(({ present }) => present !== TRUE),
     valid: allValid(items),
@@ -66,15 +103,20 @@ export function listTerm(items: readonly Term[]): Term {
 
 export function mapTerm(entries: readonly (readonly [key: Term, value: Term])[]): Term {
   if (entries.flat().every(({ constant }) => constant !== undefined))
-    return constantTerm(Object.fromEntries(entries.map(([key, { constant }]) => [toText(key.constant), constant])));
-  return certain(celMap(entries.map(([key, { value }]) => [key.value, value])), 'map', { valid: allValid(entries.flat()) });
+    return constantTerm(
+      Object.fromEntries(entries.map(([key, { constant }]) => [toText(key.constant), constant])),
+    );
+  return certain(celMap(entries.map(([key, { value }]) => [key.value, value])), 'map', {
+    valid: allValid(entries.flat()),
+  });
 }
 
 function literalTerm(value: Json, { names, holes }: Setting): Term {
   if (typeof value === 'string' && value.startsWith(AS_VALUE))
     return substituted(value.slice(AS_VALUE.length), names, true, (text) => unmarked(text, holes));
   if (typeof value === 'string') return joinedText(unmarked(value, holes), names);
-  if (isList(value)) return listTerm(value.map((item) => literalTerm(item, { names, holes, isStrict: true })));
+  if (isList(value))
+    return listTerm(value.map((item) => literalTerm(item, { names, holes, isStrict: true })));
   if (!isObject(value)) return constantTerm(value);
   const inner = (one: Json | undefined): Term => literalTerm(one ?? null, { names, holes, isStrict: true });
   return mapTerm(Object.entries(value).map(([key, field]) => [inner(key), inner(field)]));
@@ -84,9 +126,12 @@ function fieldOf(name: string, { names, holes, current, isStrict }: Setting): Te
   const key = joinedText(unmarked(name, holes), names);
   if (current) return entryTerm(current, key, isStrict);
   if (typeof key.constant !== 'string')
-    throw names.refusal("a variable's value is used as an expression; put it in quotes, or between backticks");
+    throw names.refusal(
+      "a variable's value is used as an expression; put it in quotes, or between backticks",
+    );
   const meaning = names.meaningOf(key.constant);
-  if (!meaning && isStrict) throw names.refusal(`${key.constant} is not a variable here; define it under context`);
+  if (!meaning && isStrict)
+    throw names.refusal(`${key.constant} is not a variable here; define it under context`);
   return meaning ?? constantTerm(null);
 }
 
@@ -96,13 +141,22 @@ function itemOf(list: Term, index: number, { names, holes }: Setting): Term {
   if (isList(list.constant) && hole === undefined) return constantTerm(list.constant.at(index) ?? null);
   const items = list.orEmpty ?? list.optional ?? list.value;
   const fromEnd = (): CelExpr => binary(cel`size(${itemsOrNone(list)})`, '-', literal(-index));
-  const at = hole === undefined ? (index < 0 ? fromEnd() : literal(index)) : cel`int(${expressionTerm(hole, names).value})`;
+  const at =
+    hole === undefined
+      ? index < 0
+        ? fromEnd()
+        : literal(index)
+      : cel`int(${expressionTerm(hole, names).value})`;
   const path = list.path && hole === undefined ? `${list.path}[${index}]` : undefined;
-  return optionalTerm(cel`${items}[?${at}]`, cel`${list.direct}[${at}]`, itemShapes(list), { path, valid: list.valid });
+  return optionalTerm(cel`${items}[?${at}]`, cel`${list.direct}[${at}]`, itemShapes(list), {
+    path,
+    valid: list.valid,
+  });
 }
 
 function sliceOf(list: Term, { start, stop, step }: Extract<Node, { type: 'Slice' }>, names: Names): Term {
-  if (step !== null && step !== 1) throw names.refusal('a slice with a step is not translated; use reverse(), or a filter');
+  if (step !== null && step !== 1)
+    throw names.refusal('a slice with a step is not translated; use reverse(), or a filter');
   const size = cel`size(${list.direct})`;
   const bound = (at: number): CelExpr =>
     at < 0 ? cel`[0, ${binary(size, '-', literal(-at))}].max()` : cel`[${literal(at)}, ${size}].min()`;
@@ -116,7 +170,10 @@ function compared(name: keyof typeof ORDERINGS | 'EQ' | 'NE', left: Term, right:
   if (name === 'EQ' || name === 'NE')
     return certain(binary(left.value, name === 'EQ' ? '==' : '!=', right.value), 'boolean', { valid });
   const areNumbers = and(...[left, right].flatMap((side) => [side.present, hasType(side, 'number')]));
-  return onlyIf(areNumbers, certain(binary(left.direct, ORDERINGS[name], right.direct), 'boolean', { valid }));
+  return onlyIf(
+    areNumbers,
+    certain(binary(left.direct, ORDERINGS[name], right.direct), 'boolean', { valid }),
+  );
 }
 
 /** `left || right`. */
@@ -127,8 +184,11 @@ function either(given: Term, right: Term, names: Names): Term {
   if (isZero && type && isOnly(given, type)) {
     const value = type === 'list' ? itemsOrNone(given) : valueOr(given, right.value);
     const { shapes, hasNullItems, isPlain, valid } = given;
-    const path = given.path && type === 'string' && !given.path.includes('??') ? `${given.path} ?? ''` : undefined;
-    return given.constant ? given : certain(value, shapes.length > 0 ? shapes : right.shapes, { hasNullItems, isPlain, valid, path });
+    const path =
+      given.path && type === 'string' && !given.path.includes('??') ? `${given.path} ?? ''` : undefined;
+    return given.constant
+      ? given
+      : certain(value, shapes.length > 0 ? shapes : right.shapes, { hasNullItems, isPlain, valid, path });
   }
   const left = names.shortened(given, 'given');
   if (isOnly(left, 'boolean') && isOnly(right, 'boolean') && right.present === TRUE)
@@ -138,8 +198,10 @@ function either(given: Term, right: Term, names: Names): Term {
 
 function translate(node: Node, setting: Setting): Term {
   const { names, current } = setting;
-  const lenient = (inner: Node, more: Partial<Setting> = {}): Term => translate(inner, { ...setting, isStrict: false, ...more });
-  const ofItem = (inner: Node) => (item: Term, inside: Names) => lenient(inner, { current: item, names: inside });
+  const lenient = (inner: Node, more: Partial<Setting> = {}): Term =>
+    translate(inner, { ...setting, isStrict: false, ...more });
+  const ofItem = (inner: Node) => (item: Term, inside: Names) =>
+    lenient(inner, { current: item, names: inside });
   switch (node.type) {
     case 'Identity':
     case 'Current': {
@@ -174,11 +236,17 @@ function translate(node: Node, setting: Setting): Term {
     case 'ValueProjection':
       return projected(valuesOf(lenient(node.left), names), names, ofItem(node.right));
     case 'FilterProjection':
-      return projected(filtered(lenient(node.left), names, ofItem(node.condition)), names, ofItem(node.right));
+      return projected(
+        filtered(lenient(node.left), names, ofItem(node.condition)),
+        names,
+        ofItem(node.right),
+      );
     case 'MultiSelectList':
       return onlyIf(current?.present ?? TRUE, listTerm(node.children.map((child) => lenient(child))));
     case 'MultiSelectHash': {
-      const entries = node.children.map(({ name, value }) => [literalTerm(name, setting), lenient(value)] as const);
+      const entries = node.children.map(
+        ({ name, value }) => [literalTerm(name, setting), lenient(value)] as const,
+      );
       return onlyIf(current?.present ?? TRUE, mapTerm(entries));
     }
     case 'Comparator':
@@ -188,7 +256,9 @@ function translate(node: Node, setting: Setting): Term {
     case 'AndExpression': {
       const [left, right] = [names.shortened(lenient(node.left), 'given'), translate(node.right, setting)];
       const areBooleans = [left, right].every((side) => isOnly(side, 'boolean') && side.present === TRUE);
-      const result = areBooleans ? certain(and(left.value, right.value), 'boolean') : chosen(isTruthy(left), right, left);
+      const result = areBooleans
+        ? certain(and(left.value, right.value), 'boolean')
+        : chosen(isTruthy(left), right, left);
       return { ...result, valid: and(left.valid ?? TRUE, or(not(isTruthy(left)), right.valid ?? TRUE)) };
     }
     case 'NotExpression': {
@@ -196,7 +266,9 @@ function translate(node: Node, setting: Setting): Term {
       return certain(not(isTruthy(inner)), 'boolean', { valid: inner.valid });
     }
     case 'Function': {
-      const given = node.children.map((child) => (child.type === 'ExpressionReference' ? ofItem(child.child) : lenient(child)));
+      const given = node.children.map((child) =>
+        child.type === 'ExpressionReference' ? ofItem(child.child) : lenient(child),
+      );
       return callOf(node.name, given, names);
     }
     default:
@@ -206,7 +278,9 @@ function translate(node: Node, setting: Setting): Term {
 
 function startsWithField(node: Node): boolean {
   if (node.type === 'Field') return true;
-  return ['Subexpression', 'IndexExpression'].includes(node.type) && 'left' in node && startsWithField(node.left);
+  return (
+    ['Subexpression', 'IndexExpression'].includes(node.type) && 'left' in node && startsWithField(node.left)
+  );
 }
 
 /** Kyverno's raw strings know no escape but `\'`, and the parser's also have `\\`. */

@@ -1,6 +1,19 @@
 // JMESPath's projections, as CEL's macros.
 import { isList } from '../../../../util/json.js';
-import { and, binary, boolLiteral, cel, conditional, FALSE, macro, not, NULL, raw, TRUE, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  boolLiteral,
+  cel,
+  conditional,
+  FALSE,
+  macro,
+  not,
+  NULL,
+  raw,
+  TRUE,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import type { Names } from './names.js';
 import {
   certain,
@@ -25,14 +38,17 @@ const EMPTY = { string: "''", boolean: 'false', list: '[]', map: '{}' };
 /** Null, false and whatever is empty are not. Zero is. */
 export function isTruthy(term: Term): CelExpr {
   if (term.choice) return conditional(term.choice.test, isTruthy(term.choice.yes), isTruthy(term.choice.no));
-  if (term.constant !== undefined) return boolLiteral(!['null', '""', 'false', '[]', '{}'].includes(JSON.stringify(term.constant)));
+  if (term.constant !== undefined)
+    return boolLiteral(!['null', '""', 'false', '[]', '{}'].includes(JSON.stringify(term.constant)));
   const empties = typesOf(term).flatMap((type) => (type === 'number' ? [] : EMPTY[type]));
   const [only] = empties;
   if (only === undefined) return term.present;
   if (isOnly(term, 'boolean')) return term.optional ? valueOr(term, FALSE) : and(term.present, term.direct);
   if (empties.length > 1) return not(binary(term.value, 'in', raw(`[null, ${empties.join(', ')}]`)));
   if (isOnly(term, 'list')) return binary(itemsOrNone(term), '!=', raw(only));
-  return term.optional ? binary(valueOr(term, raw(only)), '!=', raw(only)) : and(term.present, binary(term.direct, '!=', raw(only)));
+  return term.optional
+    ? binary(valueOr(term, raw(only)), '!=', raw(only))
+    : and(term.present, binary(term.direct, '!=', raw(only)));
 }
 
 /** A name for the items of a list, from the last word of its expression. */
@@ -45,14 +61,23 @@ export function itemHint({ direct }: Term): string {
 export function bindItem(list: Term, names: Names): [name: string, item: Term, inside: Names] {
   const [name, inside] = names.binding(itemHint(list));
   const more = { path: name };
-  const item = list.hasNullItems ? nullable(raw(name), itemShapes(list), more) : certain(raw(name), itemShapes(list), more);
+  const item = list.hasNullItems
+    ? nullable(raw(name), itemShapes(list), more)
+    : certain(raw(name), itemShapes(list), more);
   return [name, item, inside];
 }
 
 /** A list that is made from `source`'s items, and so is null if that is no list. */
 function derivedList(source: Term, items: CelExpr, more: Pick<Term, 'shapes' | 'hasNullItems'>): Term {
   const present = and(source.present, hasType(source, 'list'));
-  return { ...more, present, direct: items, orEmpty: items, value: conditional(present, items, NULL), valid: source.valid };
+  return {
+    ...more,
+    present,
+    direct: items,
+    orEmpty: items,
+    value: conditional(present, items, NULL),
+    valid: source.valid,
+  };
 }
 
 const isNoList = (term: Term): boolean => !typesOf(term).includes('list');
@@ -93,8 +118,12 @@ export function flattened(list: Term, names: Names): Term {
     const joined = list.parts.map(itemsOrNone).reduce((all, part) => binary(all, '+', part));
     return derivedList(list, joined, { shapes });
   }
-  const mayHaveNulls = list.hasNullItems === true || (isList(list.constant) && list.constant.flat().includes(null));
-  return derivedList(list, cel`${itemsOrNone(names.shortened(list, 'lists'))}.flatten()`, { shapes, hasNullItems: mayHaveNulls });
+  const mayHaveNulls =
+    list.hasNullItems === true || (isList(list.constant) && list.constant.flat().includes(null));
+  return derivedList(list, cel`${itemsOrNone(names.shortened(list, 'lists'))}.flatten()`, {
+    shapes,
+    hasNullItems: mayHaveNulls,
+  });
 }
 
 /** The values of a map, in the order of their keys. */
@@ -105,5 +134,11 @@ export function valuesOf(given: Term, names: Names): Term {
   const present = and(map.present, hasType(map, 'map'));
   const direct = macro(map.direct, 'map', key, cel`${map.direct}[${key}]`);
   const orEmpty = conditional(present, direct, raw('[]'));
-  return { shapes: listsOf(fieldShapes(map)), present, direct, orEmpty, value: conditional(present, direct, NULL) };
+  return {
+    shapes: listsOf(fieldShapes(map)),
+    present,
+    direct,
+    orEmpty,
+    value: conditional(present, direct, NULL),
+  };
 }

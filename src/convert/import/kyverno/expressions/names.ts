@@ -19,7 +19,23 @@ interface RuleParts {
   readonly input: readonly JsonObject[];
 }
 
-const TAKEN = [...ROOTS, 'node', 'value', 'field', 'list', 'map', 'type', 'int', 'string', 'bool', 'double', 'json', 'yaml', 'regex', 'math'];
+const TAKEN = [
+  ...ROOTS,
+  'node',
+  'value',
+  'field',
+  'list',
+  'map',
+  'type',
+  'int',
+  'string',
+  'bool',
+  'double',
+  'json',
+  'yaml',
+  'regex',
+  'math',
+];
 /** From here on, a value that is used more than once gets a name. */
 const LONG_TEXT = 60;
 
@@ -77,7 +93,9 @@ export class Names {
   /** A variable of the rule. The same definition gets the same one. */
   variable(hint: string, definition: { cel: string } | { lookup: LookupSpec }): CelExpr {
     const { variables } = this.parts;
-    const same = variables.find((one) => canonical({ ...one, name: '' }) === canonical({ ...definition, name: '' }));
+    const same = variables.find(
+      (one) => canonical({ ...one, name: '' }) === canonical({ ...definition, name: '' }),
+    );
     const name = same?.name ?? unused(hint, (one) => variables.some((other) => other.name === one));
     if (!same) variables.push({ name, ...definition });
     return raw(`variables.${name}`);
@@ -97,7 +115,13 @@ export class Names {
 
   /** The term as a variable, if it can be one. */
   named(term: Term, hint: string): Term {
-    if (term.constant !== undefined || term.fields || /^variables\.\w+$/.test(term.value.text) || !this.canName(term)) return term;
+    if (
+      term.constant !== undefined ||
+      term.fields ||
+      /^variables\.\w+$/.test(term.value.text) ||
+      !this.canName(term)
+    )
+      return term;
     const expr = this.variable(hint, { cel: term.value.text });
     const { shapes, hasNullItems, isPlain, options, valid } = term;
     const more = { hasNullItems, isPlain, options, valid, path: expr.text };
@@ -106,7 +130,8 @@ export class Names {
 
   /** For a term that is about to be written several times. */
   shortened(term: Term, hint: string): Term {
-    const isShort = term.value.text.length < LONG_TEXT || term.path !== undefined || term.fields !== undefined;
+    const isShort =
+      term.value.text.length < LONG_TEXT || term.path !== undefined || term.fields !== undefined;
     return isShort ? term : this.named(term, hint);
   }
 
@@ -114,7 +139,8 @@ export class Names {
   template(term: Term, hint: string): Json {
     if (term.constant !== undefined) return escapeTemplates(term.constant);
     const { path } = term.path === undefined ? this.named(term, hint) : term;
-    if (path === undefined) throw this.refusal('it depends on the item of an inner loop, which a lookup or a message can\'t');
+    if (path === undefined)
+      throw this.refusal("it depends on the item of an inner loop, which a lookup or a message can't");
     return `{{ ${path} }}`;
   }
 }

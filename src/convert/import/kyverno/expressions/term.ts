@@ -87,7 +87,13 @@ export function hasType(term: Term, type: TermType): CelExpr {
 }
 
 export function certain(expr: CelExpr, shapes: readonly Shape[] | TermType, more: Partial<Term> = {}): Term {
-  return { shapes: typeof shapes === 'string' ? [SHAPES[shapes]] : shapes, present: TRUE, direct: expr, value: expr, ...more };
+  return {
+    shapes: typeof shapes === 'string' ? [SHAPES[shapes]] : shapes,
+    present: TRUE,
+    direct: expr,
+    value: expr,
+    ...more,
+  };
 }
 
 export const nullable = (expr: CelExpr, shapes: readonly Shape[], more: Partial<Term> = {}): Term =>
@@ -102,7 +108,15 @@ export function assumed(term: Term, type?: TermType): Term {
       })
     : term.shapes;
   const { direct } = term;
-  return { ...term, shapes, present: TRUE, value: direct, optional: undefined, orEmpty: undefined, choice: undefined };
+  return {
+    ...term,
+    shapes,
+    present: TRUE,
+    value: direct,
+    optional: undefined,
+    orEmpty: undefined,
+    choice: undefined,
+  };
 }
 
 /** Null unless `test` holds. */
@@ -112,7 +126,17 @@ export function onlyIf(test: CelExpr, term: Term): Term {
   const { shapes, direct, hasNullItems, isPlain, options, valid, parts } = term;
   const value = conditional(test, term.value, NULL);
   const guarded = valid && conditional(test, valid, TRUE);
-  return { shapes, direct, hasNullItems, isPlain, options, parts, valid: guarded, present: and(test, term.present), value };
+  return {
+    shapes,
+    direct,
+    hasNullItems,
+    isPlain,
+    options,
+    parts,
+    valid: guarded,
+    present: and(test, term.present),
+    value,
+  };
 }
 
 export function chosen(test: CelExpr, yes: Term, no: Term): Term {
@@ -141,7 +165,8 @@ function celValue(value: Json): CelExpr {
 
 function shapesOfValue(value: Json): Shape[] {
   if (value === null) return [];
-  if (isList(value)) return value.length > 0 ? listsOf([...new Set(value.flatMap(shapesOfValue))]) : [EMPTY_LIST];
+  if (isList(value))
+    return value.length > 0 ? listsOf([...new Set(value.flatMap(shapesOfValue))]) : [EMPTY_LIST];
   return [SHAPES[isObject(value) ? 'map' : (typeof value as TermType)]];
 }
 
@@ -156,7 +181,8 @@ export const constantTerm = (constant: Json): Term =>
     isPlain: constant === '' || (typeof constant === 'string' && /^[A-Za-z][^*?]*$/.test(constant)),
   });
 
-const orUnknown = (shapes: readonly Shape[]): readonly Shape[] => (shapes.length > 0 ? [...new Set(shapes)] : [UNKNOWN]);
+const orUnknown = (shapes: readonly Shape[]): readonly Shape[] =>
+  shapes.length > 0 ? [...new Set(shapes)] : [UNKNOWN];
 
 export const itemShapes = ({ shapes }: Term): readonly Shape[] =>
   orUnknown(
@@ -175,7 +201,12 @@ export const fieldShapes = ({ shapes }: Term, name?: string): readonly Shape[] =
     }),
   );
 
-export function optionalTerm(optional: CelExpr, direct: CelExpr, shapes: readonly Shape[], more: Partial<Term> = {}): Term {
+export function optionalTerm(
+  optional: CelExpr,
+  direct: CelExpr,
+  shapes: readonly Shape[],
+  more: Partial<Term> = {},
+): Term {
   const present = cel`${optional}.hasValue()`;
   return { shapes, optional, direct, present, value: cel`${optional}.orValue(null)`, ...more };
 }
@@ -188,7 +219,10 @@ const ALWAYS_THERE = /^object\.(kind|apiVersion|metadata)$/;
 export function fieldTerm(parent: Term, name: string, isStrict = false): Term {
   const given = parent.fields?.(name);
   if (given) return given;
-  if (parent.constant !== undefined && !(isStrict && isObject(parent.constant) && own(parent.constant, name) === undefined))
+  if (
+    parent.constant !== undefined &&
+    !(isStrict && isObject(parent.constant) && own(parent.constant, name) === undefined)
+  )
     return constantTerm(own(parent.constant, name) ?? null);
   if (!typesOf(parent).includes('map')) return constantTerm(null);
   const shapes = fieldShapes(parent, name);
@@ -205,13 +239,17 @@ export function entryTerm(parent: Term, key: Term, isStrict = false): Term {
   if (typeof key.constant === 'string') return fieldTerm(parent, key.constant, isStrict);
   const shapes = fieldShapes(parent);
   const direct = cel`${parent.direct}[${key.value}]`;
-  const options = isObject(parent.constant) ? Object.values(parent.constant).map((one) => one ?? null) : undefined;
+  const options = isObject(parent.constant)
+    ? Object.values(parent.constant).map((one) => one ?? null)
+    : undefined;
   if (isStrict) return onlyIf(parent.present, certain(direct, shapes, { options }));
   return optionalTerm(cel`${parent.optional ?? parent.value}[?${key.value}]`, direct, shapes, { options });
 }
 
 export const valueOr = (term: Term, fallback: CelExpr): CelExpr =>
-  term.optional ? cel`${term.optional}.orValue(${fallback})` : conditional(term.present, term.direct, fallback);
+  term.optional
+    ? cel`${term.optional}.orValue(${fallback})`
+    : conditional(term.present, term.direct, fallback);
 
 /** Its items if it is a list, and else none. */
 export function itemsOrNone(term: Term): CelExpr {
@@ -226,8 +264,12 @@ export function insertedText(term: Term): Term {
     return constantTerm(typeof term.constant === 'string' ? term.constant : JSON.stringify(term.constant));
   const { isPlain, valid } = term;
   if (isOnly(term, 'string'))
-    return term.present === TRUE ? term : certain(valueOr(term, stringLiteral('null')), 'string', { isPlain, valid });
-  const isString = typesOf(term).includes('string') ? binary(cel`type(${term.value})`, '==', raw('string')) : FALSE;
+    return term.present === TRUE
+      ? term
+      : certain(valueOr(term, stringLiteral('null')), 'string', { isPlain, valid });
+  const isString = typesOf(term).includes('string')
+    ? binary(cel`type(${term.value})`, '==', raw('string'))
+    : FALSE;
   return certain(conditional(isString, term.direct, cel`json.marshal(${term.value})`), 'string', { valid });
 }
 

@@ -19,7 +19,11 @@ const fits = (text: CelExpr, glob: string): CelExpr => fitsGlob(certain(text, 's
 /** `text` is the value at `path`, which is never missing. */
 function fitsAny(path: string, text: string, globs: readonly string[]): Test {
   const operand = globs.map(escapeTemplate);
-  const spec = globs.some(isGlobText) ? { like: operand } : globs.length === 1 ? { equals: operand[0] } : { in: operand };
+  const spec = globs.some(isGlobText)
+    ? { like: operand }
+    : globs.length === 1
+      ? { equals: operand[0] }
+      : { in: operand };
   return { cel: or(...globs.map((glob) => fits(raw(text), glob))), spec: { path, ...spec } };
 }
 
@@ -28,41 +32,78 @@ export const inNamespaces = (globs: readonly string[]): Test =>
 
 function hasEntry(root: string, field: string, key: string, value: string): Test {
   const map = cel`${root}.?metadata.?${field}.orValue({})`;
-  const test = macro(map, 'exists', 'key', and(fits(raw('key'), key), fits(cel`${root}.metadata.${field}[key]`, value)));
+  const test = macro(
+    map,
+    'exists',
+    'key',
+    and(fits(raw('key'), key), fits(cel`${root}.metadata.${field}[key]`, value)),
+  );
   if (isGlobText(key)) return { cel: test };
-  return { cel: test, spec: { path: `${root}.metadata.${field}${fieldStep(key)}`, [isGlobText(value) ? 'like' : 'equals']: escapeTemplate(value) } };
+  return {
+    cel: test,
+    spec: {
+      path: `${root}.metadata.${field}${fieldStep(key)}`,
+      [isGlobText(value) ? 'like' : 'equals']: escapeTemplate(value),
+    },
+  };
 }
 
-export function selectorTest(root: 'object' | 'namespaceObject', { matchLabels = {}, matchExpressions }: SelectorSpec): Test {
+export function selectorTest(
+  root: 'object' | 'namespaceObject',
+  { matchLabels = {}, matchExpressions }: SelectorSpec,
+): Test {
   const expressions = parseSelector({ matchExpressions }).map(({ key, operator, values }) => {
     const label = cel`${root}.?metadata.?labels[?${stringLiteral(key)}]`;
     const path = `${root}.metadata.labels${fieldStep(key)}`;
     const test =
       values.length > 0
-        ? { cel: or(...values.map((value) => binary(label, '==', cel`optional.of(${stringLiteral(value)})`))), spec: { path, in: values.map(escapeTemplate) } }
+        ? {
+            cel: or(...values.map((value) => binary(label, '==', cel`optional.of(${stringLiteral(value)})`))),
+            spec: { path, in: values.map(escapeTemplate) },
+          }
         : { cel: cel`${label}.hasValue()`, spec: { path, exists: true } };
     return operator === 'In' || operator === 'Exists' ? test : negated(test);
   });
-  return allHold(...Object.entries(matchLabels).map(([key, value]) => hasEntry(root, 'labels', key, String(value))), ...expressions);
+  return allHold(
+    ...Object.entries(matchLabels).map(([key, value]) => hasEntry(root, 'labels', key, String(value))),
+    ...expressions,
+  );
 }
 
 export function kindsTest(kinds: readonly string[]): Test {
   const patterns = kinds.map(kindPattern);
-  const isAnywhere = patterns.filter(({ group, version }) => group === '*' && version === '*').map(({ kind }) => kind);
-  const placed = patterns.filter(({ group, version }) => group !== '*' || version !== '*').map(({ group, version, kind }) => {
-    const apiVersions = group === '*' ? [version, `*/${version}`] : [group ? `${group}/${version}` : version];
-    return allHold(fitsAny('object.kind', 'object.kind', [kind]), fitsAny('object.apiVersion', 'object.apiVersion', apiVersions));
-  });
+  const isAnywhere = patterns
+    .filter(({ group, version }) => group === '*' && version === '*')
+    .map(({ kind }) => kind);
+  const placed = patterns
+    .filter(({ group, version }) => group !== '*' || version !== '*')
+    .map(({ group, version, kind }) => {
+      const apiVersions =
+        group === '*' ? [version, `*/${version}`] : [group ? `${group}/${version}` : version];
+      return allHold(
+        fitsAny('object.kind', 'object.kind', [kind]),
+        fitsAny('object.apiVersion', 'object.apiVersion', apiVersions),
+      );
+    });
   if (isAnywhere.includes('*')) return ALWAYS;
-  return anyHolds(isAnywhere.length > 0 ? fitsAny('object.kind', 'object.kind', isAnywhere) : NEVER_TRUE, ...placed);
+  return anyHolds(
+    isAnywhere.length > 0 ? fitsAny('object.kind', 'object.kind', isAnywhere) : NEVER_TRUE,
+    ...placed,
+  );
 }
 
-export const operationsTest = (operations: readonly string[]): Test => fitsAny('request.operation', 'request.operation', operations);
+export const operationsTest = (operations: readonly string[]): Test =>
+  fitsAny('request.operation', 'request.operation', operations);
 
 export function subjectGlobs({ subjects = [] }: Block): { users: string[]; groups: string[] } {
   const named = (kind: string) => subjects.filter((subject) => subject.kind === kind);
-  const accounts = named('ServiceAccount').map(({ namespace = '', name }) => `system:serviceaccount:${namespace}:${name}`);
-  return { users: [...named('User').map(({ name }) => name), ...accounts], groups: named('Group').map(({ name }) => name) };
+  const accounts = named('ServiceAccount').map(
+    ({ namespace = '', name }) => `system:serviceaccount:${namespace}:${name}`,
+  );
+  return {
+    users: [...named('User').map(({ name }) => name), ...accounts],
+    groups: named('Group').map(({ name }) => name),
+  };
 }
 
 const USERNAME = "request.?userInfo.?username.orValue('')";
@@ -74,32 +115,56 @@ function subjectsTest(block: Block): Test {
     cel: macro(raw(GROUPS), 'exists', 'group', or(...groups.map((glob) => fits(raw('group'), glob)))),
     spec: { some: 'request.userInfo.groups[*]', like: groups.map(escapeTemplate) },
   };
-  return anyHolds(users.length > 0 ? fitsAny("request.userInfo.username ?? ''", USERNAME, users) : NEVER_TRUE, groups.length > 0 ? ofGroups : NEVER_TRUE);
+  return anyHolds(
+    users.length > 0 ? fitsAny("request.userInfo.username ?? ''", USERNAME, users) : NEVER_TRUE,
+    groups.length > 0 ? ofGroups : NEVER_TRUE,
+  );
 }
 
 /** Whether a binding of the role names the requester. A ClusterRole counts through a RoleBinding in any namespace too. */
 function isBoundTo(roleKind: 'Role' | 'ClusterRole', written: string, names: Names): Test {
-  const [name = '', namespace] = roleKind === 'Role' ? [written.slice(written.indexOf(':') + 1), written.split(':')[0]] : [written];
+  const [name = '', namespace] =
+    roleKind === 'Role' ? [written.slice(written.indexOf(':') + 1), written.split(':')[0]] : [written];
   const bindings = (kind: string): CelExpr =>
     names.variable(`${kind.replace(/^./, (first) => first.toLowerCase())}s`, {
       lookup: { kind, namespace, by: 'object.roleRef.name', equals: escapeTemplate(name) },
     });
-  const all = roleKind === 'Role' ? bindings('RoleBinding') : binary(bindings('ClusterRoleBinding'), '+', bindings('RoleBinding'));
-  const account = "'system:serviceaccount:' + subject.?namespace.orValue(binding.metadata.?namespace.orValue('')) + ':' + subject.name";
+  const all =
+    roleKind === 'Role'
+      ? bindings('RoleBinding')
+      : binary(bindings('ClusterRoleBinding'), '+', bindings('RoleBinding'));
+  const account =
+    "'system:serviceaccount:' + subject.?namespace.orValue(binding.metadata.?namespace.orValue('')) + ':' + subject.name";
   const isRequester = raw(
     `subject.kind == 'Group' ? subject.name in ${GROUPS}\n: ${USERNAME} == (subject.kind == 'User' ? subject.name : ${account})`,
   );
   const isNamed = macro(raw('binding.?subjects.orValue([])'), 'exists', 'subject', isRequester);
-  return { cel: macro(all, 'exists', 'binding', and(binary(raw('binding.roleRef.kind'), '==', stringLiteral(roleKind)), isNamed)) };
+  return {
+    cel: macro(
+      all,
+      'exists',
+      'binding',
+      and(binary(raw('binding.roleRef.kind'), '==', stringLiteral(roleKind)), isNamed),
+    ),
+  };
 }
 
 /** All of a block but its kinds and operations. */
 export function filtersTest(block: Block, names: Names): Test {
   const { resources = {}, subjects = [], roles = [], clusterRoles = [] } = block;
-  const { name, names: globs = [], namespaces = [], annotations = {}, selector, namespaceSelector } = resources;
+  const {
+    name,
+    names: globs = [],
+    namespaces = [],
+    annotations = {},
+    selector,
+    namespaceSelector,
+  } = resources;
   const shownName = "object.metadata.?name.orValue(object.metadata.?generateName.orValue(''))";
   const named = (list: readonly string[]): Test =>
-    list.length > 0 ? fitsAny("object.metadata.name ?? object.metadata.generateName ?? ''", shownName, list) : ALWAYS;
+    list.length > 0
+      ? fitsAny("object.metadata.name ?? object.metadata.generateName ?? ''", shownName, list)
+      : ALWAYS;
   const isBound = (kind: 'Role' | 'ClusterRole', list: readonly string[]): Test =>
     list.length > 0 ? anyHolds(...list.map((role) => isBoundTo(kind, role, names))) : ALWAYS;
   return allHold(
@@ -108,7 +173,9 @@ export function filtersTest(block: Block, names: Names): Test {
     namespaces.length > 0 ? inNamespaces(namespaces) : ALWAYS,
     ...Object.entries(annotations).map(([key, value]) => hasEntry('object', 'annotations', key, value)),
     selector ? selectorTest('object', selector) : ALWAYS,
-    namespaceSelector ? allHold(negated(kindsTest(['Namespace'])), selectorTest('namespaceObject', namespaceSelector)) : ALWAYS,
+    namespaceSelector
+      ? allHold(negated(kindsTest(['Namespace'])), selectorTest('namespaceObject', namespaceSelector))
+      : ALWAYS,
     subjects.length > 0 ? subjectsTest(block) : ALWAYS,
     isBound('Role', roles),
     isBound('ClusterRole', clusterRoles),

@@ -17,14 +17,22 @@ export const isGlobText = (text: string): boolean => /[*?]/.test(text);
 export function kindPattern(written: string): KindPattern {
   if (written === '*/*') return { group: '*', version: '*', kind: '*', subresource: '*' };
   const parts = written.split('/');
-  const length = parts.length === 4 || (parts.length === 3 && !VERSION.test(parts[0] ?? '')) || (parts.length === 3 && VERSION.test(parts[1] ?? '') && /^[A-Z]/.test(parts[2] ?? '')) ? 2 : Number(parts.length > 1 && VERSION.test(parts[0] ?? ''));
+  const length =
+    parts.length === 4 ||
+    (parts.length === 3 && !VERSION.test(parts[0] ?? '')) ||
+    (parts.length === 3 && VERSION.test(parts[1] ?? '') && /^[A-Z]/.test(parts[2] ?? ''))
+      ? 2
+      : Number(parts.length > 1 && VERSION.test(parts[0] ?? ''));
   const [version = '*', group = '*'] = parts.splice(0, length).reverse();
   const [kind = '', subresource = ''] = parts.join('.').split('.');
   return { group, version, kind, subresource };
 }
 
 /** The one kind that a pattern names, if that can be told from the built-in kinds and the CRDs among the input. */
-export function kindNamedBy({ group, version, kind }: KindPattern, input: readonly JsonObject[]): KindRef | undefined {
+export function kindNamedBy(
+  { group, version, kind }: KindPattern,
+  input: readonly JsonObject[],
+): KindRef | undefined {
   if (isGlobText(kind) || (group !== '*' && isGlobText(group))) return undefined;
   const pinned = isGlobText(version) ? {} : { version };
   const known = withCustomKinds(builtinCatalog, input)
@@ -32,7 +40,8 @@ export function kindNamedBy({ group, version, kind }: KindPattern, input: readon
     .filter((one) => [one.group, '*'].includes(group) && [one.version, '*'].includes(version));
   const found = known.find((one) => one.group === '') ?? known[0];
   // A built-in kind with one version needs no pin.
-  if (found) return { group: found.group, kind, ...(builtinCatalog.versionsOf(found).length !== 1 && pinned) };
+  if (found)
+    return { group: found.group, kind, ...(builtinCatalog.versionsOf(found).length !== 1 && pinned) };
   if (group !== '*') return { group, kind, ...pinned };
   const retired = ['policy', 'extensions'].map((one) => ({ group: one, kind })).find(isOnlyInFiles);
   return retired && { ...retired, ...pinned };
@@ -40,6 +49,8 @@ export function kindNamedBy({ group, version, kind }: KindPattern, input: readon
 
 /** As `match.kinds` has it. */
 export const writtenKind = (kind: KindRef): string =>
-  !kind.version && builtinCatalog.find(kind) && builtinCatalog.named(kind.kind).every((one) => groupKind(one) === groupKind(kind))
+  !kind.version &&
+  builtinCatalog.find(kind) &&
+  builtinCatalog.named(kind.kind).every((one) => groupKind(one) === groupKind(kind))
     ? kind.kind
     : kindName(kind);

@@ -31,7 +31,9 @@ function possibleOn(subresource: string): Operation[] {
 }
 
 const isBlank = (value: Value): boolean =>
-  value === undefined || value === '' || (isList(value) ? value.length === 0 : isObject(value) && Object.values(value).every(isBlank));
+  value === undefined ||
+  value === '' ||
+  (isList(value) ? value.length === 0 : isObject(value) && Object.values(value).every(isBlank));
 
 /** Alternatives, each of which is blocks that must all fit. An empty block fits nothing. */
 export function alternativesIn({ any = [], all = [], ...block }: Blocks = {}): Block[][] {
@@ -43,13 +45,22 @@ const kindsIn = (blocks: readonly Block[]): string[] =>
   blocks.map(({ resources }) => resources?.kinds ?? []).find((kinds) => kinds.length > 0) ?? [];
 
 const operationsIn = (blocks: readonly Block[], among: readonly Operation[]): Operation[] =>
-  among.filter((operation) => blocks.every(({ resources }) => !resources?.operations?.length || resources.operations.includes(operation)));
+  among.filter((operation) =>
+    blocks.every(
+      ({ resources }) => !resources?.operations?.length || resources.operations.includes(operation),
+    ),
+  );
 
-const withoutRouting = ({ resources, ...block }: Block): Block => ({ ...block, resources: { ...resources, kinds: undefined, operations: undefined } });
+const withoutRouting = ({ resources, ...block }: Block): Block => ({
+  ...block,
+  resources: { ...resources, kinds: undefined, operations: undefined },
+});
 
 /** Whether a block has these of its fields, and no others. */
 function hasOnly(block: Block, ...fields: readonly string[]): boolean {
-  const entries = Object.entries<Value>({ ...block, resources: undefined, ...block.resources }).filter(([, value]) => !isBlank(value));
+  const entries = Object.entries<Value>({ ...block, resources: undefined, ...block.resources }).filter(
+    ([, value]) => !isBlank(value),
+  );
   return entries.length > 0 && entries.every(([field]) => fields.includes(field));
 }
 
@@ -68,9 +79,16 @@ function alternativeTest(blocks: readonly Block[], routed: Routed, names: Names)
     if (kinds.length === 0) return ALWAYS;
     const own = kinds.filter((kind) => [routed.subresource, '*'].includes(kindPattern(kind).subresource));
     const kindOf = (written: string): string => kindPattern(written).kind;
-    if (routed.named && routed.kinds.every((kind) => own.includes(kind) || own.includes(kindOf(kind)) || own.includes('*'))) return ALWAYS;
+    if (
+      routed.named &&
+      routed.kinds.every((kind) => own.includes(kind) || own.includes(kindOf(kind)) || own.includes('*'))
+    )
+      return ALWAYS;
     if (own.length === 0) return NEVER_TRUE;
-    if (routed.subresource) throw names.refusal("blocks for one subresource of different kinds can't be told apart; make a rule for each kind");
+    if (routed.subresource)
+      throw names.refusal(
+        "blocks for one subresource of different kinds can't be told apart; make a rule for each kind",
+      );
     return kindsTest(own);
   });
   const ofOperations = operations.length < routed.operations.length ? operationsTest(operations) : ALWAYS;
@@ -80,7 +98,8 @@ function alternativeTest(blocks: readonly Block[], routed: Routed, names: Names)
 /** Moves out of a block what `match` says in the same way. */
 function nativeFilters(block: Block, { named, subresource }: Routed): { match: MatchSpec; rest: Block } {
   const { name, names = [], namespaces = [], namespaceSelector, selector, ...others } = block.resources ?? {};
-  const isScoped = (kind: KindRef): boolean => builtinCatalog.find({ ...kind, version: undefined })?.namespaced === true;
+  const isScoped = (kind: KindRef): boolean =>
+    builtinCatalog.find({ ...kind, version: undefined })?.namespaced === true;
   const areNamespaced = named?.every(isScoped) === true;
   const haveNamespaces = named?.every((kind) => isScoped(kind) || sameKind(kind, NAMESPACE)) === true;
   const takes = {
@@ -110,39 +129,68 @@ function nativeFilters(block: Block, { named, subresource }: Routed): { match: M
   };
 }
 
-function selectionOf(given: readonly Block[][], excluded: readonly Block[][], subresource: string, defaults: readonly Operation[], names: Names): Selection {
+function selectionOf(
+  given: readonly Block[][],
+  excluded: readonly Block[][],
+  subresource: string,
+  defaults: readonly Operation[],
+  names: Names,
+): Selection {
   const isOwn = (kind: string): boolean => kindPattern(kind).subresource === subresource;
   const alternatives = given.filter((blocks) => kindsIn(blocks).some(isOwn));
   const kinds = [...new Set(alternatives.flatMap(kindsIn).filter(isOwn))];
   const found = kinds.map((kind) => kindNamedBy(kindPattern(kind), names.parts.input));
   const named = found.every((kind) => kind !== undefined) ? found : undefined;
   const unknown = kinds.filter((kind, at) => !found[at] && !isGlobText(kindPattern(kind).kind));
-  if (!named && subresource) throw names.refusal(`the subresource ${subresource} needs its kind to be named, with its group if it is custom`);
+  if (!named && subresource)
+    throw names.refusal(
+      `the subresource ${subresource} needs its kind to be named, with its group if it is custom`,
+    );
   if (unknown.length > 0) {
     names.parts.notes.push(
       `the group of ${unknown.join(' and ')} is not known, so the rule is sent every kind and picks by name; give the CRD as input too, or write the group`,
     );
   }
 
-  const plain = (...fields: string[]): Block[] => excluded.flatMap(([block, other]) => (block && !other && hasOnly(block, ...fields) ? [block] : []));
-  const [byOperation, byNamespace, bySubject] = [plain('operations'), plain('namespaces').filter((block) => !block.resources?.namespaces?.includes('*')), plain('subjects')];
+  const plain = (...fields: string[]): Block[] =>
+    excluded.flatMap(([block, other]) => (block && !other && hasOnly(block, ...fields) ? [block] : []));
+  const [byOperation, byNamespace, bySubject] = [
+    plain('operations'),
+    plain('namespaces').filter((block) => !block.resources?.namespaces?.includes('*')),
+    plain('subjects'),
+  ];
   const wanted = (blocks: readonly Block[]): Operation[] =>
-    operationsIn(blocks, blocks.some(({ resources }) => resources?.operations?.length) ? possibleOn(subresource) : defaults);
+    operationsIn(
+      blocks,
+      blocks.some(({ resources }) => resources?.operations?.length) ? possibleOn(subresource) : defaults,
+    );
   const operations = possibleOn(subresource).filter(
-    (operation) => alternatives.some((blocks) => wanted(blocks).includes(operation)) && !byOperation.some((block) => operationsIn([block], [operation]).length > 0),
+    (operation) =>
+      alternatives.some((blocks) => wanted(blocks).includes(operation)) &&
+      !byOperation.some((block) => operationsIn([block], [operation]).length > 0),
   );
   const routed = { subresource, kinds, operations, named };
 
-  const alike = grouped(alternatives, (blocks) => canonical([blocks.map(withoutRouting), wanted(blocks), blocks.length > 1 && blocks]));
+  const alike = grouped(alternatives, (blocks) =>
+    canonical([blocks.map(withoutRouting), wanted(blocks), blocks.length > 1 && blocks]),
+  );
   const merged = alike.map(([[first = {}, ...rest], ...others]) => [
-    { ...first, resources: { ...first.resources, ...(others.length > 0 && { kinds: [[first], ...others].flatMap(kindsIn) }) } },
+    {
+      ...first,
+      resources: {
+        ...first.resources,
+        ...(others.length > 0 && { kinds: [[first], ...others].flatMap(kindsIn) }),
+      },
+    },
     ...rest,
   ]);
   const [[only, ...besides] = [], another] = merged;
   const native = only && !another ? nativeFilters(only, routed) : undefined;
   const tested = native ? [[native.rest, ...besides]] : merged;
   const subjects = bySubject.map(subjectGlobs);
-  const left = excluded.filter(([block]) => ![...byOperation, ...byNamespace, ...bySubject].some((one) => one === block));
+  const left = excluded.filter(
+    ([block]) => ![...byOperation, ...byNamespace, ...bySubject].some((one) => one === block),
+  );
   return {
     kinds: named,
     subresource,
@@ -164,12 +212,20 @@ function selectionOf(given: readonly Block[][], excluded: readonly Block[][], su
 }
 
 /** `defaults` are the operations of a block that names none. */
-export function selectionsOf(match: Blocks, exclude: Blocks | undefined, defaults: readonly Operation[], names: Names): Selection[] {
+export function selectionsOf(
+  match: Blocks,
+  exclude: Blocks | undefined,
+  defaults: readonly Operation[],
+  names: Names,
+): Selection[] {
   const alternatives = alternativesIn(match);
   const at = names.at('match');
   if (alternatives.length === 0 || alternatives.some((blocks) => kindsIn(blocks).length === 0))
     throw at.refusal('each block needs resources.kinds; write ["*"] for every kind');
   const subresources = new Set(alternatives.flatMap(kindsIn).map((kind) => kindPattern(kind).subresource));
-  if ([...subresources].some(isGlobText)) throw at.refusal('a wildcard for subresources is not translated; name those that are meant');
-  return Array.from(subresources, (subresource) => selectionOf(alternatives, alternativesIn(exclude), subresource, defaults, at));
+  if ([...subresources].some(isGlobText))
+    throw at.refusal('a wildcard for subresources is not translated; name those that are meant');
+  return Array.from(subresources, (subresource) =>
+    selectionOf(alternatives, alternativesIn(exclude), subresource, defaults, at),
+  );
 }

@@ -12,7 +12,12 @@ import { constantTerm, type Term } from '../expressions/term.js';
 import { textTree, type PatchTree } from './patch-tree.js';
 
 const operationsSchema = z.array(
-  z.object({ op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']), path: z.string(), from: z.string().optional(), value: anyValue.optional() }),
+  z.object({
+    op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']),
+    path: z.string(),
+    from: z.string().optional(),
+    value: anyValue.optional(),
+  }),
 );
 
 export interface JsonPatch {
@@ -28,12 +33,20 @@ export function jsonPatchTree(written: string, names: Names): JsonPatch {
     if (typeof value === 'string') return textTree(unmarked(value, holes), names, !isQuoted(value));
     if (isList(value)) return { items: value.map(treeOf) };
     if (!isObject(value)) return { term: constantTerm(value) };
-    return { entries: Object.entries(value).map(([key, field]) => [joinedText(unmarked(key, holes), names), treeOf(field ?? null)]) };
+    return {
+      entries: Object.entries(value).map(([key, field]) => [
+        joinedText(unmarked(key, holes), names),
+        treeOf(field ?? null),
+      ]),
+    };
   };
   let parsed: Json | undefined;
   try {
     // Under a key, since a list at the top would be read as several documents.
-    parsed = own(parseDocuments(`operations:\n${text.replace(/^/gm, '  ')}`, 'patchesJson6902')[0]?.value, 'operations');
+    parsed = own(
+      parseDocuments(`operations:\n${text.replace(/^/gm, '  ')}`, 'patchesJson6902')[0]?.value,
+      'operations',
+    );
   } catch (error) {
     throw names.refusal(`it is not YAML: ${messageOf(error)}`);
   }
@@ -51,5 +64,8 @@ export function jsonPatchTree(written: string, names: Names): JsonPatch {
       ],
     };
   });
-  return { tree: { items }, needsCel: operations.some(({ path, from = '' }) => (path + from).includes('__hole')) };
+  return {
+    tree: { items },
+    needsCel: operations.some(({ path, from = '' }) => (path + from).includes('__hole')),
+  };
 }

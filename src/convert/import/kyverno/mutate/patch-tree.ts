@@ -1,4 +1,4 @@
-import { isList, isObject, type Json } from '../../../../util/json.js';
+import { isList, isObject, objectAt, type Json } from '../../../../util/json.js';
 import { toText } from '../../../../util/text.js';
 import { piecesOf, type Piece } from '../expressions/holes.js';
 import { joinedText, listTerm, mapTerm, substituted } from '../expressions/jmespath.js';
@@ -14,8 +14,12 @@ export type PatchTree =
 /** A string is a whole `term`, or text with variables in it. */
 export function textTree(pieces: readonly Piece[], names: Names, keepsType = true): PatchTree {
   const [only] = pieces;
-  if (keepsType && typeof only === 'object' && pieces.length === 1) return { term: substituted('', names, true, () => [only]), pieces: [shown(only, names)] };
-  return { term: joinedText(pieces, names), pieces: pieces.length > 1 ? pieces.map((piece) => shown(piece, names, true)) : undefined };
+  if (keepsType && typeof only === 'object' && pieces.length === 1)
+    return { term: substituted('', names, true, () => [only]), pieces: [shown(only, names)] };
+  return {
+    term: joinedText(pieces, names),
+    pieces: pieces.length > 1 ? pieces.map((piece) => shown(piece, names, true)) : undefined,
+  };
 }
 
 /** A template's missing value is an error too, so a plain path will do there. */
@@ -29,19 +33,37 @@ export function valueTree(value: Json, names: Names, split = piecesOf): PatchTre
   if (typeof value === 'string') return textTree(split(value), names);
   if (isList(value)) return { items: value.map((item, at) => valueTree(item, names.at(at), split)) };
   if (!isObject(value)) return { term: constantTerm(value) };
-  return { entries: Object.entries(value).map(([key, field]) => [joinedText(split(key), names), valueTree(field ?? null, names.at(key), split)]) };
+  return {
+    entries: Object.entries(value).map(([key, field]) => [
+      joinedText(split(key), names),
+      valueTree(field ?? null, names.at(key), split),
+    ]),
+  };
 }
 
 export function treeTerm(tree: PatchTree): Term {
   if ('term' in tree) return tree.term;
-  return 'items' in tree ? listTerm(tree.items.map(treeTerm)) : mapTerm(tree.entries.map(([key, value]) => [key, treeTerm(value)]));
+  return 'items' in tree
+    ? listTerm(tree.items.map(treeTerm))
+    : mapTerm(tree.entries.map(([key, value]) => [key, treeTerm(value)]));
 }
+
+/** For a tree that is a map. */
+export const fieldsTemplate = (tree: PatchTree, names: Names): Record<string, Json> =>
+  objectAt(treeTemplate(tree, names)) as Record<string, Json>;
 
 export function treeTemplate(tree: PatchTree, names: Names, hint = 'patch'): Json {
   if ('items' in tree) return tree.items.map((item) => treeTemplate(item, names, hint));
   if ('entries' in tree) {
     return Object.fromEntries(
-      tree.entries.map(([key, value]) => [toText(names.template(key, 'key')), treeTemplate(value, names, typeof key.constant === 'string' ? key.constant.replace(/.*\//, '') : hint)]),
+      tree.entries.map(([key, value]) => [
+        toText(names.template(key, 'key')),
+        treeTemplate(
+          value,
+          names,
+          typeof key.constant === 'string' ? key.constant.replace(/.*\//, '') : hint,
+        ),
+      ]),
     );
   }
   const [only, ...others] = tree.pieces ?? [tree.term];

@@ -7,7 +7,16 @@ import { piecesOf } from '../expressions/holes.js';
 import { joinedText } from '../expressions/jmespath.js';
 import { bindItem } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
-import { assumed, certain, constantTerm, entryTerm, fieldTerm, itemsOrNone, valueOr, type Term } from '../expressions/term.js';
+import {
+  assumed,
+  certain,
+  constantTerm,
+  entryTerm,
+  fieldTerm,
+  itemsOrNone,
+  valueOr,
+  type Term,
+} from '../expressions/term.js';
 import { anchoredKey } from '../patterns/anchors.js';
 import { overList, patternOutcomes } from '../patterns/pattern.js';
 import { isThere } from '../patterns/scalars.js';
@@ -24,36 +33,62 @@ export interface Resolved {
 
 function hasAnchor(value: Json | undefined, wanted: readonly string[], isInLists = true): boolean {
   if (isList(value)) return isInLists && value.some((item) => hasAnchor(item, wanted));
-  return isObject(value) && Object.entries(value).some(([key, inner]) => wanted.includes(anchoredKey(key).anchor ?? '') || hasAnchor(inner, wanted, isInLists));
+  return (
+    isObject(value) &&
+    Object.entries(value).some(
+      ([key, inner]) => wanted.includes(anchoredKey(key).anchor ?? '') || hasAnchor(inner, wanted, isInLists),
+    )
+  );
 }
 
 function mapLeaves(value: Json, ofKey: (key: string) => string, ofLeaf: (leaf: Json) => Json): Json {
   if (isList(value)) return value.map((item) => mapLeaves(item, ofKey, ofLeaf));
   if (!isObject(value)) return ofLeaf(value);
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [ofKey(key), mapLeaves(inner ?? null, ofKey, ofLeaf)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [ofKey(key), mapLeaves(inner ?? null, ofKey, ofLeaf)]),
+  );
 }
 
 export const withoutAdditions = (value: Json): Json =>
-  mapLeaves(value, (key) => (anchoredKey(key).anchor === 'add' ? anchoredKey(key).name : key), (leaf) => leaf);
+  mapLeaves(
+    value,
+    (key) => (anchoredKey(key).anchor === 'add' ? anchoredKey(key).name : key),
+    (leaf) => leaf,
+  );
 
 /** Whether all that it does is to set single values that are missing, which `defaults` says. */
 export const onlyAdds = (patch: JsonObject): boolean =>
   Object.entries(patch).every(([key, value]) => {
     const { anchor } = anchoredKey(key);
-    return anchor === 'add' ? typeof value !== 'object' : !anchor && isObject(value) && Object.keys(value).length > 0 && onlyAdds(value);
+    return anchor === 'add'
+      ? typeof value !== 'object'
+      : !anchor && isObject(value) && Object.keys(value).length > 0 && onlyAdds(value);
   });
 
 function conditionOn(value: Term, pattern: Json, names: Names): Test {
   // A condition compares scalars as text.
-  const asText = mapLeaves(pattern, (key) => key, (leaf) => (typeof leaf === 'boolean' || typeof leaf === 'number' ? String(leaf) : leaf));
-  return allHold(isThere(value), pattern === '*' ? isThere(value) : patternOutcomes({ ...assumed(value), path: value.path }, asText, names).passes);
+  const asText = mapLeaves(
+    pattern,
+    (key) => key,
+    (leaf) => (typeof leaf === 'boolean' || typeof leaf === 'number' ? String(leaf) : leaf),
+  );
+  return allHold(
+    isThere(value),
+    pattern === '*'
+      ? isThere(value)
+      : patternOutcomes({ ...assumed(value), path: value.path }, asText, names).passes,
+  );
 }
 
 /** What is there, or else what `+()` gives. */
 function addition(existing: Term, written: Json, names: Names): PatchTree {
   const given = treeTerm(valueTree(withoutAdditions(written), names));
   const isWord = typeof given.constant === 'string' && /^[\w./-]*$/.test(given.constant);
-  const fallback = isWord ? `'${toText(given.constant)}'` : ['number', 'boolean'].includes(typeof given.constant) ? toText(given.constant) : undefined;
+  const fallback = isWord
+    ? `'${toText(given.constant)}'`
+    : ['number', 'boolean'].includes(typeof given.constant)
+      ? toText(given.constant)
+      : undefined;
   const path = existing.path && fallback && `${existing.path} ?? ${fallback}`;
   return { term: certain(valueOr(existing, given.value), given.shapes, { path }) };
 }
@@ -67,10 +102,13 @@ function resolveMap(patch: JsonObject, target: Term, names: Names): Resolved {
     const { name, anchor } = anchoredKey(written);
     const key = joinedText(piecesOf(name), here);
     const existing = entryTerm(target, key);
-    const addsInside = isObject(given) && Object.keys(given).some((inner) => anchoredKey(inner).anchor === 'add');
+    const addsInside =
+      isObject(given) && Object.keys(given).some((inner) => anchoredKey(inner).anchor === 'add');
     if (anchor === 'add') entries.push([key, addition(existing, given, here)]);
     else if (anchor === 'condition' || anchor === 'global')
-      (anchor === 'global' ? globals : conditions).push(addsInside ? isThere(existing) : conditionOn(existing, given, here));
+      (anchor === 'global' ? globals : conditions).push(
+        addsInside ? isThere(existing) : conditionOn(existing, given, here),
+      );
     else if (anchor) throw here.refusal('this anchor has a meaning only in a validation');
     if (anchor === 'add' || (anchor && !addsInside)) continue;
     const inner = resolvePatch(given, existing, here);
@@ -86,30 +124,41 @@ function resolveTemplate(item: JsonObject, list: Term, names: Names): Resolved {
   if (hasAnchor(item, ['global'])) {
     const { item: one, inside, some } = overList(list, names);
     const { conditions, globals } = resolveMap(item, one, inside);
-    if (!hasAnchor(item, ['condition'], false)) return { conditions: [], globals: [some(allHold(...conditions, ...globals))] };
+    if (!hasAnchor(item, ['condition'], false))
+      return { conditions: [], globals: [some(allHold(...conditions, ...globals))] };
   }
   if (list.shapes.some((shape) => shape.type !== 'list' || !shape.mergeKeys.includes('name')))
-    throw names.refusal("this list's items are not merged by name, so Kyverno would drop the others; use patchesJson6902 in a foreach");
+    throw names.refusal(
+      "this list's items are not merged by name, so Kyverno would drop the others; use patchesJson6902 in a foreach",
+    );
   const [name, one, inside] = bindItem(list, names);
   const { tree, conditions, globals } = resolveMap(item, one, inside);
   const passes = and(...[...conditions, ...globals].map((test) => test.cel));
   const decisive = globals.length > 0 ? [{ cel: macro(itemsOrNone(list), 'exists', name, passes) }] : [];
   const fields = tree && 'entries' in tree ? tree.entries.filter(([key]) => key.constant !== 'name') : [];
   if (fields.length === 0) return { conditions: [], globals: decisive };
-  const patch = treeTerm({ entries: [[constantTerm('name'), { term: fieldTerm(one, 'name', true) }], ...fields] });
+  const patch = treeTerm({
+    entries: [[constantTerm('name'), { term: fieldTerm(one, 'name', true) }], ...fields],
+  });
   const chosen = passes === TRUE ? itemsOrNone(list) : macro(itemsOrNone(list), 'filter', name, passes);
-  return { tree: { term: certain(macro(chosen, 'map', name, patch.value), 'list') }, conditions: [], globals: decisive };
+  return {
+    tree: { term: certain(macro(chosen, 'map', name, patch.value), 'list') },
+    conditions: [],
+    globals: decisive,
+  };
 }
 
 function resolveList(patch: readonly Json[], list: Term, names: Names): Resolved {
-  if (!hasAnchor(patch, ['condition', 'global', 'add'])) return { tree: valueTree(patch, names), conditions: [], globals: [] };
+  if (!hasAnchor(patch, ['condition', 'global', 'add']))
+    return { tree: valueTree(patch, names), conditions: [], globals: [] };
   const parts = patch.map((item, at): Resolved =>
     isObject(item) && hasAnchor(item, ['condition', 'global', 'add'])
       ? resolveTemplate(item, list, names.at(at))
       : { tree: { items: [valueTree(item, names.at(at))] }, conditions: [], globals: [] },
   );
   const [first, ...others] = parts.flatMap(({ tree }) => tree ?? []);
-  const joined = first && others.reduce((all, tree) => binary(all, '+', treeTerm(tree).value), treeTerm(first).value);
+  const joined =
+    first && others.reduce((all, tree) => binary(all, '+', treeTerm(tree).value), treeTerm(first).value);
   const tree = others.length > 0 && joined ? { term: certain(joined, 'list') } : first;
   return { tree, conditions: [], globals: parts.flatMap(({ globals }) => globals) };
 }
@@ -118,5 +167,12 @@ function resolveList(patch: readonly Json[], list: Term, names: Names): Resolved
 export function resolvePatch(patch: Json, target: Term, names: Names): Resolved {
   if (isObject(patch)) return resolveMap(patch, target, names);
   if (isList(patch)) return resolveList(patch, target, names);
-  return { tree: valueTree(patch, names.defining('@', () => assumed(target))), conditions: [], globals: [] };
+  return {
+    tree: valueTree(
+      patch,
+      names.defining('@', () => assumed(target)),
+    ),
+    conditions: [],
+    globals: [],
+  };
 }

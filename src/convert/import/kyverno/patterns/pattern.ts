@@ -2,13 +2,36 @@
 import type { ConditionSpec } from '../../../../expression/condition-schema.js';
 import { isList, isObject, type Json, type JsonObject } from '../../../../util/json.js';
 import { binary, cel, FALSE, literal, macro, raw, TRUE } from '../../../cel-printer.js';
-import { allHold, ALWAYS, anyHolds, negated, NEVER_TRUE, quantified, type Test } from '../../builders/tests.js';
+import {
+  allHold,
+  ALWAYS,
+  anyHolds,
+  negated,
+  NEVER_TRUE,
+  quantified,
+  type Test,
+} from '../../builders/tests.js';
 import { fitsGlob } from '../expressions/comparisons.js';
 import { hasHoles, piecesOf } from '../expressions/holes.js';
 import { joinedText } from '../expressions/jmespath.js';
 import { bindItem } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
-import { assumed, certain, entryTerm, fieldShapes, hasType, isOnly, itemShapes, itemsOrNone, nullable, optionalTerm, typesOf, UNKNOWN, valueOr, type Term } from '../expressions/term.js';
+import {
+  assumed,
+  certain,
+  entryTerm,
+  fieldShapes,
+  hasType,
+  isOnly,
+  itemShapes,
+  itemsOrNone,
+  nullable,
+  optionalTerm,
+  typesOf,
+  UNKNOWN,
+  valueOr,
+  type Term,
+} from '../expressions/term.js';
 import { anchoredKey, type Anchor } from './anchors.js';
 import { isThere, scalarTest } from './scalars.js';
 
@@ -24,12 +47,16 @@ export interface Outcomes {
 
 const unskipped = (test: Test, needsValue = false): Outcomes => ({ passes: test, holds: test, needsValue });
 const maySkip = ({ passes, holds }: Outcomes): boolean => passes !== holds;
-const skips = (outcomes: Outcomes): Test => (maySkip(outcomes) ? allHold(outcomes.holds, negated(outcomes.passes)) : NEVER_TRUE);
+const skips = (outcomes: Outcomes): Test =>
+  maySkip(outcomes) ? allHold(outcomes.holds, negated(outcomes.passes)) : NEVER_TRUE;
 
 /** The items of a list, each under a name, for `quantified`. */
 export function overList(list: Term, names: Names) {
   const [name, item, inside] = bindItem(list, names);
-  const items = { path: list.path && isOnly(list, 'list') ? `${list.path}[*]` : undefined, cel: itemsOrNone(list) };
+  const items = {
+    path: list.path && isOnly(list, 'list') ? `${list.path}[*]` : undefined,
+    cel: itemsOrNone(list),
+  };
   return {
     item,
     inside,
@@ -46,7 +73,9 @@ function isA(value: Term, type: 'list' | 'map'): Test {
 
 /** Whether it is false where the value is null. */
 const failsForNull = (pattern: Json): boolean =>
-  typeof pattern === 'string' ? !hasHoles(pattern) && !/(^|[|&<>=!-])\s*[-+]?[.\d]/.test(pattern) : pattern !== null;
+  typeof pattern === 'string'
+    ? !hasHoles(pattern) && !/(^|[|&<>=!-])\s*[-+]?[.\d]/.test(pattern)
+    : pattern !== null;
 
 function scalarOutcomes(value: Term, pattern: Json, names: Names): Outcomes {
   const needsValue = failsForNull(pattern);
@@ -54,13 +83,27 @@ function scalarOutcomes(value: Term, pattern: Json, names: Names): Outcomes {
   // Each item of a list must fit.
   if (isOnly(value, 'list')) {
     const { item, inside, every } = overList(value, names);
-    const ofNull = scalarTest({ ...value, present: FALSE, value: raw('null'), optional: undefined, path: undefined, shapes: item.shapes }, pattern, names);
+    const ofNull = scalarTest(
+      {
+        ...value,
+        present: FALSE,
+        value: raw('null'),
+        optional: undefined,
+        path: undefined,
+        shapes: item.shapes,
+      },
+      pattern,
+      names,
+    );
     const isAllowed = needsValue ? isThere(value) : anyHolds(isThere(value), ofNull);
     return unskipped(allHold(isAllowed, every(scalarTest(item, pattern, inside))), needsValue);
   }
   const [name, inside] = names.binding('one');
   const one = value.present === TRUE ? certain(raw(name), [UNKNOWN]) : nullable(raw(name), [UNKNOWN]);
-  return unskipped({ cel: macro(cel`[${value.value}].flatten()`, 'all', name, scalarTest(one, pattern, inside).cel) }, needsValue);
+  return unskipped(
+    { cel: macro(cel`[${value.value}].flatten()`, 'all', name, scalarTest(one, pattern, inside).cel) },
+    needsValue,
+  );
 }
 
 function listOutcomes(value: Term, pattern: readonly Json[], names: Names): Outcomes {
@@ -69,17 +112,28 @@ function listOutcomes(value: Term, pattern: readonly Json[], names: Names): Outc
   if (first === undefined || isAList.cel === FALSE) return unskipped(NEVER_TRUE, true);
   if (isList(first)) {
     const parts = pattern.map((inner, at) => {
-      const item = optionalTerm(cel`${itemsOrNone(value)}[?${literal(at)}]`, cel`${value.direct}[${literal(at)}]`, itemShapes(value));
+      const item = optionalTerm(
+        cel`${itemsOrNone(value)}[?${literal(at)}]`,
+        cel`${value.direct}[${literal(at)}]`,
+        itemShapes(value),
+      );
       return patternOutcomes(item, inner, names.at(at));
     });
     const holds = allHold(isAList, ...parts.map((part) => part.holds));
-    return parts.some(maySkip) ? { holds, passes: allHold(holds, anyHolds(...parts.map((part) => part.passes))), needsValue: true } : unskipped(holds, true);
+    return parts.some(maySkip)
+      ? { holds, passes: allHold(holds, anyHolds(...parts.map((part) => part.passes))), needsValue: true }
+      : unskipped(holds, true);
   }
   const { item, inside, every, some } = overList(value, names);
-  const ofItem = isObject(first) ? patternOutcomes(item, first, inside.at(0)) : scalarOutcomes(item, first, inside.at(0));
+  const ofItem = isObject(first)
+    ? patternOutcomes(item, first, inside.at(0))
+    : scalarOutcomes(item, first, inside.at(0));
   const holds = allHold(isAList, every(ofItem.holds));
   if (!maySkip(ofItem)) return unskipped(holds, true);
-  const isEmpty = { cel: binary(itemsOrNone(value), '==', raw('[]')), spec: value.path === undefined ? undefined : { path: value.path, equals: [] } };
+  const isEmpty = {
+    cel: binary(itemsOrNone(value), '==', raw('[]')),
+    spec: value.path === undefined ? undefined : { path: value.path, equals: [] },
+  };
   return { holds, passes: allHold(holds, anyHolds(isEmpty, some(ofItem.passes))), needsValue: true };
 }
 
@@ -105,7 +159,14 @@ function entryOf(map: Term, written: string, pattern: Json, names: Names, takesG
   const outcomesOf = (value: Term, inside: Names): Outcomes => {
     if (anchor === 'some') return somePasses(value, pattern, inside);
     if (pattern === '*' && !anchor) return unskipped(isThere(value), true);
-    return patternOutcomes(value, pattern, inside, /^(labels|annotations)$/.test(name) && names.place.at(-2) !== undefined && anchoredKey(String(names.place.at(-2))).name === 'metadata');
+    return patternOutcomes(
+      value,
+      pattern,
+      inside,
+      /^(labels|annotations)$/.test(name) &&
+        names.place.at(-2) !== undefined &&
+        anchoredKey(String(names.place.at(-2))).name === 'metadata',
+    );
   };
   if (!takesGlobs || !/[*?]/.test(name.replace(/\{\{.*\}\}/, ''))) {
     const value = entryTerm(map, key);
@@ -118,7 +179,9 @@ function entryOf(map: Term, written: string, pattern: Json, names: Names, takesG
   const present = { cel: binary(keys, '!=', raw('[]')) };
   const outcomes = (): Outcomes => {
     const { passes } = outcomesOf(certain(cel`${map.direct}[${bound}]`, fieldShapes(map)), inside);
-    const all = { cel: macro(keys, anchor === 'condition' || anchor === 'global' ? 'exists' : 'all', bound, passes.cel) };
+    const all = {
+      cel: macro(keys, anchor === 'condition' || anchor === 'global' ? 'exists' : 'all', bound, passes.cel),
+    };
     return unskipped(anchor || !failsForNull(pattern) ? all : allHold(present, all), failsForNull(pattern));
   };
   return { written, anchor, pattern, present, outcomes };
@@ -127,24 +190,35 @@ function entryOf(map: Term, written: string, pattern: Json, names: Names, takesG
 const hasAnchors = (pattern: Json): boolean =>
   isList(pattern)
     ? pattern.some(hasAnchors)
-    : isObject(pattern) && Object.entries(pattern).some(([key, inner]) => anchoredKey(key).anchor !== undefined || hasAnchors(inner ?? null));
+    : isObject(pattern) &&
+      Object.entries(pattern).some(
+        ([key, inner]) => anchoredKey(key).anchor !== undefined || hasAnchors(inner ?? null),
+      );
 
 /** `outcomes` where the key is there, and a pass where it is not. */
 function ifPresent({ present }: Entry, outcomes: Outcomes): Outcomes {
   const orAbsent = (test: Test): Test => unlessAbsent(present, test);
   const passes = orAbsent(outcomes.passes);
-  return { ...outcomes, passes, holds: maySkip(outcomes) ? orAbsent(outcomes.holds) : passes, needsValue: false };
+  return {
+    ...outcomes,
+    passes,
+    holds: maySkip(outcomes) ? orAbsent(outcomes.holds) : passes,
+    needsValue: false,
+  };
 }
 
 /** A test below a path that says the same where the path is missing needs no test for that. */
 function unlessAbsent(present: Test, test: Test): Test {
   const either = anyHolds(negated(present), test);
   const path = present.spec?.path;
-  return path !== undefined && test.spec && holdsWithout(path, test.spec) ? { cel: either.cel, spec: test.spec } : either;
+  return path !== undefined && test.spec && holdsWithout(path, test.spec)
+    ? { cel: either.cel, spec: test.spec }
+    : either;
 }
 
 function holdsWithout(path: string, spec: ConditionSpec): boolean {
-  const isBelow = (other: string | undefined): boolean => other?.startsWith(path) === true && /^[.[]/.test(other.slice(path.length));
+  const isBelow = (other: string | undefined): boolean =>
+    other?.startsWith(path) === true && /^[.[]/.test(other.slice(path.length));
   if (spec.all) return spec.all.every((part) => holdsWithout(path, part));
   if (spec.any) return spec.any.some((part) => holdsWithout(path, part));
   const over = spec.every ?? spec.none;
@@ -160,8 +234,11 @@ function inOrder(results: readonly Outcomes[]): Test {
 }
 
 function mapOutcomes(value: Term, pattern: JsonObject, names: Names, takesGlobs: boolean): Outcomes {
-  const entries = Object.entries(pattern).map(([key, inner]) => entryOf(value, key, inner ?? null, names.at(key), takesGlobs));
-  const having = (...anchors: readonly (Anchor | undefined)[]): Entry[] => entries.filter(({ anchor }) => anchors.includes(anchor));
+  const entries = Object.entries(pattern).map(([key, inner]) =>
+    entryOf(value, key, inner ?? null, names.at(key), takesGlobs),
+  );
+  const having = (...anchors: readonly (Anchor | undefined)[]): Entry[] =>
+    entries.filter(({ anchor }) => anchors.includes(anchor));
   const [added] = having('add');
   if (added) throw names.at(added.written).refusal('+() has a meaning only in a mutation');
 
@@ -172,24 +249,52 @@ function mapOutcomes(value: Term, pattern: JsonObject, names: Names, takesGlobs:
   ];
   const isFirst = ({ anchor, pattern: inner }: Entry): boolean => anchor === 'global' || hasAnchors(inner);
   const byText = having(undefined, 'global').sort((left, right) => (left.written < right.written ? -1 : 1));
-  const others = [...byText.filter(isFirst).reverse(), ...byText.filter((entry) => !isFirst(entry))].map((entry): Outcomes => {
-    if (!entry.anchor) return entry.outcomes();
-    return { passes: ifPresent(entry, entry.outcomes()).passes, holds: { cel: TRUE }, skipsGlobally: true };
-  });
+  const others = [...byText.filter(isFirst).reverse(), ...byText.filter((entry) => !isFirst(entry))].map(
+    (entry): Outcomes => {
+      if (!entry.anchor) return entry.outcomes();
+      return { passes: ifPresent(entry, entry.outcomes()).passes, holds: { cel: TRUE }, skipsGlobally: true };
+    },
+  );
 
-  const isMet = allHold(...conditions, ...anchored.filter((one) => one.skipsGlobally).map((one) => negated(skips(one))));
+  const isMet = allHold(
+    ...conditions,
+    ...anchored.filter((one) => one.skipsGlobally).map((one) => negated(skips(one))),
+  );
   const local = anchored.filter((one) => !one.skipsGlobally);
   const isSkippedInside =
-    conditions.length === 0 ? allHold(anyHolds(...local.map(skips)), ...anchored.map((one) => (maySkip(one) ? negated(one.passes) : NEVER_TRUE))) : NEVER_TRUE;
+    conditions.length === 0
+      ? allHold(
+          anyHolds(...local.map(skips)),
+          ...anchored.map((one) => (maySkip(one) ? negated(one.passes) : NEVER_TRUE)),
+        )
+      : NEVER_TRUE;
   const anchorsHold = allHold(...anchored.map(({ holds }) => holds));
-  const needsValue = conditions.length === 0 && others.some((one, at) => one.needsValue === true && !others.slice(0, at).some(maySkip)) && !anchored.some(maySkip);
+  const needsValue =
+    conditions.length === 0 &&
+    others.some((one, at) => one.needsValue === true && !others.slice(0, at).some(maySkip)) &&
+    !anchored.some(maySkip);
   const isMap = needsValue && typesOf(value).includes('map') ? ALWAYS : isA(value, 'map');
 
-  const passes = allHold(isMap, isMet, anchorsHold, negated(isSkippedInside), ...others.map((one) => one.passes));
+  const passes = allHold(
+    isMap,
+    isMet,
+    anchorsHold,
+    negated(isSkippedInside),
+    ...others.map((one) => one.passes),
+  );
   const skipping = [...anchored, ...others].filter(maySkip);
-  if (conditions.length === 0 && isSkippedInside.cel === FALSE && isMet.cel === TRUE && !others.some(maySkip)) return unskipped(passes, true);
-  const holds = allHold(isMap, anyHolds(negated(isMet), allHold(anchorsHold, anyHolds(isSkippedInside, inOrder(others)))));
-  return { passes, holds: { ...holds }, needsValue: true, skipsGlobally: conditions.length === 0 && skipping.every((one) => one.skipsGlobally) };
+  if (conditions.length === 0 && isSkippedInside.cel === FALSE && isMet.cel === TRUE && !others.some(maySkip))
+    return unskipped(passes, true);
+  const holds = allHold(
+    isMap,
+    anyHolds(negated(isMet), allHold(anchorsHold, anyHolds(isSkippedInside, inOrder(others)))),
+  );
+  return {
+    passes,
+    holds: { ...holds },
+    needsValue: true,
+    skipsGlobally: conditions.length === 0 && skipping.every((one) => one.skipsGlobally),
+  };
 }
 
 /** `takesGlobs`: the value is a map of labels or annotations, in whose keys a pattern may have wildcards. */

@@ -2,21 +2,58 @@
 import type { ConditionSpec } from '../../../../expression/condition-schema.js';
 import { parseQuantity } from '../../../../k8s/quantity.js';
 import { type Json } from '../../../../util/json.js';
-import { and, binary, cel, conditional, FALSE, literal, macro, not, or, raw, TRUE, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  conditional,
+  FALSE,
+  literal,
+  macro,
+  not,
+  or,
+  raw,
+  TRUE,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { escapeTemplate } from '../../builders/templates.js';
 import { allHold, anyHolds, negated, NEVER_TRUE, type Test } from '../../builders/tests.js';
-import { byAmount, byDuration, byType, fitsGlob, isDurationText, isQuantityText, type Ordering } from '../expressions/comparisons.js';
+import {
+  byAmount,
+  byDuration,
+  byType,
+  fitsGlob,
+  isDurationText,
+  isQuantityText,
+  type Ordering,
+} from '../expressions/comparisons.js';
 import { isNumeric } from '../expressions/functions.js';
 import { marked, unmarked } from '../expressions/holes.js';
 import { joinedText, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
-import { certain, constantTerm, hasType, isOnly, scalarText, typesOf, valueOr, type Term } from '../expressions/term.js';
+import {
+  certain,
+  constantTerm,
+  hasType,
+  isOnly,
+  scalarText,
+  typesOf,
+  valueOr,
+  type Term,
+} from '../expressions/term.js';
 
 type Operator = Ordering | '==' | '!';
 
 const BOUND = '([-+]?\\d+(?:\\.\\d+)?[A-Za-z]*)';
 const RANGE = new RegExp(`^${BOUND}(!?)-${BOUND}$`);
-const DECLARED = { '<': 'lessThan', '<=': 'atMost', '>': 'greaterThan', '>=': 'atLeast', '==': 'equals', '!': 'notEquals' };
+const DECLARED = {
+  '<': 'lessThan',
+  '<=': 'atMost',
+  '>': 'greaterThan',
+  '>=': 'atLeast',
+  '==': 'equals',
+  '!': 'notEquals',
+};
 
 export const isRange = (text: string): boolean => RANGE.test(text);
 
@@ -29,7 +66,11 @@ export const isThere = ({ present, path }: Term): Test => ({
 function byMeasure(text: Term, operator: Operator, operand: Term, otherwise: CelExpr): CelExpr {
   const compared = (compare: typeof byAmount): CelExpr =>
     operator === '!' ? not(compare(text, '==', operand)) : compare(text, operator, operand);
-  const asQuantities = conditional(and(isQuantityText(operand), isQuantityText(text)), compared(byAmount), otherwise);
+  const asQuantities = conditional(
+    and(isQuantityText(operand), isQuantityText(text)),
+    compared(byAmount),
+    otherwise,
+  );
   return conditional(and(isDurationText(operand), isDurationText(text)), compared(byDuration), asQuantities);
 }
 
@@ -40,15 +81,34 @@ const byGlob = (text: Term, operator: Operator, operand: Term): CelExpr =>
 function comparisonsIn(term: string): { isEither: boolean; parts: (readonly [Operator, string])[] } {
   const [, low, outside, high] = RANGE.exec(term) ?? [];
   if (low !== undefined && high !== undefined)
-    return outside ? { isEither: true, parts: [['<', low], ['>', high]] } : { isEither: false, parts: [['>=', low], ['<=', high]] };
-  const operator = term.length < 2 ? undefined : (['>=', '<=', '>', '<', '!'] as const).find((sign) => term.startsWith(sign));
+    return outside
+      ? {
+          isEither: true,
+          parts: [
+            ['<', low],
+            ['>', high],
+          ],
+        }
+      : {
+          isEither: false,
+          parts: [
+            ['>=', low],
+            ['<=', high],
+          ],
+        };
+  const operator =
+    term.length < 2
+      ? undefined
+      : (['>=', '<=', '>', '<', '!'] as const).find((sign) => term.startsWith(sign));
   return { isEither: false, parts: [[operator ?? '==', term.slice(operator?.length).trim()]] };
 }
 
 /** For a range in a condition. */
 export function textFitsTerm(text: Term, term: string): CelExpr {
   const { isEither, parts } = comparisonsIn(term);
-  return (isEither ? or : and)(...parts.map(([operator, bound]) => byMeasure(text, operator, constantTerm(bound), FALSE)));
+  return (isEither ? or : and)(
+    ...parts.map(([operator, bound]) => byMeasure(text, operator, constantTerm(bound), FALSE)),
+  );
 }
 
 const isScalar = (value: Term): CelExpr => and(not(hasType(value, 'map')), not(hasType(value, 'list')));
@@ -60,7 +120,9 @@ function globTest(value: Term, operator: Operator, operand: Term): Test {
   const { path } = value;
   const { constant: glob } = operand;
   if (isOnly(value, 'boolean') && typeof glob === 'string') {
-    const fitting = [true, false].filter((one) => byGlob(constantTerm(String(one)), operator, operand) === TRUE);
+    const fitting = [true, false].filter(
+      (one) => byGlob(constantTerm(String(one)), operator, operand) === TRUE,
+    );
     return fitting.length === 2 ? isThere(value) : anyHolds(...fitting.map((one) => isExactly(value, one)));
   }
   const test = and(value.present, isScalar(value), byGlob(scalarText(value), operator, operand));
@@ -80,12 +142,24 @@ function comparisonTest(value: Term, operator: Operator, operand: Term): Test {
   // Null is 0 here.
   if (hasShape(value, 'integer', 'number', 'quantity') && isQuantityText(operand) === TRUE) {
     const amount = certain(valueOr(value, literal(0)), 'number');
-    const test = operator === '!' ? not(byAmount(amount, '==', operand)) : byAmount(amount, operator, operand);
-    const written = typeof operand.constant === 'string' && /^(0|[1-9]\d{0,14})$/.test(operand.constant) ? Number(operand.constant) : operand.constant;
-    const isDeclared = value.path !== undefined && (typeof written === 'number' || !['==', '!'].includes(operator) || hasShape(value, 'quantity'));
-    return { cel: test, spec: isDeclared ? { path: `${value.path} ?? 0`, [DECLARED[operator]]: written } : undefined };
+    const test =
+      operator === '!' ? not(byAmount(amount, '==', operand)) : byAmount(amount, operator, operand);
+    const written =
+      typeof operand.constant === 'string' && /^(0|[1-9]\d{0,14})$/.test(operand.constant)
+        ? Number(operand.constant)
+        : operand.constant;
+    const isDeclared =
+      value.path !== undefined &&
+      (typeof written === 'number' || !['==', '!'].includes(operator) || hasShape(value, 'quantity'));
+    return {
+      cel: test,
+      spec: isDeclared ? { path: `${value.path} ?? 0`, [DECLARED[operator]]: written } : undefined,
+    };
   }
-  const text = certain(isOnly(value, 'string') ? valueOr(value, raw("'0'")) : cel`string(${valueOr(value, literal(0))})`, 'string');
+  const text = certain(
+    isOnly(value, 'string') ? valueOr(value, raw("'0'")) : cel`string(${valueOr(value, literal(0))})`,
+    'string',
+  );
   const measured = byMeasure(text, operator, operand, and(value.present, byGlob(text, operator, operand)));
   return { cel: and(or(not(value.present), isScalar(value)), measured) };
 }
@@ -93,8 +167,10 @@ function comparisonTest(value: Term, operator: Operator, operand: Term): Test {
 function isExactly(value: Term, wanted: boolean | number): Test {
   const type = typeof wanted === 'boolean' ? 'boolean' : 'number';
   const same = typesOf(value).includes(type) ? binary(value.value, '==', literal(wanted)) : FALSE;
-  if (isOnly(value, type)) return { cel: same, spec: value.path === undefined ? undefined : { path: value.path, equals: wanted } };
-  const spelt = (text: Term): CelExpr => and(isNumeric(text), binary(cel`double(${text.direct})`, '==', literal(wanted)));
+  if (isOnly(value, type))
+    return { cel: same, spec: value.path === undefined ? undefined : { path: value.path, equals: wanted } };
+  const spelt = (text: Term): CelExpr =>
+    and(isNumeric(text), binary(cel`double(${text.direct})`, '==', literal(wanted)));
   return { cel: or(same, type === 'number' ? and(value.present, byType(value, { string: spelt })) : FALSE) };
 }
 
@@ -104,18 +180,32 @@ function variableTest(value: Term, given: Term, names: Names): Test {
   const [name] = names.binding('option');
   const option = certain(cel`${name}.trim()`, 'string');
   const fitsText = (text: Term): CelExpr => {
-    const inAlternatives = macro(cel`${text.direct}.split('|')`, 'exists', name, comparisonTest(value, '==', option).cel);
-    return text.isPlain ? and(value.present, isScalar(value), fitsGlob(scalarText(value), text)) : inAlternatives;
+    const inAlternatives = macro(
+      cel`${text.direct}.split('|')`,
+      'exists',
+      name,
+      comparisonTest(value, '==', option).cel,
+    );
+    return text.isPlain
+      ? and(value.present, isScalar(value), fitsGlob(scalarText(value), text))
+      : inAlternatives;
   };
   const same = binary(value.value, '==', pattern.value);
-  return { cel: or(isOnly(pattern, 'string') && pattern.isPlain && pattern.present === TRUE ? FALSE : same, and(pattern.present, byType(pattern, { string: fitsText }))) };
+  return {
+    cel: or(
+      isOnly(pattern, 'string') && pattern.isPlain && pattern.present === TRUE ? FALSE : same,
+      and(pattern.present, byType(pattern, { string: fitsText })),
+    ),
+  };
 }
 
 function stringTest(value: Term, pattern: string, names: Names): Test {
   const { text, holes } = marked(pattern);
   if (/^__hole0__$/.test(text)) {
     const given = substituted(pattern, names);
-    return given.constant === undefined ? variableTest(value, given, names) : scalarTest(value, given.constant, names);
+    return given.constant === undefined
+      ? variableTest(value, given, names)
+      : scalarTest(value, given.constant, names);
   }
   const termTest = (term: string): Test => {
     const { isEither, parts } = comparisonsIn(term.trim());
@@ -123,25 +213,38 @@ function stringTest(value: Term, pattern: string, names: Names): Test {
       const pieces = unmarked(operand, holes);
       const joined = names.shortened(joinedText(pieces, names), 'operand');
       // What has other characters than a quantity's around a variable is a glob, whatever that holds.
-      const isWord = pieces.some((piece) => typeof piece === 'string' && /[^\d.+eEinumkKMGTPhsµ-]/.test(piece));
+      const isWord = pieces.some(
+        (piece) => typeof piece === 'string' && /[^\d.+eEinumkKMGTPhsµ-]/.test(piece),
+      );
       return isWord ? globTest(value, operator, joined) : comparisonTest(value, operator, joined);
     });
     return (isEither ? anyHolds : allHold)(...tests);
   };
   const options = text.split('|').map((option) => allHold(...option.split('&').map(termTest)));
   // A value that is the very same string fits, whatever signs are in it.
-  const isSame = /^[<>]|[|&]/.test(text) && holes.length === 0 && !/^[<>]=?[\d ]|[*?]/.test(text) && /^[<>]|&/.test(text);
-  return merged(anyHolds(...options, isSame && typesOf(value).includes('string') ? { cel: binary(value.value, '==', literal(text)) } : NEVER_TRUE));
+  const isSame =
+    /^[<>]|[|&]/.test(text) && holes.length === 0 && !/^[<>]=?[\d ]|[*?]/.test(text) && /^[<>]|&/.test(text);
+  return merged(
+    anyHolds(
+      ...options,
+      isSame && typesOf(value).includes('string')
+        ? { cel: binary(value.value, '==', literal(text)) }
+        : NEVER_TRUE,
+    ),
+  );
 }
 
 /** Alternatives for one path read better as a list. */
 function merged(test: Test): Test {
   const options = test.spec?.any ?? [];
   const [{ path } = {}] = options;
-  const texts = options.map((one) => (one.path === path && Object.keys(one).length === 2 ? (one.equals ?? one.like) : undefined));
+  const texts = options.map((one) =>
+    one.path === path && Object.keys(one).length === 2 ? (one.equals ?? one.like) : undefined,
+  );
   if (path === undefined || !texts.every((one) => typeof one === 'string')) return test;
   const operator = options.every(({ equals }) => equals !== undefined) ? 'in' : 'like';
-  return operator === 'like' && options.some(({ equals }) => equals !== undefined && parseQuantity(equals) !== undefined)
+  return operator === 'like' &&
+    options.some(({ equals }) => equals !== undefined && parseQuantity(equals) !== undefined)
     ? test
     : { cel: test.cel, spec: { path, [operator]: texts } };
 }
@@ -150,6 +253,7 @@ function merged(test: Test): Test {
 export function scalarTest(value: Term, pattern: Json, names: Names): Test {
   if (typeof pattern === 'string') return stringTest(value, pattern, names);
   if (typeof pattern === 'boolean' || typeof pattern === 'number') return isExactly(value, pattern);
-  if (pattern !== null) throw names.refusal('a variable that gives a list or a map is not translated as a pattern; use deny');
+  if (pattern !== null)
+    throw names.refusal('a variable that gives a list or a map is not translated as a pattern; use deny');
   return { cel: binary(value.value, 'in', raw("[null, 0, '', false]")) };
 }
