@@ -85,9 +85,14 @@ async function breaker({ api }: ControlPlane) {
     api.patch(web, { spec: { template: { spec: { containers: [{ name: 'app', image: 'app:mended' }] } } } }),
   );
   await eventually(async () => {
-    const mended = (await podsOf('web')).filter(({ spec }) => spec.containers[0].image === 'app:mended');
+    // There is no kubelet here to start the new pods and to end the old ones.
+    const all = await podsOf('web');
+    const mended = all.filter(({ spec }) => spec.containers[0].image === 'app:mended');
     for (const one of mended) await setStatus(one, ready());
-    return mended.length === 3 && (await podsOf('web')).length === 3;
+    for (const { metadata } of all) {
+      if (metadata.deletionTimestamp) await api.delete(pod('crashing', metadata.name));
+    }
+    return mended.length === 3 && all.length === 3;
   });
   say('web gets a mended image, and all 3 of its pods are replaced, while worker keeps the breaker open.');
 }
