@@ -3825,6 +3825,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [selfsubjectaccessreviews]
     verbs: [create]
+  # For `authorizer` in CEL.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   - apiGroups: [openreports.io]
     resources: [reports, clusterreports]
     verbs: [get, list, create, update, patch, delete]

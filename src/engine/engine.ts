@@ -28,6 +28,8 @@ export interface EngineParts extends CounterParts {
   readonly inventory: Inventory;
   /** Absent where there is no API server. */
   readonly reader?: LiveReader;
+  /** Offline, the answers that `authorizer` gives. */
+  readonly statedReviews?: readonly KubeObject[];
   /** Default: what the inventory watches. */
   readonly listers?: () => Listers | undefined;
 }
@@ -115,7 +117,7 @@ export class Engine {
     try {
       const read = reader && withinShare(reader, this.reads, options.tenant ?? '', clock);
       const resolver = new Resolver(read);
-      const view = new InventoryView(inventory, resolver);
+      const view = new InventoryView(inventory, resolver, this.parts.statedReviews);
       const listers = this.parts.listers ? this.parts.listers() : new WatchedListers(view);
       const pass = new RulePass(
         view,

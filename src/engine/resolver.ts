@@ -1,8 +1,10 @@
 import { SUSPENDED } from '../expression/suspension.js';
 import type { LiveQuery } from '../inventory/cluster-view.js';
 import { sourceName } from '../inventory/feed.js';
+import { accessQuestion } from '../k8s/api-server/access-review.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { EvaluationError, messageOf, UnavailableError } from '../util/errors.js';
+import { canonical } from '../util/json.js';
 import type { LiveReader } from './live-reader.js';
 
 /** An object chooses the names that are looked up, so it could otherwise make one request into thousands. */
@@ -10,8 +12,12 @@ const MAX_LIVE_READS = 32;
 /** Fewer, or a rule that asks for too many would use them all up at once, and fail the other policies' rules too. */
 const MAX_WITH_LOOKING_AHEAD = 24;
 
-const keyOf = (query: LiveQuery): string =>
-  `${sourceName(query)} ${query.name === undefined ? '' : `named ${query.name}`}`.trim();
+function nameOfRead(query: LiveQuery): string {
+  if (query.review) return `the authorizer's answer to ${accessQuestion(query.review)}`;
+  return `${sourceName(query)} ${query.name === undefined ? '' : `named ${query.name}`}`.trim();
+}
+
+const keyOf = (query: LiveQuery): string => (query.review ? canonical(query.review) : nameOfRead(query));
 
 type Answer = readonly KubeObject[] | Error;
 
@@ -38,7 +44,7 @@ export class Resolver {
     const answer = this.answers?.get(key);
     if (answer instanceof Error) throw answer;
     if (answer) return answer;
-    if (this.isDone) throw new UnavailableError(`${key} has not been read`);
+    if (this.isDone) throw new UnavailableError(`${nameOfRead(query)} has not been read`);
 
     const wanted = this.isLookingAhead
       ? (this.ahead ??= new Map<string, LiveQuery>())
@@ -81,17 +87,17 @@ export class Resolver {
     this.needed = this.ahead = undefined;
     this.isLookingAhead = false;
     await Promise.all(
-      Array.from(wanted, async ([key, query]) => answers.set(key, await this.fetch(key, query, timeoutMs))),
+      Array.from(wanted, async ([key, query]) => answers.set(key, await this.fetch(query, timeoutMs))),
     );
   }
 
-  private async fetch(key: string, query: LiveQuery, timeoutMs: number): Promise<Answer> {
+  private async fetch(query: LiveQuery, timeoutMs: number): Promise<Answer> {
     try {
       if (timeoutMs <= 0) throw new Error('the request is out of time');
       return (await this.reader?.(query, timeoutMs)) ?? [];
     } catch (error) {
       if (error instanceof EvaluationError) return error;
-      return new UnavailableError(`${key} can't be read: ${messageOf(error)}`);
+      return new UnavailableError(`${nameOfRead(query)} can't be read: ${messageOf(error)}`);
     }
   }
 }

@@ -1,6 +1,7 @@
 import type { WatchSource } from '../inventory/cluster-view.js';
 import type { Feed } from '../inventory/feed.js';
 import { Inventory } from '../inventory/inventory.js';
+import { ACCESS_REVIEW } from '../k8s/api-server/access-review.js';
 import { ServerDefaults } from '../k8s/api-server/server-defaults.js';
 import { groupKind, kindOf, NAMESPACE, sameKind, type KindCatalog } from '../k8s/kinds.js';
 import {
@@ -54,6 +55,7 @@ export class StaticEngine {
   readonly engine: Engine;
   readonly inventory: Inventory;
   private readonly sinks = new Map<string, { source: WatchSource; sink: ObjectSink }[]>();
+  private readonly statedReviews: KubeObject[] = [];
   private generatedNames = 0;
 
   private constructor(
@@ -80,6 +82,7 @@ export class StaticEngine {
       inventory: this.inventory,
       clock,
       reader,
+      statedReviews: this.statedReviews,
       localRates,
       listers: () => serverDefaults,
     });
@@ -111,6 +114,7 @@ export class StaticEngine {
 
   /** Adds an object, or replaces the one that has its name. Returns it as it is kept. */
   store(given: KubeObject): KubeObject {
+    if (sameKind(kindOf(given), ACCESS_REVIEW)) this.statedReviews.push(given);
     const placed = withDefaults(this.named(given), this.catalog);
     const object = this.serverDefaults?.received(placed) ?? placed;
     this.serverDefaults?.add(object);

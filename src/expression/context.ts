@@ -27,7 +27,7 @@ interface Binding {
 }
 
 /** Policies that bind one of these names were valid before it was a root, and so they hide it. */
-export const HIDEABLE_ROOTS = [...Object.keys(COMPUTED_ROOTS), 'now'];
+export const HIDEABLE_ROOTS = [...Object.keys(COMPUTED_ROOTS), 'now', 'authorizer'];
 
 export const ROOTS = [
   'object',
@@ -182,6 +182,12 @@ export class Context {
         from.opaque ? from : { ...from, steps: [...from.steps, ...steps], opaque },
       );
     }
+    // It answers for the requester, so whatever holds for a rule that reads who that is holds for it too.
+    if (root === 'authorizer')
+      return [
+        { root, steps: [], opaque: true },
+        { root: 'request', steps: ['userInfo'], opaque: true, isImplied: true },
+      ];
     const sources = isComputedRoot(root)
       ? COMPUTED_ROOTS[root].sources(steps)
       : root === 'node' && [['spec', 'nodeName']];

@@ -14,6 +14,7 @@ const NO_CLUSTER: ClusterView = {
   find: unreachable,
   namespace: unreachable,
   fetch: unreachable,
+  authorize: unreachable,
   position: unreachable,
   now: unreachable,
 };

@@ -67,8 +67,9 @@ function startOf(
     if (Object.hasOwn(CONTAINER_ROOTS, root) && steps[0]?.type === 'key')
       context.warn(`${root} is a list; write ${root}[*].${steps[0].key}`);
     if (getter) return [getter, steps];
-    const fix =
-      isFallback && steps.length === 0 ? `; for the text, write '${root}'` : suggestion(root, context.names);
+    const other =
+      root === 'authorizer' ? '; ask it in a cel condition or variable' : suggestion(root, context.names);
+    const fix = isFallback && steps.length === 0 ? `; for the text, write '${root}'` : other;
     context.error(`unknown path root "${root}"${fix}`, offset);
     return undefined;
   }

@@ -1,3 +1,4 @@
+import { keepExactIn } from '../k8s/api-server/exact-integers.js';
 import { isList, type Json, type Value } from '../util/json.js';
 import { firstInvalidOffset } from './json-syntax.js';
 import { errorAt, type Excerpt, type Parsed, type Warn } from './source.js';
@@ -20,6 +21,7 @@ export function readJson(source: Excerpt, keys: number, warn: Warn, value = tryJ
     const offset = Math.max(0, source.text.search(/(?<=[:,[]\s*)-?(\d[\d.]*e\+?\d{3}|\d{300})/i));
     throw errorAt(source.locationOf(offset), 'this number is too large; put it in quotes');
   }
+  keepExactIn(value, source.text);
   // JSON.parse drops a duplicate key in silence. JSON is YAML, and that reader says where it is.
   return parsedKeys === keys ? { value, locate: locator(source) } : new YamlValues(warn).read(source);
 }

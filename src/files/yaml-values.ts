@@ -1,4 +1,5 @@
 import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type YAMLMap } from 'yaml';
+import { keepExact } from '../k8s/api-server/exact-integers.js';
 import type { InputError } from '../util/errors.js';
 import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
@@ -66,9 +67,7 @@ export class YamlValues {
     this.checkForKubectl(node, source, false);
     if (!isScalar(node)) {
       this.bracketDepth += Number(node.flow === true);
-      const value = isMap(node)
-        ? this.objectOf(node, source, depth)
-        : node.items.map((item) => this.valueOf(item, source, depth + 1));
+      const value = isMap(node) ? this.objectOf(node, source, depth) : this.listOf(node.items, source, depth);
       this.bracketDepth -= Number(node.flow === true);
       return value;
     }
@@ -97,6 +96,14 @@ export class YamlValues {
     return anchored.value;
   }
 
+  private listOf(items: readonly ParsedNode[], source: Excerpt, depth: number): Json {
+    const list = items.map((item) => this.valueOf(item, source, depth + 1));
+    items.forEach((item, at) => {
+      if (typeof list[at] === 'number' && isScalar(item)) keepExact(list, at, item.source);
+    });
+    return list;
+  }
+
   private objectOf(map: YAMLMap.Parsed, source: Excerpt, depth: number): Json {
     const object: Record<string, Value> = {};
     const written = new Map<string, ParsedNode>();
@@ -114,7 +121,9 @@ export class YamlValues {
       const first = written.get(name);
       if (first) this.noteDuplicate(name, first, key, source, depth);
       written.set(name, key);
-      setOwn(object, name, this.valueOf(value, source, depth + 1));
+      const field = this.valueOf(value, source, depth + 1);
+      setOwn(object, name, field);
+      if (typeof field === 'number' && isScalar(value)) keepExact(object, name, value.source);
     }
     return object;
   }

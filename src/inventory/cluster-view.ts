@@ -2,6 +2,7 @@ import { ALL_FIELDS, type FieldSet } from '../k8s/field-set.js';
 import { NAMESPACE, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import type { ResourceVersion } from '../k8s/resource-version.js';
+import type { JsonObject } from '../util/json.js';
 
 /** What one watch delivers: a kind, in one namespace or, with `''`, everywhere. */
 export interface WatchSource {
@@ -53,9 +54,11 @@ export interface IndexPlan<Kept extends Index = Index> extends WatchRequirement 
   create(meter: ByteMeter): Kept;
 }
 
-/** A read from the API server: one object by name, or a list. */
+/** A read from the API server: one object by name, a list, or the answer to a SubjectAccessReview. */
 export interface LiveQuery extends WatchSource {
   readonly name?: string;
+  /** The `spec` of the review. */
+  readonly review?: JsonObject;
 }
 
 /**
@@ -77,6 +80,8 @@ export interface ClusterView {
   /** A Namespace; one that doesn't exist has only its name. */
   namespace(name: string): KubeObject;
   fetch(query: LiveQuery): readonly KubeObject[];
+  /** The `status` of a SubjectAccessReview with this `spec`. Throws EvaluationError if there is nobody to ask. */
+  authorize(spec: JsonObject): JsonObject;
   /** Every write to the kind up to this resourceVersion shows in `stored`. */
   position(kind: KindRef): ResourceVersion | undefined;
   /** The time that the indexes go by, in milliseconds since 1970. */

@@ -9,6 +9,7 @@ import type { Action, RuleSpec } from './schema.js';
 
 export function whyNeedsRequest(reads: readonly RecordedRead[], match: Match): string | undefined {
   if (readsAny(reads, 'oldObject')) return 'it reads the old object';
+  if (readsAny(reads, 'authorizer')) return 'it asks the authorizer';
   if (readsAny(reads, 'request')) return 'it reads the request';
   return match.needsRequester ? 'it depends on the requester' : undefined;
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { keepExactIn } from '../k8s/api-server/exact-integers.js';
 import { isDeeperThan, MAX_DEPTH, parseRequest, type AdmissionRequest } from '../k8s/review.js';
 import type { Clock } from '../util/clock.js';
 import { InputError } from '../util/errors.js';
@@ -39,6 +40,7 @@ function parseReview({ chunks }: Body): Review {
     const review = JSON.parse(text) as Value;
     if (isDeeperThan(review, MAX_DEPTH))
       throw new InputError(`it is nested more than ${MAX_DEPTH} levels deep`);
+    keepExactIn(review, text);
     const request = parseRequest(own(review, 'request'));
     if (!request.uid) throw new InputError('request.uid is missing');
     return {

@@ -8,7 +8,7 @@ import { Meter } from '../../src/expression/cel/meter.js';
 import { EvaluationError, SyntaxProblem } from '../../src/util/errors.js';
 import { askAbout } from '../support/plane/cel-oracle.js';
 import { startControlPlane } from '../support/plane/control-plane.js';
-import { KUBERNETES_DIFFERS } from './cel-spec-departures.js';
+import { KUBERNETES_DIFFERS, MOST_REFUSED } from './cel-spec-departures.js';
 
 const NOT_FINITE = { NaN: '0.0 / 0.0', Infinity: '1.0 / 0.0', '-Infinity': '-1.0 / 0.0' };
 const numberOf = (text: string): number => Number(text.replace(/inf(inity)?/i, 'Infinity'));
@@ -50,7 +50,8 @@ function taggedOf(value) {
   if (kind === 'list') return { list: value.map((item) => taggedOf(lift(item))) };
   if (kind === 'bytes') return { bytes: Buffer.from(value.value, 'latin1').toString('base64') };
   if (kind === 'double') return { double: Object.is(value.value, -0) ? '-0' : String(value.value) };
-  if (kind !== 'map') return { [kind]: typeof value === 'object' ? value.value : value };
+  if (kind === 'int') return { int: String(value) };
+  if (kind !== 'map') return { [kind]: typeof value === 'object' ? String(value.value) : value };
   const keys = keysOf(value, new Meter());
   return { map: keys.map((key) => [taggedOf(typedKey(value, key)), taggedOf(entryOf(value, key))]) };
 }
@@ -60,22 +61,26 @@ function evaluate(expression: string, bindings = {}): CelValue {
   return program.evaluate({ root: (name) => evaluate(literalOf(bindings[name])), variable: () => undefined });
 }
 
-type Result = { verdict: 'passes' | 'refused' | 'differs'; detail: string };
+type Result = { verdict: 'passes' | 'refused' | 'differs' | 'unlike'; detail: string; other?: object };
 
 function ours({ expression, bindings, expected }): Result {
   try {
-    const actual = normal(taggedOf(evaluate(expression, bindings).typed));
-    const isSame = expected.value && isDeepStrictEqual(actual, normal(expected.value));
-    return { verdict: isSame ? 'passes' : 'differs', detail: JSON.stringify(actual) };
+    const actual = taggedOf(evaluate(expression, bindings).typed);
+    const isSame = expected.value && isDeepStrictEqual(normal(actual), normal(expected.value));
+    return {
+      verdict: isSame ? 'passes' : 'differs',
+      detail: JSON.stringify(actual),
+      other: isSame ? undefined : actual,
+    };
   } catch (error) {
     if (!(error instanceof SyntaxProblem || error instanceof EvaluationError)) throw error;
     return { verdict: expected.value ? 'refused' : 'passes', detail: error.message };
   }
 }
 
-/** True if the case has its expected value. A policy has no variables of its own choosing, so loops bind them. */
-function conditionOf({ expression, bindings, expected }): string {
-  const wanted = expected.value ? literalOf(expected.value) : 'null';
+/** True if the case has this value. A policy has no variables of its own choosing, so loops bind them. */
+function conditionOf({ expression, bindings }, value): string {
+  const wanted = value ? literalOf(value) : 'null';
   const isSame = wanted === NOT_FINITE.NaN ? 'got != got' : `got == dyn(${wanted})`;
   return Object.entries(bindings)
     .filter(([name]) => !name.includes('.'))
@@ -85,12 +90,17 @@ function conditionOf({ expression, bindings, expected }): string {
     );
 }
 
-async function theirs(cases): Promise<Result[]> {
+/** Where our result is not the expected one, the API server is asked whether it has ours. */
+async function theirs(cases, results: Result[]): Promise<Result[]> {
   const plane = await startControlPlane();
   try {
-    const answers = await askAbout(plane, cases.map(conditionOf));
+    const answers = await askAbout(
+      plane,
+      cases.map((one, at) => conditionOf(one, results[at].other ?? one.expected.value)),
+    );
     return answers.map(({ outcome, message }, at) => {
       const isError = outcome === 'refused' || outcome === 'fails';
+      if (results[at].other) return { verdict: outcome === 'true' ? 'differs' : 'unlike', detail: message };
       if (cases[at].expected.value ? outcome === 'true' : isError)
         return { verdict: 'passes', detail: message };
       return { verdict: isError ? 'refused' : 'differs', detail: message };
@@ -110,7 +120,7 @@ if (!positionals[0]) {
 }
 const { cases } = JSON.parse(readFileSync(positionals[0], 'utf8'));
 const results: Result[] = cases.map(ours);
-const kubernetes = flags['api-server'] ? await theirs(cases) : undefined;
+const kubernetes = flags['api-server'] ? await theirs(cases, results) : undefined;
 
 let problems = 0;
 for (const [at, { file, section, name, expression }] of cases.entries()) {
@@ -118,9 +128,9 @@ for (const [at, { file, section, name, expression }] of cases.entries()) {
   const { verdict, detail } = results[at];
   const there = kubernetes?.[at];
   const isUnexplained = (verdict === 'differs') !== KUBERNETES_DIFFERS.has(id);
-  // Accepting what Kubernetes refuses is no problem, as long as the result is the specification's.
-  const disagrees =
-    there && there.verdict !== verdict && !(there.verdict === 'refused' && verdict === 'passes');
+  // It is no silent difference to accept what Kubernetes refuses, or to refuse what it gets wrong.
+  const harmless = ['refused passes', 'differs refused'];
+  const disagrees = there && there.verdict !== verdict && !harmless.includes(`${there.verdict} ${verdict}`);
   if (isUnexplained || disagrees) problems++;
   else if (!flags.verbose || verdict === 'passes') continue;
   console.error(
@@ -136,4 +146,6 @@ const summary = (all: Result[]) =>
   `${count(all, 'passes')} of ${all.length} CEL cases pass, ${count(all, 'refused')} are refused, ${count(all, 'differs')} have another result`;
 console.log(`${summary(results)}; ${problems} unlike Kubernetes`);
 if (kubernetes) console.log(`In Kubernetes, ${summary(kubernetes)}`);
-process.exitCode = cases.length > 0 && problems === 0 ? 0 : 1;
+if (count(results, 'refused') > MOST_REFUSED)
+  console.error(`At most ${MOST_REFUSED} should be refused; --verbose lists them.`);
+process.exitCode = cases.length > 0 && problems === 0 && count(results, 'refused') <= MOST_REFUSED ? 0 : 1;

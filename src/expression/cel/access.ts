@@ -2,9 +2,21 @@ import { SyntaxProblem } from '../../util/errors.js';
 import { suggestion } from '../../util/suggest.js';
 import { compileAs, constant, excerpt, type Code, type Run, type CelScope } from './code.js';
 import { keyNamedBy, type Access } from './forms.js';
+import { requestResourceOf } from './library/authorizer.js';
 import { fail, quoteText } from './meter.js';
 import type { NodeOf } from './parse.js';
-import { asKey, entryOf, isCelList, isCelMap, celKindOf, lift, NONE, Optional, type Val } from './values.js';
+import {
+  asKey,
+  entryOf,
+  isBox,
+  isCelList,
+  isCelMap,
+  celKindOf,
+  lift,
+  NONE,
+  Optional,
+  type Val,
+} from './values.js';
 
 /** `a.b`, `a[b]` and their optional forms. Once a chain is optional, the rest of it is too. */
 export function compileAccess(node: Access, scope: CelScope): Code {
@@ -59,6 +71,8 @@ function childOf(container: Val, key: Val): Val | undefined {
   if (isCelMap(container)) return entryOf(container, asKey(key));
   if (container instanceof Optional)
     return container.value === undefined ? undefined : childOf(container.value, key);
+  if (key === 'requestResource' && isBox(container) && container.kind === 'authorizer')
+    return requestResourceOf(container);
   if (!isCelList(container)) return undefined;
   const at = asKey(key);
   if (typeof at !== 'bigint') return fail(`a list is indexed by int, not by ${celKindOf(key)}`);

@@ -53,7 +53,11 @@ export function equals(left: Val, right: Val, meter: Meter, depth = 0): boolean 
 export function compare(left: Val, right: Val, meter: Meter): number {
   const leftNumber = numberIn(left);
   const rightNumber = numberIn(right);
-  if (leftNumber !== undefined && rightNumber !== undefined) return order(leftNumber, rightNumber);
+  if (typeof leftNumber === 'bigint' && typeof rightNumber === 'bigint')
+    return order(leftNumber, rightNumber);
+  // Beside a double, an integer is rounded to one.
+  if (leftNumber !== undefined && rightNumber !== undefined)
+    return order(Number(leftNumber), Number(rightNumber));
 
   const kind = celKindOf(left);
   if (kind !== celKindOf(right) || !ORDERED.has(kind)) fail(`can't order ${kind} and ${celKindOf(right)}`);

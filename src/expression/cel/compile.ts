@@ -18,6 +18,7 @@ import { equals, NUMBER_KINDS } from './compare.js';
 import { formOf } from './forms.js';
 import { compileBinding, compileFallback, compileLoop } from './macros.js';
 import { childrenOf, type Node, type NodeOf } from './parse.js';
+import { TYPE_NAMES } from './type-names.js';
 import { Box, double, INT_LIMIT, uint, type StaticKind, type Val } from './values.js';
 
 export interface CelNames {
@@ -25,7 +26,6 @@ export interface CelNames {
   readonly variables: ReadonlySet<string>;
 }
 
-const TYPE_NAMES = new Set('bool bytes double int list map null_type string type uint'.split(' '));
 const NUMBERS = new Set<StaticKind>(NUMBER_KINDS);
 
 /** Turns a syntax tree into closures, refusing what is sure to fail. */
@@ -49,7 +49,7 @@ function compile(node: Node, scope: CelScope): Code {
     case '.?':
     case '[]':
     case '[?]':
-      return compileAccess(node, scope);
+      return compileTypeName(node, scope) ?? compileAccess(node, scope);
     case 'list':
       return compileListLiteral(node, scope);
     case 'map':
@@ -91,6 +91,16 @@ function literal({ args: value, start }: NodeOf<'value'>): Val {
   return value instanceof Uint8Array
     ? new Box('bytes', Buffer.from(value).toString('latin1'))
     : uint(value.value);
+}
+
+/** Such as `google.protobuf.Timestamp`. */
+function compileTypeName(node: Node, scope: CelScope): Code | undefined {
+  let name = '';
+  let first = node;
+  for (; first.op === '.'; first = first.args[0]) name = `.${first.args[1]}${name}`;
+  if (first.op !== 'id' || scope.names.has(first.args) || !TYPE_NAMES.has(first.args + name))
+    return undefined;
+  return constant(new Box('type', first.args + name));
 }
 
 function compileName({ args: name, start, pos }: NodeOf<'id'>, scope: CelScope): Code {

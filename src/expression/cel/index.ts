@@ -1,5 +1,5 @@
 import { EvaluationError } from '../../util/errors.js';
-import type { Value } from '../../util/json.js';
+import type { JsonObject, Value } from '../../util/json.js';
 import type { Read } from '../reads.js';
 import type { Searches } from '../regex.js';
 import { Frame } from './code.js';
@@ -14,13 +14,15 @@ export { parseCel, type CelNames };
 
 /** Each is called only when evaluation reaches the name, and what it throws comes out unchanged. */
 export interface CelInput {
-  root(name: string): Value | CelValue;
-  variable(name: string): Value | CelValue;
+  readonly root: (name: string) => Value | CelValue;
+  readonly variable: (name: string) => Value | CelValue;
   /** Hears of the steps taken as a long evaluation goes on. */
   readonly spend?: (steps: number) => void;
   /** Those of earlier evaluations whose work this one may build on. */
   readonly searches?: () => Searches;
-  /** Whether an error of `root` or `variable` is for data that can't be had, and that the result may not need. */
+  /** From the `spec` of a SubjectAccessReview to its `status`. */
+  readonly authorize?: (spec: JsonObject) => JsonObject;
+  /** Whether an error of `root`, `variable` or `authorize` is for data that can't be had, and that the result may not need. */
   readonly isUnknown?: (error: unknown) => error is Error;
 }
 
@@ -35,6 +37,8 @@ export class CelValue {
     return (this.#json ??= { value: toJson(this.typed) }).value;
   }
 }
+
+const typedOf = (value: Value | CelValue): Val => (value instanceof CelValue ? value.typed : lift(value));
 
 export interface CelProgram {
   readonly reads: readonly Read[];
@@ -55,10 +59,9 @@ export function compileCel(source: string, names: CelNames): CelProgram {
   const { kind, run } = compileTree(tree, source, names);
   const evaluate = (input: CelInput): Val => {
     let unknown: Error | undefined;
-    const read = (from: 'root' | 'variable', name: string): Val => {
+    const ask = <Question, Answer>(question: Question, answer: (question: Question) => Answer): Answer => {
       try {
-        const value = input[from](name);
-        return value instanceof CelValue ? value.typed : lift(value);
+        return answer(question);
       } catch (error) {
         if (!input.isUnknown?.(error)) throw error;
         unknown ??= error;
@@ -66,11 +69,14 @@ export function compileCel(source: string, names: CelNames): CelProgram {
       }
     };
     const values = {
-      root: (name: string) => read('root', name),
-      variable: (name: string) => read('variable', name),
+      root: (name: string) => typedOf(ask(name, input.root)),
+      variable: (name: string) => typedOf(ask(name, input.variable)),
     };
+    const { spend, searches, authorize } = input;
     try {
-      return run(new Frame(values, input));
+      return run(
+        new Frame(values, { spend, searches, authorize: authorize && ((spec) => ask(spec, authorize)) }),
+      );
     } catch (error) {
       throw error instanceof CelError ? (unknown ?? error) : error;
     }

@@ -1,4 +1,5 @@
 import { EvaluationError } from '../../util/errors.js';
+import type { JsonObject } from '../../util/json.js';
 import type { Searches } from '../regex.js';
 
 /** Room for a few passes over 10,000 containers. A step is about the work of one operator. */
@@ -30,6 +31,8 @@ export interface OuterBudget {
   /** Hears of the work in instalments, and may end it by throwing. */
   readonly spend?: (steps: number) => void;
   readonly searches?: () => Searches;
+  /** From the `spec` of a SubjectAccessReview to its `status`. */
+  readonly authorize?: (spec: JsonObject) => JsonObject;
 }
 
 /** Counts work instead of timing it, so that every replica and every recomputation gets the same result. */
@@ -42,6 +45,10 @@ export class Meter {
 
   get searches(): Searches {
     return (this.#searches ??= this.outer?.searches?.() ?? new Map());
+  }
+
+  authorize(spec: JsonObject): JsonObject {
+    return this.outer?.authorize?.(spec) ?? fail('there is no authorizer to ask here');
   }
 
   /** Call before doing the work. Running out is not a `CelError`: no operator can absorb it. */

@@ -1,9 +1,15 @@
 import { SyntaxProblem } from '../../util/errors.js';
 import { quoteText } from './meter.js';
-import { problemAt, tokenAt, type CelToken } from './tokens.js';
-import { childrenOf, RELATION_OPERATORS, type BinaryOperator, type Node, type NodeShape } from './tree.js';
+import { problemAt, tokenAt, type CelToken } from './syntax/tokens.js';
+import {
+  childrenOf,
+  RELATION_OPERATORS,
+  type BinaryOperator,
+  type Node,
+  type NodeShape,
+} from './syntax/tree.js';
 
-export { childrenOf, literalText, sizeOf, type Node, type NodeOf } from './tree.js';
+export { childrenOf, literalText, sizeOf, type Node, type NodeOf } from './syntax/tree.js';
 
 const MAX_LENGTH = 100_000;
 const MAX_NODES = 5000;
@@ -225,7 +231,7 @@ export function parseCel(source: string): Node {
     return new Parser(source, false).whole();
   } catch (problem) {
     // Policies have been able to write r'it\'s', although in CEL that string ends at the second quote.
-    if (!/\\['"]/.test(source)) throw problem;
+    if (!/\\['"\r\n]/.test(source)) throw problem;
     try {
       return new Parser(source, true).whole();
     } catch {

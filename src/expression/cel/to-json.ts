@@ -18,6 +18,7 @@ function convert(item: Item, meter: Meter, depth: number): Json {
   if (item instanceof Optional) return convert(item.value, meter, depth + 1);
   if (isCelList(item)) return item.map((child) => convert(child, meter, depth + 1));
   if (isBox(item)) {
+    if (item.kind === 'decision') return item.value;
     if (item.kind === 'uint') return Number(item.value);
     if (item.kind === 'double' && Number.isFinite(item.value)) return item.value;
     const text = item.kind === 'bytes' ? Buffer.from(item.value, 'latin1').toString('base64') : textOf(item);

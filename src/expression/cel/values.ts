@@ -1,3 +1,4 @@
+import { exactField, exactItems } from '../../k8s/api-server/exact-integers.js';
 import type { JsonObject } from '../../util/json.js';
 import { fail, type Meter } from './meter.js';
 
@@ -18,9 +19,15 @@ interface Contents {
   ip: string;
   cidr: string;
   semver: string;
+  format: string;
+  authorizer: JsonObject;
+  pathCheck: JsonObject;
+  groupCheck: JsonObject;
+  resourceCheck: JsonObject;
+  decision: JsonObject;
 }
 
-/** A scalar that JavaScript has no primitive for. `text` is how it was written, where that is worth keeping. */
+/** A scalar that JavaScript has no primitive for. `text` is how it was written, or a timestamp's zone. */
 export class Box<K extends keyof Contents> {
   constructor(
     readonly kind: K,
@@ -72,6 +79,7 @@ export const uint = (value: bigint): Box<'uint'> =>
   value >= 0n && value < UINT_LIMIT ? new Box('uint', value) : fail('unsigned integer overflow');
 
 export function lift(item: Item): Val {
+  if (isCelList(item)) return exactItems(item) ?? item;
   if (typeof item !== 'number') return item ?? null;
   return Number.isInteger(item) && Math.abs(item) < 2 ** 63 ? BigInt(item) : double(item);
 }
@@ -113,7 +121,10 @@ export class BuiltMap extends Map<MapKey, Val> {
   /** `undefined` leaves the key out. */
   put(written: Val, value: Val | undefined): void {
     const key = asKey(written) ?? fail(`a map's key can't be ${celKindOf(written)}`);
-    if (celKindOf(written) === 'uint') (this.unsignedKeys ??= new Set()).add(key);
+    const isUnsigned = celKindOf(written) === 'uint';
+    if (this.has(key) && isUnsigned !== (this.unsignedKeys?.has(key) ?? false))
+      fail(`a map can't have the key ${String(key)} both as an int and as a uint`);
+    if (isUnsigned) (this.unsignedKeys ??= new Set()).add(key);
     if (value === undefined) this.delete(key);
     else this.set(key, value);
   }
@@ -125,7 +136,10 @@ export const typedKey = (map: CelMap, key: MapKey): Val =>
 /** A `null` field of the input is absent, as it is everywhere else in a policy. */
 export function entryOf(map: CelMap, key: MapKey | undefined): Val | undefined {
   if (map instanceof Map) return key === undefined ? undefined : map.get(key);
-  return typeof key === 'string' && Object.hasOwn(map, key) ? (lift(map[key]) ?? undefined) : undefined;
+  if (typeof key !== 'string' || !Object.hasOwn(map, key)) return undefined;
+  const field = map[key];
+  const exact = typeof field === 'number' && !Number.isSafeInteger(field) ? exactField(map, key) : undefined;
+  return exact ?? lift(field) ?? undefined;
 }
 
 const sortedKeys = new WeakMap<JsonObject, readonly string[]>();

@@ -2,7 +2,7 @@ import type { LiveReader } from '../../engine/live-reader.js';
 import type { LiveQuery } from '../../inventory/cluster-view.js';
 import { HeapSizer } from '../../inventory/heap-size.js';
 import { Usage } from '../../inventory/usage.js';
-import { kindName, type KindCatalog } from '../../k8s/kinds.js';
+import { apiVersionOf, kindName, type KindCatalog } from '../../k8s/kinds.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
 import type { KubeApi } from '../../kube/client/kube-api.js';
 import { listPages, type ListPage } from '../../kube/watch/list-pages.js';
@@ -44,9 +44,14 @@ async function listWithin(
 
 export function liveReader(client: KubeApi, catalog: () => KindCatalog): LiveReader {
   const usage = new Usage();
-  return async ({ kind, namespace, name }, timeoutMs) => {
+  return async ({ kind, namespace, name, review }, timeoutMs) => {
     const resource = catalog().find(kind);
     if (!resource) throw new Error(`the cluster does not serve ${kindName(kind)}`);
+    if (review) {
+      const asked = { apiVersion: apiVersionOf(resource), kind: resource.kind, spec: review };
+      // It stores nothing, so it can be sent again.
+      return [await client.create(resource, asked, { timeoutMs, repeatable: true })];
+    }
     const scope = resource.namespaced ? namespace : '';
     if (name !== undefined) {
       const object =

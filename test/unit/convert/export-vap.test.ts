@@ -51,6 +51,15 @@ describe('a rule that is left out', () => {
     [[requiring('cel: "cel.bind(s, object.spec, has(s.hostPID))"')], 'uses cel.bind'],
     [[requiring('cel: "containers.all(i, c, i < 2)"')], 'two variables, which Kubernetes 1.30 lacks'],
     [[requiring('cel: "isIP(object.status.podIP)"')], 'uses isIP, which Kubernetes 1.30 lacks'],
+    ...[
+      ['math.abs(object.n) == 1', 'uses math.abs, which Kubernetes refuses'],
+      ["regex.replace(object.kind, 'a', 'b') == ''", 'uses regex.replace, which Kubernetes refuses'],
+      ['format.uri().validate(object.kind).hasValue()', 'uses format.uri, which Kubernetes 1.30 lacks'],
+      ['isSemver(object.kind)', 'uses isSemver, which Kubernetes 1.30 lacks'],
+      ['optional.unwrap([object.?a]) == []', 'uses optional.unwrap, which Kubernetes 1.30 lacks'],
+      ['object.transformMapEntry(k, v, {k: v}) == {}', 'uses transformMapEntry'],
+      ["authorizer.requestResource.labelSelector('a').check('list').allowed()", 'uses labelSelector'],
+    ].map(([source, why]) => [[requiring(`cel: "${source}"`)], why]),
     [[requiring('cel: "quantity(object.kind).isInteger()"')], 'how the quantity is written'],
     [
       [

@@ -59,6 +59,26 @@ test.each([
     'patterns that are slow to compile',
     String.raw`object.containers.exists(c, '1'.matches(r'(?i)[b-\x{1e000}]' + c.name))`,
   ],
+  ['a shared tree printed', doubling('[1]', '[x, x]', "'%s'.format([x])")],
+  ['long doubles printed', "object.containers.map(c, '%.255f'.format([1e-300]))"],
+  ['hex', doubling("'ab'", "'%x'.format([x])")],
+  ['quoting', doubling(`'"'`, 'strings.quote(x)')],
+  ['base64', doubling("'ab'", 'base64.encode(bytes(x + x))')],
+  ['escaped keys', doubling("'~'", 'jsonpatch.escapeKey(x + x)')],
+  ['regex.replace', "regex.replace('aaaaaaaaaa', 'a', object.text.substring(0, 1900000))"],
+  [
+    'regex.replace with groups',
+    String.raw`regex.replace(object.text.substring(0, 100000), '(a+)', '${'\\\\1'.repeat(1000)}')`,
+  ],
+  ['regex.extractAll', "regex.extractAll(object.text, '(a)')"],
+  ['versions', 'object.containers.exists(c, isSemver(object.text.substring(0, 1000)))'],
+  ['named formats', 'format.dns1123Subdomain().validate(object.text)'],
+  [
+    'merged maps',
+    'cel.bind(m, object.containers.transformMap(i, c, i), object.containers.map(c, [1].transformMapEntry(i, v, m)))',
+  ],
+  ['unwrapping', 'cel.bind(l, object.containers.map(c, c.?name), l.map(o, l.unwrapOpt()))'],
+  ['extremes', 'cel.bind(l, lists.range(10000), l.map(n, math.greatest(l)))'],
   ['a range', 'lists.range(9223372036854775807)'],
 ])('runs out of steps: %s', (_, source) => {
   expect(() => json(source)).toThrow(/costs more than 2000000 steps/);

@@ -21,6 +21,7 @@ test.each(
     regex.extract('app:1.2', ':(.*)').value() == '1.2' && regex.extract('app:1', r'\d').value() == '1'
     !regex.extract('app:', ':(.*)').hasValue() && !regex.extract('app', ':').hasValue()
     regex.extractAll('a1 b c3', r'[a-z](\d)?') == ['1', '3'] && regex.extractAll('a1 b2', r'\d') == ['1', '2']
+    'a😀b'.reverse() == 'b😀a'
     ['ab'].all(regex, regex.replace('a', 'c') == 'cb') && [1].all(math, math.abs(-math) == 1)`),
 )('true: %s', (expression) => {
   expect(outcomeOf(expression)).toBe('true');

@@ -30,6 +30,8 @@ test.each([
   ['cel.bind(s, object.spec, s.a + s.b)', 'object/spec/a object/spec/b'],
   ['object.?a.optMap(a, a.b).hasValue()', 'object/a/b?'],
   ['[1].all(object, object > 0)', ''],
+  ['size([?object.?a])', 'object/a?'],
+  ['object.a.transformMapEntry(k, v, v.b).x.y', 'object/a/*/b/*/y'],
   ["{'k': object.a}", 'object/a'],
   ["'k' in object.a", 'object/a'],
 ])('%s reads %j', (source, expected) => {
@@ -71,7 +73,9 @@ const SHAPES = `
   #.map(x, #) ; #.map(x, has(#.a), #) ; #.filter(x, # != 1) ; #.filter(x, true) ; #.exists(x, # == 1) ; #.all(x, has(#.a))
   #.exists_one(x, size(#) > 1) ; #.transformList(k, x, #) ; #.transformMap(k, x, #) ; #.sortBy(x, size(#))
   #.flatten() ; #.flatten(2) ; #.slice(0, 1) ; #.reverse() ; #.first().value() ; #.last().hasValue() ; #.distinct()
-  optional.of(#).a ; optional.ofNonZeroValue(#).hasValue() ; sets.intersects(#, #)`
+  optional.of(#).a ; optional.ofNonZeroValue(#).hasValue() ; sets.intersects(#, #)
+  [?#.?a, #] ; {?'a': #.?b, 'b': #} ; [?optional.ofNonZeroValue(#)] ; optional.unwrap([#.?a, #.?b]) ; '%s'.format([#])
+  #.transformMapEntry(k, x, #) ; #.transformMapEntry(k, x, has(#.a), {k: #}) ; [#].transformMapEntry(k, x, x) ; math.least(#, #)`
   .trim()
   .split(/\s*[;\n]\s*/);
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { compileCel, parseCel } from '../../../src/expression/cel/index.js';
 import { EvaluationError, SyntaxProblem, UnavailableError } from '../../../src/util/errors.js';
-import { CEL_TABLE, outcomeOf } from '../../support/fixtures/cel-table.js';
+import { CEL_DIFFERENCES, CEL_TABLE, outcomeOf } from '../../support/fixtures/cel-table.js';
 
 const NAMES = { roots: new Set(['object', 'namespace']), variables: new Set(['a', 'replicas']) };
 const inputOf = (values) => ({ root: (name) => values[name], variable: (name) => values[name] });
@@ -18,6 +18,10 @@ function thrownBy(work) {
 }
 
 test.each(CEL_TABLE.map((row) => [row.outcome, row.expression]))('%s: %s', (outcome, expression) => {
+  expect(outcomeOf(expression)).toBe(outcome);
+});
+
+test.each(CEL_DIFFERENCES)('unlike Kubernetes: %s', (expression, _, outcome) => {
   expect(outcomeOf(expression)).toBe(outcome);
 });
 

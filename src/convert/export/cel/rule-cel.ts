@@ -93,6 +93,9 @@ class Translator {
     if (variable && (node.op === '.' || node.op === '[]')) return variable;
     if (variable)
       return conditional(binary(variable, '==', NULL), raw('optional.none()'), cel`optional.of(${variable})`);
+    if (this.isAuthorizer(node)) return this.authorizer('authorizer');
+    if (node.op === '.' && node.args[1] === 'requestResource' && this.isAuthorizer(node.args[0]))
+      return this.authorizer('authorizer.requestResource');
     switch (node.op) {
       case 'value':
         return this.value(node);
@@ -133,6 +136,15 @@ class Translator {
         return binary(this.print(node.args[0]), node.op, this.print(node.args[1]));
     }
   };
+
+  private isAuthorizer({ op, args }: Node): boolean {
+    return op === 'id' && args === 'authorizer' && !this.locals.has(args) && !this.env.bound.has(args);
+  }
+
+  /** Through a variable, since a messageExpression can't name it. */
+  private authorizer(name: string): CelExpr {
+    return this.env.builder.define(name === 'authorizer' ? 'requester' : 'requestResource', dyn(raw(name)));
+  }
 
   /** Beside an optional entry, the API server sees values of one type only if every one is `dyn`. */
   private entry(node: Node): CelExpr {
@@ -197,8 +209,6 @@ class Translator {
 
   private method(name: string, receiver: Node, args: readonly Node[]): CelExpr {
     refuseUnavailable(name);
-    if (name === 'format' && /%[.\d]*f/.test(literalText(receiver) ?? '%f'))
-      throw new Untranslatable('its CEL may format with %f, which in Kubernetes groups thousands');
     const [first, ...rest] = args;
     const requestType = this.print(receiver);
     // A variable is dyn, so the type checker would give a plain orValue(null) on it the type of null.

@@ -1,5 +1,6 @@
 import { formatQuantity } from '../../../k8s/quantity.js';
 import { fail, quoteText } from '../meter.js';
+import { typeNameOf } from '../type-names.js';
 import { Box, double, int, celKindOf, uint, type AnyBox } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
 import { formatDuration, formatTimestamp } from './time.js';
@@ -57,9 +58,13 @@ export function textOf(box: AnyBox): string {
       return bytes.equals(Buffer.from(text)) ? text : fail('these bytes are not UTF-8');
     }
     default:
-      return String(box.value);
+      return typeof box.value === 'object' ? box.kind : String(box.value);
   }
 }
+
+/** What `string()` gives: unlike JSON, it shows a timestamp in the zone that it was written in. */
+export const stringOf = (box: AnyBox): string =>
+  box.kind === 'timestamp' ? formatTimestamp(box.value, box.text) : textOf(box);
 
 const SELF_CONVERTING = [
   'int',
@@ -77,7 +82,7 @@ const STEPS_PER_PRINT = 10;
 export const CONVERSIONS: readonly Overload[] = [
   ...SELF_CONVERTING.map((kind) => define(kind, [kind], kind, (value) => value)),
   define('dyn', ['dyn'], 'dyn', (value) => value),
-  define('type', ['dyn'], 'type', (value) => new Box('type', celKindOf(value))),
+  define('type', ['dyn'], 'type', (value) => new Box('type', typeNameOf(celKindOf(value)))),
 
   defineParser('int', 'int', (text) => int(parseInteger(text, 'int'))),
   define('int', ['double'], 'int', ({ value }) => int(truncate(value))),
@@ -104,7 +109,7 @@ export const CONVERSIONS: readonly Overload[] = [
     define('string', [kind], 'string', (box, meter) => {
       meter.spend(STEPS_PER_PRINT);
       if (box.kind === 'bytes') meter.spendOnText(box.value.length);
-      return textOf(box);
+      return stringOf(box);
     }),
   ),
 ];

@@ -14,12 +14,7 @@ function decodeBase64(text: string, meter: Meter): Box<'bytes'> {
 }
 
 /** Replaces what a global pattern finds, paying for each. */
-export function escapeEach(
-  text: string,
-  special: RegExp,
-  escape: (char: string) => string,
-  meter: Meter,
-): string {
+function escapeEach(text: string, special: RegExp, escape: (char: string) => string, meter: Meter): string {
   return text.replace(special, (char) => {
     meter.spend(STEPS_PER_ESCAPE);
     return escape(char);
@@ -30,13 +25,27 @@ const LETTER_ESCAPES = 'abtnvfr';
 const FIRST_LETTER_ESCAPE = 7;
 
 /** The short escape of a quote, a backslash or one of the usual control characters. */
-export function shortEscape(char: string): string | undefined {
+function shortEscape(char: string): string | undefined {
   const letter =
     char === '"' || char === '\\' ? char : LETTER_ESCAPES[char.charCodeAt(0) - FIRST_LETTER_ESCAPE];
   return letter && `\\${letter}`;
 }
 
-export const ENCODINGS: readonly Overload[] = [
+const UNPRINTABLE = /["\\]|[^\p{L}\p{M}\p{N}\p{P}\p{S} ]/gu;
+
+function numericEscape(char: string): string {
+  const code = char.codePointAt(0) ?? 0;
+  const [letter, digits] = code < 0x80 ? ['x', 2] : code < 0x10000 ? ['u', 4] : ['U', 8];
+  return `\\${letter}${code.toString(16).padStart(digits, '0')}`;
+}
+
+/** Go's `%q`. */
+export function goQuoted(text: string, meter: Meter): string {
+  meter.spend(text.length / 2);
+  return `"${escapeEach(text, UNPRINTABLE, (char) => shortEscape(char) ?? numericEscape(char), meter)}"`;
+}
+
+export const TEXT_ENCODINGS: readonly Overload[] = [
   define('base64.encode', ['bytes'], 'string', ({ value }, meter) => {
     meter.spendOnText(value.length);
     return Buffer.from(value, 'latin1').toString('base64');

@@ -1,9 +1,11 @@
 import { ADDRESSES } from './addresses.js';
+import { AUTHORIZER } from './authorizer.js';
 import { CONVERSIONS } from './conversions.js';
-import { ENCODINGS } from './encodings.js';
+import { TEXT_ENCODINGS } from './encodings.js';
 import { FORMAT } from './format.js';
 import { LISTS } from './lists.js';
 import { MATH } from './math.js';
+import { NAMED_FORMATS } from './named-formats.js';
 import { OPERATOR_OVERLOADS } from './operators.js';
 import { OPTIONALS } from './optionals.js';
 import type { Overload } from './overload.js';
@@ -20,10 +22,12 @@ const ALL = [
   CONVERSIONS,
   STRINGS,
   FORMAT,
-  ENCODINGS,
+  TEXT_ENCODINGS,
   PATTERNS,
   MATH,
   SEMVER,
+  NAMED_FORMATS,
+  AUTHORIZER,
   LISTS,
   OPTIONALS,
   QUANTITIES,

@@ -1,3 +1,4 @@
+import { exactItems } from '../../../k8s/api-server/exact-integers.js';
 import { compare, equals } from '../compare.js';
 import { fail, type Meter } from '../meter.js';
 import {
@@ -93,7 +94,7 @@ function flatten(list: List, levels: bigint, meter: Meter): List {
   const append = (items: List, depth: number): void => {
     for (const item of items) {
       meter.visit(depth);
-      if (isCelList(item) && depth < levels) append(item, depth + 1);
+      if (isCelList(item) && depth < levels) append(exactItems(item) ?? item, depth + 1);
       else flat.push(item);
     }
   };

@@ -12,11 +12,14 @@ import {
   type Val,
 } from '../values.js';
 import { define, type Overload } from './overload.js';
+import { YEAR_1 } from './time.js';
 
 function isZero(value: Val, meter: Meter): boolean {
   if (isCelList(value)) return value.length === 0;
   if (isCelMap(value)) return keysOf(value, meter).length === 0;
-  return !(isBox(value) ? value.value : value);
+  if (!isBox(value)) return !value;
+  if (value.kind === 'timestamp') return value.value === YEAR_1;
+  return value.kind === 'double' ? value.value === 0 : !value.value;
 }
 
 const itemAt = (list: List, at: number): Optional =>

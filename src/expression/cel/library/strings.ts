@@ -1,7 +1,7 @@
 import { LONGEST_QUICK_SEARCH } from '../../../util/glob.js';
 import { fail, type Meter } from '../meter.js';
 import { celKindOf, lift, type List } from '../values.js';
-import { countPoints, offsetOf } from './code-points.js';
+import { countPoints, offsetOf } from '../code-points.js';
 import { define, type Overload } from './overload.js';
 
 const STEPS_PER_PART = 3;
@@ -66,6 +66,7 @@ function search(
   from: bigint | undefined,
   meter: Meter,
 ): bigint {
+  if (from !== undefined && from >= countPoints(text, meter)) return part === '' ? from : -1n;
   const start = from === undefined ? undefined : substring(text, 0n, from, meter).length;
   const found =
     method === 'indexOf' ? indexOf(text, part, start ?? 0, meter) : lastIndexOf(text, part, start, meter);
@@ -140,6 +141,7 @@ export const STRINGS: readonly Overload[] = [
   ].map((overload) => ({ ...overload, paysForText: true })),
   define('.lowerAscii', ['string'], 'string', (text, meter) => changeCase(text, 'toLowerCase', meter)),
   define('.upperAscii', ['string'], 'string', (text, meter) => changeCase(text, 'toUpperCase', meter)),
+  define('.reverse', ['string'], 'string', (text, meter) => explode(text, meter).reverse().join('')),
   define('.trim', ['string'], 'string', trim),
   define('.charAt', ['string', 'int'], 'string', (text, at, meter) => {
     const [first = ''] = substring(text, at, undefined, meter);

@@ -8,7 +8,7 @@ const MILLISECOND = 1_000_000n;
 const SECOND = 1000n * MILLISECOND;
 const MINUTE = 60n * SECOND;
 const HOUR = 60n * MINUTE;
-const YEAR_1 = -62_135_596_800n * SECOND;
+export const YEAR_1 = -62_135_596_800n * SECOND;
 const YEAR_10000 = 253_402_300_800n * SECOND;
 const MILLISECONDS_A_DAY = 86_400_000;
 
@@ -16,20 +16,21 @@ const UNITS: Record<string, bigint> = {
   ns: 1n,
   us: 1000n,
   µs: 1000n,
+  μs: 1000n,
   ms: MILLISECOND,
   s: SECOND,
   m: MINUTE,
   h: HOUR,
 };
-const DURATION_PART = /(?=\.?\d)(\d*)(?:\.(\d*))?(ns|us|µs|ms|s|m|h)/g;
+const DURATION_PART = /(?=\.?\d)(\d*)(?:\.(\d*))?(ns|us|µs|μs|ms|s|m|h)/g;
 const LONGEST_DURATION = 100;
 const TIMESTAMP = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)$/;
 
 export const duration = (nanoseconds: bigint): Box<'duration'> => new Box('duration', int(nanoseconds));
 
-const timestamp = (nanoseconds: bigint): Box<'timestamp'> =>
+const timestamp = (nanoseconds: bigint, zone?: string): Box<'timestamp'> =>
   nanoseconds >= YEAR_1 && nanoseconds < YEAR_10000
-    ? new Box('timestamp', nanoseconds)
+    ? new Box('timestamp', nanoseconds, zone)
     : fail('timestamp overflow');
 
 /** To the second, as paths have it. */
@@ -56,7 +57,7 @@ function parseTimestamp(text: string): Box<'timestamp'> {
   // Date.parse takes 30 February for a day in March.
   if (Number.isNaN(milliseconds) || !new Date(`${local}Z`).toISOString().startsWith(local))
     fail(`${quoteText(text)} is not a timestamp, such as 2030-01-31T12:00:00Z`);
-  return timestamp(BigInt(milliseconds) * MILLISECOND + BigInt(fraction.slice(0, 9).padEnd(9, '0')));
+  return timestamp(BigInt(milliseconds) * MILLISECOND + BigInt(fraction.slice(0, 9).padEnd(9, '0')), zone);
 }
 
 /** Counted from year 1, so that division rounds down before 1970 too. */
@@ -68,9 +69,12 @@ const dateOf = (nanoseconds: bigint): Date => new Date(Number(wholeUnits(nanosec
 // A quantity, too, is a count of billionths.
 export const formatDuration = (nanoseconds: bigint): string => `${formatQuantity(nanoseconds)}s`;
 
-export function formatTimestamp(nanoseconds: bigint): string {
+export function formatTimestamp(nanoseconds: bigint, zone = 'Z'): string {
+  const ahead = BigInt(-Date.parse(`1970-01-01T00:00:00${zone}`)) * MILLISECOND;
   const fraction = formatQuantity((nanoseconds - YEAR_1) % SECOND).slice(1);
-  return `${dateOf(nanoseconds).toISOString().slice(0, 19)}${fraction}Z`;
+  return `${dateOf(nanoseconds + ahead)
+    .toISOString()
+    .slice(0, -5)}${fraction}${ahead === 0n ? 'Z' : zone}`;
 }
 
 const OFFSET = /^([+-]?)(\d\d?):(\d\d)(?::(\d\d))?$/;
@@ -127,10 +131,16 @@ export const TIME: readonly Overload[] = [
   define('timestamp', ['int'], 'timestamp', (seconds) => timestamp(seconds * SECOND)),
   define('int', ['timestamp'], 'int', ({ value }) => wholeUnits(value, SECOND)),
   define('+', ['duration', 'duration'], 'duration', (left, right) => duration(left.value + right.value)),
-  define('+', ['timestamp', 'duration'], 'timestamp', (left, right) => timestamp(left.value + right.value)),
-  define('+', ['duration', 'timestamp'], 'timestamp', (left, right) => timestamp(left.value + right.value)),
+  define('+', ['timestamp', 'duration'], 'timestamp', (left, right) =>
+    timestamp(left.value + right.value, left.text),
+  ),
+  define('+', ['duration', 'timestamp'], 'timestamp', (left, right) =>
+    timestamp(left.value + right.value, right.text),
+  ),
   define('-', ['duration', 'duration'], 'duration', (left, right) => duration(left.value - right.value)),
-  define('-', ['timestamp', 'duration'], 'timestamp', (left, right) => timestamp(left.value - right.value)),
+  define('-', ['timestamp', 'duration'], 'timestamp', (left, right) =>
+    timestamp(left.value - right.value, left.text),
+  ),
   define('-', ['timestamp', 'timestamp'], 'duration', (left, right) => duration(left.value - right.value)),
   ...Object.entries(DATE_PARTS).flatMap(([name, part]) => [
     define(`.${name}`, ['timestamp'], 'int', ({ value }) => BigInt(part(dateOf(value)))),

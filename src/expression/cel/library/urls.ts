@@ -1,10 +1,11 @@
-import { fail, quoteText } from '../meter.js';
+import { fail, quoteText, type Meter } from '../meter.js';
 import { Box, type MapKey, type Val } from '../values.js';
+import { goQuoted } from './encodings.js';
 import { define, defineParser, type Overload } from './overload.js';
 
 // JavaScript's URL would lower the host's case, drop default ports and resolve dots. Go's keeps what was written.
 const PARTS = /^(?:([a-z][a-z\d+.-]*):(?:\/\/([^/?#]*))?|(?=\/)(?:\/\/([^/?#]*))?)([^?#]*)(?:\?([^#]*))?/i;
-const HOST = /^(?:\[([\da-f:.]+)\]|([\w.~!$&'()*+,;=\u0080-\uffff-]*))(?::(\d*))?$/i;
+const HOST = /^(?:\[([\da-f:.]+)\]|([\w.~!$&'()*+,;=<>"\u0080-\uffff-]*))(?::(\d*))?$/i;
 const USER = /^[\w.~!$&'()*+,;=:%@-]*$/;
 const CONTROL = /[^ -~\u0080-\uffff]/;
 const BAD_ESCAPE = /%(?![\da-f]{2})/i;
@@ -15,6 +16,7 @@ type Parts = Record<'Scheme' | 'Host' | 'Hostname' | 'Port' | 'path' | 'query', 
 
 /** An absolute URL or an absolute path. */
 function partsOf(text: string): Parts | undefined {
+  if (text === '*') return { Scheme: '', Host: '', Hostname: '', Port: '', path: text, query: '' };
   const found = CONTROL.test(text) ? null : PARTS.exec(text);
   if (!found) return undefined;
   const [, scheme = '', afterScheme, alone = '', rest = '', query = ''] = found;
@@ -24,6 +26,41 @@ function partsOf(text: string): Parts | undefined {
   const path = rest.startsWith('/') ? rest : '';
   if (host === undefined || !USER.test(authority.slice(0, at + 1)) || BAD_ESCAPE.test(path)) return undefined;
   return { Scheme: scheme.toLowerCase(), Host: host, Hostname: bracketed ?? plain, Port: port, path, query };
+}
+
+function whyNotEscaped(text: string, bad: RegExp, meter: Meter): string | undefined {
+  const at = text.search(bad);
+  return at < 0 ? undefined : `invalid URL escape ${goQuoted(text.slice(at, at + 3), meter)}`;
+}
+
+function whyNotAuthority(authority: string, meter: Meter): string | undefined {
+  const user = authority.slice(0, authority.lastIndexOf('@') + 1);
+  const host = authority.slice(user.length);
+  const isBracketed = host.startsWith('[');
+  const last = host.lastIndexOf(isBracketed ? ']' : ':');
+  if (isBracketed && last < 0) return "missing ']' in host";
+  const port = last < 0 ? '' : host.slice(isBracketed ? last + 1 : last);
+  if (!/^(?::\d*)?$/.test(port)) return `invalid port ${goQuoted(port, meter)} after host`;
+  const [invalid] = /[^\w.~!$&'()*+,;=:<>"%[\]\u0080-\uffff-]/.exec(host) ?? [];
+  if (invalid) return `invalid character ${goQuoted(invalid, meter)} in host name`;
+  return (
+    whyNotEscaped(host, /%(?!25|[89a-f][\da-f])/i, meter) ??
+    (USER.test(user) ? whyNotEscaped(user, BAD_ESCAPE, meter) : 'net/url: invalid userinfo')
+  );
+}
+
+/** Go's `ParseRequestURI`, with its messages. To it, a `#` is part of the host or the path. */
+export function whyNotUri(text: string, meter: Meter): string | undefined {
+  if (CONTROL.test(text)) return 'net/url: invalid control character in URL';
+  if (text === '') return 'empty url';
+  if (text.startsWith(':')) return 'missing protocol scheme';
+  const [, scheme, authority, path = ''] =
+    /^(?:([a-z][a-z\d+.-]*):(?:\/\/([^/?]*))?)?([^?]*)/i.exec(text) ?? [];
+  if (!scheme && !path.startsWith('/') && text !== '*') return 'invalid URI for request';
+  return (
+    whyNotAuthority(authority ?? '', meter) ??
+    (path.startsWith('/') ? whyNotEscaped(path, BAD_ESCAPE, meter) : undefined)
+  );
 }
 
 const parse = (text: string): Parts =>
@@ -67,7 +104,10 @@ export const URLS: readonly Overload[] = [
     parse(text);
     return new Box('url', text);
   }),
-  defineParser('isURL', 'bool', (text) => partsOf(text) !== undefined),
+  {
+    ...define('isURL', ['string'], 'bool', (text, meter) => whyNotUri(text, meter) === undefined),
+    steps: STEPS_PER_URL,
+  },
   ...(['Scheme', 'Host', 'Hostname', 'Port'] as const).map((name) =>
     getter(name, 'string', (parts) => parts[name]),
   ),

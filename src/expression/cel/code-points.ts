@@ -1,4 +1,4 @@
-import type { Meter } from '../meter.js';
+import type { Meter } from './meter.js';
 
 // CEL counts code points. Most text has one to a UTF-16 unit, and needs no walk.
 const SURROGATE = /[\ud800-\udfff]/;

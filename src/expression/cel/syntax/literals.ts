@@ -1,4 +1,4 @@
-import { SyntaxProblem } from '../../util/errors.js';
+import { SyntaxProblem } from '../../../util/errors.js';
 
 /** A `bigint` is an int, a `number` a double, and `{ value }` a uint. */
 export type CelLiteral = null | boolean | string | bigint | number | Uint8Array | { readonly value: bigint };

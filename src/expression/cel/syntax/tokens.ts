@@ -1,4 +1,4 @@
-import { SyntaxProblem } from '../../util/errors.js';
+import { SyntaxProblem } from '../../../util/errors.js';
 import { numberLiteral, textLiteral, type CelLiteral } from './literals.js';
 
 export interface CelToken {
