@@ -1,10 +1,12 @@
 import { ADDRESSES } from './addresses.js';
+import { AUTHORIZER } from './authorizer.js';
 import { CONVERSIONS } from './conversions.js';
 import { DOCUMENTS } from './documents.js';
-import { ENCODINGS } from './encodings.js';
+import { TEXT_ENCODINGS } from './encodings.js';
 import { FORMAT } from './format.js';
 import { LISTS } from './lists.js';
 import { MATH } from './math.js';
+import { NAMED_FORMATS } from './named-formats.js';
 import { OPERATOR_OVERLOADS } from './operators.js';
 import { OPTIONALS } from './optionals.js';
 import type { Overload } from './overload.js';
@@ -21,10 +23,12 @@ const ALL = [
   CONVERSIONS,
   STRINGS,
   FORMAT,
-  ENCODINGS,
+  TEXT_ENCODINGS,
   PATTERNS,
   MATH,
   SEMVER,
+  NAMED_FORMATS,
+  AUTHORIZER,
   LISTS,
   OPTIONALS,
   QUANTITIES,
