@@ -17,6 +17,8 @@ interface Hole {
   /** Whether its value is the policy author's, and so may hold a pattern. */
   readonly trusted: boolean;
   readonly constant: boolean;
+  /** The literal after `??`, which a message also shows if the path can't be evaluated. */
+  readonly otherwise: Value;
 }
 
 export interface Rendered<Result> {
@@ -31,7 +33,8 @@ function compileParts(source: string, context: Context, required: boolean): (str
     const reads: RecordedRead[] = [];
     const path = compileSyntax(part, context.recordingInto(reads), { required });
     const isParam = part.root === 'params' && staysAtRoot(part);
-    return { path, trusted: isParam || readsOnlyParams(reads), constant: isParam && !hasPathStep(part) };
+    const otherwise = part.fallback && 'literal' in part.fallback ? part.fallback.literal : undefined;
+    return { path, trusted: isParam || readsOnlyParams(reads), constant: isParam && !hasPathStep(part), otherwise };
   });
 }
 
@@ -131,7 +134,7 @@ const startOfText = (value: Value): string =>
     ? startOfJson(value, MAX_MESSAGE_LENGTH)
     : toText(value).slice(0, MAX_MESSAGE_LENGTH + 1);
 
-function showInMessage({ path }: Hole, scope: Scope): string {
+function showInMessage({ path, otherwise }: Hole, scope: Scope): string {
   try {
     const value = path.plural ? path.all(scope).map((item) => item ?? null) : path.one(scope);
     let text = '';
@@ -142,7 +145,7 @@ function showInMessage({ path }: Hole, scope: Scope): string {
     return text;
   } catch (error) {
     // The verdict stands even if its explanation can't be completed.
-    if (error instanceof EvaluationError || error instanceof UnavailableError) return toText(undefined);
+    if (error instanceof EvaluationError || error instanceof UnavailableError) return toText(otherwise);
     throw error;
   }
 }

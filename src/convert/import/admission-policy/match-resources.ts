@@ -121,10 +121,11 @@ class Targets {
     const served = resource === '*' ? [] : this.catalog.versionsOf(resource);
     const namespaced = resource === '*' ? undefined : resource.namespaced;
     const isNamespaced = namespaced === undefined ? raw("(namespace != null && object.?kind.orValue('') != 'Namespace')") : boolLiteral(namespaced);
-    const version =
-      isExact && !(served.length > 0 && served.every((one) => lists(apiVersions, one)))
-        ? isAmong('request.?requestKind.orValue(request.kind).version', apiVersions)
-        : boolLiteral(served.length === 0 || served.some((one) => lists(apiVersions, one)));
+    // Under Equivalent a request is converted to any version that is served. Manifests may have other ones.
+    const isAnyVersion = isExact
+      ? served.length > 0 && served.every((one) => lists(apiVersions, one))
+      : served.length === 0 || served.some((one) => lists(apiVersions, one));
+    const version = isAnyVersion ? TRUE : isAmong('request.?requestKind.orValue(request.kind).version', apiVersions);
     return and(
       resource === '*' ? isAmong('request.resource.group', apiGroups) : boolLiteral(lists(apiGroups, resource.group)),
       resource === '*' ? isAmong('request.resource.resource', plurals) : boolLiteral(lists(plurals, resource.plural)),

@@ -28,8 +28,8 @@ export function nameInPolicy(resource: NamedResource, versions: readonly string[
   const served = catalog.versionsOf(resource);
   const isBuiltin = builtinCatalog.find({ group, kind }) !== undefined;
   const fitsPreferred = versions.includes('*') || (isBuiltin && versions.includes(served[0] ?? ''));
-  const version = served.find((one) => versions.includes(one)) ?? versions[0];
-  if (!fitsPreferred && (served.length > 0 || !isKindKnown(resource))) return kindName({ group, kind, version });
+  const version = isKindKnown(resource) ? served.find((one) => versions.includes(one)) : versions[0];
+  if (!fitsPreferred && version) return kindName({ group, kind, version });
   const isUnambiguous = isBuiltin && (group === '' || catalog.named(kind).every((other) => other.group === group));
   return isUnambiguous ? kind : groupKind(resource);
 }

@@ -117,7 +117,9 @@ export function convertValidations(
     const cel = translation.translate(expression, [...validationsAt, index, 'expression']);
     if (!messageExpression?.trim()) return { cel, ...(message?.trim() && { message: escapeTemplate(message.trim()) }) };
     const computed = translation.translate(messageExpression, [...validationsAt, index, 'messageExpression']);
-    return { cel, message: `{{ ${translation.declare('message', { cel: computed })} }}` };
+    const plain = (message ?? source.message)?.trim();
+    const otherwise = plain ? ` ?? '${plain.replace(/['\\]/g, '\\$&')}'` : '';
+    return { cel, message: `{{ ${translation.declare('message', { cel: computed })}${otherwise} }}` };
   });
   // Missing parameters are a violation whatever the match conditions would have said.
   const when = found && matches.length > 0 ? [{ any: [{ path: found.path, exists: false }, allOf(matches)] }] : matches;

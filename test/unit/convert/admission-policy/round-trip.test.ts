@@ -33,7 +33,6 @@ test('the bundled policies judge their suites alike once they are exported and i
       if (before) violating++;
     }
   }
-  console.log(compared, violating);
   expect(differences).toEqual([]);
   expect(compared).toBeGreaterThanOrEqual(FEWEST_COMPARED);
   expect(violating).toBeGreaterThanOrEqual(FEWEST_VIOLATING);
