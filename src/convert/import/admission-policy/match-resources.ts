@@ -154,6 +154,7 @@ class Targets {
     const { apiGroups, apiVersions, resourceNames, scope } = rule;
     const served = resource === '*' ? [] : this.catalog.versionsOf(resource);
     const namespaced = resource === '*' ? undefined : resource.namespaced;
+<<<<<<< HEAD
     const isNamespaced =
       namespaced === undefined
         ? raw("(namespace != null && object.?kind.orValue('') != 'Namespace')")
@@ -162,6 +163,14 @@ class Targets {
       isExact && !(served.length > 0 && served.every((one) => lists(apiVersions, one)))
         ? isAmong('request.?requestKind.orValue(request.kind).version', apiVersions)
         : boolLiteral(served.length === 0 || served.some((one) => lists(apiVersions, one)));
+=======
+    const isNamespaced = namespaced === undefined ? raw("(namespace != null && object.?kind.orValue('') != 'Namespace')") : boolLiteral(namespaced);
+    // Under Equivalent a request is converted to any version that is served. Manifests may have other ones.
+    const isAnyVersion = isExact
+      ? served.length > 0 && served.every((one) => lists(apiVersions, one))
+      : served.length === 0 || served.some((one) => lists(apiVersions, one));
+    const version = isAnyVersion ? TRUE : isAmong('request.?requestKind.orValue(request.kind).version', apiVersions);
+>>>>>>> vap
     return and(
       resource === '*'
         ? isAmong('request.resource.group', apiGroups)
