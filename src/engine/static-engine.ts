@@ -3,7 +3,7 @@ import type { Feed } from '../inventory/feed.js';
 import { Inventory } from '../inventory/inventory.js';
 import { ACCESS_REVIEW } from '../k8s/api-server/access-review.js';
 import { ServerDefaults } from '../k8s/api-server/server-defaults.js';
-import { groupKind, kindOf, NAMESPACE, sameKind, type KindCatalog } from '../k8s/kinds.js';
+import { asUsualPlural, groupKind, kindOf, NAMESPACE, sameKind, type KindCatalog } from '../k8s/kinds.js';
 import {
   displayNameOf,
   NAMESPACE_NAME_LABEL,
@@ -132,7 +132,8 @@ export class StaticEngine {
     const kind = kindOf(object);
     const wants = ({ kind: { version = kind.version }, namespace }: WatchSource): boolean =>
       version === kind.version && (namespace === '' || namespace === namespaceOf(object));
-    return (this.sinks.get(groupKind(kind)) ?? [])
+    return [kind, asUsualPlural(kind)]
+      .flatMap((named) => this.sinks.get(groupKind(named)) ?? [])
       .filter(({ source }) => wants(source))
       .map(({ sink }) => sink);
   }

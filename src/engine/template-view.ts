@@ -61,6 +61,8 @@ export function writtenTemplateView(direct: ObjectView): ObjectView | undefined 
   const workload = workloadOf(direct.kind);
   if (!workload || (direct.operation === 'AUDIT' && isRetired(owner))) return undefined;
   const podIn = (object: KubeObject): KubeObject => ({
+    // The API server gives every template a metadata.
+    metadata: {},
     ...objectAt(object, ...workload.templateAt),
     apiVersion: 'v1',
     kind: POD.kind,

@@ -2,6 +2,7 @@
 // Usage: tsx test/conformance/kyverno-library.ts CASES.json [PATTERN], with {policies, cases}. PATTERN picks folders.
 import { readFileSync } from 'node:fs';
 import { loadGate } from '../../src/index.js';
+import { NAMESPACE_NAME_LABEL } from '../../src/k8s/kube-object.js';
 import { messageOf } from '../../src/util/errors.js';
 import { grouped } from '../../src/util/iterables.js';
 import { diffPatch } from '../../src/util/json-diff.js';
@@ -17,8 +18,8 @@ async function disagreement(gate, { object, oldObject, operation, userInfo, expe
     return `error: ${errors}`;
   if ((outcome.violations.length > 0 || errors !== '') !== (expect === 'violates'))
     return outcome.violations.map(({ message }) => message).join('; ') || 'no violation was found';
-  // A manifest that names no namespace is judged in `default`.
-  const placed = (one) => withoutEmpty({ ...one, metadata: { ...one.metadata, namespace: undefined } });
+  // As by the API server, a manifest is given a namespace, and a Namespace a label with its name.
+  const placed = (one) => withoutEmpty({ ...one, metadata: { ...one.metadata, namespace: undefined, labels: { ...one.metadata.labels, [NAMESPACE_NAME_LABEL]: undefined } } });
   const differences = patched ? diffPatch(placed(outcome.object), placed(patched)) : [];
   return differences.length > 0 ? `the mutation lacks ${JSON.stringify(differences)}` : undefined;
 }

@@ -60,20 +60,24 @@ export class Unconvertible extends Error {
   }
 }
 
-function withoutNulls(value: Value): Value {
-  if (isList(value)) return value.map((item) => withoutNulls(item) ?? null);
+function withoutNulls(value: Value, freeForm: readonly string[]): Value {
+  if (isList(value)) return value.map((item) => withoutNulls(item, freeForm) ?? null);
   if (!isObject(value)) return value;
   const fields = Object.entries(value).filter(([, field]) => field !== null);
-  return Object.fromEntries(fields.map(([key, field]) => [key, withoutNulls(field)]));
+  return Object.fromEntries(fields.map(([key, field]) => [key, freeForm.includes(key) ? field : withoutNulls(field, freeForm)]));
 }
 
-/** Validates the value of the field at `path`. As for the API server, a null field is an absent one. */
+/**
+ * Validates the value of the field at `path`. As for the API server, a null field is an absent one, except inside the
+ * fields named in `freeForm`.
+ */
 export function parseField<Schema extends z.ZodType>(
   schema: Schema,
   value: Value,
   path: FieldPath,
+  freeForm: readonly string[] = [],
 ): z.infer<Schema> {
-  const result = schema.safeParse(withoutNulls(value ?? {}));
+  const result = schema.safeParse(withoutNulls(value ?? {}, freeForm));
   if (result.success) return result.data;
   const { message = '', path: inner = [] } = result.error.issues[0] ?? {};
   throw new Unconvertible(message.replace(/^Invalid \w+: /, ''), [

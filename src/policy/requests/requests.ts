@@ -227,9 +227,10 @@ function templatesOf(targets: readonly RouteTarget[], viewKind: ViewKind): Route
     .filter(({ kind, subresource }) => subresource === '' && kind !== '*' && sameKind(kind, POD))
     .map(({ operation }) => operation);
   // To change a template is to create pods, so a rule on their CREATE needs the workload's UPDATE too.
-  const operations = onPods.includes('CREATE')
+  const making = onPods.includes('CREATE')
     ? (['CREATE', 'UPDATE'] as const)
     : onPods.filter((operation) => operation === 'UPDATE');
+  const operations = viewKind === 'written' ? onPods : making;
   return WORKLOADS.flatMap(({ group, kind }) =>
     operations.map((operation) => requestTo({ group, kind }, '', operation, viewKind)),
   );

@@ -7,7 +7,7 @@ import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
 import { AUTOGEN_ANNOTATION, controllersFor, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
 import { convertRule, type RulePart, type RuleSource } from './rule.js';
-import { kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } from './schema.js';
+import { FREE_FORM, kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } from './schema.js';
 
 const ABOUT = 'policies.kyverno.io/';
 const MAX_RULE_NAME = 63;
@@ -52,7 +52,7 @@ function withDerived(
 }
 
 export function convertPolicy(object: JsonObject, input: readonly JsonObject[]): Conversion {
-  const spec = parseField(kyvernoSpecSchema, own(object, 'spec'), ['spec']);
+  const spec = parseField(kyvernoSpecSchema, own(object, 'spec'), ['spec'], FREE_FORM);
   if (spec.applyRules === 'One' && spec.rules.length > 1)
     throw new Unconvertible('every rule that matches applies; make their preconditions exclude each other', [
       'spec',
@@ -71,7 +71,7 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
     }
   };
   const parsed = spec.rules.flatMap((rule, at) =>
-    attempt(() => ({ at, rule: parseField(kyvernoRuleSchema, rule, ['spec', 'rules', at]) })),
+    attempt(() => ({ at, rule: parseField(kyvernoRuleSchema, rule, ['spec', 'rules', at], FREE_FORM) })),
   );
   const controllers = controllersFor(
     parsed.map(({ rule }) => rule),

@@ -4,10 +4,12 @@ import type { MatchSpec, RuleSpec } from '../../../policy/schema.js';
 import type { FieldPath } from '../../../util/errors.js';
 import type { JsonObject } from '../../../util/json.js';
 import { FALSE, TRUE } from '../../cel-printer.js';
+import { Translation } from '../admission-policy/translation.js';
 import { convertValidations } from '../admission-policy/validations.js';
 import { unlessEmpty } from '../builders/policies.js';
 import { allHold, ALWAYS, anyHolds, conditionsOf, negated, type Test } from '../builders/tests.js';
 import { Unconvertible } from '../conversion.js';
+import { idleOrValueDialect } from './cel-kinds/or-value.js';
 import { conditionsTest, type KyvernoConditions } from './conditions.js';
 import { objectTerm, withBuiltIns, type RequestFacts } from './context/built-ins.js';
 import { withContext } from './context/context.js';
@@ -147,7 +149,7 @@ function validateParts(
       validations: [...path, 'expressions'],
     };
     const { input } = first.parts;
-    const { when, ...fields } = convertValidations({
+    const source = {
       ...cel,
       validations: cel.expressions,
       matchConditions: celPreconditions,
@@ -156,7 +158,10 @@ function validateParts(
       path,
       paths,
       input,
-    });
+    };
+    const translation = new Translation(cel.variables, idleOrValueDialect);
+    const { when, ...fields } = convertValidations(source, translation);
+    first.parts.notes.push(...translation.notes);
     return [{ ...fields, conditions: when }];
   }
   const counting = message?.includes('{{') ? undefined : asCounting(rule, selection, operations, first);
@@ -237,7 +242,7 @@ function convertSelection(rule: KyvernoRule, selection: Selection, source: RuleS
     return [{ action: 'Enforce', ...common(names, when), generate }];
   }
   if (rule.mutate) {
-    return mutateParts(rule.mutate, objectTerm(facts)).map((make) => {
+    return mutateParts(rule, objectTerm(facts), start()).map((make) => {
       const names = start();
       const { when, mutate } = make(names.at('mutate'));
       return { action: 'Enforce', runAt: ['Admission'], ...common(names, when), mutate };

@@ -6,6 +6,9 @@ import { paramKindSchema, paramRefSchema } from '../admission-policy/parameters.
 import { namedExpressionsSchema, validationsSchema } from '../admission-policy/validations.js';
 import { kyvernoConditionsSchema } from './conditions.js';
 
+/** A null in these has a meaning. */
+export const FREE_FORM = ['pattern', 'anyPattern', 'patchStrategicMerge', 'value', 'default'];
+
 const texts = z.array(z.string());
 
 const blockShape = {

@@ -7,7 +7,7 @@ import type { Dialect } from '../../admission-policy/translation.js';
 import { Unconvertible } from '../../conversion.js';
 import { withLookups } from './cluster-calls.js';
 import { withOwnFunctions } from './functions.js';
-import { withoutIdleOrValue } from './or-value.js';
+import { idleOrValueDialect } from './or-value.js';
 import { structsAsMaps } from './struct-literals.js';
 
 const REFUSED_CALLS: readonly (readonly [call: RegExp, why: string])[] = [
@@ -36,16 +36,7 @@ export const confinementOf = (policy: JsonObject): string =>
 export const kyvernoDialect =
   (namespace: string, input: readonly JsonObject[]): Dialect =>
   (expression, path, translation) => {
-    const maps = structsAsMaps(expression);
-    const plain = withoutIdleOrValue(
-      maps,
-      (name) => translation.variables.find((one) => one.name === name)?.cel,
-    );
-    if (plain !== maps)
-      translation.notes.push(
-        'orValue() is left out where it follows no optional, since Kyverno 1.17 ignores it there; to allow for a missing field, read it with .?',
-      );
-    const text = withOwnFunctions(plain);
+    const text = withOwnFunctions(idleOrValueDialect(structsAsMaps(expression), path, translation));
     refuseCalls(text, path);
     return withLookups(text, { translation, path, input, namespace });
   };

@@ -1,5 +1,6 @@
 // Kyverno accepts `x.orValue(d)` where `x` is no optional, and gives `x`.
 import { CelTokens, rewriteCel, type TokenSpan } from '../../admission-policy/cel-tokens.js';
+import type { Dialect } from '../../admission-policy/translation.js';
 
 /** A variable's definition. */
 type Definitions = (name: string) => string | undefined;
@@ -51,9 +52,18 @@ function optionalDepth(
   return deeper(of([0, binder - 3]), -1);
 }
 
-export const withoutIdleOrValue = (source: string, definitions: Definitions): string =>
+const withoutIdleOrValue = (source: string, definitions: Definitions): string =>
   rewriteCel(source, (tokens, at) =>
     tokens.has(at, '.', 'orValue', '(') && optionalDepth(tokens, [0, at - 1], definitions) !== 0
       ? { span: [at, tokens.partner(at + 2)], text: '' }
       : undefined,
   );
+
+export const idleOrValueDialect: Dialect = (expression, _, { variables, notes }) => {
+  const plain = withoutIdleOrValue(expression, (name) => variables.find((one) => one.name === name)?.cel);
+  if (plain !== expression)
+    notes.push(
+      'orValue() is left out where it follows no optional, since Kyverno 1.17 ignores it there; to allow for a missing field, read it with .?',
+    );
+  return plain;
+};

@@ -22,6 +22,14 @@ import { assumed, hasType, isOnly, typesOf, type Term, type TermType } from './t
 export type Ordering = '<' | '<=' | '>' | '>=';
 type Sign = Ordering | '==';
 
+const OPPOSITES = { '<': '>=', '<=': '>', '>': '<=', '>=': '<' };
+
+/** JSON has no NaN, so the opposite sign is the negation. */
+const ordered = (left: CelExpr, sign: Ordering, right: CelExpr): CelExpr => ({
+  ...binary(left, sign, right),
+  negation: binary(left, OPPOSITES[sign], right),
+});
+
 const textIn = ({ constant }: Term): string | undefined =>
   typeof constant === 'string' ? constant : undefined;
 
@@ -158,7 +166,7 @@ export function areOrdered(key: Term, sign: Ordering, value: Term): CelExpr {
   return byType(key, {
     number: (left) =>
       byType(value, {
-        number: (right) => binary(left.direct, sign, right.direct),
+        number: (right) => ordered(left.direct, sign, right.direct),
         string: (right) => asNumber(right, (number) => binary(left.direct, sign, number)),
       }),
     string: (left) =>

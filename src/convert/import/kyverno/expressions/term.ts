@@ -213,6 +213,7 @@ export function optionalTerm(
 
 /** The API server allows no `*` in these, and one that is a quantity equals only itself. */
 const PLAIN_PATH = /^(object|oldObject)\.(kind|apiVersion|metadata\.namespace)$/;
+const NAMED_BY_LABEL = /^core\.v1\.((Ephemeral)?Container|Volume(Mount)?)$/;
 const ALWAYS_THERE = /^object\.(kind|apiVersion|metadata)$/;
 
 /** `isStrict`: that the field is missing is an error, as it is at the top of one of Kyverno's expressions. */
@@ -228,7 +229,8 @@ export function fieldTerm(parent: Term, name: string, isStrict = false): Term {
   const shapes = fieldShapes(parent, name);
   const direct = select(parent.direct, name);
   const path = parent.path && parent.path + fieldStep(name);
-  const more = { isPlain: PLAIN_PATH.test(path ?? ''), valid: parent.valid };
+  const isLabel = name === 'name' && parent.shapes.every((shape) => shape.type === 'object' && NAMED_BY_LABEL.test(shape.name));
+  const more = { isPlain: isLabel || PLAIN_PATH.test(path ?? ''), valid: parent.valid };
   if (ALWAYS_THERE.test(path ?? '')) return certain(direct, shapes, { ...more, path });
   if (isStrict) return onlyIf(parent.present, certain(direct, shapes, more));
   return optionalTerm(select(parent.optional ?? parent.value, name, '?'), direct, shapes, { ...more, path });

@@ -50,7 +50,7 @@ function hasEntry(root: string, field: string, key: string, value: string): Test
 
 export function selectorTest(
   root: 'object' | 'namespaceObject',
-  { matchLabels = {}, matchExpressions }: SelectorSpec,
+  { matchLabels = {}, matchExpressions = [] }: SelectorSpec,
 ): Test {
   const expressions = parseSelector({ matchExpressions }).map(({ key, operator, values }) => {
     const label = cel`${root}.?metadata.?labels[?${stringLiteral(key)}]`;

@@ -43,8 +43,7 @@ export function kindNamedBy(
   if (found)
     return { group: found.group, kind, ...(builtinCatalog.versionsOf(found).length !== 1 && pinned) };
   if (group !== '*') return { group, kind, ...pinned };
-  const retired = ['policy', 'extensions'].map((one) => ({ group: one, kind })).find(isOnlyInFiles);
-  return retired && { ...retired, ...pinned };
+  return isOnlyInFiles({ group: 'policy', kind }) ? { group: 'policy', kind, ...pinned } : undefined;
 }
 
 /** As `match.kinds` has it. */

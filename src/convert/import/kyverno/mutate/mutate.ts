@@ -1,4 +1,5 @@
 import type { RuleSpec } from '../../../../policy/schema.js';
+import { objectAt, type Json } from '../../../../util/json.js';
 import { and, binary, cel, conditional, macro, raw, TRUE, type CelExpr } from '../../../cel-printer.js';
 import { allHold, type Test } from '../../builders/tests.js';
 import { conditionsTest } from '../conditions.js';
@@ -6,11 +7,14 @@ import { itemHint } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
 import { assumed, certain, itemShapes, nullable, type Term } from '../expressions/term.js';
 import { insideLoop, loopItems, readsIndex } from '../loops.js';
+import { anchoredKey } from '../patterns/anchors.js';
 import { withReferences } from '../patterns/references.js';
 import type { KyvernoRule, MutateLoop } from '../schema.js';
 import { jsonPatchTree } from './json-patch.js';
 import { fieldsTemplate, treeTemplate, treeTerm, valueTree } from './patch-tree.js';
 import { onlyAdds, resolvePatch, withoutAdditions } from './strategic.js';
+
+const WRAPPERS = ['spec', 'metadata', 'template', 'jobTemplate'];
 
 type Mutation = NonNullable<KyvernoRule['mutate']>;
 
@@ -109,20 +113,35 @@ function plainPart(
   };
 }
 
-/** One way to make each rule. A loop's entries need one each, since each sees what the one before it did. */
-export function mutateParts(mutation: Mutation, object: Term): ((names: Names) => MutatePart)[] {
-  if (!mutation.foreach?.length) return [(names) => plainPart(mutation, object, names)];
-  return mutation.foreach.map((loop, at) => (outer) => {
-    const names = outer.at('foreach', at);
-    const field = fieldFor(loop, names);
-    return {
-      mutate: {
-        [field]: computed(
-          loopSteps(loop, object, 0, names),
-          field === 'patch' ? 'operations' : 'patches',
-          names,
-        ),
-      },
-    };
-  });
+/** Whether `reader` may read what the loop writes, by the names of the fields below a `spec` or a `metadata`. */
+function disturbs(loop: MutateLoop, reader: unknown): boolean {
+  const text = JSON.stringify(reader).replace(/\bimages\b/g, 'containers initContainers');
+  const fieldsIn = (patch: Json | undefined): string[] =>
+    Object.entries(objectAt(patch)).flatMap(([key, inner]) => (WRAPPERS.includes(key) ? fieldsIn(inner) : anchoredKey(key).name));
+  const pointers = Array.from(loop.patchesJson6902?.matchAll(/path"?:\s*["']?(\S+)/g) ?? [], ([, pointer = '']) => pointer);
+  const written = [
+    ...fieldsIn(loop.patchStrategicMerge),
+    ...pointers.map((pointer) => pointer.split(/[/"',]/).find((step) => step !== '' && !WRAPPERS.includes(step)) ?? ''),
+  ];
+  const isRead = (field: string): boolean => !/^\w+$/.test(field) || new RegExp(`\\b${field}\\b`).test(text);
+  return text.includes('{') && (written.some(isRead) || (loop.foreach ?? []).some((inner) => disturbs(inner, reader)));
+}
+
+function loopsPart(loops: readonly MutateLoop[], from: number, object: Term, outer: Names): MutatePart {
+  const at = (index: number): Names => outer.at('foreach', from + index);
+  const [field = 'patch'] = loops.map((loop, index) => fieldFor(loop, at(index)));
+  const steps = loops.map((loop, index) => loopSteps(loop, object, 0, at(index))).reduce((all, next) => binary(all, '+', next));
+  return { mutate: { [field]: computed(steps, field === 'patch' ? 'operations' : 'patches', outer) } };
+}
+
+/** One way to make each rule. Each of a loop's entries sees what those before it did, so if that matters they need one each. */
+export function mutateParts({ mutate = {}, context, preconditions }: KyvernoRule, object: Term, rule: Names): ((names: Names) => MutatePart)[] {
+  const { foreach: loops = [] } = mutate;
+  if (loops.length === 0) return [(names) => plainPart(mutate, object, names)];
+  const fields = new Set(loops.map((loop, at) => fieldFor(loop, rule.at('mutate', 'foreach', at))));
+  if (fields.size === 1 && !loops.some((loop, at) => disturbs(loop, loops.slice(at + 1))))
+    return [(names) => loopsPart(loops, 0, object, names)];
+  if (loops.slice(0, -1).some((loop) => disturbs(loop, [context, preconditions])))
+    rule.parts.notes.push("a rule's preconditions and context are evaluated again after each entry of its foreach, and read fields that those change");
+  return loops.map((loop, at) => (names) => loopsPart([loop], at, object, names));
 }

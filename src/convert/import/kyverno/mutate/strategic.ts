@@ -1,7 +1,7 @@
 // `patchStrategicMerge`: its anchors become conditions, and what is left a plain patch.
 import { isList, isObject, type Json, type JsonObject } from '../../../../util/json.js';
 import { toText } from '../../../../util/text.js';
-import { and, binary, macro, TRUE } from '../../../cel-printer.js';
+import { and, binary, macro, not, or, TRUE, type CelExpr } from '../../../cel-printer.js';
 import { allHold, type Test } from '../../builders/tests.js';
 import { piecesOf } from '../expressions/holes.js';
 import { joinedText } from '../expressions/jmespath.js';
@@ -29,6 +29,8 @@ export interface Resolved {
   readonly conditions: readonly Test[];
   /** `<()`, which always decide the whole patch. */
   readonly globals: readonly Test[];
+  /** For a map that has only `+()` keys beneath it: whether the object lacks one of them. */
+  readonly adds?: CelExpr;
 }
 
 function hasAnchor(value: Json | undefined, wanted: readonly string[], isInLists = true): boolean {
@@ -97,6 +99,7 @@ function resolveMap(patch: JsonObject, target: Term, names: Names): Resolved {
   const entries: [Term, PatchTree][] = [];
   const conditions: Test[] = [];
   const globals: Test[] = [];
+  const adds: CelExpr[] = [];
   for (const [written, given = null] of Object.entries(patch)) {
     const here = names.at(written);
     const { name, anchor } = anchoredKey(written);
@@ -104,19 +107,24 @@ function resolveMap(patch: JsonObject, target: Term, names: Names): Resolved {
     const existing = entryTerm(target, key);
     const addsInside =
       isObject(given) && Object.keys(given).some((inner) => anchoredKey(inner).anchor === 'add');
-    if (anchor === 'add') entries.push([key, addition(existing, given, here)]);
-    else if (anchor === 'condition' || anchor === 'global')
+    if (anchor === 'add') {
+      entries.push([key, addition(existing, given, here)]);
+      adds.push(not(existing.present));
+    } else if (anchor === 'condition' || anchor === 'global')
       (anchor === 'global' ? globals : conditions).push(
         addsInside ? isThere(existing) : conditionOn(existing, given, here),
       );
     else if (anchor) throw here.refusal('this anchor has a meaning only in a validation');
     if (anchor === 'add' || (anchor && !addsInside)) continue;
     const inner = resolvePatch(given, existing, here);
-    if (inner.tree) entries.push([key, inner.tree]);
+    if (inner.tree) {
+      entries.push([key, inner.tree]);
+      adds.push(inner.adds ?? TRUE);
+    }
     conditions.push(...inner.conditions);
     globals.push(...inner.globals);
   }
-  return { tree: entries.length > 0 ? { entries } : undefined, conditions, globals };
+  return { tree: entries.length > 0 ? { entries } : undefined, conditions, globals, adds: or(...adds) };
 }
 
 /** An item with anchors stands for each of the object's items that has a name and meets its conditions. */
@@ -132,7 +140,7 @@ function resolveTemplate(item: JsonObject, list: Term, names: Names): Resolved {
       "this list's items are not merged by name, so Kyverno would drop the others; use patchesJson6902 in a foreach",
     );
   const [name, one, inside] = bindItem(list, names);
-  const { tree, conditions, globals } = resolveMap(item, one, inside);
+  const { tree, conditions, globals, adds = TRUE } = resolveMap(item, one, inside);
   const passes = and(...[...conditions, ...globals].map((test) => test.cel));
   const decisive = globals.length > 0 ? [{ cel: macro(itemsOrNone(list), 'exists', name, passes) }] : [];
   const fields = tree && 'entries' in tree ? tree.entries.filter(([key]) => key.constant !== 'name') : [];
@@ -140,7 +148,9 @@ function resolveTemplate(item: JsonObject, list: Term, names: Names): Resolved {
   const patch = treeTerm({
     entries: [[constantTerm('name'), { term: fieldTerm(one, 'name', true) }], ...fields],
   });
-  const chosen = passes === TRUE ? itemsOrNone(list) : macro(itemsOrNone(list), 'filter', name, passes);
+  // An item that is patched moves to the front, so one that lacks nothing is left out.
+  const isPatched = and(passes, adds);
+  const chosen = isPatched === TRUE ? itemsOrNone(list) : macro(itemsOrNone(list), 'filter', name, isPatched);
   return {
     tree: { term: certain(macro(chosen, 'map', name, patch.value), 'list') },
     conditions: [],

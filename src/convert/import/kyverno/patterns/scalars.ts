@@ -32,6 +32,7 @@ import { marked, unmarked } from '../expressions/holes.js';
 import { joinedText, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
 import {
+  assumed,
   certain,
   constantTerm,
   hasType,
@@ -115,6 +116,10 @@ const isScalar = (value: Term): CelExpr => and(not(hasType(value, 'map')), not(h
 const hasShape = ({ shapes }: Term, ...scalars: readonly string[]): boolean =>
   shapes.every((shape) => shape.type === 'scalar' && scalars.includes(shape.scalar));
 
+/** Whether a glob could fit the text of a number or a boolean. */
+const mayFitOtherScalars = (glob: string): boolean =>
+  /^[\d*?.eE+-]*$/.test(glob) || ['true', 'false'].some((text) => fitsGlob(constantTerm(text), constantTerm(glob)) === TRUE);
+
 /** Against an operand that is neither a quantity nor a duration. Null fits nothing, and not its opposite either. */
 function globTest(value: Term, operator: Operator, operand: Term): Test {
   const { path } = value;
@@ -125,7 +130,10 @@ function globTest(value: Term, operator: Operator, operand: Term): Test {
     );
     return fitting.length === 2 ? isThere(value) : anyHolds(...fitting.map((one) => isExactly(value, one)));
   }
-  const test = and(value.present, isScalar(value), byGlob(scalarText(value), operator, operand));
+  const fitsOnlyText = operator === '==' && typeof glob === 'string' && !mayFitOtherScalars(glob);
+  const test = fitsOnlyText
+    ? and(value.present, /[*?]/.test(glob) || !typesOf(value).includes('string') ? hasType(value, 'string') : TRUE, fitsGlob(assumed(value, 'string'), operand))
+    : and(value.present, isScalar(value), byGlob(scalarText(value), operator, operand));
   if (test === FALSE || path === undefined || typeof glob !== 'string') return { cel: test };
   if (test === value.present) return isThere(value);
   const isAnyText = (glob === '?*' || glob === '*?') && operator === '==';
