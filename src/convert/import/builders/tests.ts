@@ -1,6 +1,7 @@
 // A test that can be written both ways: as a condition where one fits, and as CEL where it is part of an expression.
 import type { ConditionSpec } from '../../../expression/condition-schema.js';
 import { and, FALSE, macro, not, or, TRUE, type CelExpr } from '../../cel-printer.js';
+import { shorterAll, shorterAny } from './shorter-conditions.js';
 
 export interface Test {
   readonly cel: CelExpr;
@@ -27,7 +28,8 @@ function junction(form: 'all' | 'any', join: typeof and, tests: readonly Test[])
   const [only] = parts;
   if (only && parts.length === 1) return only;
   if (!parts.some(({ spec }) => spec)) return { cel };
-  return { cel, spec: { [form]: parts.flatMap((test) => test.spec?.[form] ?? [specOf(test)]) } };
+  const specs = (form === 'all' ? shorterAll : shorterAny)(parts.flatMap((test) => test.spec?.[form] ?? [specOf(test)]));
+  return { cel, spec: specs.length === 1 ? specs[0] : { [form]: specs } };
 }
 
 export const allHold = (...tests: readonly Test[]): Test => junction('all', and, tests);
@@ -62,14 +64,21 @@ export interface Items {
 const startsAt = (path: string | undefined, name: string): path is string =>
   path?.startsWith(name) === true && /^($|[.[ ])/.test(path.slice(name.length));
 
-/** `body` is about the item, which it calls `name`. One test of one path needs no name. */
+/** One test of one path needs no name for the item. */
+function withoutName(quantifier: 'every' | 'some', items: string, name: string, body: ConditionSpec): ConditionSpec | undefined {
+  const { path = body[quantifier], ...operators } = body;
+  const rest = Object.fromEntries(Object.entries(operators).filter(([field]) => field !== quantifier));
+  const isOnlyUse = startsAt(path, name) && !new RegExp(`\\b${name}\\b`).test(JSON.stringify(rest));
+  return isOnlyUse ? { [quantifier]: items + path.slice(name.length), ...rest } : undefined;
+}
+
+/** `body` is about the item, which it calls `name`. */
 export function quantified(quantifier: 'every' | 'some', items: Items, name: string, body: Test): Test {
   if (body.cel === (quantifier === 'every' ? TRUE : FALSE)) return body;
   const cel = macro(items.cel, quantifier === 'every' ? 'all' : 'exists', name, body.cel);
-  if (items.path === undefined || !body.spec) return { cel };
-  const { path = body.spec[quantifier], ...operators } = body.spec;
-  const rest = Object.fromEntries(Object.entries(operators).filter(([field]) => field !== quantifier));
-  if (startsAt(path, name) && !new RegExp(`\\b${name}\\b`).test(JSON.stringify(rest)))
-    return { cel, spec: { [quantifier]: items.path + path.slice(name.length), ...rest } };
-  return { cel, spec: { [quantifier]: items.path, as: name, satisfies: conditionsOf(body) } };
+  const { path } = items;
+  if (path === undefined || !body.spec) return { cel };
+  const parts = (quantifier === 'every' ? conditionsOf(body) : [body.spec]).map((part) => withoutName(quantifier, path, name, part));
+  if (!parts.every((part) => part !== undefined)) return { cel, spec: { [quantifier]: path, as: name, satisfies: conditionsOf(body) } };
+  return { cel, spec: parts.length === 1 ? parts[0] : { all: parts } };
 }

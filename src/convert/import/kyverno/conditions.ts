@@ -12,6 +12,7 @@ import {
   macro,
   not,
   or,
+  raw,
   stringLiteral,
   TRUE,
   type CelExpr,
@@ -79,7 +80,7 @@ function overItems(
     ? listTerm(list.constant.map((item) => insertedText(constantTerm(item))))
     : list;
   const [name, item, inside] = bindItem(asText, names);
-  const isPlain = isList(asText.constant) && !/[*?]/.test(JSON.stringify(asText.constant));
+  const isPlain = isList(asText.constant) ? !/[*?]/.test(JSON.stringify(asText.constant)) : list.isPlain;
   return macro(asText.direct, quantifier, name, test({ ...itemText(item), isPlain }, inside));
 }
 
@@ -96,8 +97,9 @@ function agreesWithSome(text: Term, values: Term, names: Names): CelExpr {
 }
 
 function agree(left: Term, right: Term): CelExpr {
-  const hasNoGlob = ({ isPlain, constant }: Term): boolean =>
-    isPlain === true || (typeof constant === 'string' && !/[*?]/.test(constant));
+  if (left.number && typeof right.constant === 'string' && /^(0|[1-9]\d{0,5})$/.test(right.constant)) return binary(left.number, '==', raw(right.constant));
+  const hasNoGlob = ({ isPlain, constant, number }: Term): boolean =>
+    isPlain === true || number !== undefined || (typeof constant === 'string' && !/[*?]/.test(constant));
   if (hasNoGlob(left)) return fitsGlob(left, right);
   return hasNoGlob(right) ? fitsGlob(right, left) : or(fitsGlob(left, right), fitsGlob(right, left));
 }
@@ -244,13 +246,15 @@ export function conditionTest(condition: KyvernoCondition, names: Names, isForgi
     shortened(givenKey, hintFor(condition.key, 'key')),
     shortened(givenValue, hintFor(condition.value, 'allowed')),
   ];
+  // No item of a list that is not there is in another, or not in it.
+  const isEmptyAsNull = key.orEmpty && isOnly(key, 'list') && /^any(not)?in$/.test(operator);
   const test = comparison(key, operator, value, names);
   if (!test)
     throw names
       .at('operator')
       .refusal(`Kyverno has no operator "${condition.operator}"${suggestion(condition.operator, OPERATORS)}`);
   const valid = isForgiving ? and(givenKey.valid ?? TRUE, givenValue.valid ?? TRUE) : TRUE;
-  const result = and(valid, key.present, test);
+  const result = and(valid, isEmptyAsNull ? TRUE : key.present, test);
   return {
     cel: result,
     spec: result === TRUE || result === FALSE ? undefined : declared(key, operator, value),

@@ -50,7 +50,7 @@ export function insideLoop(
   index: CelExpr,
   context: readonly ContextEntry[] | undefined,
 ): Names {
-  const position = certain(index, 'number');
+  const position = certain(index, [{ type: 'scalar', scalar: 'integer' }]);
   const names = ['', String(depth)].reduce(
     (defined, suffix) =>
       defined.defining(`element${suffix}`, () => item).defining(`elementIndex${suffix}`, () => position),

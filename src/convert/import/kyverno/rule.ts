@@ -7,6 +7,7 @@ import { FALSE, TRUE } from '../../cel-printer.js';
 import { Translation } from '../admission-policy/translation.js';
 import { convertValidations } from '../admission-policy/validations.js';
 import { unlessEmpty } from '../builders/policies.js';
+import { overAllContainers } from '../builders/shorter-conditions.js';
 import { allHold, ALWAYS, anyHolds, conditionsOf, negated, type Test } from '../builders/tests.js';
 import { Unconvertible } from '../conversion.js';
 import { idleOrValueDialect } from './cel-kinds/or-value.js';
@@ -15,6 +16,7 @@ import { objectTerm, withBuiltIns, type RequestFacts } from './context/built-ins
 import { withContext } from './context/context.js';
 import { asCounting } from './counting.js';
 import { Names } from './expressions/names.js';
+import { isPod } from './expressions/term.js';
 import { generatePart } from './generate.js';
 import { inNamespaces, selectorTest } from './match/blocks.js';
 import { selectionsOf, type Selection } from './match/match.js';
@@ -172,7 +174,8 @@ function validateParts(
     .join('; ');
   return requireParts(validate, objectTerm(facts)).map((make) => {
     const { forEach, when, holds, names } = make(start().at('validate'));
-    const require = holds.cel === TRUE ? [{ cel: 'true' }] : conditionsOf(holds);
+    const conditions = holds.cel === TRUE ? [{ cel: 'true' }] : conditionsOf(holds);
+    const require = isPod(objectTerm(facts)) ? overAllContainers(conditions) : conditions;
     return { forEach, when, names, require, message: said ? messageTemplate(said, names) : undefined };
   });
 }

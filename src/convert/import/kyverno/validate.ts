@@ -11,7 +11,7 @@ import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
 import { itemHint } from './expressions/lists.js';
 import type { Names } from './expressions/names.js';
-import { assumed, certain, itemShapes, nullable, typesOf, type Term } from './expressions/term.js';
+import { assumed, certain, isPod, itemShapes, nullable, typesOf, type Term } from './expressions/term.js';
 import { insideLoop, loopItems, readsIndex } from './loops.js';
 import { patternOutcomes } from './patterns/pattern.js';
 import { withReferences } from './patterns/references.js';
@@ -96,7 +96,7 @@ function outerLoop(loop: ValidateLoop, object: Term, names: Names): RequirePart 
       ...ofItem(loop, item, raw('element.index'), object, 0, names),
     };
   }
-  const lists = [...items.value.text.matchAll(/object\.\?spec\.\?(\w+)\.orValue\(\[\]\)( \+ |$)/gy)].map(
+  const lists = [...items.value.text.matchAll(/object\.\??spec\.\?(\w+)\.orValue\(\[\]\)( \+ |$)/gy)].map(
     ([, list]) => list,
   );
   const isAll = lists.length === items.value.text.split(' + ').length ? lists.sort().join() : '';
@@ -105,7 +105,7 @@ function outerLoop(loop: ValidateLoop, object: Term, names: Names): RequirePart 
     'containers,initContainers': 'workloadContainers',
   }[isAll];
   const path =
-    root ??
+    (isPod(object) ? root : undefined) ??
     (lists.length === 1 && isAll
       ? `object.spec.${isAll}`
       : (items.path ?? names.named(items, 'elements').value.text));

@@ -230,9 +230,10 @@ const FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   ends_with: of(2, ({ value }) => truth(cel`${value(0)}.endsWith(${value(1)})`)),
   floor: of(1, ({ value }) => number(cel`math.floor(double(${value(0)}))`)),
   join: of(2, ({ value }) => text(cel`${value(1)}.join(${value(0)})`)),
-  keys: of(1, ({ value, names }) => {
+  keys: of(1, ({ term, value, names }) => {
     const [key] = names.binding('key');
-    return certain(macro(value(0), 'map', key, raw(key)), TEXTS);
+    const isPlain = term(0).shapes.every(({ type }) => type === 'object') || /metadata\.\??(labels|annotations)$/.test(term(0).direct.text);
+    return certain(macro(value(0), 'map', key, raw(key)), TEXTS, { isPlain });
   }),
   length: of(1, ({ value }) => number(cel`size(${value(0)})`)),
   map: of(2, ({ term, ofItem, names }) => {

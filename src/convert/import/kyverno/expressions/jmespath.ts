@@ -230,7 +230,7 @@ function translate(node: Node, setting: Setting): Term {
     case 'Pipe':
       return lenient(node.right, { current: lenient(node.left) });
     case 'Flatten':
-      return flattened(lenient(node.child), names);
+      return flattened(lenient(node.child));
     case 'Projection':
       return projected(lenient(node.left), names, ofItem(node.right));
     case 'ValueProjection':

@@ -60,7 +60,7 @@ export function itemHint({ direct }: Term): string {
 
 export function bindItem(list: Term, names: Names): [name: string, item: Term, inside: Names] {
   const [name, inside] = names.binding(itemHint(list));
-  const more = { path: name };
+  const more = { path: name, isPlain: list.isPlain };
   const item = list.hasNullItems
     ? nullable(raw(name), itemShapes(list), more)
     : certain(raw(name), itemShapes(list), more);
@@ -68,7 +68,7 @@ export function bindItem(list: Term, names: Names): [name: string, item: Term, i
 }
 
 /** A list that is made from `source`'s items, and so is null if that is no list. */
-function derivedList(source: Term, items: CelExpr, more: Pick<Term, 'shapes' | 'hasNullItems'>): Term {
+function derivedList(source: Term, items: CelExpr, more: Pick<Term, 'shapes' | 'hasNullItems' | 'isPlain'>): Term {
   const present = and(source.present, hasType(source, 'list'));
   return {
     ...more,
@@ -86,7 +86,7 @@ export function filtered(list: Term, names: Names, test: OfItem): Term {
   if (isNoList(list)) return constantTerm(null);
   const [name, item, inside] = bindItem(list, names);
   const items = macro(itemsOrNone(list), 'filter', name, isTruthy(test(item, inside)));
-  return derivedList(list, items, { shapes: listsOf(itemShapes(list)), hasNullItems: list.hasNullItems });
+  return derivedList(list, items, { shapes: listsOf(itemShapes(list)), hasNullItems: list.hasNullItems, isPlain: list.isPlain });
 }
 
 /** Nulls are dropped. */
@@ -98,16 +98,16 @@ export function projected(list: Term, names: Names, ofItem: OfItem): Term {
   const shapes = listsOf(result.shapes);
   if (result.direct.text === name) {
     const kept = result.present === TRUE ? source : macro(source, 'filter', name, result.present);
-    return { ...derivedList(list, kept, { shapes }), constant: kept === source ? list.constant : undefined };
+    return { ...derivedList(list, kept, { shapes, isPlain: list.isPlain }), constant: kept === source ? list.constant : undefined };
   }
   const items =
     result.present === TRUE
       ? macro(source, 'map', name, result.direct)
-      : cel`${source}.map(${name}, ${result.present}, ${result.direct})`;
-  return derivedList(list, items, { shapes });
+      : macro(macro(source, 'filter', name, result.present), 'map', name, result.direct);
+  return derivedList(list, items, { shapes, isPlain: result.isPlain });
 }
 
-export function flattened(list: Term, names: Names): Term {
+export function flattened(list: Term): Term {
   if (isNoList(list)) return constantTerm(null);
   const inner = certain(NULL, itemShapes(list));
   if (isNoList(inner)) return list;
@@ -120,7 +120,8 @@ export function flattened(list: Term, names: Names): Term {
   }
   const mayHaveNulls =
     list.hasNullItems === true || (isList(list.constant) && list.constant.flat().includes(null));
-  return derivedList(list, cel`${itemsOrNone(names.shortened(list, 'lists'))}.flatten()`, {
+  return derivedList(list, cel`${itemsOrNone(list)}.flatten()`, {
+ isPlain: list.isPlain,
     shapes,
     hasNullItems: mayHaveNulls,
   });

@@ -3,7 +3,7 @@ import { ROOTS } from '../../../../expression/context.js';
 import type { LookupSpec } from '../../../../policy/lookup.js';
 import type { FieldPath } from '../../../../util/errors.js';
 import { canonical, type Json, type JsonObject } from '../../../../util/json.js';
-import { isFieldName, raw, TRUE, type CelExpr } from '../../../cel-printer.js';
+import { conditional, isFieldName, NULL, raw, TRUE, type CelExpr } from '../../../cel-printer.js';
 import { escapeTemplates } from '../../builders/templates.js';
 import { Unconvertible } from '../../conversion.js';
 import { certain, nullable, type Term } from './term.js';
@@ -107,7 +107,7 @@ export class Names {
   }
 
   /** Whether a variable could compute it. */
-  private canName({ value }: Term): boolean {
+  private canName({ value }: Pick<Term, 'value'>): boolean {
     if (this.parts.isInline) return false;
     const code = value.text.replace(/'(?:[^'\\]|\\.)*'/g, '');
     return !this.bound.some((name) => new RegExp(`(?<![\\w.?])${name}\\b`).test(code));
@@ -118,10 +118,14 @@ export class Names {
     if (
       term.constant !== undefined ||
       term.fields ||
-      /^variables\.\w+$/.test(term.value.text) ||
+      /^variables\.\w+$/.test(term.direct.text) ||
       !this.canName(term)
     )
       return term;
+    if (term.orEmpty && term.present.text.length < LONG_TEXT && this.canName({ value: term.present })) {
+      const items = this.variable(hint, { cel: term.orEmpty.text });
+      return { ...term, direct: items, orEmpty: items, value: conditional(term.present, items, NULL), path: undefined, parts: undefined };
+    }
     const expr = this.variable(hint, { cel: term.value.text });
     const { shapes, hasNullItems, isPlain, options, valid } = term;
     const more = { hasNullItems, isPlain, options, valid, path: expr.text };
@@ -132,13 +136,16 @@ export class Names {
   shortened(term: Term, hint: string): Term {
     const isShort =
       term.value.text.length < LONG_TEXT || term.path !== undefined || term.fields !== undefined;
-    return isShort ? term : this.named(term, hint);
+    const { yes, no } = term.choice ?? {};
+    const isShortChoice = yes && no?.constant !== undefined && yes.direct.text.length < LONG_TEXT;
+    return isShort || isShortChoice ? term : this.named(term, hint);
   }
 
   /** A term as a policy's templates write it. That it is null is then an error. */
   template(term: Term, hint: string): Json {
     if (term.constant !== undefined) return escapeTemplates(term.constant);
-    const { path } = term.path === undefined ? this.named(term, hint) : term;
+    const isPath = /^(element|object|variables)(\.\w+)+$/.test(term.value.text);
+    const { path = isPath ? term.value.text : this.named({ ...term, orEmpty: undefined, direct: term.value }, hint).path } = term;
     if (path === undefined)
       throw this.refusal("it depends on the item of an inner loop, which a lookup or a message can't");
     return `{{ ${path} }}`;

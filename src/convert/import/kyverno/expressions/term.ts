@@ -40,7 +40,9 @@ export interface Term {
   readonly constant?: Json;
   /** As a policy's path, if it is one. */
   readonly path?: string;
-  /** It has no `*` or `?` in it, and is no quantity. */
+  /** For the text of a number: that number. */
+  readonly number?: CelExpr;
+  /** It has no `*` or `?` in it, and is no quantity. For a list, that holds of each item. */
   readonly isPlain?: boolean;
   /** It is one of two terms, of which more is known than of their union. */
   readonly choice?: { readonly test: CelExpr; readonly yes: Term; readonly no: Term };
@@ -85,6 +87,9 @@ export function hasType(term: Term, type: TermType): CelExpr {
     ? binary(actual, 'in', raw('[int, double]'))
     : binary(actual, '==', raw(type === 'boolean' ? 'bool' : type));
 }
+
+export const isPod = ({ shapes }: Term): boolean =>
+  shapes.every((shape) => shape.type === 'object' && shape.name === 'core.v1.Pod');
 
 export function certain(expr: CelExpr, shapes: readonly Shape[] | TermType, more: Partial<Term> = {}): Term {
   return {
@@ -231,7 +236,8 @@ export function fieldTerm(parent: Term, name: string, isStrict = false): Term {
   const path = parent.path && parent.path + fieldStep(name);
   const isLabel = name === 'name' && parent.shapes.every((shape) => shape.type === 'object' && NAMED_BY_LABEL.test(shape.name));
   const more = { isPlain: isLabel || PLAIN_PATH.test(path ?? ''), valid: parent.valid };
-  if (ALWAYS_THERE.test(path ?? '')) return certain(direct, shapes, { ...more, path });
+  // An object with a container that has no name is invalid.
+  if (ALWAYS_THERE.test(path ?? '') || (isLabel && parent.present === TRUE)) return certain(direct, shapes, { ...more, path });
   if (isStrict) return onlyIf(parent.present, certain(direct, shapes, more));
   return optionalTerm(select(parent.optional ?? parent.value, name, '?'), direct, shapes, { ...more, path });
 }
@@ -265,6 +271,8 @@ export function insertedText(term: Term): Term {
   if (term.constant !== undefined)
     return constantTerm(typeof term.constant === 'string' ? term.constant : JSON.stringify(term.constant));
   const { isPlain, valid } = term;
+  if (term.present === TRUE && term.shapes.every((shape) => shape.type === 'scalar' && shape.scalar === 'integer'))
+    return certain(cel`string(${term.direct})`, 'string', { valid });
   if (isOnly(term, 'string'))
     return term.present === TRUE
       ? term
@@ -278,5 +286,6 @@ export function insertedText(term: Term): Term {
 /** Of a string, a number or a boolean that is not null. */
 export function scalarText(term: Term): Term {
   if (term.constant !== undefined) return insertedText(term);
-  return isOnly(term, 'string') ? assumed(term) : certain(cel`string(${term.direct})`, 'string');
+  if (isOnly(term, 'string')) return assumed(term);
+  return certain(cel`string(${term.direct})`, 'string', { number: isOnly(term, 'number') ? term.direct : undefined });
 }

@@ -1,5 +1,4 @@
 // A pattern passes, fails or is skipped. A skip rises until a list in which another item passed absorbs it.
-import type { ConditionSpec } from '../../../../expression/condition-schema.js';
 import { isList, isObject, type Json, type JsonObject } from '../../../../util/json.js';
 import { binary, cel, FALSE, literal, macro, raw, TRUE } from '../../../cel-printer.js';
 import {
@@ -197,7 +196,7 @@ const hasAnchors = (pattern: Json): boolean =>
 
 /** `outcomes` where the key is there, and a pass where it is not. */
 function ifPresent({ present }: Entry, outcomes: Outcomes): Outcomes {
-  const orAbsent = (test: Test): Test => unlessAbsent(present, test);
+  const orAbsent = (test: Test): Test => anyHolds(negated(present), test);
   const passes = orAbsent(outcomes.passes);
   return {
     ...outcomes,
@@ -205,24 +204,6 @@ function ifPresent({ present }: Entry, outcomes: Outcomes): Outcomes {
     holds: maySkip(outcomes) ? orAbsent(outcomes.holds) : passes,
     needsValue: false,
   };
-}
-
-/** A test below a path that says the same where the path is missing needs no test for that. */
-function unlessAbsent(present: Test, test: Test): Test {
-  const either = anyHolds(negated(present), test);
-  const path = present.spec?.path;
-  return path !== undefined && test.spec && holdsWithout(path, test.spec)
-    ? { cel: either.cel, spec: test.spec }
-    : either;
-}
-
-function holdsWithout(path: string, spec: ConditionSpec): boolean {
-  const isBelow = (other: string | undefined): boolean =>
-    other?.startsWith(path) === true && /^[.[]/.test(other.slice(path.length));
-  if (spec.all) return spec.all.every((part) => holdsWithout(path, part));
-  if (spec.any) return spec.any.some((part) => holdsWithout(path, part));
-  const over = spec.every ?? spec.none;
-  return over === undefined ? isBelow(spec.path) && spec.exists === false : isBelow(over);
 }
 
 /** The first result that is no pass is the map's. */

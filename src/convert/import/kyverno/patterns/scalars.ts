@@ -107,6 +107,9 @@ function comparisonsIn(term: string): { isEither: boolean; parts: (readonly [Ope
 /** For a range in a condition. */
 export function textFitsTerm(text: Term, term: string): CelExpr {
   const { isEither, parts } = comparisonsIn(term);
+  const { number } = text;
+  if (number && parts.every(([, bound]) => /^\d+$/.test(bound)))
+    return (isEither ? or : and)(...parts.map(([operator, bound]) => binary(number, operator, literal(Number(bound)))));
   return (isEither ? or : and)(
     ...parts.map(([operator, bound]) => byMeasure(text, operator, constantTerm(bound), FALSE)),
   );
@@ -131,8 +134,9 @@ function globTest(value: Term, operator: Operator, operand: Term): Test {
     return fitting.length === 2 ? isThere(value) : anyHolds(...fitting.map((one) => isExactly(value, one)));
   }
   const fitsOnlyText = operator === '==' && typeof glob === 'string' && !mayFitOtherScalars(glob);
-  const test = fitsOnlyText
-    ? and(value.present, /[*?]/.test(glob) || !typesOf(value).includes('string') ? hasType(value, 'string') : TRUE, fitsGlob(assumed(value, 'string'), operand))
+  const isWord = fitsOnlyText && !/[*?]/.test(glob) && typesOf(value).includes('string');
+  const test = isWord ? binary(value.value, '==', operand.direct) : fitsOnlyText
+    ? and(value.present, hasType(value, 'string'), fitsGlob(assumed(value, 'string'), operand))
     : and(value.present, isScalar(value), byGlob(scalarText(value), operator, operand));
   if (test === FALSE || path === undefined || typeof glob !== 'string') return { cel: test };
   if (test === value.present) return isThere(value);

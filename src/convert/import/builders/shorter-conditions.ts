@@ -1,0 +1,89 @@
+// Lists of conditions, without what the others in them say already.
+import type { ConditionSpec } from '../../../expression/condition-schema.js';
+import { canonical, isList, type Value } from '../../../util/json.js';
+
+const isAtOrBelow = (other: string | undefined, path: string): boolean =>
+  other?.startsWith(path) === true && /^($|[.[ ])/.test(other.slice(path.length));
+
+const hasOnly = (spec: ConditionSpec, ...fields: readonly string[]): boolean =>
+  Object.keys(spec).sort().join() === [...fields].sort().join();
+
+/** As it follows `??`, if that needs no escapes. */
+function fallbackText(value: Value): string | undefined {
+  if (typeof value === 'string') return /^[\w./:-]*$/.test(value) ? `'${value}'` : undefined;
+  return typeof value === 'boolean' || Number.isInteger(value) ? JSON.stringify(value) : undefined;
+}
+
+const firstAllowed = ({ equals, in: members }: ConditionSpec): Value => (isList(members) ? members[0] : equals);
+
+/** The result where `path` is missing, if that is certain. */
+function resultWithout(path: string, spec: ConditionSpec): boolean | undefined {
+  const parts = (spec.all ?? spec.any)?.map((part) => resultWithout(path, part));
+  if (parts) {
+    const decisive = spec.any !== undefined;
+    return parts.includes(decisive) ? decisive : parts.includes(undefined) ? undefined : !decisive;
+  }
+  if (spec.not) {
+    const inner = resultWithout(path, spec.not);
+    return inner === undefined ? undefined : !inner;
+  }
+  const over = spec.every ?? spec.none ?? spec.some;
+  if (over !== undefined) return isAtOrBelow(over, path) ? spec.some === undefined : undefined;
+  if (!isAtOrBelow(spec.path, path) || Object.keys(spec).length !== 2) return undefined;
+  const [, fallback] = spec.path?.split(' ?? ') ?? [];
+  if (fallback !== undefined) return fallback === fallbackText(firstAllowed(spec)) || undefined;
+  if (spec.exists !== undefined) return spec.exists === false;
+  if ((spec.notEquals ?? spec.notIn) !== undefined) return true;
+  return (spec.equals ?? spec.in ?? spec.like) === undefined ? undefined : false;
+}
+
+/** Drops each test of whether a path exists that decides the list only where another member does. */
+function withoutGuards(specs: readonly ConditionSpec[], exists: boolean): ConditionSpec[] {
+  return specs.reduce<ConditionSpec[]>(
+    (kept, spec) => {
+      const { path } = spec;
+      if (path === undefined || !hasOnly(spec, 'path', 'exists') || spec.exists !== exists) return kept;
+      const others = kept.filter((other) => other !== spec);
+      return others.some((other) => resultWithout(path, other) === !exists) ? others : kept;
+    },
+    [...new Set(specs)],
+  );
+}
+
+export const shorterAll = (specs: readonly ConditionSpec[]): ConditionSpec[] => withoutGuards(specs, true);
+
+/** "Missing, or one of these" is said with `??`. */
+export function shorterAny(given: readonly ConditionSpec[]): ConditionSpec[] {
+  const specs = withoutGuards(given, false);
+  const absent = specs.find((spec) => hasOnly(spec, 'path', 'exists') && spec.exists === false);
+  const allowed = specs.find(
+    (spec) => spec.path === absent?.path && (hasOnly(spec, 'path', 'equals') || hasOnly(spec, 'path', 'in')),
+  );
+  const fallback = allowed && fallbackText(firstAllowed(allowed));
+  if (!absent || fallback === undefined) return specs;
+  return specs.flatMap((spec) =>
+    spec === absent ? [] : spec === allowed ? { ...spec, path: `${spec.path} ?? ${fallback}` } : spec,
+  );
+}
+
+const CONTAINER_LISTS = {
+  containers: ['containers', 'initContainers', 'ephemeralContainers'],
+  workloadContainers: ['containers', 'initContainers'],
+};
+
+/** For a rule on pods. The same test of each list of containers is one test of them all. */
+export function overAllContainers(specs: readonly ConditionSpec[]): ConditionSpec[] {
+  return Object.entries(CONTAINER_LISTS).reduce(
+    (soFar, [root, lists]) =>
+      soFar.reduce((kept, spec) => {
+        const [, rest] = /^object\.spec\.containers(\[\*\].*)$/.exec(spec.every ?? '') ?? [];
+        if (rest === undefined) return kept;
+        const alike = lists.map((list) =>
+          kept.find((other) => canonical(other) === canonical({ ...spec, every: `object.spec.${list}${rest}` })),
+        );
+        if (alike.includes(undefined)) return kept;
+        return kept.flatMap((one) => (one === spec ? { ...spec, every: root + rest } : alike.includes(one) ? [] : one));
+      }, soFar),
+    [...specs],
+  );
+}
