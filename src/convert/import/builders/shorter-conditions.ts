@@ -5,6 +5,8 @@ import { canonical, isList, type Value } from '../../../util/json.js';
 const isAtOrBelow = (other: string | undefined, path: string): boolean =>
   other?.startsWith(path) === true && /^($|[.[ ])/.test(other.slice(path.length));
 
+const hasCel = (spec: ConditionSpec): boolean => JSON.stringify(spec).includes('"cel":');
+
 const hasOnly = (spec: ConditionSpec, ...fields: readonly string[]): boolean =>
   Object.keys(spec).sort().join() === [...fields].sort().join();
 
@@ -18,10 +20,11 @@ const firstAllowed = ({ equals, in: members }: ConditionSpec): Value => (isList(
 
 /** The result where `path` is missing, if that is certain. */
 function resultWithout(path: string, spec: ConditionSpec): boolean | undefined {
-  const parts = (spec.all ?? spec.any)?.map((part) => resultWithout(path, part));
+  const parts = spec.all ?? spec.any;
   if (parts) {
     const decisive = spec.any !== undefined;
-    return parts.includes(decisive) ? decisive : parts.includes(undefined) ? undefined : !decisive;
+    if (isDecidedWithout(path, parts, decisive)) return decisive;
+    return parts.every((part) => resultWithout(path, part) === !decisive) ? !decisive : undefined;
   }
   if (spec.not) {
     const inner = resultWithout(path, spec.not);
@@ -37,6 +40,12 @@ function resultWithout(path: string, spec: ConditionSpec): boolean | undefined {
   return (spec.equals ?? spec.in ?? spec.like) === undefined ? undefined : false;
 }
 
+/** Conditions are evaluated in order, and CEL that comes before the one that decides could fail for want of the path. */
+function isDecidedWithout(path: string, specs: readonly ConditionSpec[], result: boolean): boolean {
+  const at = specs.findIndex((spec) => resultWithout(path, spec) === result);
+  return at >= 0 && !specs.slice(0, at).some(hasCel);
+}
+
 /** Drops each test of whether a path exists that decides the list only where another member does. */
 function withoutGuards(specs: readonly ConditionSpec[], exists: boolean): ConditionSpec[] {
   return specs.reduce<ConditionSpec[]>(
@@ -44,7 +53,7 @@ function withoutGuards(specs: readonly ConditionSpec[], exists: boolean): Condit
       const { path } = spec;
       if (path === undefined || !hasOnly(spec, 'path', 'exists') || spec.exists !== exists) return kept;
       const others = kept.filter((other) => other !== spec);
-      return others.some((other) => resultWithout(path, other) === !exists) ? others : kept;
+      return isDecidedWithout(path, others, !exists) ? others : kept;
     },
     [...new Set(specs)],
   );
@@ -62,7 +71,7 @@ export function shorterAny(given: readonly ConditionSpec[]): ConditionSpec[] {
   const fallback = allowed && fallbackText(firstAllowed(allowed));
   if (!absent || fallback === undefined) return specs;
   return specs.flatMap((spec) =>
-    spec === absent ? [] : spec === allowed ? { ...spec, path: `${spec.path} ?? ${fallback}` } : spec,
+    spec === allowed ? [] : spec === absent ? { ...allowed, path: `${spec.path} ?? ${fallback}` } : spec,
   );
 }
 

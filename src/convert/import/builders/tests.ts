@@ -32,6 +32,9 @@ function junction(form: 'all' | 'any', join: typeof and, tests: readonly Test[])
   return { cel, spec: specs.length === 1 ? specs[0] : { [form]: specs } };
 }
 
+/** Keeps a test a condition of its own in a list. Those are evaluated in order, while `&&` and `||` may hide an error. */
+export const apart = (test: Test): Test => ({ cel: test.cel, spec: specOf(test) });
+
 export const allHold = (...tests: readonly Test[]): Test => junction('all', and, tests);
 export const anyHolds = (...tests: readonly Test[]): Test => junction('any', or, tests);
 

@@ -18,7 +18,7 @@ import {
   type CelExpr,
 } from '../../cel-printer.js';
 import { escapeTemplate } from '../builders/templates.js';
-import { allHold, ALWAYS, anyHolds, type Test } from '../builders/tests.js';
+import { allHold, ALWAYS, anyHolds, apart, negated, NEVER_TRUE, type Test } from '../builders/tests.js';
 import { areEqual, areOrdered, byType, fitsGlob, type Ordering } from './expressions/comparisons.js';
 import { listTerm, substituted } from './expressions/jmespath.js';
 import { bindItem } from './expressions/lists.js';
@@ -233,7 +233,7 @@ function comparison(key: Term, operator: string, value: Term, names: Names): Cel
 }
 
 /** `isForgiving`: what can't be evaluated is false, as in the preconditions of a validation's loop. */
-export function conditionTest(condition: KyvernoCondition, names: Names, isForgiving = false): Test {
+function conditionTest(condition: KyvernoCondition, names: Names, isForgiving = false): Test {
   const operator = condition.operator.toLowerCase();
   const side = (field: 'key' | 'value'): Term =>
     substituted(condition[field] ?? null, names.at(field), !isForgiving);
@@ -267,12 +267,17 @@ function hintFor(written: Json | undefined, otherwise: string): string {
   return [...text.matchAll(/\.([A-Za-z]\w*)\b(?!\()/g)].at(-1)?.[1] ?? otherwise;
 }
 
-export function conditionsTest(
-  { any, all = [] }: KyvernoConditions = {},
-  names: Names,
-  isForgiving = false,
-): Test {
-  const tests = (field: 'any' | 'all', list: readonly KyvernoCondition[]): Test[] =>
-    list.map((condition, at) => conditionTest(condition, names.at(field, at), isForgiving));
-  return allHold(any ? anyHolds(...tests('any', any)) : ALWAYS, ...tests('all', all));
+const testsOf = (field: 'any' | 'all', list: readonly KyvernoCondition[], names: Names, isForgiving = false): Test[] =>
+  list.map((condition, at) => conditionTest(condition, names.at(field, at), isForgiving));
+
+export function conditionsTest({ any, all = [] }: KyvernoConditions = {}, names: Names, isForgiving = false): Test {
+  const some = any ? anyHolds(...testsOf('any', any, names, isForgiving).map(apart)) : ALWAYS;
+  return allHold(some, ...testsOf('all', all, names, isForgiving).map(apart));
+}
+
+/** That the conditions of a `deny` do not hold. */
+export function undeniedTest({ any, all = [] }: KyvernoConditions = {}, names: Names): Test {
+  const unmet = (field: 'any' | 'all', list: readonly KyvernoCondition[]): Test[] =>
+    testsOf(field, list, names).map((test) => apart(negated(test)));
+  return anyHolds(any ? allHold(...unmet('any', any)) : NEVER_TRUE, ...unmet('all', all));
 }

@@ -4,9 +4,9 @@ import type { Json } from '../../../util/json.js';
 import { toText } from '../../../util/text.js';
 import { and, cel, macro, not, or, raw, type CelExpr } from '../../cel-printer.js';
 import { escapeTemplate } from '../builders/templates.js';
-import { allHold, anyHolds, negated, type Test } from '../builders/tests.js';
+import { allHold, anyHolds, type Test } from '../builders/tests.js';
 import { Unconvertible } from '../conversion.js';
-import { conditionsTest } from './conditions.js';
+import { conditionsTest, undeniedTest } from './conditions.js';
 import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
 import { itemHint } from './expressions/lists.js';
@@ -36,7 +36,7 @@ function holdsFor(
   names: Names,
 ): Test {
   const outcomesOf = (one: Json, here: Names) => patternOutcomes(subject, withReferences(one, here), here);
-  if (deny) return negated(conditionsTest(deny.conditions, names.at('deny', 'conditions')));
+  if (deny) return undeniedTest(deny.conditions, names.at('deny', 'conditions'));
   if (pattern !== undefined) return outcomesOf(pattern, names.at('pattern')).holds;
   if (anyPattern) {
     const all = anyPattern.map((one, at) => outcomesOf(one, names.at('anyPattern', at)));

@@ -64,10 +64,9 @@ export function overList(list: Term, names: Names) {
   };
 }
 
-/** A test of a path says nothing of its type, which the kind's schema is trusted for. */
 function isA(value: Term, type: 'list' | 'map'): Test {
-  const test = hasType(value, type);
-  return test === FALSE ? NEVER_TRUE : allHold(isThere(value), type === 'map' ? ALWAYS : { cel: test });
+  const test = type === 'map' && value.path === 'object.spec' ? TRUE : hasType(value, type);
+  return test === FALSE ? NEVER_TRUE : allHold(isThere(value), { cel: test });
 }
 
 /** Whether it is false where the value is null. */
