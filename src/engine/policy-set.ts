@@ -49,7 +49,9 @@ export class PolicySet {
   ) {
     this.policies = policies.toSorted((left, right) => (left.name < right.name ? -1 : 1));
     this.rules = this.policies.flatMap(({ rules }) => rules);
-    this.namesPlurals = this.rules.some(({ kinds }) => kinds !== '*' && kinds.some(({ kind }) => /^[a-z]/.test(kind)));
+    this.namesPlurals = this.rules.some(
+      ({ kinds }) => kinds !== '*' && kinds.some(({ kind }) => /^[a-z]/.test(kind)),
+    );
     this.fillRuleIndexes();
     this.fileExceptions();
   }
@@ -103,7 +105,9 @@ export class PolicySet {
   ): readonly MatchedRule[] {
     const ruleIndex =
       this.ruleIndexes.get(indexKey(webhook, kind, subresource, operation)) ??
-      (this.namesPlurals ? this.ruleIndexes.get(indexKey(webhook, asUsualPlural(kind), subresource, operation)) : undefined) ??
+      (this.namesPlurals
+        ? this.ruleIndexes.get(indexKey(webhook, asUsualPlural(kind), subresource, operation))
+        : undefined) ??
       (isInWildcard(kind) ? this.ruleIndexes.get(indexKey(webhook, '*', subresource, operation)) : undefined);
     return ruleIndex?.select(namespace, subject) ?? [];
   }

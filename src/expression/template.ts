@@ -34,7 +34,12 @@ function compileParts(source: string, context: Context, required: boolean): (str
     const path = compileSyntax(part, context.recordingInto(reads), { required });
     const isParam = part.root === 'params' && staysAtRoot(part);
     const otherwise = part.fallback && 'literal' in part.fallback ? part.fallback.literal : undefined;
-    return { path, trusted: isParam || readsOnlyParams(reads), constant: isParam && !hasPathStep(part), otherwise };
+    return {
+      path,
+      trusted: isParam || readsOnlyParams(reads),
+      constant: isParam && !hasPathStep(part),
+      otherwise,
+    };
   });
 }
 

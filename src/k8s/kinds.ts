@@ -40,7 +40,10 @@ export const kindName = (ref: KindRef): string =>
 /** The kind under the plural that a CRD usually gives it, for where there is no CRD to ask. */
 export const asUsualPlural = ({ group, kind }: KindRef): KindRef => ({
   group,
-  kind: `${kind.toLowerCase().replace(/(?<=[^aeiou])y$/, 'ie').replace(/(s|x|z|ch|sh)$/, '$1e')}s`,
+  kind: `${kind
+    .toLowerCase()
+    .replace(/(?<=[^aeiou])y$/, 'ie')
+    .replace(/(s|x|z|ch|sh)$/, '$1e')}s`,
 });
 
 export const sameKind = (left: KindRef, right: KindRef): boolean =>

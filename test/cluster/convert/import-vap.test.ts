@@ -3,7 +3,15 @@ import { exportVap } from '../../../src/convert/export/export-vap.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
 import { eventually } from '../../support/eventually.js';
 import { configMap, customKind, deployment, namespace, pod } from '../../support/fixtures/objects.js';
-import { fromVap, matching, named, resourceRule, validating, vap, vapBinding } from '../../support/fixtures/vap.js';
+import {
+  fromVap,
+  matching,
+  named,
+  resourceRule,
+  validating,
+  vap,
+  vapBinding,
+} from '../../support/fixtures/vap.js';
 import { describeCluster, useControlPlane } from '../../support/plane/cluster.js';
 import { ok } from '../../support/plane/raw-api.js';
 import { policySet } from '../../support/policies.js';
@@ -13,8 +21,17 @@ jest.setTimeout(300_000);
 
 const labels = { tier: 'gold' };
 const limits = configMap('lab', 'limits', { labels: { limits: 'on' }, data: { max: '2' } });
-const widget = (name, size) => ({ apiVersion: 'example.com/v1', kind: 'Widget', metadata: { namespace: 'shop', name }, spec: { size } });
-const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: 'reader' } };
+const widget = (name, size) => ({
+  apiVersion: 'example.com/v1',
+  kind: 'Widget',
+  metadata: { namespace: 'shop', name },
+  spec: { size },
+});
+const role = {
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind: 'ClusterRole',
+  metadata: { name: 'reader' },
+};
 const STORED = [
   namespace('shop', { labels }),
   namespace('lab'),
@@ -28,7 +45,8 @@ const STORED = [
 
 const dryRun = true;
 const create = (object) => (api) => api.create(object, { dryRun });
-const patch = (object, body, subresource?) => (api) => api.patch(object, body, { dryRun, subresource, type: 'strategic' });
+const patch = (object, body, subresource?) => (api) =>
+  api.patch(object, body, { dryRun, subresource, type: 'strategic' });
 const touch = { metadata: { annotations: { touched: 'yes' } } };
 const REQUESTS = {
   'create empty': create(configMap('shop', 'new')),
@@ -47,46 +65,89 @@ const REQUESTS = {
   scale: patch(deployment('shop', 'web'), { spec: { replicas: 9 } }, 'scale'),
   'touch pod': patch(pod('shop', 'web'), touch),
   'touch pod by status': patch(pod('shop', 'web'), touch, 'status'),
-  debug: patch(pod('shop', 'web'), { spec: { ephemeralContainers: [{ name: 'sh', image: 'sh' }] } }, 'ephemeralcontainers'),
+  debug: patch(
+    pod('shop', 'web'),
+    { spec: { ephemeralContainers: [{ name: 'sh', image: 'sh' }] } },
+    'ephemeralcontainers',
+  ),
   exec: (api) => api.get(pod('shop', 'web'), { subresource: 'exec', query: { command: 'sh', stdout: true } }),
   'create widget': create(widget('small', 1)),
   'create large widget': create(widget('large', 9)),
 };
 
 const bound = (spec, binding = {}) => [vap(spec), vapBinding(binding)];
-const withinLimits = { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' }, ...validating('size(object.?data.orValue({})) <= int(params.data.max)') };
-const ref = (paramRef, parameterNotFoundAction = 'Deny') => ({ paramRef: { ...paramRef, parameterNotFoundAction } });
+const withinLimits = {
+  paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+  ...validating('size(object.?data.orValue({})) <= int(params.data.max)'),
+};
+const ref = (paramRef, parameterNotFoundAction = 'Deny') => ({
+  paramRef: { ...paramRef, parameterNotFoundAction },
+});
 const selector = { matchLabels: { limits: 'on' } };
 
 const SCENARIOS = {
-  'an old violation, and not its scale': bound({ ...matching(resourceRule('apps', 'deployments')), ...validating('object.spec.replicas < 3') }),
-  'a pod, and not its subresources': bound({ ...matching(resourceRule('', 'pods')), ...validating('!has(object.metadata.name)') }),
+  'an old violation, and not its scale': bound({
+    ...matching(resourceRule('apps', 'deployments')),
+    ...validating('object.spec.replicas < 3'),
+  }),
+  'a pod, and not its subresources': bound({
+    ...matching(resourceRule('', 'pods')),
+    ...validating('!has(object.metadata.name)'),
+  }),
   'every subresource but one': bound({
-    matchConstraints: { resourceRules: [resourceRule(' apps', 'pods/* deployments/scale', '*')], excludeResourceRules: [resourceRule('', 'pods/status', '*')] },
+    matchConstraints: {
+      resourceRules: [resourceRule(' apps', 'pods/* deployments/scale', '*')],
+      excludeResourceRules: [resourceRule('', 'pods/status', '*')],
+    },
   }),
   'a null object on DELETE': bound({
     ...matching(resourceRule('', 'configmaps', '*')),
-    ...validating("object != null || !has(oldObject.metadata.labels)"),
+    ...validating('object != null || !has(oldObject.metadata.labels)'),
   }),
   'names and selectors': bound(
-    { matchConstraints: { resourceRules: [resourceRule('', 'configmaps', '*')], excludeResourceRules: [resourceRule('', 'configmaps', 'DELETE', { resourceNames: ['kept'] })], namespaceSelector: { matchLabels: labels } } },
+    {
+      matchConstraints: {
+        resourceRules: [resourceRule('', 'configmaps', '*')],
+        excludeResourceRules: [resourceRule('', 'configmaps', 'DELETE', { resourceNames: ['kept'] })],
+        namespaceSelector: { matchLabels: labels },
+      },
+    },
     { matchResources: { objectSelector: { matchLabels: labels } } },
   ),
   'every kind, by scope': bound(matching(resourceRule('*', '*', 'CREATE', { scope: 'Cluster' }))),
-  'a wildcard that its binding narrows': bound(matching(resourceRule('*', '*')), { matchResources: { resourceRules: [resourceRule('apps', '*', 'CREATE')] } }),
-  'a custom kind by its plural': bound({ ...matching(resourceRule('example.com', 'widgets')), ...validating('object.spec.size < 5') }),
-  'a whole custom group': bound({ ...matching(resourceRule('example.com', '*')), ...validating('object.spec.size < 5') }),
+  'a wildcard that its binding narrows': bound(matching(resourceRule('*', '*')), {
+    matchResources: { resourceRules: [resourceRule('apps', '*', 'CREATE')] },
+  }),
+  'a custom kind by its plural': bound({
+    ...matching(resourceRule('example.com', 'widgets')),
+    ...validating('object.spec.size < 5'),
+  }),
+  'a whole custom group': bound({
+    ...matching(resourceRule('example.com', '*')),
+    ...validating('object.spec.size < 5'),
+  }),
   'a false match condition after an error': bound({
     matchConditions: named({ first: "object.data.b == '2'", second: "request.namespace == 'lab'" }),
     ...validating('size(object.data) < 3'),
   }),
-  'an ignored error before a violation': bound({ failurePolicy: 'Ignore', ...validating("object.data.a == '1'", "object.metadata.name != 'new'") }),
+  'an ignored error before a violation': bound({
+    failurePolicy: 'Ignore',
+    ...validating("object.data.a == '1'", "object.metadata.name != 'new'"),
+  }),
   'the namespace of a Namespace': bound({
     ...matching(resourceRule('', 'namespaces configmaps', 'CREATE')),
     variables: named({ outer: 'namespaceObject' }),
     ...validating("variables.outer == null || variables.outer.metadata.name == 'lab'"),
   }),
-  'no namespace in match conditions': bound({ matchConditions: named({ none: 'namespaceObject == null' }), ...validating('has(object.data)') }),
+  'no namespace in match conditions': bound({
+    matchConditions: named({ none: 'namespaceObject == null' }),
+    ...validating('has(object.data)'),
+  }),
+  'the authorizer': bound(
+    validating(
+      "authorizer.requestResource.check('create').allowed() && (has(object.data) || authorizer.serviceAccount('shop', 'none').group('').resource('pods').check('list').allowed())",
+    ),
+  ),
   'two bindings': [
     vap(validating('!has(object.data)')),
     vapBinding({ validationActions: ['Warn', 'Audit'] }),
@@ -99,9 +160,18 @@ const SCENARIOS = {
     { ...withinLimits, ...matching(resourceRule('rbac.authorization.k8s.io', 'clusterroles')) },
     ref({ name: 'limits' }, 'Allow'),
   ),
-  'selected parameters, missing under Warn': bound(withinLimits, { ...ref({ selector }), validationActions: ['Warn'] }),
-  'selected parameters, missing under Ignore': bound({ ...withinLimits, failurePolicy: 'Ignore' }, ref({ selector })),
-  'no reference to parameters': bound({ ...withinLimits, ...validating('params == null && has(object.data)') }),
+  'selected parameters, missing under Warn': bound(withinLimits, {
+    ...ref({ selector }),
+    validationActions: ['Warn'],
+  }),
+  'selected parameters, missing under Ignore': bound(
+    { ...withinLimits, failurePolicy: 'Ignore' },
+    ref({ selector }),
+  ),
+  'no reference to parameters': bound({
+    ...withinLimits,
+    ...validating('params == null && has(object.data)'),
+  }),
 };
 /** These look nothing up, and name only kinds that the exporter knows. */
 const EXPORTED = [
@@ -134,8 +204,12 @@ describeCluster('imported ValidatingAdmissionPolicies', () => {
   /** Watches deliver in order, so once the newest policy and binding are in force, so is every change before them. */
   async function settle() {
     const metadata = { name: `sentinel-${rounds++}` };
-    const policy = { ...vap(matching(resourceRule('', 'secrets', 'CREATE', { resourceNames: [metadata.name] }))), metadata };
-    for (const object of [policy, vapBinding({ policyName: metadata.name }, metadata.name)]) await ok(plane.api.create(object));
+    const policy = {
+      ...vap(matching(resourceRule('', 'secrets', 'CREATE', { resourceNames: [metadata.name] }))),
+      metadata,
+    };
+    for (const object of [policy, vapBinding({ policyName: metadata.name }, metadata.name)])
+      await ok(plane.api.create(object));
     const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { ...metadata, namespace: 'default' } };
     await eventually(async () => (await plane.api.create(secret, { dryRun })).status === 422);
   }
@@ -154,8 +228,13 @@ describeCluster('imported ValidatingAdmissionPolicies', () => {
     await eventually(() => ok(REQUESTS['create widget'](plane.api)));
     // The API server stops watching a kind of parameter for good when the last policy that has it goes.
     await ok(plane.api.create({ ...vap(withinLimits), metadata: { name: 'keeps-watching' } }));
-    await ok(plane.api.create(vapBinding({ policyName: 'keeps-watching', ...ref({ name: 'none' }, 'Allow') }, 'keeps-watching')));
-    for (const [name, objects] of Object.entries(SCENARIOS)) expected[name] = await verdictsOfKubernetes(objects);
+    await ok(
+      plane.api.create(
+        vapBinding({ policyName: 'keeps-watching', ...ref({ name: 'none' }, 'Allow') }, 'keeps-watching'),
+      ),
+    );
+    for (const [name, objects] of Object.entries(SCENARIOS))
+      expected[name] = await verdictsOfKubernetes(objects);
     await settle();
     tallygate = await startTallygate(plane);
   });

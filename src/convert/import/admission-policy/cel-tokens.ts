@@ -25,7 +25,9 @@ const NAME = /^[A-Za-z_]\w*$/;
 const OPENERS = ['(', '[', '{'];
 const CLOSERS = [')', ']', '}'];
 const ONE_NAME = ['filter', 'map', 'sortBy', 'optMap', 'optFlatMap', 'bind'];
-const UP_TO_TWO_NAMES = 'all exists exists_one existsOne transformList transformMap transformMapEntry'.split(' ');
+const UP_TO_TWO_NAMES = 'all exists exists_one existsOne transformList transformMap transformMapEntry'.split(
+  ' ',
+);
 
 export class CelTokens {
   private readonly tokens: { text: string; start: number; end: number }[];
@@ -172,7 +174,7 @@ export function editCel(source: string, rewrite: CelRewrite): string {
 
 /** Makes edits that may nest, inner ones first. An edit's text must not call for the same edit again. */
 export function rewriteCel(source: string, rewrite: CelRewrite): string {
-  for (let tokens = new CelTokens(source); ; ) {
+  for (let tokens = new CelTokens(source); ;) {
     let edit: CelEdit | undefined;
     for (let at = tokens.whole[1]; at >= 0 && !edit; at--) edit = rewrite(tokens, at);
     if (!edit) return tokens.source;
@@ -182,13 +184,16 @@ export function rewriteCel(source: string, rewrite: CelRewrite): string {
 
 /** `replacement` is asked only if the root is read. */
 export const replaceRoot = (source: string, name: string, replacement: () => string): string =>
-  editCel(source, (tokens, at) => (tokens.isRoot(at, name) ? { span: [at, at], text: replacement() } : undefined));
+  editCel(source, (tokens, at) =>
+    tokens.isRoot(at, name) ? { span: [at, at], text: replacement() } : undefined,
+  );
 
 /** As an operand of `&&`, or before a `?`. */
 export function asConjunct(source: string): string {
   const tokens = new CelTokens(source);
   const isLoose = ['||', '?'].some((mark) => tokens.split(tokens.whole, mark).length > 1);
   // A comment at the end would swallow what follows it.
-  const closed = source.endsWith(tokens.at(tokens.whole[1])) && !/\/\/.*$/.test(source) ? source : `${source}\n`;
+  const closed =
+    source.endsWith(tokens.at(tokens.whole[1])) && !/\/\/.*$/.test(source) ? source : `${source}\n`;
   return isLoose ? `(${closed})` : closed;
 }

@@ -58,6 +58,8 @@ export function parameterSearch(
     ...(selector && followsRequest && { namespace: '{{ namespace }}' }),
     ...(selector ? { selector: escapeTemplates(selector) } : { name: escapeTemplate(name ?? '') }),
   };
-  const message = escapeTemplate(`its parameters are missing: no ${kind.kind} ${name ? `is named ${name}` : 'fits the selector'}`);
+  const message = escapeTemplate(
+    `its parameters are missing: no ${kind.kind} ${name ? `is named ${name}` : 'fits the selector'}`,
+  );
   return { kind, lookup, followsRequest, isFound: (at) => ({ path: at, exists: true, message }) };
 }

@@ -4,7 +4,10 @@ const MAX_RULE_NAME = 56;
 
 /** Leaves room for a number. */
 export const ruleNameFrom = (text: string): string =>
-  text.replace(/[^\w.-]+/g, '-').replace(/^[_.-]+/, '').slice(0, MAX_RULE_NAME) || 'rule';
+  text
+    .replace(/[^\w.-]+/g, '-')
+    .replace(/^[_.-]+/, '')
+    .slice(0, MAX_RULE_NAME) || 'rule';
 
 /** A copy of each rule for each sort of request. */
 export const forEachMatch = (rules: readonly RuleSpec[], matches: readonly MatchSpec[]): RuleSpec[] =>
@@ -12,7 +15,11 @@ export const forEachMatch = (rules: readonly RuleSpec[], matches: readonly Match
     matches.map((match) => {
       const [kind = ''] = match.kinds?.[0]?.split('.') ?? [];
       const parts = [name, kind === '*' ? 'any' : kind.toLowerCase(), match.subresources?.[0]];
-      return { name: matches.length > 1 ? parts.filter(Boolean).join('-') : name, match: { ...match, ...own }, ...rest };
+      return {
+        name: matches.length > 1 ? parts.filter(Boolean).join('-') : name,
+        match: { ...match, ...own },
+        ...rest,
+      };
     }),
   );
 
@@ -31,13 +38,16 @@ function withUniqueNames(rules: readonly RuleSpec[]): RuleSpec[] {
 function sharedBy<Fields extends object>([first, ...others]: readonly Fields[]): Partial<Fields> {
   const isShared = (key: keyof Fields): boolean =>
     others.every((other) => JSON.stringify(other[key]) === JSON.stringify(first?.[key]));
-  return Object.fromEntries(Object.entries(first ?? {}).filter(([key]) => isShared(key as keyof Fields))) as Partial<Fields>;
+  return Object.fromEntries(
+    Object.entries(first ?? {}).filter(([key]) => isShared(key as keyof Fields)),
+  ) as Partial<Fields>;
 }
 
 const without = <Fields extends object>(fields: Fields, other: object): Partial<Fields> =>
   Object.fromEntries(Object.entries(fields).filter(([key]) => !(key in other))) as Partial<Fields>;
 
-const unlessBlank = (match: MatchSpec): MatchSpec | undefined => (Object.keys(match).length > 0 ? match : undefined);
+const unlessBlank = (match: MatchSpec): MatchSpec | undefined =>
+  Object.keys(match).length > 0 ? match : undefined;
 
 /** A policy of these rules, which says once what all of them have in common. */
 export function laidOut({ rules, match: outer = {}, params, ...settings }: PolicySpec): PolicySpec {

@@ -12,7 +12,13 @@ export type Dialect = (expression: string, path: FieldPath, translation: Transla
 
 /** A space at the end of a line would have YAML print the whole as one quoted line. Only a long string can hold one. */
 const trimmed = (cel: string): string =>
-  /'''|"""/.test(cel) ? cel.trim() : cel.split('\n').map((line) => line.trimEnd()).join('\n').trim();
+  /'''|"""/.test(cel)
+    ? cel.trim()
+    : cel
+        .split('\n')
+        .map((line) => line.trimEnd())
+        .join('\n')
+        .trim();
 
 /** The expressions of one policy on their way into Tallygate's CEL, and the variables that they come to need. */
 export class Translation {
@@ -49,7 +55,10 @@ export class Translation {
 
   /** For a part of an expression that a dialect moves into a variable. */
   redirected(expression: string): string {
-    return [...this.roots].reduce((text, [root, replacement]) => replaceRoot(text, root, replacement), expression);
+    return [...this.roots].reduce(
+      (text, [root, replacement]) => replaceRoot(text, root, replacement),
+      expression,
+    );
   }
 
   /** The expression in Tallygate's CEL, which is known to compile. */
@@ -74,13 +83,17 @@ export class Translation {
 
   /** On a DELETE, Tallygate's `object` is the one that would go, and Kubernetes' is null. */
   expectDeletes(): void {
-    this.redirect('object', () => this.declare('newObject', { cel: "request.operation == 'DELETE' ? null : object" }));
+    this.redirect('object', () =>
+      this.declare('newObject', { cel: "request.operation == 'DELETE' ? null : object" }),
+    );
   }
 
   /** A Namespace is its own `namespaceObject` in Tallygate, and has none in Kubernetes. */
   expectNamespaces(): void {
     this.redirect('namespaceObject', () =>
-      this.declare('outerNamespace', { cel: "object.?kind.orValue('') == 'Namespace' ? null : namespaceObject" }),
+      this.declare('outerNamespace', {
+        cel: "object.?kind.orValue('') == 'Namespace' ? null : namespaceObject",
+      }),
     );
   }
 }

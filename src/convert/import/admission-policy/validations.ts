@@ -65,7 +65,9 @@ export function matchConditionsAsOne(
 /** A name for the element that no loop of the author's hides. */
 function elementName({ matchConditions = [], variables = [], validations }: ValidationSource): string {
   const texts = [...matchConditions, ...variables, ...validations].flatMap((one) => Object.values(one));
-  const used = new Set(texts.map((text) => new CelTokens(text)).flatMap((one) => one.positions.map((at) => one.at(at))));
+  const used = new Set(
+    texts.map((text) => new CelTokens(text)).flatMap((one) => one.positions.map((at) => one.at(at))),
+  );
   let name = 'param';
   while (used.has(name)) name += '_';
   return name;
@@ -113,16 +115,24 @@ export function convertValidations(
   const conditionsAt = paths?.matchConditions ?? [...path, 'matchConditions'];
   const matches = matchConditionsAsOne(source.matchConditions ?? [], conditionsAt, translation);
 
-  const validations = source.validations.map(({ expression, message, messageExpression }, index): ConditionSpec => {
-    const cel = translation.translate(expression, [...validationsAt, index, 'expression']);
-    if (!messageExpression?.trim()) return { cel, ...(message?.trim() && { message: escapeTemplate(message.trim()) }) };
-    const computed = translation.translate(messageExpression, [...validationsAt, index, 'messageExpression']);
-    const plain = (message ?? source.message)?.trim();
-    const otherwise = plain ? ` ?? '${plain.replace(/['\\]/g, '\\$&')}'` : '';
-    return { cel, message: `{{ ${translation.declare('message', { cel: computed })}${otherwise} }}` };
-  });
+  const validations = source.validations.map(
+    ({ expression, message, messageExpression }, index): ConditionSpec => {
+      const cel = translation.translate(expression, [...validationsAt, index, 'expression']);
+      if (!messageExpression?.trim())
+        return { cel, ...(message?.trim() && { message: escapeTemplate(message.trim()) }) };
+      const computed = translation.translate(messageExpression, [
+        ...validationsAt,
+        index,
+        'messageExpression',
+      ]);
+      const plain = (message ?? source.message)?.trim();
+      const otherwise = plain ? ` ?? '${plain.replace(/['\\]/g, '\\$&')}'` : '';
+      return { cel, message: `{{ ${translation.declare('message', { cel: computed })}${otherwise} }}` };
+    },
+  );
   // Missing parameters are a violation whatever the match conditions would have said.
-  const when = found && matches.length > 0 ? [{ any: [{ path: found.path, exists: false }, allOf(matches)] }] : matches;
+  const when =
+    found && matches.length > 0 ? [{ any: [{ path: found.path, exists: false }, allOf(matches)] }] : matches;
   return {
     variables: unlessEmpty(translation.variables),
     forEach,

@@ -10,7 +10,9 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 function withoutServerFields(object: JsonObject): JsonObject {
   const { name, namespace, labels } = objectAt(object, 'metadata');
-  const kept = Object.entries(objectAt(object, 'metadata', 'annotations')).filter(([key]) => key !== LAST_APPLIED);
+  const kept = Object.entries(objectAt(object, 'metadata', 'annotations')).filter(
+    ([key]) => key !== LAST_APPLIED,
+  );
   const annotations = kept.length > 0 ? Object.fromEntries(kept) : undefined;
   return { ...object, metadata: { name, namespace, labels, annotations } };
 }
@@ -24,9 +26,14 @@ export function givenParameter(
   const { group, kind } = kindOf(paramKind);
   if (!paramKind || !paramRef?.name || sameKind({ group, kind }, SECRET)) return undefined;
   const { name, namespace = '' } = paramRef;
-  if (namespace === '' && withCustomKinds(builtinCatalog, input).find({ group, kind })?.namespaced !== false) return undefined;
+  if (namespace === '' && withCustomKinds(builtinCatalog, input).find({ group, kind })?.namespaced !== false)
+    return undefined;
   const given = input.find(
-    (one) => one.apiVersion === paramKind.apiVersion && one.kind === kind && nameOf(one) === name && namespaceOf(one) === namespace,
+    (one) =>
+      one.apiVersion === paramKind.apiVersion &&
+      one.kind === kind &&
+      nameOf(one) === name &&
+      namespaceOf(one) === namespace,
   );
   return given && withoutServerFields(given);
 }

@@ -12,7 +12,8 @@ import { convertBinding } from './binding.js';
 import { bindingSpecSchema, vapSpecSchema, type VapBinding } from './schema.js';
 
 const GROUP = 'admissionregistration.k8s.io';
-const isPolicy = (object: JsonObject): boolean => sameKind(kindOf(object), { group: GROUP, kind: 'ValidatingAdmissionPolicy' });
+const isPolicy = (object: JsonObject): boolean =>
+  sameKind(kindOf(object), { group: GROUP, kind: 'ValidatingAdmissionPolicy' });
 const isBinding = (object: JsonObject): boolean =>
   sameKind(kindOf(object), { group: GROUP, kind: 'ValidatingAdmissionPolicyBinding' });
 const isMutating = (object: JsonObject): boolean =>
@@ -22,7 +23,11 @@ const isMutating = (object: JsonObject): boolean =>
 function readBinding(object: JsonObject, input: readonly JsonObject[]): VapBinding {
   const spec = parseField(bindingSpecSchema, own(object, 'spec'), ['spec']);
   const policy = input.find((one) => isPolicy(one) && nameOf(one) === spec.policyName);
-  if (!policy) throw new Unconvertible(`add the ValidatingAdmissionPolicy ${spec.policyName} to the input`, ['spec', 'policyName']);
+  if (!policy)
+    throw new Unconvertible(`add the ValidatingAdmissionPolicy ${spec.policyName} to the input`, [
+      'spec',
+      'policyName',
+    ]);
   const first = input.find((one) => isBinding(one) && nameOf(one) === nameOf(object));
   if (!deepEqual(own(first, 'spec'), own(object, 'spec')))
     throw new Unconvertible('an earlier binding of this name differs; rename one');
@@ -63,14 +68,19 @@ function convertPolicy(object: JsonObject, input: readonly JsonObject[]): Conver
       failurePolicy: spec.failurePolicy === 'Ignore' ? 'Ignore' : undefined,
       existingViolations: 'Deny',
       match: convertSelectors(spec.matchConstraints),
-      params: policyParams(isAlone ? (bound[0]?.params ?? {}) : Object.fromEntries(bound.map(({ name, params }) => [name, params]))),
+      params: policyParams(
+        isAlone
+          ? (bound[0]?.params ?? {})
+          : Object.fromEntries(bound.map(({ name, params }) => [name, params])),
+      ),
       rules,
     }),
   };
 }
 
 function convert(object: JsonObject, input: readonly JsonObject[]): Conversion | Skipped {
-  if (isMutating(object)) throw new Unconvertible('only validating policies are converted; write a mutate rule');
+  if (isMutating(object))
+    throw new Unconvertible('only validating policies are converted; write a mutate rule');
   if (isPolicy(object)) return convertPolicy(object, input);
   return { skippedBecause: `it is converted with ${readBinding(object, input).policyName}` };
 }
@@ -79,7 +89,8 @@ export const vapImporter: Importer = {
   name: 'Kubernetes admission policy',
   expects: 'ValidatingAdmissionPolicy',
   // A binding is converted with its policy. It stands alone only to have its faults reported at their place.
-  recognises: (object, input) => isPolicy(object) || isMutating(object) || (isBinding(object) && !soundBinding(object, input)),
+  recognises: (object, input) =>
+    isPolicy(object) || isMutating(object) || (isBinding(object) && !soundBinding(object, input)),
   reads: (object, input) =>
     isCrd(object) ||
     isBinding(object) ||

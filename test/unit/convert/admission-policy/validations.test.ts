@@ -22,7 +22,12 @@ test.each([
     path: [],
     input: [],
   });
-  const policy = gatePolicy({ name: 'p', annotations: {} }, { match: { kinds: ['ConfigMap'] }, rules: [{ name: 'r', ...fields }] });
-  const { violations, errors } = await (await loadGate({ policies: [policy], inventory })).check(configMap('shop', 'one'));
+  const policy = gatePolicy(
+    { name: 'p', annotations: {} },
+    { match: { kinds: ['ConfigMap'] }, rules: [{ name: 'r', ...fields }] },
+  );
+  const { violations, errors } = await (
+    await loadGate({ policies: [policy], inventory })
+  ).check(configMap('shop', 'one'));
   expect([...violations, ...errors].map(({ message }) => message)).toEqual(messages);
 });

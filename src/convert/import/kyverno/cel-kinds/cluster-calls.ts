@@ -38,12 +38,22 @@ const entrySchema = z.object({
   namespace: z.string().default(''),
 });
 
-const fixed = (text: string): Argument => ({ cel: stringLiteral(text).text, constant: text, standsAlone: true });
+const fixed = (text: string): Argument => ({
+  cel: stringLiteral(text).text,
+  constant: text,
+  standsAlone: true,
+});
 
 function argumentAt(tokens: CelTokens, span: TokenSpan, { translation }: CallSite): Argument {
   const cel = tokens.text(span);
-  const defined = new CelTokens(translation.variables.find(({ name }) => cel === `variables.${name}`)?.cel ?? '');
-  return { cel, constant: tokens.string(span) ?? defined.string(defined.whole), standsAlone: tokens.standsAlone(span) };
+  const defined = new CelTokens(
+    translation.variables.find(({ name }) => cel === `variables.${name}`)?.cel ?? '',
+  );
+  return {
+    cel,
+    constant: tokens.string(span) ?? defined.string(defined.whole),
+    standsAlone: tokens.standsAlone(span),
+  };
 }
 
 function templateOf({ cel, constant }: Argument, name: string, { translation }: CallSite): string {
@@ -65,16 +75,24 @@ class Source {
     private readonly site: CallSite,
   ) {
     if (apiVersion?.constant === undefined || plural?.constant === undefined)
-      throw new Unconvertible('a lookup needs a fixed kind; write the apiVersion and the resource as plain strings', site.path);
+      throw new Unconvertible(
+        'a lookup needs a fixed kind; write the apiVersion and the resource as plain strings',
+        site.path,
+      );
     const catalog = withCustomKinds(builtinCatalog, site.input);
     const { group, version } = kindOf({ apiVersion: apiVersion.constant });
     const resource = resourceNamed(group, plural.constant, catalog);
-    if (!resource) throw new Unconvertible(`${apiVersion.constant} has no resource ${plural.constant}`, site.path);
+    if (!resource)
+      throw new Unconvertible(`${apiVersion.constant} has no resource ${plural.constant}`, site.path);
     if (!isKindKnown(resource))
-      site.translation.notes.push(`offline, ${resource.plural} are found only if their CustomResourceDefinition is in the inventory`);
+      site.translation.notes.push(
+        `offline, ${resource.plural} are found only if their CustomResourceDefinition is in the inventory`,
+      );
     this.kind = nameInPolicy(resource, [version], catalog);
     this.plural = resource.plural.replace(/\W/g, '_');
-    this.singular = isKindKnown(resource) ? resource.kind.replace(/^./, (first) => first.toLowerCase()) : 'found';
+    this.singular = isKindKnown(resource)
+      ? resource.kind.replace(/^./, (first) => first.toLowerCase())
+      : 'found';
     this.namespace = resource.namespaced === false || namespace?.constant === '' ? undefined : namespace;
   }
 
@@ -82,7 +100,10 @@ class Source {
   one(name: Argument): string {
     if (!name.standsAlone || this.namespace?.standsAlone === false)
       return `${this.all()}.filter(found_, found_.metadata.name == (${name.cel}))[0]`;
-    const lookup = { ...this.place(this.namespace), name: templateOf(name, `${this.singular}Name`, this.site) };
+    const lookup = {
+      ...this.place(this.namespace),
+      name: templateOf(name, `${this.singular}Name`, this.site),
+    };
     return `${this.site.translation.declare(this.singular, { lookup }).replace('.', '.?')}.value()`;
   }
 
@@ -92,11 +113,14 @@ class Source {
     const isNarrow = namespace && (namespace.constant !== undefined || OWN_NAMESPACE.includes(namespace.cel));
     const lookup = {
       ...this.place(isNarrow ? namespace : undefined),
-      ...(labels?.standsAlone && { selector: { matchLabels: templateOf(labels, `${this.singular}Labels`, site) } }),
+      ...(labels?.standsAlone && {
+        selector: { matchLabels: templateOf(labels, `${this.singular}Labels`, site) },
+      }),
     };
     const tests = [
       namespace && !isNarrow && `(${namespace.cel}) in ['', found_.metadata.?namespace.orValue('')]`,
-      labels?.standsAlone === false && `(${labels.cel}).all(key_, value_, found_.metadata.?labels[?key_] == optional.of(value_))`,
+      labels?.standsAlone === false &&
+        `(${labels.cel}).all(key_, value_, found_.metadata.?labels[?key_] == optional.of(value_))`,
     ].filter((test) => typeof test === 'string');
     const list = site.translation.declare(this.plural, { lookup });
     return tests.length > 0 ? `${list}.filter(found_, ${tests.join(' && ')})` : list;
@@ -114,8 +138,11 @@ class Source {
 function globalEntry([name, projection]: readonly Argument[], site: CallSite): string {
   const refuse = (why: string): Unconvertible => new Unconvertible(`globalContext.Get: ${why}`, site.path);
   if (name?.constant === undefined) throw refuse('write the name of the entry as a plain string');
-  if (projection && projection.constant !== '') throw refuse('a projection is not converted; get the whole entry, and select from it in CEL');
-  const entry = site.input.find((one) => kindOf(one).kind === 'GlobalContextEntry' && nameOf(one) === name.constant);
+  if (projection && projection.constant !== '')
+    throw refuse('a projection is not converted; get the whole entry, and select from it in CEL');
+  const entry = site.input.find(
+    (one) => kindOf(one).kind === 'GlobalContextEntry' && nameOf(one) === name.constant,
+  );
   if (!entry) throw refuse(`add the GlobalContextEntry ${name.constant} to the input`);
   const { data } = entrySchema.safeParse(dig(entry, 'spec', 'kubernetesResource'));
   if (!data) throw refuse(`${name.constant} has no kubernetesResource, and only that can be a lookup`);
@@ -124,7 +151,8 @@ function globalEntry([name, projection]: readonly Argument[], site: CallSite): s
 }
 
 function rewriteCall(tokens: CelTokens, at: number, site: CallSite): CelEdit | undefined {
-  if (tokens.at(at + 1) !== '.' || tokens.at(at + 3) !== '(' || !tokens.isRoot(at, tokens.at(at))) return undefined;
+  if (tokens.at(at + 1) !== '.' || tokens.at(at + 3) !== '(' || !tokens.isRoot(at, tokens.at(at)))
+    return undefined;
   const call = `${tokens.at(at)}.${tokens.at(at + 2)}`.toLowerCase();
   if (!['resource.get', 'resource.list', 'globalcontext.get'].includes(call)) return undefined;
   const close = tokens.partner(at + 3);

@@ -46,13 +46,17 @@ export class Companions {
     const items = tokens.items(0);
     if (isLiteral(tokens, '[') && items.every(([first]) => tokens.at(first) !== '?'))
       return items.map((span) => this.template(tokens.text(span), name));
-    const keyOf = ([first]: TokenSpan): string | undefined => (tokens.at(first + 1) === ':' ? tokens.string([first, first]) : undefined);
+    const keyOf = ([first]: TokenSpan): string | undefined =>
+      tokens.at(first + 1) === ':' ? tokens.string([first, first]) : undefined;
     if (!isLiteral(tokens, '{') || items.some((span) => keyOf(span) === undefined))
       return `{{ ${this.translation.declare(name, { cel: tokens.source })} }}`;
     return Object.fromEntries(
       items.map((span) => {
         const key = keyOf(span) ?? '';
-        return [escapeTemplate(key), this.template(tokens.text([span[0] + 2, span[1]]), /^[a-z]\w*$/.test(key) ? key : name)];
+        return [
+          escapeTemplate(key),
+          this.template(tokens.text([span[0] + 2, span[1]]), /^[a-z]\w*$/.test(key) ? key : name),
+        ];
       }),
     );
   }
@@ -62,12 +66,16 @@ export class Companions {
     const name = /^variables\.\?(\w+)\.value\(\)$/.exec(cel)?.[1];
     const lookup = this.translation.variables.find((one) => one.name === name)?.lookup;
     const resource = this.catalog.named(lookup?.kind.split('.')[0] ?? '').find(({ preferred }) => preferred);
-    if (!name || !resource) throw this.refusal('write each as a map, or as resource.Get of a kind that is built in or whose CRD is given');
+    if (!name || !resource)
+      throw this.refusal(
+        'write each as a map, or as resource.Get of a kind that is built in or whose CRD is given',
+      );
     const shape = shapeOf(resource);
     const hasSpec = shape?.type !== 'object' || shape.fields.has('spec');
     const contents = CONTENTS[resource.kind] ?? (hasSpec ? { spec: '{}' } : undefined);
     if (!contents) throw this.refusal(`write the ${resource.kind} as a map`);
-    const read = (field: string, otherwise: string): string => `{{ variables.${name}.${field} ?? ${otherwise} }}`;
+    const read = (field: string, otherwise: string): string =>
+      `{{ variables.${name}.${field} ?? ${otherwise} }}`;
     return {
       apiVersion: apiVersionOf(resource),
       kind: resource.kind,
@@ -76,7 +84,9 @@ export class Companions {
         labels: read('metadata.labels', '{}'),
         annotations: read('metadata.annotations', '{}'),
       },
-      ...Object.fromEntries(Object.entries(contents).map(([field, otherwise]) => [field, read(field, otherwise)])),
+      ...Object.fromEntries(
+        Object.entries(contents).map(([field, otherwise]) => [field, read(field, otherwise)]),
+      ),
     };
   }
 
@@ -92,10 +102,13 @@ export class Companions {
   }
 }
 
-const isLiteral = (tokens: CelTokens, opener: string): boolean => tokens.at(0) === opener && tokens.partner(0) === tokens.whole[1];
+const isLiteral = (tokens: CelTokens, opener: string): boolean =>
+  tokens.at(0) === opener && tokens.partner(0) === tokens.whole[1];
 
 function withoutDyn(cel: string): CelTokens {
   const tokens = new CelTokens(cel);
   const [, last] = tokens.whole;
-  return tokens.has(0, 'dyn', '(') && tokens.partner(1) === last ? withoutDyn(tokens.text([2, last - 1])) : new CelTokens(tokens.text(tokens.whole));
+  return tokens.has(0, 'dyn', '(') && tokens.partner(1) === last
+    ? withoutDyn(tokens.text([2, last - 1]))
+    : new CelTokens(tokens.text(tokens.whole));
 }

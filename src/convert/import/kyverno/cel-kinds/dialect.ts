@@ -29,15 +29,22 @@ function refuseCalls(source: string, path: FieldPath): void {
 
 /** The one namespace that a `Namespaced…` policy is for. A manifest may leave it to be filled in. */
 export const confinementOf = (policy: JsonObject): string =>
-  typeof policy.kind === 'string' && policy.kind.startsWith('Namespaced') ? namespaceOf(policy) || 'default' : '';
+  typeof policy.kind === 'string' && policy.kind.startsWith('Namespaced')
+    ? namespaceOf(policy) || 'default'
+    : '';
 
 export const kyvernoDialect =
   (namespace: string, input: readonly JsonObject[]): Dialect =>
   (expression, path, translation) => {
     const maps = structsAsMaps(expression);
-    const plain = withoutIdleOrValue(maps, (name) => translation.variables.find((one) => one.name === name)?.cel);
+    const plain = withoutIdleOrValue(
+      maps,
+      (name) => translation.variables.find((one) => one.name === name)?.cel,
+    );
     if (plain !== maps)
-      translation.notes.push('orValue() is left out where it follows no optional, since Kyverno 1.17 ignores it there; to allow for a missing field, read it with .?');
+      translation.notes.push(
+        'orValue() is left out where it follows no optional, since Kyverno 1.17 ignores it there; to allow for a missing field, read it with .?',
+      );
     const text = withOwnFunctions(plain);
     refuseCalls(text, path);
     return withLookups(text, { translation, path, input, namespace });

@@ -33,14 +33,23 @@ export function allowancesFor(policy: JsonObject, input: readonly JsonObject[]):
       .map(({ matchConditions, expiresAt, [field]: values }) => {
         const tests = matchConditions.map(({ expression }) => asConjunct(expression.trim()));
         if (expiresAt) tests.unshift(`now < timestamp(${literal(expiresAt).text})`);
-        return tests.length > 0 ? `(${tests.join(' && ')} ? ${literal(values).text} : [])` : literal(values).text;
+        return tests.length > 0
+          ? `(${tests.join(' && ')} ? ${literal(values).text} : [])`
+          : literal(values).text;
       })
       .join(' + ') || '[]';
   return `{\n  'allowedImages': ${union('images')},\n  'allowedValues': ${union('allowedValues')}\n}`;
 }
 
-export function convertCelException(object: JsonObject, input: readonly JsonObject[]): ExceptionConversion | Skipped {
-  const { policyRefs, matchConditions, images, allowedValues, expiresAt } = parseField(exceptionSchema, own(object, 'spec'), ['spec']);
+export function convertCelException(
+  object: JsonObject,
+  input: readonly JsonObject[],
+): ExceptionConversion | Skipped {
+  const { policyRefs, matchConditions, images, allowedValues, expiresAt } = parseField(
+    exceptionSchema,
+    own(object, 'spec'),
+    ['spec'],
+  );
   const missing = (index: number, why: string): Unconvertible =>
     new Unconvertible(`the policy that it is for ${why}`, ['spec', 'policyRefs', index]);
   const absent = policyRefs.findIndex((ref) => !input.some((one) => refersTo(ref, one)));
@@ -51,7 +60,8 @@ export function convertCelException(object: JsonObject, input: readonly JsonObje
   const path = ['spec', 'matchConditions'];
   const translation = new Translation([], kyvernoDialect('', input));
   const where = matchConditionsAsOne(matchConditions, path, translation);
-  if (translation.variables.length > 0) throw new Unconvertible("a GateException can't look up other objects", path);
+  if (translation.variables.length > 0)
+    throw new Unconvertible("a GateException can't look up other objects", path);
   // Kyverno's `object` is null on a DELETE, so conditions that read it except none.
   const readsObject = matchConditions.some(({ expression }) => new CelTokens(expression).reads('object'));
   return {
@@ -62,7 +72,10 @@ export function convertCelException(object: JsonObject, input: readonly JsonObje
         if (found.length === 0) throw missing(index, 'was not converted');
         return found.map(({ name }) => ({ name }));
       }),
-      match: where.length > 0 ? { ...(readsObject && { operations: ['CREATE', 'UPDATE', 'CONNECT'] }), where } : { kinds: ['*'] },
+      match:
+        where.length > 0
+          ? { ...(readsObject && { operations: ['CREATE', 'UPDATE', 'CONNECT'] }), where }
+          : { kinds: ['*'] },
       expires: expiresAt,
     }),
   };

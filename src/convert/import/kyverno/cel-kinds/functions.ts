@@ -3,7 +3,10 @@ import { rewriteCel, type CelEdit, type CelTokens } from '../../admission-policy
 
 /** Tallygate's `image()` gives a map, names Docker Hub `docker.io`, and keeps a tag beside a digest. */
 const IMAGE_METHODS = new Map<string, (image: string) => string>([
-  ['registry', (image) => `cel.bind(host, ${image}.registry, host == 'docker.io' ? 'index.docker.io' : host)`],
+  [
+    'registry',
+    (image) => `cel.bind(host, ${image}.registry, host == 'docker.io' ? 'index.docker.io' : host)`,
+  ],
   ['repository', (image) => `${image}.repository`],
   ['tag', (image) => `cel.bind(parts, ${image}, has(parts.digest) ? '' : parts.tag)`],
   ['digest', (image) => `${image}.?digest.orValue('')`],
@@ -31,7 +34,8 @@ function isComparedWithOtherHost(tokens: CelTokens, last: number): boolean {
 }
 
 function rewriteCall(tokens: CelTokens, at: number): CelEdit | undefined {
-  if (tokens.isRoot(at, 'time') && tokens.has(at + 1, '.', 'now', '(', ')')) return { span: [at, at + 4], text: 'now' };
+  if (tokens.isRoot(at, 'time') && tokens.has(at + 1, '.', 'now', '(', ')'))
+    return { span: [at, at + 4], text: 'now' };
   if (tokens.at(at + 1) !== '(') return undefined;
   const name = tokens.at(at);
   const close = tokens.partner(at + 1);

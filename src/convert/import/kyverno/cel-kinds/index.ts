@@ -19,12 +19,19 @@ const REFUSALS = new Map([
 ]);
 
 /** Converts an object of the group `policies.kyverno.io`. */
-export function convertCelKind(object: JsonObject, input: readonly JsonObject[]): ReturnType<Importer['convert']> {
+export function convertCelKind(
+  object: JsonObject,
+  input: readonly JsonObject[],
+): ReturnType<Importer['convert']> {
   const kind = kindOf(object).kind.replace(/^Namespaced/, '');
   const convert = CONVERTERS.get(kind);
   if (!convert) throw new Unconvertible(REFUSALS.get(kind) ?? 'Tallygate has nothing like it', ['kind']);
   const mode = textAt(object, 'spec', 'evaluation', 'mode') ?? 'Kubernetes';
   if (mode !== 'Kubernetes')
-    throw new Unconvertible(`${mode} mode is not converted: Tallygate judges only Kubernetes objects`, ['spec', 'evaluation', 'mode']);
+    throw new Unconvertible(`${mode} mode is not converted: Tallygate judges only Kubernetes objects`, [
+      'spec',
+      'evaluation',
+      'mode',
+    ]);
   return convert(object, input);
 }

@@ -35,7 +35,9 @@ const patchSchema = z
 const keepingFinalizers = (cel: string): string =>
   editCel(cel, (tokens, at) => {
     const span = tokens.has(at, "'metadata'", ':') ? entryOf(tokens, at + 2, 'finalizers') : undefined;
-    return span && { span, text: `(object.metadata.?finalizers.orValue([]) + (${tokens.text(span)})).distinct()` };
+    return (
+      span && { span, text: `(object.metadata.?finalizers.orValue([]) + (${tokens.text(span)})).distinct()` }
+    );
   });
 
 /** Whether it puts new items before a list of the object's. Server-side apply keeps that order, and `merge` appends. */
@@ -54,30 +56,45 @@ function isForTemplate(expression: string, notes: string[]): boolean {
   const names = (...fields: string[]): boolean =>
     tokens.positions.some((at) => tokens.has(at, 'Object', ...fields.flatMap((field) => ['.', field])));
   const isLeading = tokens.has(0, 'Object', '{');
-  const isMeant = isLeading || names('spec') || names('metadata', 'labels') || names('metadata', 'annotations');
+  const isMeant =
+    isLeading || names('spec') || names('metadata', 'labels') || names('metadata', 'annotations');
   if (isMeant && (!isLeading || names('metadata')))
     notes.push("it changes the templates of pod controllers too, which Kyverno's derived rules fail to do");
   return isMeant;
 }
 
-export function convertApplyConfiguration(expression: string, path: FieldPath, translation: Translation): MutationBody {
+export function convertApplyConfiguration(
+  expression: string,
+  path: FieldPath,
+  translation: Translation,
+): MutationBody {
   const cel = keepingFinalizers(translation.translate(expression, path));
   const constant = constantValueOf(cel);
-  const fields = isObject(constant) ? escapeTemplates(constant) : `{{ ${translation.declare('changes', { cel })} }}`;
+  const fields = isObject(constant)
+    ? escapeTemplates(constant)
+    : `{{ ${translation.declare('changes', { cel })} }}`;
   const field = prepends(cel) ? 'strategicMerge' : 'merge';
   const at = (templateAt: readonly string[]): Mutate => ({
-    [field]: templateAt.length > 0 && isForTemplate(expression, translation.notes) ? withValueAt({}, templateAt, fields) : fields,
+    [field]:
+      templateAt.length > 0 && isForTemplate(expression, translation.notes)
+        ? withValueAt({}, templateAt, fields)
+        : fields,
   });
   return { when: [], at };
 }
 
 function testOf(pointer: string, value: Json): ConditionSpec {
-  const steps = parsePointer(pointer).map((step) => `[?${literal(/^\d+$/.test(step) ? Number(step) : step).text}]`);
+  const steps = parsePointer(pointer).map(
+    (step) => `[?${literal(/^\d+$/.test(step) ? Number(step) : step).text}]`,
+  );
   return { cel: `optional.of(object)${steps.join('')}.orValue(null) == ${literal(value).text}` };
 }
 
 function entryOf(tokens: CelTokens, brace: number, key: string): TokenSpan | undefined {
-  const entry = tokens.at(brace) === '{' ? tokens.items(brace).find(([first]) => tokens.string([first, first]) === key) : undefined;
+  const entry =
+    tokens.at(brace) === '{'
+      ? tokens.items(brace).find(([first]) => tokens.string([first, first]) === key)
+      : undefined;
   return entry && [entry[0] + 2, entry[1]];
 }
 
@@ -92,13 +109,19 @@ const replacingByAdd = (cel: string): string =>
     const op = entryOf(tokens, at, 'op');
     const path = entryOf(tokens, at, 'path');
     const end = path && tokens.split(path, '?').length === 1 ? tokens.string([path[1], path[1]]) : undefined;
-    return op && tokens.string(op) === 'replace' && /\/[A-Za-z][^/]*$/.test(end ?? '') ? { span: op, text: "'add'" } : undefined;
+    return op && tokens.string(op) === 'replace' && /\/[A-Za-z][^/]*$/.test(end ?? '')
+      ? { span: op, text: "'add'" }
+      : undefined;
   });
 
 const REPLACING_BY_ADD =
   ".map(step, step.op == 'replace' && !step.path.matches('/[0-9]+$') ? {'op': 'add', 'path': step.path, 'value': step.value} : step)";
 
-export function convertJsonPatch(expression: string, path: FieldPath, translation: Translation): MutationBody {
+export function convertJsonPatch(
+  expression: string,
+  path: FieldPath,
+  translation: Translation,
+): MutationBody {
   const cel = replacingByAdd(translation.translate(expression, path));
   const operations = patchSchema.safeParse(constantValueOf(cel)).data ?? [];
   const start = operations.findIndex(({ op }) => op !== 'test');
@@ -110,10 +133,16 @@ export function convertJsonPatch(expression: string, path: FieldPath, translatio
       ...((op === 'move' || op === 'copy') && { from: escapeTemplate(from ?? '') }),
       ...((op === 'add' || op === 'replace') && { value: escapeTemplates(value) }),
     }));
-    return { when: operations.slice(0, start).map((test) => testOf(test.path, test.value ?? null)), at: () => ({ patch }) };
+    return {
+      when: operations.slice(0, start).map((test) => testOf(test.path, test.value ?? null)),
+      at: () => ({ patch }),
+    };
   }
   if (hasOperation(cel, 'test'))
-    throw new Unconvertible('a failed test is an error in Tallygate; write it as a condition, as in ok ? [...] : []', path);
+    throw new Unconvertible(
+      'a failed test is an error in Tallygate; write it as a condition, as in ok ? [...] : []',
+      path,
+    );
   const written = translation.declare('patch', { cel });
   const patch = `{{ ${hasOperation(cel, 'replace') ? translation.declare('lenientPatch', { cel: written + REPLACING_BY_ADD }) : written} }}`;
   return { when: [], at: () => ({ patch }) };

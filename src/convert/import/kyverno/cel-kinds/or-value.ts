@@ -4,10 +4,24 @@ import { CelTokens, rewriteCel, type TokenSpan } from '../../admission-policy/ce
 /** A variable's definition. */
 type Definitions = (name: string) => string | undefined;
 
-const GIVE_OPTIONALS = ['of', 'ofNonZeroValue', 'none', 'or', 'optMap', 'optFlatMap', 'first', 'last', 'extract'];
+const GIVE_OPTIONALS = [
+  'of',
+  'ofNonZeroValue',
+  'none',
+  'or',
+  'optMap',
+  'optFlatMap',
+  'first',
+  'last',
+  'extract',
+];
 
 /** How many lists deep the value has optionals: 0 if it is one, and undefined if it has none. */
-function optionalDepth(tokens: CelTokens, span: TokenSpan | undefined, definitions: Definitions): number | undefined {
+function optionalDepth(
+  tokens: CelTokens,
+  span: TokenSpan | undefined,
+  definitions: Definitions,
+): number | undefined {
   if (!span) return undefined;
   const of = (inner: TokenSpan | undefined): number | undefined => optionalDepth(tokens, inner, definitions);
   const deeper = (depth: number | undefined, by: number): number | undefined =>

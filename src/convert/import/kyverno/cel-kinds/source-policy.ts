@@ -4,7 +4,11 @@ import type { Workload } from '../../../../k8s/workloads.js';
 import { SEVERITIES, type MatchSpec, type PolicySpec } from '../../../../policy/schema.js';
 import { objectAt, textAt, type JsonObject } from '../../../../util/json.js';
 import { replaceRoot } from '../../admission-policy/cel-tokens.js';
-import { convertResourceRules, convertSelectors, matchConstraintsSchema } from '../../admission-policy/match-resources.js';
+import {
+  convertResourceRules,
+  convertSelectors,
+  matchConstraintsSchema,
+} from '../../admission-policy/match-resources.js';
 import { laidOut } from '../../admission-policy/policy-layout.js';
 import type { Dialect } from '../../admission-policy/translation.js';
 import { namedExpressionsSchema } from '../../admission-policy/validations.js';
@@ -21,7 +25,9 @@ export const celPolicySchema = z.object({
   variables: namedExpressionsSchema,
   auditAnnotations: z.array(z.unknown()).default([]),
   failurePolicy: z.enum(['Fail', 'Ignore']).default('Fail'),
-  autogen: z.object({ podControllers: z.object({ controllers: z.array(z.string()).optional() }).optional() }).optional(),
+  autogen: z
+    .object({ podControllers: z.object({ controllers: z.array(z.string()).optional() }).optional() })
+    .optional(),
   evaluation: z
     .object({
       admission: toggle(true),
@@ -58,8 +64,15 @@ export class SourcePolicy {
   /** The requests for what it names, and for these controllers; or for the controllers `alone`. */
   matches(controllers: readonly Workload[] = [], alone?: 'alone'): readonly MatchSpec[] {
     const { matchConstraints } = this.spec;
-    const resourceRules = [...(alone ? [] : matchConstraints.resourceRules), ...controllerRules(matchConstraints, controllers)];
-    const { matches, notes } = convertResourceRules({ ...matchConstraints, resourceRules }, undefined, this.input);
+    const resourceRules = [
+      ...(alone ? [] : matchConstraints.resourceRules),
+      ...controllerRules(matchConstraints, controllers),
+    ];
+    const { matches, notes } = convertResourceRules(
+      { ...matchConstraints, resourceRules },
+      undefined,
+      this.input,
+    );
     if (matches.length === 0)
       throw new Unconvertible(['no request fits it', ...notes].join('; '), ['spec', 'matchConstraints']);
     this.notes.push(...notes);
@@ -68,9 +81,12 @@ export class SourcePolicy {
 
   conversion(fields: PolicySpec): Conversion {
     const { object, spec } = this;
-    const annotation = (name: string): string | undefined => textAt(object, 'metadata', 'annotations', ANNOTATION_PREFIX + name);
+    const annotation = (name: string): string | undefined =>
+      textAt(object, 'metadata', 'annotations', ANNOTATION_PREFIX + name);
     const kept = Object.entries(objectAt(object, 'metadata', 'annotations')).flatMap(([key, value]) =>
-      ['title', 'category'].some((name) => key === ANNOTATION_PREFIX + name) && typeof value === 'string' ? [[key, value] as const] : [],
+      ['title', 'category'].some((name) => key === ANNOTATION_PREFIX + name) && typeof value === 'string'
+        ? [[key, value] as const]
+        : [],
     );
     const namespace = confinementOf(object);
     if (spec.auditAnnotations.length > 0) this.notes.push('its auditAnnotations are left out');
@@ -82,7 +98,10 @@ export class SourcePolicy {
         severity: SEVERITIES.find((one) => one === annotation('severity')?.toLowerCase()),
         failurePolicy: spec.failurePolicy === 'Ignore' ? 'Ignore' : undefined,
         ...fields,
-        match: { ...(namespace && { namespaces: [namespace], scope: 'Namespaced' }), ...convertSelectors(spec.matchConstraints) },
+        match: {
+          ...(namespace && { namespaces: [namespace], scope: 'Namespaced' }),
+          ...convertSelectors(spec.matchConstraints),
+        },
       }),
     };
   }

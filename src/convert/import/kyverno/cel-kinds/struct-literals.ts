@@ -6,7 +6,10 @@ const ESCAPES: Record<string, string> = { underscores: '__', dot: '.', dash: '-'
 
 function fieldName(written: string): string {
   if (written.startsWith('`')) return written.slice(1, -1);
-  const name = written.replace(/__(underscores|dot|dash|slash)__/g, (_, word: string) => ESCAPES[word] ?? word);
+  const name = written.replace(
+    /__(underscores|dot|dash|slash)__/g,
+    (_, word: string) => ESCAPES[word] ?? word,
+  );
   return name === written ? name.replace(/^__([a-z]+)__$/, '$1') : name;
 }
 
