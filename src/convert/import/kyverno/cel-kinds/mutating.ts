@@ -143,9 +143,9 @@ export function convertMutatingPolicy(object: JsonObject, input: readonly JsonOb
       ...rulesFor('', source.matches()),
       ...grouped(controllers, ({ templateAt }) => templateAt.join()).flatMap((alike) =>
         rulesFor(
-          alike[0]?.kind === 'CronJob' ? '-cronjobs' : '-controllers',
+          alike[0].kind === 'CronJob' ? '-cronjobs' : '-controllers',
           source.matches(alike, 'alone'),
-          alike[0]?.templateAt,
+          alike[0].templateAt,
         ),
       ),
     ];
