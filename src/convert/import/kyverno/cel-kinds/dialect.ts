@@ -14,7 +14,7 @@ const REFUSED_CALLS: readonly (readonly [call: RegExp, why: string])[] = [
   [/^http\./, 'Tallygate calls no other service'],
   [/^image\.[Gg]etMetadata$/, 'Tallygate reads nothing from a registry'],
   [/^resource\.[Pp]ost$/, 'Tallygate only reads from the API server; for an access review, use authorizer'],
-  [/^(json|yaml|x509|gzip|time)\./, "Tallygate's CEL has no such function"],
+  [/^(x509|gzip|time)\./, "Tallygate's CEL has no such function"],
 ];
 
 function refuseCalls(source: string, path: FieldPath): void {
