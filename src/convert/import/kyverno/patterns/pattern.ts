@@ -205,11 +205,11 @@ function ifPresent({ present }: Entry, outcomes: Outcomes): Outcomes {
   };
 }
 
-/** The first result that is no pass is the map's. */
-function inOrder(results: readonly Outcomes[]): Test {
+/** Whether all hold, and then `last`. A skip for which `ends` is true leaves the rest untested. */
+function inOrder(results: readonly Outcomes[], ends: (one: Outcomes) => boolean, last = ALWAYS): Test {
   return results.reduceRight(
-    (rest, one) => allHold(one.holds, maySkip(one) ? anyHolds(negated(one.passes), rest) : rest),
-    ALWAYS,
+    (rest, one) => allHold(one.holds, ends(one) ? anyHolds(negated(one.passes), rest) : rest),
+    last,
   );
 }
 
@@ -218,17 +218,16 @@ function mapOutcomes(value: Term, pattern: JsonObject, names: Names, takesGlobs:
     entryOf(value, key, inner ?? null, names.at(key), takesGlobs),
   );
   const having = (...anchors: readonly (Anchor | undefined)[]): Entry[] =>
-    entries.filter(({ anchor }) => anchors.includes(anchor));
+    entries.filter(({ anchor }) => anchors.includes(anchor)).sort((left, right) => (left.written < right.written ? -1 : 1));
   const [added] = having('add');
   if (added) throw names.at(added.written).refusal('+() has a meaning only in a mutation');
 
   const conditions = having('condition').map((entry) => allHold(entry.present, entry.outcomes().passes));
-  const anchored = [
-    ...having('ifPresent', 'some').map((entry) => ifPresent(entry, entry.outcomes())),
-    ...having('absent').map(({ present }) => unskipped(negated(present))),
-  ];
+  const anchored = having('ifPresent', 'absent', 'some').map((entry) =>
+    entry.anchor === 'absent' ? unskipped(negated(entry.present)) : ifPresent(entry, entry.outcomes()),
+  );
   const isFirst = ({ anchor, pattern: inner }: Entry): boolean => anchor === 'global' || hasAnchors(inner);
-  const byText = having(undefined, 'global').sort((left, right) => (left.written < right.written ? -1 : 1));
+  const byText = having(undefined, 'global');
   const others = [...byText.filter(isFirst).reverse(), ...byText.filter((entry) => !isFirst(entry))].map(
     (entry): Outcomes => {
       if (!entry.anchor) return entry.outcomes();
@@ -263,12 +262,11 @@ function mapOutcomes(value: Term, pattern: JsonObject, names: Names, takesGlobs:
     ...others.map((one) => one.passes),
   );
   const skipping = [...anchored, ...others].filter(maySkip);
-  if (conditions.length === 0 && isSkippedInside.cel === FALSE && isMet.cel === TRUE && !others.some(maySkip))
+  if (isSkippedInside.cel === FALSE && isMet.cel === TRUE && !others.some(maySkip))
     return unskipped(passes, true);
-  const holds = allHold(
-    isMap,
-    anyHolds(negated(isMet), allHold(anchorsHold, anyHolds(isSkippedInside, inOrder(others)))),
-  );
+  const rest = anyHolds(isSkippedInside, inOrder(others, maySkip));
+  const afterConditions = inOrder(anchored, (one) => maySkip(one) && one.skipsGlobally === true, rest);
+  const holds = allHold(isMap, anyHolds(negated(allHold(...conditions)), afterConditions));
   return {
     passes,
     holds: { ...holds },
