@@ -39,8 +39,9 @@ const isBoolLiteral = (node: Node): boolean => node.op === 'value' && typeof nod
  * CEL reads `a == b < c` as `(a == b) < c`, which only makes sense if `c` is made of bools. Policies have been able
  * to mean `a == (b < c)` by it, and still do unless a literal shows otherwise.
  */
-function comparesWithRelation(a: Node, op: BinaryOperator, c: Node): boolean {
+function comparesWithRelation([a, b]: readonly [Node, Node], op: BinaryOperator, c: Node): boolean {
   if (op === '==' || op === '!=' || (a.op === 'value' && !isBoolLiteral(a))) return false;
+  if (isBoolLiteral(a) && ['value', 'list', 'map'].includes(b.op) && !isBoolLiteral(b)) return true;
   const parts = c.op === 'list' ? c.args : c.op === 'map' ? c.args.map(([key]) => key) : [c];
   return !parts.some(isBoolLiteral);
 }
@@ -87,11 +88,7 @@ class Parser {
       const op = operators.find((one) => this.skip(one));
       if (!op) return left;
       const right = this.binary(level + 1);
-      if (
-        isChain &&
-        (left.op === '==' || left.op === '!=') &&
-        comparesWithRelation(left.args[0], op, right)
-      ) {
+      if (isChain && (left.op === '==' || left.op === '!=') && comparesWithRelation(left.args, op, right)) {
         const [first, second] = left.args;
         const relation = this.node({ op, args: [second, right] }, second.start);
         left = { ...left, args: [first, relation], end: relation.end };

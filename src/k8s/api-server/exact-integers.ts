@@ -1,4 +1,4 @@
-import { isList, type Json, type JsonObject, type Value } from '../../util/json.js';
+import { isList, isObject, own, type Json, type JsonObject, type Value } from '../../util/json.js';
 
 // The API server keeps 64-bit integers, and a JavaScript number has 53 bits. The few that don't fit stay in their
 // objects, rounded, and their exact values are kept here by the object or list that holds them.
@@ -7,6 +7,8 @@ type Holder = JsonObject | readonly Json[];
 
 const exactFields = new WeakMap<Holder, Map<string, bigint>>();
 const exactLists = new WeakMap<readonly unknown[], (Json | bigint)[]>();
+/** Nearly no process ever sees one, and then there is nothing to look for. */
+let isAnyKept = false;
 
 const MAY_HAVE_LARGE = /[:,[]\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
@@ -17,6 +19,7 @@ export function keepExact(holder: Holder, key: string | number, written: string)
   if (!LARGE.test(written) || Number.isSafeInteger(Number(written))) return;
   const exact = BigInt(written);
   if (BigInt.asIntN(64, exact) !== exact) return;
+  isAnyKept = true;
   if (isList(holder)) {
     const items = exactLists.get(holder) ?? [...holder];
     items[Number(key)] = exact;
@@ -53,3 +56,17 @@ export function exactField(object: JsonObject, key: string): bigint | undefined 
 /** The list with its large integers as bigints, if it has any. */
 export const exactItems = (list: readonly unknown[]): readonly (Json | bigint)[] | undefined =>
   exactLists.get(list);
+
+/** Gives a copy the exact integers of its original, wherever it has the same number in the same place. */
+export function carryExact(original: Value, copy: Value): void {
+  if (!isAnyKept || original === copy) return;
+  if (isList(original) && isList(copy)) {
+    (exactItems(original) ?? original).forEach((item, at) => {
+      if (typeof item !== 'bigint') carryExact(item, copy[at]);
+      else if (Number(item) === copy[at]) keepExact(copy, at, String(item));
+    });
+  } else if (isObject(original) && isObject(copy)) {
+    for (const [key, exact] of exactFields.get(original) ?? []) keepExact(copy, key, String(exact));
+    for (const [key, field] of Object.entries(original)) carryExact(field, own(copy, key));
+  }
+}

@@ -5,6 +5,7 @@ import { groupKind, kindName, kindOf, POD, sameKind, type KindRef } from '../kin
 import { keyOf, nameOf, namespaceOf, uidOf, type KubeObject } from '../kube-object.js';
 import { workloadOf } from '../workloads.js';
 import { decoded } from './decode.js';
+import { carryExact } from './exact-integers.js';
 import { afterPlugins } from './plugins/index.js';
 import {
   INGRESS_CLASS,
@@ -68,7 +69,9 @@ export class ServerDefaults implements Listers {
     if (uidOf(object)) return object;
     const schema = this.schemas.get(kindName(kindOf(object)));
     try {
-      return afterPlugins(withSchemaDefaults(decoded(object), schema) as KubeObject, this);
+      const received = afterPlugins(withSchemaDefaults(decoded(object), schema) as KubeObject, this);
+      carryExact(object, received);
+      return received;
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
       throw new InputError(`${keyOf(object)}: ${error.message}; judge it with --no-server-defaults`);

@@ -161,11 +161,6 @@ describeCluster('CEL that depends on a real request', () => {
       const { code, stderr } = await plane.kubectl(['create', '--dry-run=server', '-f', file]);
       return code === 0 ? 'admitted' : stderr;
     };
-    await create({
-      apiVersion: 'v1',
-      kind: 'ServiceAccount',
-      metadata: { namespace: 'team', name: 'default' },
-    });
     await eventually(async () => expect(await statusOf('9007199254740993')).toContain('even/r'));
     expect(await statusOf('9007199254740992')).toBe('admitted');
   });
