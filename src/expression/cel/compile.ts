@@ -5,7 +5,6 @@ import { compileAccess, compileHas } from './access.js';
 import { compileCall } from './calls.js';
 import {
   resultOrError,
-  compileAs,
   compileCondition,
   constant,
   excerpt,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { exportVap } from '../../../src/convert/export/export-vap.js';
 import { builtinCatalog } from '../../../src/k8s/builtins.js';
+import { runTallygate } from '../../support/command.js';
 import { eventually } from '../../support/eventually.js';
 import { configMap, namespace, pod } from '../../support/fixtures/objects.js';
 import { describeCluster, useControlPlane } from '../../support/plane/cluster.js';
@@ -147,6 +148,23 @@ describeCluster('CEL that depends on a real request', () => {
     await withObjects(objects, check);
     await tallygate.applyPolicy(policy);
     await eventually(check);
+  });
+
+  test('check --kubeconfig asks the cluster about the user that it is given', async () => {
+    const file = join(plane.directory, 'policy.json');
+    writeFileSync(
+      file,
+      JSON.stringify(
+        policyOf({ require: [{ cel: "authorizer.requestResource.check('delete').allowed()" }] }),
+      ),
+    );
+    const check = (...args) =>
+      runTallygate(['check', '-', '--policies', file, '--kubeconfig', plane.kubeconfig, ...args], {
+        input: JSON.stringify(configMap('team', 'settings')),
+      });
+    expect((await check('--as', 'ann', '--as-group', 'admins')).stdout).toContain('0 denied');
+    expect((await check('--as', 'bob')).stdout).toMatch(/1 denied.* 1 violation/);
+    expect((await check()).stdout).toContain('needs to know who asks');
   });
 
   test('a 64-bit integer in the object is exact', async () => {

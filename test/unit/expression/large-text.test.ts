@@ -103,7 +103,14 @@ test('a measured search finds what the library does', () => {
   const agree = (source, searched) => {
     const budget = () => ({ searches: new Map(), spend() {} });
     const regex = new Regex(source);
-    const findAll = (price) => regex.findAll(searched, Infinity, budget(), () => price);
+    const findAll = (price) =>
+      regex.findAll(
+        searched,
+        Infinity,
+        budget(),
+        () => price,
+        (match) => [match.start(), match.group(), match.group(regex.groups)],
+      );
     expect(regex.test(searched, budget(), () => 1e9)).toBe(RE2JS.compile(source).test(searched));
     expect(findAll(1e9)).toEqual(findAll(0));
   };

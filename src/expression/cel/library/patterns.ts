@@ -20,6 +20,7 @@ const SHORT_TEXT = 256;
 const SHORT_TEXT_RATE = 1 / 16;
 const LONG_TEXT_RATE = 1 / 2;
 const STEPS_PER_SEARCH = 10;
+const STEPS_PER_REPLACEMENT = 20;
 const GROUPS_PER_SEARCH = 16;
 
 const STEPS_PER_UNICODE_CLASS = 20_000;
@@ -120,7 +121,7 @@ function replace(regex: Regex, text: string, replacement: string, limit: bigint,
   let parts: (string | number)[] | undefined;
   const changes = regex.findAll(text, atMost(limit), meter, worstCase, (match) => {
     parts ??= parseReplacement(replacement, regex.groups, meter);
-    meter.spend(parts.length);
+    meter.spend(STEPS_PER_REPLACEMENT + parts.length);
     const groups = groupsOf(
       regex,
       match,
