@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { parseDocuments } from '../../../src/files/documents.js';
-import { loadGate } from '../../../src/index.js';
 import { deepEqual } from '../../../src/util/json.js';
 import { toYaml } from '../../../src/util/yaml-output.js';
 import { useDirectories } from '../../support/command.js';
@@ -17,7 +16,8 @@ import {
   podPattern,
   samplePattern,
 } from '../../support/fixtures/generated-kyverno.js';
-import { clusterPolicy, fromKyverno, ruleOn, withoutEmpty } from '../../support/fixtures/kyverno.js';
+import { JMESPATH_SPEC, JMESPATH_TABLE } from '../../support/fixtures/jmespath-table.js';
+import { clusterPolicy, importedGate, ruleOn, withoutEmpty } from '../../support/fixtures/kyverno.js';
 import { describeCluster } from '../../support/plane/cluster.js';
 import { tool } from '../../support/plane/tools.js';
 import { Random } from '../../support/random.js';
@@ -38,19 +38,13 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
     // It exits with 1 if a rule fails.
     const { stdout, stderr } = await promisify(execFile)(await tool('kyverno'), args, { cwd, env, maxBuffer: 2 ** 28 }).catch((error) => error);
     const report = /^\{.*/m.exec(stdout)?.[0];
-    if (!report) throw new Error(stdout + stderr);
-    const refused = JSON.parse(report).results.filter(({ result }) => result === 'fail' || result === 'error');
+    if (!report && !stdout.includes('Mutation')) throw new Error(stdout + stderr);
+    const refused = (report ? JSON.parse(report).results : []).filter(({ result }) => result === 'fail' || result === 'error');
     const mutated = ({ metadata: { name } }) => {
       const path = join(cwd, 'out', `${name}-mutated.yaml`);
       return existsSync(path) ? parseDocuments(readFileSync(path), path).at(-1)?.value : undefined;
     };
     return { refusals: new Set(refused.map(({ policy, resources }) => `${policy} ${resources[0].name}`)), mutated };
-  }
-
-  async function gateFor(policies) {
-    const imported = fromKyverno(...policies);
-    expect(imported.failures).toEqual([]);
-    return loadGate({ policies: imported.policies });
   }
 
   const anyOf = (pattern) => (random) => ({ validate: { anyPattern: [pattern(random), pattern(random)] } });
@@ -65,7 +59,7 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
     const random = new Random(SEED);
     const policies = times(POLICIES, (at) => clusterPolicy(`p${at}`, [ruleOn(kind, makeRule(random))]));
     const objects = times(OBJECTS, (at) => makeObject(random, `o${at}`));
-    const [{ refusals }, gate] = await Promise.all([kyvernoApply(policies, objects), gateFor(policies)]);
+    const [{ refusals }, gate] = await Promise.all([kyvernoApply(policies, objects), importedGate(policies)]);
 
     const differences = new Map();
     for (const object of objects) {
@@ -85,7 +79,7 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
     const random = new Random(SEED);
     const policies = times(POLICIES, (at) => clusterPolicy(`p${at}`, [ruleOn('Pod', { mutate: podMutation(random) }, { names: [`p${at}-*`] })]));
     const objects = times(POLICIES * 2, (at) => generatedKyvernoPod(random, `p${at % POLICIES}-${at}`));
-    const [{ mutated }, gate] = await Promise.all([kyvernoApply(policies, objects), gateFor(policies)]);
+    const [{ mutated }, gate] = await Promise.all([kyvernoApply(policies, objects), importedGate(policies)]);
 
     const differences: string[] = [];
     let changed = 0;
@@ -98,5 +92,22 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
     }
     expect(differences).toEqual([]);
     expect(changed).toBeGreaterThan(POLICIES);
+  });
+
+  test('expressions have the same values, and fail alike', async () => {
+    const policies = JMESPATH_TABLE.map((expression, at) => {
+      const mutate = { patchStrategicMerge: { result: { value: `{{ ${expression} }}` } } };
+      return clusterPolicy(`p${at}`, [ruleOn('example.com/v1/Sample', { mutate }, { names: [`o${at}`] })], { background: false });
+    });
+    const objects = policies.map((_, at) => ({ apiVersion: 'example.com/v1', kind: 'Sample', metadata: { name: `o${at}`, namespace: 'default' }, spec: JMESPATH_SPEC }));
+    const { mutated } = await kyvernoApply(policies, objects);
+    const [here, there] = [{}, {}];
+    for (const [at, expression] of JMESPATH_TABLE.entries()) {
+      const { object } = await (await importedGate([policies[at]])).check(objects[at]);
+      here[expression] = object.result ?? 'fails';
+      there[expression] = mutated(objects[at])?.result ?? 'fails';
+    }
+    expect(here).toEqual(there);
+    expect(Object.values(there).filter((result) => result === 'fails').length).toBeLessThan(10);
   });
 });

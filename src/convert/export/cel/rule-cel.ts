@@ -54,6 +54,7 @@ const reasons = (reason: string, names: string): [string, string][] =>
 
 const UNAVAILABLE = new Map([
   ...reasons('which Kubernetes refuses', 'flatten distinct sort sortBy slice reverse image'),
+  ...reasons('which Kubernetes lacks', 'like merge isDuration canonical'),
   ...reasons('which Kubernetes 1.30 lacks', 'first last existsOne transformList transformMap'),
   ...reasons('which Kubernetes 1.30 lacks', 'transformMapEntry optional.unwrap unwrapOpt semver isSemver'),
   ...reasons('which Kubernetes 1.30 lacks', 'fieldSelector labelSelector'),

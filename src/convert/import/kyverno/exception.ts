@@ -66,7 +66,7 @@ export function convertException(object: JsonObject, input: readonly JsonObject[
     throw start.at('match').refusal('make an exception for the objects, and one for each subresource');
   const names = withBuiltIns(start, { ...selection, text: JSON.stringify(conditions ?? {}) }).inline();
   const where = conditionsOf(
-    allHold(selection.test(names), conditionsTest(conditions, names.at('conditions'), true)),
+    allHold(selection.test(names, 'exception'), conditionsTest(conditions, names.at('conditions'), true)),
   );
   if (names.parts.variables.length > 0)
     throw start.refusal(

@@ -10,7 +10,7 @@ import { unlessEmpty } from '../builders/policies.js';
 import { overAllContainers } from '../builders/shorter-conditions.js';
 import { allHold, ALWAYS, anyHolds, conditionsOf, negated, type Test } from '../builders/tests.js';
 import { Unconvertible } from '../conversion.js';
-import { idleOrValueDialect } from './cel-kinds/or-value.js';
+import { optionalsDialect } from './cel-kinds/optionals.js';
 import { conditionsTest, type KyvernoConditions } from './conditions.js';
 import { objectTerm, withBuiltIns, type RequestFacts } from './context/built-ins.js';
 import { withContext } from './context/context.js';
@@ -161,7 +161,7 @@ function validateParts(
       paths,
       input,
     };
-    const translation = new Translation(cel.variables, idleOrValueDialect);
+    const translation = new Translation(cel.variables, optionalsDialect);
     const { when, ...fields } = convertValidations(source, translation);
     first.parts.notes.push(...translation.notes);
     return [{ ...fields, conditions: when }];
@@ -226,7 +226,7 @@ function convertSelection(rule: KyvernoRule, selection: Selection, source: RuleS
   ) => {
     const inRule = withBuiltIns(names.restarted(place), facts);
     const tests = allHold(
-      selection.test(inRule),
+      selection.test(inRule, 'rule'),
       extra,
       conditionsTest(left, withContext(inRule, rule.context).at('preconditions')),
       own ?? ALWAYS,

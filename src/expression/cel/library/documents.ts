@@ -6,7 +6,6 @@ import { canonical, type Json } from '../../../util/json.js';
 import { fail, quoteText, type Meter } from '../meter.js';
 import { toJson } from '../to-json.js';
 import { entryOf, keysOf, lift, type MapKey, type Val } from '../values.js';
-import { textOf } from './conversions.js';
 import { define, defineParser, type Overload } from './overload.js';
 
 const MAX_DEPTH = 200;
@@ -41,7 +40,6 @@ export const DOCUMENTS: readonly Overload[] = [
     'bool',
     (text) => millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined,
   ),
-  define('string', ['quantity'], 'string', textOf),
   define('.merge', ['map', 'map'], 'map', (left, right, meter) => {
     const merged = new Map<MapKey, Val>();
     for (const map of [left, right]) {

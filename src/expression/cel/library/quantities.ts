@@ -1,3 +1,4 @@
+import { printQuantity } from '../../../k8s/api-server/canonical-quantity.js';
 import { ONE, parseQuantity, quantityToNumber, type Quantity } from '../../../k8s/quantity.js';
 import { order } from '../compare.js';
 import { fail, quoteText } from '../meter.js';
@@ -31,6 +32,7 @@ export const QUANTITIES: readonly Overload[] = [
     isInteger(value) ? value / ONE : fail('this quantity is not an integer; use asApproximateFloat()'),
   ),
   define('.asApproximateFloat', ['quantity'], 'double', ({ value }) => double(quantityToNumber(value))),
+  define('.canonical', ['quantity', 'string'], 'string', ({ value }, example) => printQuantity(value, example)),
   define('.add', ['quantity', 'quantity'], 'quantity', (left, right) => quantity(left.value + right.value)),
   define('.add', ['quantity', 'int'], 'quantity', (left, right) => quantity(left.value + right * ONE)),
   define('.sub', ['quantity', 'quantity'], 'quantity', (left, right) => quantity(left.value - right.value)),

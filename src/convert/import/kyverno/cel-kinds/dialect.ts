@@ -7,7 +7,7 @@ import type { Dialect } from '../../admission-policy/translation.js';
 import { Unconvertible } from '../../conversion.js';
 import { withLookups } from './cluster-calls.js';
 import { withOwnFunctions } from './functions.js';
-import { idleOrValueDialect } from './or-value.js';
+import { optionalsDialect } from './optionals.js';
 import { structsAsMaps } from './struct-literals.js';
 
 const REFUSED_CALLS: readonly (readonly [call: RegExp, why: string])[] = [
@@ -36,7 +36,7 @@ export const confinementOf = (policy: JsonObject): string =>
 export const kyvernoDialect =
   (namespace: string, input: readonly JsonObject[]): Dialect =>
   (expression, path, translation) => {
-    const text = withOwnFunctions(idleOrValueDialect(structsAsMaps(expression), path, translation));
+    const text = withOwnFunctions(optionalsDialect(structsAsMaps(expression), path, translation));
     refuseCalls(text, path);
     return withLookups(text, { translation, path, input, namespace });
   };

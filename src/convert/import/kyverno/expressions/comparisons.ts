@@ -14,9 +14,9 @@ import {
   not,
   or,
   raw,
+  stringLiteral,
   type CelExpr,
 } from '../../../cel-printer.js';
-import { isNumeric } from './functions.js';
 import { assumed, hasType, isOnly, typesOf, type Term, type TermType } from './term.js';
 
 export type Ordering = '<' | '<=' | '>' | '>=';
@@ -32,6 +32,19 @@ const ordered = (left: CelExpr, sign: Ordering, right: CelExpr): CelExpr => ({
 
 const textIn = ({ constant }: Term): string | undefined =>
   typeof constant === 'string' ? constant : undefined;
+
+const NUMBER_PATTERN = stringLiteral('^[+-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+)?$');
+
+/** Whether a string is a decimal number. */
+export const isNumeric = ({ constant, direct }: Term): CelExpr =>
+  typeof constant === 'string'
+    ? literal(
+        constant.trim() === constant &&
+          constant !== '' &&
+          /^[\d.eE+-]+$/.test(constant) &&
+          Number.isFinite(Number(constant)),
+      )
+    : cel`${direct}.matches(${NUMBER_PATTERN})`;
 
 export function isQuantityText(term: Term): CelExpr {
   const text = textIn(term);

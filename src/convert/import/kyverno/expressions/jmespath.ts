@@ -16,7 +16,7 @@ import {
   TRUE,
   type CelExpr,
 } from '../../../cel-printer.js';
-import { callOf } from './functions.js';
+import { callOf } from '../functions/index.js';
 import { marked, piecesOf, unmarked, type Piece } from './holes.js';
 import type { Names } from './names.js';
 import { filtered, flattened, isTruthy, projected, valuesOf } from './lists.js';
@@ -155,6 +155,8 @@ function itemOf(list: Term, index: number, { names, holes }: Setting): Term {
 }
 
 function sliceOf(list: Term, { start, stop, step }: Extract<Node, { type: 'Slice' }>, names: Names): Term {
+  if (step === -1 && start === null && stop === null)
+    return onlyIf(and(list.present, hasType(list, 'list')), certain(cel`${list.direct}.reverse()`, listsOf(itemShapes(list))));
   if (step !== null && step !== 1)
     throw names.refusal('a slice with a step is not translated; use reverse(), or a filter');
   const size = cel`size(${list.direct})`;

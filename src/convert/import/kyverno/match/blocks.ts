@@ -149,8 +149,8 @@ function isBoundTo(roleKind: 'Role' | 'ClusterRole', written: string, names: Nam
   };
 }
 
-/** All of a block but its kinds and operations. */
-export function filtersTest(block: Block, names: Names): Test {
+/** All of a block but its kinds and operations. `fitsNobody`: as in a rule's `match`, a file with no requester fits any. */
+export function filtersTest(block: Block, names: Names, fitsNobody: boolean): Test {
   const { resources = {}, subjects = [], roles = [], clusterRoles = [] } = block;
   const {
     name,
@@ -176,8 +176,9 @@ export function filtersTest(block: Block, names: Names): Test {
     namespaceSelector
       ? allHold(negated(kindsTest(['Namespace'])), selectorTest('namespaceObject', namespaceSelector))
       : ALWAYS,
-    subjects.length > 0 ? subjectsTest(block) : ALWAYS,
-    isBound('Role', roles),
-    isBound('ClusterRole', clusterRoles),
+    anyHolds(
+      fitsNobody ? fitsAny("request.userInfo.username ?? ''", USERNAME, ['']) : NEVER_TRUE,
+      allHold(subjects.length > 0 ? subjectsTest(block) : ALWAYS, isBound('Role', roles), isBound('ClusterRole', clusterRoles)),
+    ),
   );
 }

@@ -19,7 +19,7 @@ export interface Selection {
   readonly kinds: readonly KindRef[] | undefined;
   readonly subresource: string;
   /** What must hold besides. */
-  test(names: Names): Test;
+  test(names: Names, of: 'rule' | 'exception'): Test;
 }
 
 const CONNECTIONS = ['exec', 'attach', 'portforward', 'proxy'];
@@ -72,7 +72,7 @@ interface Routed {
   readonly named: readonly KindRef[] | undefined;
 }
 
-function alternativeTest(blocks: readonly Block[], routed: Routed, names: Names): Test {
+function alternativeTest(blocks: readonly Block[], routed: Routed, names: Names, fitsNobody = false): Test {
   const operations = operationsIn(blocks, routed.operations);
   if (operations.length === 0) return NEVER_TRUE;
   const kindTests = blocks.map(({ resources: { kinds = [] } = {} }) => {
@@ -92,7 +92,7 @@ function alternativeTest(blocks: readonly Block[], routed: Routed, names: Names)
     return kindsTest(own);
   });
   const ofOperations = operations.length < routed.operations.length ? operationsTest(operations) : ALWAYS;
-  return allHold(...kindTests, ofOperations, ...blocks.map((block) => filtersTest(block, names)));
+  return allHold(...kindTests, ofOperations, ...blocks.map((block) => filtersTest(block, names, fitsNobody)));
 }
 
 /** Moves out of a block what `match` says in the same way. */
@@ -203,9 +203,9 @@ function selectionOf(
       excludeUsers: unlessEmpty(subjects.flatMap(({ users }) => users)),
       excludeGroups: unlessEmpty(subjects.flatMap(({ groups }) => groups)),
     },
-    test: (inRule) =>
+    test: (inRule, of) =>
       allHold(
-        anyHolds(...tested.map((blocks) => alternativeTest(blocks, routed, inRule.at('match')))),
+        anyHolds(...tested.map((blocks) => alternativeTest(blocks, routed, inRule.at('match'), of === 'rule'))),
         ...left.map((blocks) => negated(alternativeTest(blocks, routed, inRule.at('exclude')))),
       ),
   };

@@ -24,10 +24,10 @@ import {
   byType,
   fitsGlob,
   isDurationText,
+  isNumeric,
   isQuantityText,
   type Ordering,
 } from '../expressions/comparisons.js';
-import { isNumeric } from '../expressions/functions.js';
 import { marked, unmarked } from '../expressions/holes.js';
 import { joinedText, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';

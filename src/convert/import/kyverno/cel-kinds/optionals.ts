@@ -1,4 +1,4 @@
-// Kyverno accepts `x.orValue(d)` where `x` is no optional, and gives `x`.
+// Optionals that are used by mistake. Kyverno accepts `x.orValue(d)` where `x` is none, and gives `x`.
 import { CelTokens, rewriteCel, type TokenSpan } from '../../admission-policy/cel-tokens.js';
 import type { Dialect } from '../../admission-policy/translation.js';
 
@@ -59,11 +59,22 @@ const withoutIdleOrValue = (source: string, definitions: Definitions): string =>
       : undefined,
   );
 
-export const idleOrValueDialect: Dialect = (expression, _, { variables, notes }) => {
-  const plain = withoutIdleOrValue(expression, (name) => variables.find((one) => one.name === name)?.cel);
+/** Tallygate refuses to compare an optional with null unless it is told that this is meant. */
+const withDynamicNull = (source: string, definitions: Definitions): string =>
+  rewriteCel(source, (tokens, at) =>
+    ['==', '!='].includes(tokens.at(at)) && tokens.at(at + 1) === 'null' && optionalDepth(tokens, [0, at - 1], definitions) === 0
+      ? { span: [at + 1, at + 1], text: 'dyn(null)' }
+      : undefined,
+  );
+
+export const optionalsDialect: Dialect = (expression, _, { variables, notes }) => {
+  const definitions: Definitions = (name) => variables.find((one) => one.name === name)?.cel;
+  const plain = withoutIdleOrValue(expression, definitions);
   if (plain !== expression)
     notes.push(
       'orValue() is left out where it follows no optional, since Kyverno 1.17 ignores it there; to allow for a missing field, read it with .?',
     );
-  return plain;
+  const compared = withDynamicNull(plain, definitions);
+  if (compared !== plain) notes.push('an optional is compared with null, which it never equals; test hasValue() instead');
+  return compared;
 };
