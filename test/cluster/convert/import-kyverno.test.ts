@@ -13,15 +13,16 @@ const DENIED = 'denied by one/rule';
 describeCluster("Kyverno's ClusterPolicies, imported", () => {
   const plane = useControlPlane();
   let tallygate;
+  let creationTimestamp;
   beforeAll(async () => {
-    tallygate = await startTallygate(plane, { values: PATIENT });
+    tallygate = await startTallygate(plane, { values: { ...PATIENT, rbac: { generate: [{ apiGroups: [''], resources: ['configmaps'] }] } } });
     await ok(plane.api.create(namespace('shop')));
   });
   afterEach(() => tallygate?.deletePolicies());
   afterAll(() => tallygate?.stop());
 
   async function install(...rules) {
-    const { policies, failures } = fromKyverno(clusterPolicy('one', rules));
+    const { policies, failures } = fromKyverno(clusterPolicy('one', rules, {}, { creationTimestamp }));
     expect(failures).toEqual([]);
     await tallygate.applyPolicy(policies[0]);
   }
@@ -94,12 +95,18 @@ describeCluster("Kyverno's ClusterPolicies, imported", () => {
     expect(tally(await Promise.all(times(20, (at) => create(pod('burst', `p${at}`)))))).toEqual({ admitted: 5, [DENIED]: 15 });
   });
 
-  test('data and a clone are generated, and follow their source if they are synchronized', async () => {
+  test('data and a clone are generated for new objects, and follow their source if they are synchronized', async () => {
     const source = configMap('shop', 'source', { data: { a: '1' } });
     await ok(plane.api.create(source));
     const generating = (name, fields) => ({
       ...ruleOn('Namespace', { generate: { apiVersion: 'v1', kind: 'ConfigMap', name, namespace: '{{ request.object.metadata.name }}', ...fields } }, { names: ['team-*'] }),
       name,
+    });
+    const { metadata } = await ok(plane.api.create(namespace('team-old')));
+    // Timestamps have whole seconds.
+    creationTimestamp = await eventually(async () => {
+      const now = (await ok(plane.api.create(namespace('probe'), { dryRun: true }))).metadata.creationTimestamp;
+      return now > metadata.creationTimestamp && now;
     });
     const clone = { namespace: 'shop', name: 'source' };
     await install(
@@ -112,5 +119,6 @@ describeCluster("Kyverno's ClusterPolicies, imported", () => {
     await eventually(async () => expect(await data()).toEqual([{ of: 'TEAM-A' }, { a: '1' }, { a: '1' }]));
     await ok(plane.api.patch(source, { data: { a: '2' } }));
     await eventually(async () => expect(await data()).toEqual([{ of: 'TEAM-A' }, { a: '1' }, { a: '2' }]));
+    expect((await plane.api.get(configMap('team-old', 'owner'))).status).toBe(404);
   });
 });

@@ -3,8 +3,8 @@ import { kindOf } from '../../../k8s/kinds.js';
 import type { RuleSpec } from '../../../policy/schema.js';
 import { objectAt, textAt, type JsonObject } from '../../../util/json.js';
 import { toText } from '../../../util/text.js';
-import { binary, NULL } from '../../cel-printer.js';
-import type { Test } from '../builders/tests.js';
+import { binary, NULL, or, raw, stringLiteral } from '../../cel-printer.js';
+import { ALWAYS, type Test } from '../builders/tests.js';
 import type { Names } from './expressions/names.js';
 import { writtenKind } from './match/kinds.js';
 import { fieldsTemplate, valueTree } from './mutate/patch-tree.js';
@@ -27,9 +27,15 @@ function copiedFields(kind: ReturnType<typeof kindOf>, source: string, names: Na
   return { from: `{{ ${copy.text} }}` };
 }
 
+/** Tallygate generates for stored objects, so those that are older than the policy must be left out by their age. */
+export function isNewerThan(policyCreated: string | undefined, names: Names): Test {
+  if (policyCreated) return { cel: or(raw('!has(object.metadata.creationTimestamp)'), binary(raw('object.metadata.creationTimestamp'), '>=', stringLiteral(policyCreated))) };
+  names.parts.notes.push('unlike Kyverno without generateExisting, Tallygate also generates for the objects that exist already');
+  return ALWAYS;
+}
+
 export function generatePart(
   generation: Generation,
-  generatesExisting: boolean,
   names: Names,
 ): { when?: Test; generate: NonNullable<RuleSpec['generate']> } {
   const {
@@ -50,10 +56,6 @@ export function generatePart(
       .at('cloneList')
       .refusal('a rule generates one object for each trigger; make a rule with clone for each');
   if (!apiVersion || !kind || !name) throw names.refusal('it needs apiVersion, kind and name');
-  if (!(generation.generateExisting ?? generatesExisting))
-    names.parts.notes.push(
-      'unlike Kyverno without generateExisting, Tallygate also generates for the objects that exist already',
-    );
 
   const template = (value: JsonObject, field: string): JsonObject =>
     fieldsTemplate(valueTree(value, names.at(field)), names);

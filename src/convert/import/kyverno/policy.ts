@@ -79,11 +79,13 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
   );
   const namespace = kindOf(object).kind === 'Policy' ? namespaceOf(object) || 'default' : undefined;
 
+  const created = textAt(object, 'metadata', 'creationTimestamp');
+
   const origins = new Map<string, string>();
   const rules = parsed
     .flatMap(({ rule, at }) =>
       attempt(() =>
-        withDerived(rule, controllers, { spec, input, notes, place: ['spec', 'rules', at] }),
+        withDerived(rule, controllers, { spec, input, notes, created, place: ['spec', 'rules', at] }),
       ).flat(),
     )
     .flatMap(([origin, parts]) =>

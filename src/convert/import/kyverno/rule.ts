@@ -17,7 +17,7 @@ import { withContext } from './context/context.js';
 import { asCounting } from './counting.js';
 import { Names } from './expressions/names.js';
 import { isPod } from './expressions/term.js';
-import { generatePart } from './generate.js';
+import { generatePart, isNewerThan } from './generate.js';
 import { inNamespaces, selectorTest } from './match/blocks.js';
 import { selectionsOf, type Selection } from './match/match.js';
 import { mutateParts } from './mutate/mutate.js';
@@ -31,6 +31,8 @@ export interface RuleSource {
   readonly input: readonly JsonObject[];
   readonly notes: string[];
   readonly place: FieldPath;
+  /** The policy's `creationTimestamp`. */
+  readonly created?: string;
   readonly podTemplates?: MatchSpec['podTemplates'];
 }
 
@@ -239,10 +241,10 @@ function convertSelection(rule: KyvernoRule, selection: Selection, source: RuleS
     const names = start();
     const { when, generate } = generatePart(
       rule.generate,
-      spec.generateExisting ?? false,
       names.at('generate'),
     );
-    return [{ action: 'Enforce', ...common(names, when), generate }];
+    const isWanted = (rule.generate.generateExisting ?? spec.generateExisting) ? ALWAYS : isNewerThan(source.created, names);
+    return [{ action: 'Enforce', ...common(names, when, isWanted), generate }];
   }
   if (rule.mutate) {
     return mutateParts(rule, objectTerm(facts), start()).map((make) => {

@@ -83,6 +83,10 @@ describe('what cannot be kept', () => {
     [denying('{{ request.[ }}', 'Equals', 'a'), 'validate.deny.conditions.all[0].key: "request.[" is not JMESPath'],
     [denying('{{ nowhere }}', 'Equals', 'a'), 'validate.deny.conditions.all[0].key: nowhere is not a variable here'],
     [denying('a', 'AnyInn', 'a'), 'validate.deny.conditions.all[0].operator: Kyverno has no operator "AnyInn"; did you mean "AnyIn"?'],
+    [
+      { validate: { foreach: [{ list: 'request.object.a', foreach: [{ list: 'element.b', pattern: { a: `{{ ${'to_string('.repeat(12)}element.a${' || element.b)'.repeat(12)} }}` } }] }] } },
+      'validate.foreach[0].foreach[0].pattern.a: it is nested too deeply',
+    ],
     [{ validate: { patern: {} } }, 'validate: Unrecognized key: "patern"'],
   ])('is refused with its place, and the other rules are kept: %#', (fields, why) => {
     const rules = [{ ...ruleOn('Service', denying(1, 'Equals', 1)), name: 'kept' }, ruleOn('Service', fields)];

@@ -55,6 +55,7 @@ interface Setting {
 const ORDERINGS = { GT: '>', GTE: '>=', LT: '<', LTE: '<=' };
 /** An index that is spliced in must be a number for the parser. */
 const FIRST_SPLICED_INDEX = 9_900_000;
+const MAX_CEL_LENGTH = 200_000;
 const AS_VALUE = 'as a value ';
 
 const allValid = (terms: readonly Term[]): CelExpr => and(...terms.map(({ valid = TRUE }) => valid));
@@ -198,7 +199,15 @@ function either(given: Term, right: Term, names: Names): Term {
   return { ...chosen(isTruthy(left), assumed(left), right), valid: left.valid };
 }
 
+/** Inside a loop no part can be a variable, so each level of an expression may repeat the one below it. */
 function translate(node: Node, setting: Setting): Term {
+  const term = termOf(node, setting);
+  if (term.value.text.length > MAX_CEL_LENGTH)
+    throw setting.names.refusal('it is nested too deeply to be translated; name its parts under context');
+  return term;
+}
+
+function termOf(node: Node, setting: Setting): Term {
   const { names, current } = setting;
   const lenient = (inner: Node, more: Partial<Setting> = {}): Term =>
     translate(inner, { ...setting, isStrict: false, ...more });
