@@ -8,6 +8,8 @@ import { isInWildcard } from '../policy/requests/routes.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
 
+export const REFUSED_EARLIER = 'the request was refused while it was being mutated';
+
 const listed = (names: readonly string[]): string => [...new Set(names)].join(', ');
 const partName = (subresource: string): string => (subresource ? `/${subresource}` : 'the object itself');
 
@@ -41,7 +43,7 @@ function whyNotMatched(rule: Rule, kind: Required<KindRef>, request: AdmissionRe
   }
   const operations = ofPart.map(({ operation }) => operation);
   return operations.includes(request.operation)
-    ? because('skipped', 'the request was refused while it was being mutated')
+    ? because('skipped', REFUSED_EARLIER)
     : because('not matched', `it is for ${listed(operations)}, not ${request.operation}`);
 }
 

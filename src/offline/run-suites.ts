@@ -7,7 +7,7 @@ import type { Rule } from '../policy/policy.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
 import { failuresOf, type Observed } from './expectation.js';
-import { explanationLines } from './explain.js';
+import { explanationLines, REFUSED_EARLIER } from './explain.js';
 import { distinct } from './problems.js';
 import { SimulatedCluster } from './simulated-cluster.js';
 import { loadSuites, type Suite, type TestCase } from './suite.js';
@@ -54,8 +54,12 @@ async function observe(testCase: TestCase): Promise<Observed> {
     ? cluster.generatedFor(testCase.serverDefaults ? outcome.validated : outcome.object)
     : {};
   const changes = outcome.explanations?.filter((explanation) => explanation.outcome === 'changed') ?? [];
+  const cutOff = outcome.explanations?.filter(({ notes }) => notes.includes(REFUSED_EARLIER)) ?? [];
+  const unasked = outcome.allowed ? [] : policies.rules.filter(({ type }) => type === 'generate');
   return {
     ...outcome,
+    changed: changes.map(ruleId),
+    unreached: [...cutOff.map(ruleId), ...unasked.map(({ id }) => id)],
     errors: [...outcome.errors, ...errors],
     generated,
     fired: [...[...outcome.violations, ...changes].map(ruleId), ...generated.map(({ rule }) => rule)],

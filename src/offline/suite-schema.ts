@@ -11,6 +11,13 @@ const text = z.string().min(1);
 
 const expectationSchema = z
   .strictObject({
+    of: z
+      .array(text)
+      .min(1)
+      .describe('Only the violations, errors and generated objects of these rules count. Default: all.'),
+    outcome: z
+      .enum(['violated', 'error', 'changed', 'generated', 'none'])
+      .describe('What the rules came to: the first of these that holds for any of them.'),
     allowed: z.boolean().describe('Whether the request is admitted.'),
     rules: z
       .array(text)
@@ -26,8 +33,11 @@ const expectationSchema = z
     mutated: z
       .union([given, z.boolean()], 'must be a part of the object, a path, true or false')
       .describe('A subset of the object after mutation, or whether anything changes.'),
-    idempotent: z.boolean().describe('Whether a second round of mutation changes nothing. Default: true.'),
+    idempotent: z
+      .boolean()
+      .describe('Whether a second round of mutation changes nothing. Default: true, or with "of" either.'),
     generated: z.array(given).describe('A subset of each object that is generated. [] means none.'),
+    exact: z.boolean().describe('Whether "mutated" and "generated" are whole objects. Default: false.'),
   })
   .partial();
 export type ExpectationSpec = z.infer<typeof expectationSchema>;
@@ -78,6 +88,7 @@ const caseSchema = z.strictObject({
     .describe(
       'How often the request is made. What is admitted is stored, and the last is judged. Default: 1.',
     ),
+  without: z.array(text).optional().describe("The names of the suite's policies that this case leaves out."),
   ...settings,
   expect: expectationSchema.optional().describe('What must happen. A case without it fails.'),
 });

@@ -20,6 +20,8 @@ import { isReview, type AdmissionRequest } from '../k8s/review.js';
 import { validateShape } from '../policy/validate-shape.js';
 import type { FieldPath } from '../util/errors.js';
 import { own, withValueAt, type Json, type JsonObject } from '../util/json.js';
+import { suggestion } from '../util/suggest.js';
+import { quote } from '../util/text.js';
 import { exceptionProblems } from './exception-problems.js';
 import type { Expectation } from './expectation.js';
 import { distinct, isError, located, problemsOf, ProblemsError } from './problems.js';
@@ -194,6 +196,22 @@ async function expectationAt(
   };
 }
 
+function inForce(
+  suite: SourceDocument,
+  fieldPath: FieldPath,
+  documents: readonly SourceDocument[],
+  without: readonly string[] = [],
+): SourceDocument[] {
+  const policies = documents.filter(({ value }) => kindOf(value).kind === 'GatePolicy');
+  const names = policies.map(({ value }) => nameOf(value));
+  for (const [index, name] of without.entries()) {
+    if (names.includes(name)) continue;
+    const message = `the suite has no policy ${quote(name)}${suggestion(name, names)}`;
+    throw errorAt(suite.locate([...fieldPath, index]), message);
+  }
+  return documents.filter((one) => !(policies.includes(one) && without.includes(nameOf(one.value))));
+}
+
 async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase[]> {
   const policyDocuments = await allAt(suite, ['policies'], spec.policies, readPolicies);
   if (!policyDocuments.some(({ value }) => kindOf(value).kind !== 'GateException'))
@@ -207,10 +225,11 @@ async function casesOf(suite: SourceDocument, spec: SuiteSpec): Promise<TestCase
     const fieldPath = ['cases', index];
     try {
       const added = (await allAt(suite, [...fieldPath, 'inventory'], one.inventory)).map(asStoredObject);
+      const documents = inForce(suite, [...fieldPath, 'without'], policyDocuments, one.without);
       const compiled =
-        one.params !== undefined || added.some(isCrd)
-          ? compileFor(policyDocuments, [...shared, ...added], one.params ?? spec.params)
-          : (usual ??= compileFor(policyDocuments, shared, spec.params));
+        one.params !== undefined || one.without !== undefined || added.some(isCrd)
+          ? compileFor(documents, [...shared, ...added], one.params ?? spec.params)
+          : (usual ??= compileFor(documents, shared, spec.params));
       const inventory = [...shared, ...added].map((object) => withDefaults(object, compiled.catalog));
       const now = one.now ?? spec.now;
       cases.push({

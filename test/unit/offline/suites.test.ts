@@ -29,6 +29,25 @@ const POLICY = gatePolicy(
 const stranger = configMap('a', 'c', { data: { team: 'blog' } });
 
 describe('an expectation', () => {
+  test('about some rules fails if another kept them from running, unless that is left out', async () => {
+    const broken = gatePolicy(
+      'broken',
+      `{match: {kinds: [ConfigMap]}, rules: [
+        {name: label, when: [{cel: "object.data.absent == 'x'"}], mutate: {defaults: {data: {a: b}}}}]}`,
+    );
+    const one = {
+      object: configMap('a', 'c', { data: { team: 'shop' } }),
+      expect: { of: ['team'], outcome: 'none' },
+    };
+    expect(await failuresOf([POLICY, broken], [one, { ...one, without: ['broken'] }])).toEqual([
+      'rule p/team did not run, because another refused the request',
+      '',
+    ]);
+    await expect(failuresOf([POLICY], [{ ...one, without: ['q'] }])).rejects.toThrow(
+      'the suite has no policy "q"',
+    );
+  });
+
   test('passes when all of it is met', async () => {
     const all = {
       allowed: false,
@@ -48,6 +67,12 @@ describe('an expectation', () => {
     [{ rules: ['team'] }, 'rule p/advice fired, but is not among the expected rules'],
     [{ rules: ['teem', 'advice'] }, 'there is no rule "teem"; did you mean "team"?'],
     [{ message: 'right team' }, 'no message contains "right team"'],
+    [{ of: ['team'], exact: true }, 'the case expects nothing'],
+    [{ of: ['team'], outcome: 'none' }, 'expected the outcome "none", got "violated"'],
+    [{ of: ['label'], outcome: 'violated' }, 'expected the outcome "violated", got "changed"'],
+    [{ of: ['teem'], outcome: 'none' }, 'there is no rule "teem"; did you mean "team"?'],
+    [{ of: ['advice'], violations: 2 }, 'expected 2 violations, got 1'],
+    [{ exact: true, mutated: stranger }, '+    seen: "yes"'],
     [{ violations: 0 }, 'expected 0 violations, got 2'],
     [{ warnings: [] }, 'expected 0 warnings, got 1'],
     [{ warnings: 2 }, 'expected 2 warnings, got 1'],
