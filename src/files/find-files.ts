@@ -29,20 +29,24 @@ export function unreadable(path: string, error: unknown): InputError {
   return new InputError(`${path}: ${REASONS[code] ?? messageOf(error)}`);
 }
 
-/** The files that paths stand for, each once. Directories are searched in depth, in the order of their names. */
-export function* findFiles(paths: readonly string[]): Generator<FoundFile> {
+/**
+ * The files that paths stand for, each once. Directories are searched in depth, in the order of their names. Of the
+ * names that start with a dot, only `dotNames` are taken.
+ */
+export function* findFiles(paths: readonly string[], dotNames: readonly string[] = []): Generator<FoundFile> {
   const seen = new Set<string>();
   for (const path of new Set(paths)) {
     if (path === STANDARD_INPUT) yield { path, named: true };
     else {
       const root = path.replace(EVERYTHING_BELOW, (_, slash: string) => slash || '.');
-      yield* visit(root, true, { seen, heedsIgnoreFiles: root === path });
+      yield* visit(root, true, { seen, dotNames, heedsIgnoreFiles: root === path });
     }
   }
 }
 
 interface Search {
   readonly seen: Set<string>;
+  readonly dotNames: readonly string[];
   readonly heedsIgnoreFiles: boolean;
 }
 
@@ -68,5 +72,6 @@ function* visit(path: string, named: boolean, search: Search): Generator<FoundFi
   if (!stats.isDirectory()) yield { path, named, stats };
   // Dot entries are an editor's locks, .git, and the ..data behind a ConfigMap's links.
   for (const entry of entries.sort())
-    if (!entry.startsWith('.')) yield* visit(join(path, entry), false, search);
+    if (!entry.startsWith('.') || search.dotNames.includes(entry))
+      yield* visit(join(path, entry), false, search);
 }

@@ -20,13 +20,20 @@ const SOURCES: Record<string, [what: string, load: () => Promise<Importer>]> = {
 export function addImportCommand(program: Command): void {
   const parent = program.command('import').description("print GatePolicies for another engine's policies");
   for (const [name, [what, load]] of Object.entries(SOURCES)) {
-    parent
+    const command = parent
       .command(name)
       .description(`convert ${what}; exit with 1 if some are left unconverted`)
       .argument('<file...>', 'files, directories, or - for standard input')
-      .action(async (paths: string[]) => {
-        const { runImport } = await import('../../convert/import/driver.js');
-        process.exitCode = await runImport(await load(), paths);
+      .action(async (paths: string[], { tests }: { tests?: boolean }) => {
+        if (tests) {
+          const { runSuiteImport } = await import('../../convert/import/kyverno/suites/import-suites.js');
+          process.exitCode = await runSuiteImport(paths);
+        } else {
+          const { runImport } = await import('../../convert/import/driver.js');
+          process.exitCode = await runImport(await load(), paths);
+        }
       });
+    if (name === 'kyverno')
+      command.option('--tests', 'convert kyverno-test.yaml suites, with their policies, to GateTests');
   }
 }

@@ -33,7 +33,7 @@ export interface ImportResult {
   recognised: number;
 }
 
-function messageAbout(document: SourceDocument, text: string, path: FieldPath = []): string {
+export function messageAbout(document: SourceDocument, text: string, path: FieldPath = []): string {
   const subject = `${kindOf(document.value).kind || 'the document'} ${givenName(document.value)}`.trim();
   return [formatLocation(document.locate(path)), subject, formatFieldPath(path), text]
     .filter(Boolean)
@@ -150,18 +150,25 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
 }
 
 /**
- * Prints the policies on standard output, and the notes and failures on standard error. Resolves to the command's
- * exit status: 1 if something was left unconverted. Throws `InputError` if the paths hold nothing of the source's.
+ * Prints the documents on standard output, and the notes and failures on standard error. Gives the command's exit
+ * status: 1 if something was left unconverted.
  */
-export async function runImport(importer: Importer, paths: readonly string[]): Promise<0 | 1> {
-  const documents = [];
-  for await (const document of readDocuments(paths)) documents.push(document);
-  const { policies, failures, notes, recognised } = convertDocuments(importer, documents);
-  if (recognised === 0)
-    throw new InputError(`found no ${importer.expects} in ${printable(paths.join(', '))}`);
-
-  process.stdout.write(toYaml(policies));
+export function printImport(
+  documents: readonly JsonObject[],
+  { notes, failures }: Pick<ImportResult, 'notes' | 'failures'>,
+): 0 | 1 {
+  process.stdout.write(toYaml(documents));
   for (const note of notes) console.error(`note: ${printable(note)}`);
   for (const failure of failures) console.error(`not converted: ${printable(failure)}`);
   return failures.length > 0 ? 1 : 0;
+}
+
+/** Resolves to the command's exit status. Throws `InputError` if the paths hold nothing of the source's. */
+export async function runImport(importer: Importer, paths: readonly string[]): Promise<0 | 1> {
+  const documents = [];
+  for await (const document of readDocuments(paths)) documents.push(document);
+  const result = convertDocuments(importer, documents);
+  if (result.recognised === 0)
+    throw new InputError(`found no ${importer.expects} in ${printable(paths.join(', '))}`);
+  return printImport(result.policies, result);
 }
