@@ -5,6 +5,7 @@ import { publish } from './page.js';
 import { cluster } from './sections/cluster.js';
 import { decisions } from './sections/decisions.js';
 import { fairness } from './sections/fairness.js';
+import { kyverno } from './sections/kyverno.js';
 import { large } from './sections/large.js';
 import { ledger } from './sections/ledger.js';
 import { library } from './sections/library.js';
@@ -13,7 +14,7 @@ import { policies } from './sections/policies.js';
 import { tenancy } from './sections/tenancy.js';
 import { Workspace } from './workspace.js';
 
-const SECTIONS = { decisions, tenancy, policies, library, large, memory, ledger, fairness, cluster };
+const SECTIONS = { decisions, tenancy, policies, library, kyverno, large, memory, ledger, fairness, cluster };
 
 function refuse(message: string): never {
   console.error(message);
@@ -36,7 +37,7 @@ for (const name of names) {
       const findings = await SECTIONS[name](workspace);
       for (const { figure, measured, comparedWith } of findings.rows)
         console.log(`  ${figure}: ${measured}${comparedWith ? ` [${comparedWith}]` : ''}`);
-      await publish(name, findings);
+      if (!findings.isCustom) await publish(name, findings);
     } catch (error) {
       console.error(error);
       process.exitCode = 1;

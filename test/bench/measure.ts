@@ -14,6 +14,8 @@ export type Series = Record<string, Record<number, number>>;
 export interface Findings {
   rows: Row[];
   series?: Series;
+  /** Measured on other input than the page describes, and so only printed. */
+  isCustom?: boolean;
 }
 
 export function quantile(samples: number[], fraction: number) {

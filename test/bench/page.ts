@@ -15,6 +15,7 @@ const versionOf = (program: string, argument: string) =>
 async function conditionsOf(section: string) {
   const versions = [`Node ${process.versions.node}`];
   if (section === 'decisions') versions.push(`OPA ${versionOf(await tool('opa'), 'version')}`);
+  if (section === 'kyverno') versions.push(`Kyverno ${versionOf(await tool('kyverno'), 'version')}`);
   if (['tenancy', 'ledger', 'fairness', 'cluster', 'memory'].includes(section)) {
     const tools = await controlPlaneTools();
     versions.push(
