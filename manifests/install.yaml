@@ -1327,6 +1327,10 @@ spec:
                             its metadata and status. Default: Remove. One of: Remove,
                             Keep.'
                           type: string
+                        from:
+                          description: A template for fields to start from, such as
+                            those of an object that is copied.
+                          type: string
                         object:
                           description: The companion, whose strings may hold templates.
                           type: object

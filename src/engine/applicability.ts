@@ -89,9 +89,20 @@ export function whyRatcheted({
 export function violatedBefore({ rule, view, attributes }: RuleRun, validation: ValidateCapability): boolean {
   const old = attributes.before?.subject.object;
   if (!rule.allowsViolators || !old) return false;
-  const request = { ...view.subject.request, operation: 'CREATE', object: old, oldObject: null, userInfo: {} };
+  const request = {
+    ...view.subject.request,
+    operation: 'CREATE',
+    object: old,
+    oldObject: null,
+    userInfo: {},
+  };
   const scope = new Scope(derived(view, old, undefined, request));
-  const asCreated = { ...attributes, operation: 'CREATE', before: undefined, appliedBefore: () => false } as const;
+  const asCreated = {
+    ...attributes,
+    operation: 'CREATE',
+    before: undefined,
+    appliedBefore: () => false,
+  } as const;
   return appliedTo(rule, scope) && orFalse(() => validation.judge(scope, asCreated).length > 0);
 }
 

@@ -14,7 +14,16 @@ import type { ViewKind } from '../policy/requests/requests.js';
 import { ruleId, type RuleRef } from '../policy/rule-ref.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
-import { appliedTo, type RuleOutcome, type RuleRun, violatedBefore, whyNotFollowed, whyRatcheted, whySkipped, whySkippedUnread } from './applicability.js';
+import {
+  appliedTo,
+  type RuleOutcome,
+  type RuleRun,
+  violatedBefore,
+  whyNotFollowed,
+  whyRatcheted,
+  whySkipped,
+  whySkippedUnread,
+} from './applicability.js';
 import { addCharge, type RuleCharge } from './counting/charges.js';
 import { withoutHarm } from './mutation-bounds.js';
 import {
@@ -127,8 +136,7 @@ export class Evaluation {
       if (skip) return skip;
     }
     const view = this.view(viewKind, rule);
-    if (!view)
-      return ['not matched', isTemplate ? 'it makes no pods' : 'its object does not exist'];
+    if (!view) return ['not matched', isTemplate ? 'it makes no pods' : 'its object does not exist'];
     const run = this.begin(rule, view, explanation);
     if (capability.type === 'rate') return addCharge(this.charges, run, route, capability);
     if (capability.type === 'reserve' && view.operation !== 'AUDIT') {

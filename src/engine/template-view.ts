@@ -69,7 +69,14 @@ export function writtenTemplateView(direct: ObjectView): ObjectView | undefined 
   });
   const [pod, oldPod] = [podIn(owner), oldOwner && podIn(oldOwner)];
   const subject = derived(direct, pod, oldPod);
-  return { kind: POD, operation: direct.operation, subject, workload, owner: direct, isNewTemplate: !deepEqual(pod, oldPod) };
+  return {
+    kind: POD,
+    operation: direct.operation,
+    subject,
+    workload,
+    owner: direct,
+    isNewTemplate: !deepEqual(pod, oldPod),
+  };
 }
 
 /** Findings about a template's pod, with their fields as the workload has them. */

@@ -39,7 +39,9 @@ const matchSchema = requestFilterSchema.extend({
   podTemplates: z
     .union([z.boolean(), z.literal('AsWritten')], 'must be true, false or AsWritten')
     .optional()
-    .describe("Also judge the pods that the built-in workloads' templates would make; or AsWritten, the templates alone."),
+    .describe(
+      "Also judge the pods that the built-in workloads' templates would make; or AsWritten, the templates alone.",
+    ),
   followScale: z
     .boolean()
     .optional()

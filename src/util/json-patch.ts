@@ -51,7 +51,9 @@ function applyOperation(root: Json, operation: PatchOperation): Json {
     case 'add':
       return add(root, steps, operation.value, true);
     case 'remove':
-      return operation.optional && steps.reduce<Value>(child, root) === undefined ? root : remove(root, steps);
+      return operation.optional && steps.reduce<Value>(child, root) === undefined
+        ? root
+        : remove(root, steps);
     case 'replace':
       read(root, steps);
       return update(root, steps, () => operation.value);

@@ -19,7 +19,15 @@ async function disagreement(gate, { object, oldObject, operation, userInfo, expe
   if ((outcome.violations.length > 0 || errors !== '') !== (expect === 'violates'))
     return outcome.violations.map(({ message }) => message).join('; ') || 'no violation was found';
   // As by the API server, a manifest is given a namespace, and a Namespace a label with its name.
-  const placed = (one) => withoutEmpty({ ...one, metadata: { ...one.metadata, namespace: undefined, labels: { ...one.metadata.labels, [NAMESPACE_NAME_LABEL]: undefined } } });
+  const placed = (one) =>
+    withoutEmpty({
+      ...one,
+      metadata: {
+        ...one.metadata,
+        namespace: undefined,
+        labels: { ...one.metadata.labels, [NAMESPACE_NAME_LABEL]: undefined },
+      },
+    });
   const differences = patched ? diffPatch(placed(outcome.object), placed(patched)) : [];
   return differences.length > 0 ? `the mutation lacks ${JSON.stringify(differences)}` : undefined;
 }

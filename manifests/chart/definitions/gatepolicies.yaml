@@ -2208,6 +2208,9 @@ spec:
                             type: object
                             description: The companion, whose strings may hold templates.
                             x-kubernetes-preserve-unknown-fields: true
+                          from:
+                            type: string
+                            description: A template for fields to start from, such as those of an object that is copied.
                           synchronize:
                             type: boolean
                             description: "False makes the companion once, and then leaves it to its users. Default: true."

@@ -64,7 +64,9 @@ function withoutNulls(value: Value, freeForm: readonly string[]): Value {
   if (isList(value)) return value.map((item) => withoutNulls(item, freeForm) ?? null);
   if (!isObject(value)) return value;
   const fields = Object.entries(value).filter(([, field]) => field !== null);
-  return Object.fromEntries(fields.map(([key, field]) => [key, freeForm.includes(key) ? field : withoutNulls(field, freeForm)]));
+  return Object.fromEntries(
+    fields.map(([key, field]) => [key, freeForm.includes(key) ? field : withoutNulls(field, freeForm)]),
+  );
 }
 
 /**

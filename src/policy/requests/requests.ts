@@ -23,7 +23,8 @@ import type { KindBindings } from '../kind-bindings.js';
  * a Binding, as created on its node (`binding`) or as updated (`bound`); the pod of an `eviction`, as deleted;
  * or the `target` of the objects that its `match` is about.
  */
-export type ViewKind = 'object' | 'template' | 'written' | 'scale' | 'binding' | 'bound' | 'eviction' | 'target';
+export type ViewKind =
+  'object' | 'template' | 'written' | 'scale' | 'binding' | 'bound' | 'eviction' | 'target';
 
 /** One sort of request. */
 export interface RouteTarget {

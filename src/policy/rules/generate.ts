@@ -17,7 +17,11 @@ const retention = z.enum(['Delete', 'Retain']).optional();
 const schema = z
   .strictObject({
     object: anyObject.describe('The companion, whose strings may hold templates.'),
-    from: z.string().regex(/^\{\{[^]*\}\}$/, 'must be one template that gives an object').optional().describe('A template for fields to start from, such as those of an object that is copied.'),
+    from: z
+      .string()
+      .regex(/^\{\{[^]*\}\}$/, 'must be one template that gives an object')
+      .optional()
+      .describe('A template for fields to start from, such as those of an object that is copied.'),
     synchronize: z
       .boolean()
       .optional()

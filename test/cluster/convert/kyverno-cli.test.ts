@@ -33,27 +33,62 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
   async function kyvernoApply(policies, objects) {
     const cwd = directoryWith({ 'policies.yaml': toYaml(policies), 'objects.yaml': toYaml(objects) });
     mkdirSync(join(cwd, 'out'));
-    const args = ['apply', 'policies.yaml', '-r', 'objects.yaml', '-o', 'out', '-p', '--output-format', 'json', '--continue-on-fail'];
+    const args = [
+      'apply',
+      'policies.yaml',
+      '-r',
+      'objects.yaml',
+      '-o',
+      'out',
+      '-p',
+      '--output-format',
+      'json',
+      '--continue-on-fail',
+    ];
     const env = { HOME: cwd, KUBECONFIG: join(cwd, 'none') };
     // It exits with 1 if a rule fails.
-    const { stdout, stderr } = await promisify(execFile)(await tool('kyverno'), args, { cwd, env, maxBuffer: 2 ** 28 }).catch((error) => error);
+    const { stdout, stderr } = await promisify(execFile)(await tool('kyverno'), args, {
+      cwd,
+      env,
+      maxBuffer: 2 ** 28,
+    }).catch((error) => error);
     const report = /^\{.*/m.exec(stdout)?.[0];
     if (!report && !stdout.includes('Mutation')) throw new Error(stdout + stderr);
-    const refused = (report ? JSON.parse(report).results : []).filter(({ result }) => result === 'fail' || result === 'error');
+    const refused = (report ? JSON.parse(report).results : []).filter(
+      ({ result }) => result === 'fail' || result === 'error',
+    );
     const mutated = ({ metadata: { name } }) => {
       const path = join(cwd, 'out', `${name}-mutated.yaml`);
       return existsSync(path) ? parseDocuments(readFileSync(path), path).at(-1)?.value : undefined;
     };
-    return { refusals: new Set(refused.map(({ policy, resources }) => `${policy} ${resources[0].name}`)), mutated };
+    return {
+      refusals: new Set(refused.map(({ policy, resources }) => `${policy} ${resources[0].name}`)),
+      mutated,
+    };
   }
 
   const anyOf = (pattern) => (random) => ({ validate: { anyPattern: [pattern(random), pattern(random)] } });
   test.each([
-    ['patterns on a custom kind', 'example.com/v1/Sample', generatedSample, (random) => ({ validate: { pattern: samplePattern(random) } })],
+    [
+      'patterns on a custom kind',
+      'example.com/v1/Sample',
+      generatedSample,
+      (random) => ({ validate: { pattern: samplePattern(random) } }),
+    ],
     ['anyPattern on a custom kind', 'example.com/v1/Sample', generatedSample, anyOf(samplePattern)],
-    ['patterns on pods', 'Pod', generatedKyvernoPod, (random) => ({ validate: { pattern: podPattern(random) } })],
+    [
+      'patterns on pods',
+      'Pod',
+      generatedKyvernoPod,
+      (random) => ({ validate: { pattern: podPattern(random) } }),
+    ],
     ['anyPattern on pods', 'Pod', generatedKyvernoPod, anyOf(podPattern)],
-    ['conditions', 'Pod', generatedKyvernoPod, (random) => ({ validate: { deny: { conditions: podConditions(random) } } })],
+    [
+      'conditions',
+      'Pod',
+      generatedKyvernoPod,
+      (random) => ({ validate: { deny: { conditions: podConditions(random) } } }),
+    ],
     ['loops', 'Pod', generatedKyvernoPod, (random) => ({ validate: { foreach: [podLoop(random)] } })],
   ])('%s refuse the same objects', async (_, kind, makeObject, makeRule) => {
     const random = new Random(SEED);
@@ -67,7 +102,10 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
       for (const { metadata, spec } of policies) {
         const here = [...violations, ...errors].find(({ policy }) => policy === metadata.name)?.message;
         if ((here !== undefined) !== refusals.has(`${metadata.name} ${object.metadata.name}`))
-          differences.set(metadata.name, JSON.stringify({ rule: spec.rules[0].validate, here: here?.slice(0, 80) ?? 'admitted', object }));
+          differences.set(
+            metadata.name,
+            JSON.stringify({ rule: spec.rules[0].validate, here: here?.slice(0, 80) ?? 'admitted', object }),
+          );
       }
     }
     expect([...differences.values()]).toEqual([]);
@@ -77,7 +115,9 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
 
   test('mutations give the same objects', async () => {
     const random = new Random(SEED);
-    const policies = times(POLICIES, (at) => clusterPolicy(`p${at}`, [ruleOn('Pod', { mutate: podMutation(random) }, { names: [`p${at}-*`] })]));
+    const policies = times(POLICIES, (at) =>
+      clusterPolicy(`p${at}`, [ruleOn('Pod', { mutate: podMutation(random) }, { names: [`p${at}-*`] })]),
+    );
     const objects = times(POLICIES * 2, (at) => generatedKyvernoPod(random, `p${at % POLICIES}-${at}`));
     const [{ mutated }, gate] = await Promise.all([kyvernoApply(policies, objects), importedGate(policies)]);
 
@@ -88,7 +128,14 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
       const [here, there] = [outcome.object, mutated(object) ?? object].map(withoutEmpty);
       changed += Number(outcome.isMutated);
       if (!deepEqual(here, there) || outcome.errors.length > 0)
-        differences.push(JSON.stringify({ rule: policies[at % POLICIES].spec.rules[0].mutate, errors: outcome.errors, here, there }));
+        differences.push(
+          JSON.stringify({
+            rule: policies[at % POLICIES].spec.rules[0].mutate,
+            errors: outcome.errors,
+            here,
+            there,
+          }),
+        );
     }
     expect(differences).toEqual([]);
     expect(changed).toBeGreaterThan(POLICIES);
@@ -97,9 +144,16 @@ describeCluster(`imported policies beside kyverno apply, from seed ${SEED}`, () 
   test('expressions have the same values, and fail alike', async () => {
     const policies = JMESPATH_TABLE.map((expression, at) => {
       const mutate = { patchStrategicMerge: { result: { value: `{{ ${expression} }}` } } };
-      return clusterPolicy(`p${at}`, [ruleOn('example.com/v1/Sample', { mutate }, { names: [`o${at}`] })], { background: false });
+      return clusterPolicy(`p${at}`, [ruleOn('example.com/v1/Sample', { mutate }, { names: [`o${at}`] })], {
+        background: false,
+      });
     });
-    const objects = policies.map((_, at) => ({ apiVersion: 'example.com/v1', kind: 'Sample', metadata: { name: `o${at}`, namespace: 'default' }, spec: JMESPATH_SPEC }));
+    const objects = policies.map((_, at) => ({
+      apiVersion: 'example.com/v1',
+      kind: 'Sample',
+      metadata: { name: `o${at}`, namespace: 'default' },
+      spec: JMESPATH_SPEC,
+    }));
     const { mutated } = await kyvernoApply(policies, objects);
     const [here, there] = [{}, {}];
     for (const [at, expression] of JMESPATH_TABLE.entries()) {

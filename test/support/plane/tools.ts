@@ -28,7 +28,13 @@ const kubernetes = (): Bundle => ({
 const OTHERS = {
   helm: { name: 'helm', version: '4', packages: ['kubernetes-helm=4'], programs: ['helm'] },
   helm3: { name: 'helm', version: '3', packages: ['kubernetes-helm=3'], programs: ['helm'], pinned: true },
-  kyverno: { name: 'kyverno', version: '1.17', packages: ['kyverno-cli=1.17'], programs: ['kyverno'], pinned: true },
+  kyverno: {
+    name: 'kyverno',
+    version: '1.17',
+    packages: ['kyverno-cli=1.17'],
+    programs: ['kyverno'],
+    pinned: true,
+  },
   opa: { name: 'opa', version: '1', packages: ['opa=1'], programs: ['opa'] },
   prometheus: { name: 'prometheus', version: '2', packages: ['prometheus=2'], programs: ['prometheus'] },
   node24: { name: 'nodejs', version: '24', packages: ['nodejs=24'], programs: ['node'], pinned: true },

@@ -16,7 +16,8 @@ function fallbackText(value: Value): string | undefined {
   return typeof value === 'boolean' || Number.isInteger(value) ? JSON.stringify(value) : undefined;
 }
 
-const firstAllowed = ({ equals, in: members }: ConditionSpec): Value => (isList(members) ? members[0] : equals);
+const firstAllowed = ({ equals, in: members }: ConditionSpec): Value =>
+  isList(members) ? members[0] : equals;
 
 /** The result where `path` is missing, if that is certain. */
 function resultWithout(path: string, spec: ConditionSpec): boolean | undefined {
@@ -88,10 +89,14 @@ export function overAllContainers(specs: readonly ConditionSpec[]): ConditionSpe
         const [, rest] = /^object\.spec\.containers(\[\*\].*)$/.exec(spec.every ?? '') ?? [];
         if (rest === undefined) return kept;
         const alike = lists.map((list) =>
-          kept.find((other) => canonical(other) === canonical({ ...spec, every: `object.spec.${list}${rest}` })),
+          kept.find(
+            (other) => canonical(other) === canonical({ ...spec, every: `object.spec.${list}${rest}` }),
+          ),
         );
         if (alike.includes(undefined)) return kept;
-        return kept.flatMap((one) => (one === spec ? { ...spec, every: root + rest } : alike.includes(one) ? [] : one));
+        return kept.flatMap((one) =>
+          one === spec ? { ...spec, every: root + rest } : alike.includes(one) ? [] : one,
+        );
       }, soFar),
     [...specs],
   );

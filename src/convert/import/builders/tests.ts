@@ -28,7 +28,9 @@ function junction(form: 'all' | 'any', join: typeof and, tests: readonly Test[])
   const [only] = parts;
   if (only && parts.length === 1) return only;
   if (!parts.some(({ spec }) => spec)) return { cel };
-  const specs = (form === 'all' ? shorterAll : shorterAny)(parts.flatMap((test) => test.spec?.[form] ?? [specOf(test)]));
+  const specs = (form === 'all' ? shorterAll : shorterAny)(
+    parts.flatMap((test) => test.spec?.[form] ?? [specOf(test)]),
+  );
   return { cel, spec: specs.length === 1 ? specs[0] : { [form]: specs } };
 }
 
@@ -68,7 +70,12 @@ const startsAt = (path: string | undefined, name: string): path is string =>
   path?.startsWith(name) === true && /^($|[.[ ])/.test(path.slice(name.length));
 
 /** One test of one path needs no name for the item. */
-function withoutName(quantifier: 'every' | 'some', items: string, name: string, body: ConditionSpec): ConditionSpec | undefined {
+function withoutName(
+  quantifier: 'every' | 'some',
+  items: string,
+  name: string,
+  body: ConditionSpec,
+): ConditionSpec | undefined {
   const { path = body[quantifier], ...operators } = body;
   const rest = Object.fromEntries(Object.entries(operators).filter(([field]) => field !== quantifier));
   const isOnlyUse = startsAt(path, name) && !new RegExp(`\\b${name}\\b`).test(JSON.stringify(rest));
@@ -81,7 +88,10 @@ export function quantified(quantifier: 'every' | 'some', items: Items, name: str
   const cel = macro(items.cel, quantifier === 'every' ? 'all' : 'exists', name, body.cel);
   const { path } = items;
   if (path === undefined || !body.spec) return { cel };
-  const parts = (quantifier === 'every' ? conditionsOf(body) : [body.spec]).map((part) => withoutName(quantifier, path, name, part));
-  if (!parts.every((part) => part !== undefined)) return { cel, spec: { [quantifier]: path, as: name, satisfies: conditionsOf(body) } };
+  const parts = (quantifier === 'every' ? conditionsOf(body) : [body.spec]).map((part) =>
+    withoutName(quantifier, path, name, part),
+  );
+  if (!parts.every((part) => part !== undefined))
+    return { cel, spec: { [quantifier]: path, as: name, satisfies: conditionsOf(body) } };
   return { cel, spec: parts.length === 1 ? parts[0] : { all: parts } };
 }

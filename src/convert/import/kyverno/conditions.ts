@@ -51,11 +51,7 @@ export const kyvernoConditionsSchema = z
     'must be a list of conditions, or have any and all',
   )
   .transform(
-    (given) =>
-      (Array.isArray(given) ? { all: given } : given) as {
-        any?: KyvernoCondition[];
-        all?: KyvernoCondition[];
-      },
+(given): { any?: KyvernoCondition[]; all?: KyvernoCondition[] } => (Array.isArray(given) ? { all: given } : given),
   );
 export type KyvernoConditions = z.infer<typeof kyvernoConditionsSchema>;
 
@@ -97,7 +93,8 @@ function agreesWithSome(text: Term, values: Term, names: Names): CelExpr {
 }
 
 function agree(left: Term, right: Term): CelExpr {
-  if (left.number && typeof right.constant === 'string' && /^(0|[1-9]\d{0,5})$/.test(right.constant)) return binary(left.number, '==', raw(right.constant));
+  if (left.number && typeof right.constant === 'string' && /^(0|[1-9]\d{0,5})$/.test(right.constant))
+    return binary(left.number, '==', raw(right.constant));
   const hasNoGlob = ({ isPlain, constant, number }: Term): boolean =>
     isPlain === true || number !== undefined || (typeof constant === 'string' && !/[*?]/.test(constant));
   if (hasNoGlob(left)) return fitsGlob(left, right);
@@ -267,10 +264,18 @@ function hintFor(written: Json | undefined, otherwise: string): string {
   return [...text.matchAll(/\.([A-Za-z]\w*)\b(?!\()/g)].at(-1)?.[1] ?? otherwise;
 }
 
-const testsOf = (field: 'any' | 'all', list: readonly KyvernoCondition[], names: Names, isForgiving = false): Test[] =>
-  list.map((condition, at) => conditionTest(condition, names.at(field, at), isForgiving));
+const testsOf = (
+  field: 'any' | 'all',
+  list: readonly KyvernoCondition[],
+  names: Names,
+  isForgiving = false,
+): Test[] => list.map((condition, at) => conditionTest(condition, names.at(field, at), isForgiving));
 
-export function conditionsTest({ any, all = [] }: KyvernoConditions = {}, names: Names, isForgiving = false): Test {
+export function conditionsTest(
+  { any, all = [] }: KyvernoConditions = {},
+  names: Names,
+  isForgiving = false,
+): Test {
   const some = any ? anyHolds(...testsOf('any', any, names, isForgiving).map(apart)) : ALWAYS;
   return allHold(some, ...testsOf('all', all, names, isForgiving).map(apart));
 }

@@ -2,6 +2,7 @@
 // say the same, and hold under a burst too.
 import { sameKind, POD } from '../../../k8s/kinds.js';
 import type { RuleSpec } from '../../../policy/schema.js';
+import { toText } from '../../../util/text.js';
 import { fieldStep } from '../builders/paths.js';
 import type { KyvernoCondition } from './conditions.js';
 import { kindOfResource, parseApiPath } from './context/api-calls.js';
@@ -20,7 +21,7 @@ const asPath = (fields: string): string =>
 
 /** The count that the condition refuses from. */
 function leastRefused({ operator, value }: KyvernoCondition): number | undefined {
-  const amount = /^\d+$/.test(String(value as string)) ? Number(value) : NaN;
+  const amount = /^\d+$/.test(toText(value)) ? Number(value) : NaN;
   const least = { greaterthan: amount + 1, greaterthanorequals: amount }[operator.toLowerCase()];
   return least === undefined || Number.isNaN(least) ? undefined : least;
 }

@@ -29,8 +29,16 @@ function copiedFields(kind: ReturnType<typeof kindOf>, source: string, names: Na
 
 /** Tallygate generates for stored objects, so those that are older than the policy must be left out by their age. */
 export function isNewerThan(policyCreated: string | undefined, names: Names): Test {
-  if (policyCreated) return { cel: or(raw('!has(object.metadata.creationTimestamp)'), binary(raw('object.metadata.creationTimestamp'), '>=', stringLiteral(policyCreated))) };
-  names.parts.notes.push('unlike Kyverno without generateExisting, Tallygate also generates for the objects that exist already');
+  if (policyCreated)
+    return {
+      cel: or(
+        raw('!has(object.metadata.creationTimestamp)'),
+        binary(raw('object.metadata.creationTimestamp'), '>=', stringLiteral(policyCreated)),
+      ),
+    };
+  names.parts.notes.push(
+    'unlike Kyverno without generateExisting, Tallygate also generates for the objects that exist already',
+  );
   return ALWAYS;
 }
 

@@ -1,5 +1,5 @@
 // What a validation's `foreach` and a mutation's share: the list, and the names of its items.
-import { cel, conditional, raw, type CelExpr } from '../../cel-printer.js';
+import { cel, conditional, raw, TRUE, type CelExpr } from '../../cel-printer.js';
 import { withContext } from './context/context.js';
 import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
@@ -11,19 +11,24 @@ import {
   itemShapes,
   itemsOrNone,
   listsOf,
+  onlyIf,
   typesOf,
   type Term,
 } from './expressions/term.js';
 import type { ContextEntry } from './schema.js';
 
-/** The items of a loop, as a list that is never null. What is no list is a list of one. */
-export function loopItems(written: string, names: Names): Term {
+/**
+ * The items of a loop, as a list that is never null. What is no list is a list of one. `isForgiving`: there are none if a
+ * function in it would be given null. A validation's list is read before the preconditions that rule that out.
+ */
+export function loopItems(written: string, names: Names, isForgiving = false): Term {
   const [only, other] = piecesOf(written.trim());
-  const list = expressionTerm(
+  const found = expressionTerm(
     typeof only === 'object' && !other ? only.expression : written,
     names.at('list'),
     { isStrict: false },
   );
+  const list = isForgiving ? onlyIf(found.valid ?? TRUE, found) : found;
   const { hasNullItems } = list;
   if (isOnly(list, 'list'))
     return certain(itemsOrNone(list), listsOf(itemShapes(list)), { hasNullItems, path: list.path });

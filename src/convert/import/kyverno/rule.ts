@@ -239,11 +239,9 @@ function convertSelection(rule: KyvernoRule, selection: Selection, source: RuleS
 
   if (rule.generate) {
     const names = start();
-    const { when, generate } = generatePart(
-      rule.generate,
-      names.at('generate'),
-    );
-    const isWanted = (rule.generate.generateExisting ?? spec.generateExisting) ? ALWAYS : isNewerThan(source.created, names);
+    const { when, generate } = generatePart(rule.generate, names.at('generate'));
+    const isWanted =
+      (rule.generate.generateExisting ?? spec.generateExisting) ? ALWAYS : isNewerThan(source.created, names);
     return [{ action: 'Enforce', ...common(names, when, isWanted), generate }];
   }
   if (rule.mutate) {

@@ -71,7 +71,7 @@ const itemNamed = (name: string, items: Term): Term =>
   (items.hasNullItems ? nullable : certain)(raw(name), itemShapes(items), { path: name });
 
 function innerLoop(loop: ValidateLoop, object: Term, depth: number, outer: Names): CelExpr {
-  const items = loopItems(loop.list, outer);
+  const items = loopItems(loop.list, outer, true);
   const [name, withItem] = outer.binding(itemHint(items));
   const [index, inside] = withItem.binding('index');
   const { when, holds } = ofItem(loop, itemNamed(name, items), raw(index), object, depth, inside);
@@ -85,7 +85,7 @@ function innerLoop(loop: ValidateLoop, object: Term, depth: number, outer: Names
 
 /** The outermost loop is the rule's `forEach`, so that a lookup or a message can read its item. */
 function outerLoop(loop: ValidateLoop, object: Term, names: Names): RequirePart {
-  const items = loopItems(loop.list, names);
+  const items = loopItems(loop.list, names, true);
   if (readsIndex(loop)) {
     const numbered = names.variable('elements', {
       cel: cel`${items.value}.transformList(i, item, {'index': i, 'item': item})`.text,

@@ -32,7 +32,9 @@ export const QUANTITIES: readonly Overload[] = [
     isInteger(value) ? value / ONE : fail('this quantity is not an integer; use asApproximateFloat()'),
   ),
   define('.asApproximateFloat', ['quantity'], 'double', ({ value }) => double(quantityToNumber(value))),
-  define('.canonical', ['quantity', 'string'], 'string', ({ value }, example) => printQuantity(value, example)),
+  define('.canonical', ['quantity', 'string'], 'string', ({ value }, example) =>
+    printQuantity(value, example),
+  ),
   define('.add', ['quantity', 'quantity'], 'quantity', (left, right) => quantity(left.value + right.value)),
   define('.add', ['quantity', 'int'], 'quantity', (left, right) => quantity(left.value + right * ONE)),
   define('.sub', ['quantity', 'quantity'], 'quantity', (left, right) => quantity(left.value - right.value)),

@@ -32,10 +32,10 @@ export function fieldsWritten(
   { merge, strategicMerge, defaults, patch = [] }: Edits,
   elements: readonly Origin[] | undefined,
 ): Steps[] {
-  const pointers = typeof patch === 'string' ? [''] : patch.flatMap((operation) => [
-    operation.path,
-    ...(operation.from ? [operation.from] : []),
-  ]);
+  const pointers =
+    typeof patch === 'string'
+      ? ['']
+      : patch.flatMap((operation) => [operation.path, ...(operation.from ? [operation.from] : [])]);
   const fields = [
     ...[merge, strategicMerge, defaults].flatMap((edit) => (edit ? fieldsSet(edit) : [])),
     ...pointers.map(fieldOfPointer),

@@ -31,9 +31,16 @@ const fieldsSchema = z.union([anyObject, computed], 'must be an object, or one t
 const schema = z
   .strictObject({
     merge: fieldsSchema.describe('Fields to set. List items are matched by their merge key.'),
-    strategicMerge: fieldsSchema.describe('The same as Kustomize does it: matched items come first, and other lists are replaced.'),
+    strategicMerge: fieldsSchema.describe(
+      'The same as Kustomize does it: matched items come first, and other lists are replaced.',
+    ),
     defaults: fieldsSchema.describe('Fields to set only where they are missing.'),
-    patch: z.union([z.array(operationSchema).min(1), computed], 'must be a list of operations, or one template that gives one').describe('RFC 6902 operations.'),
+    patch: z
+      .union(
+        [z.array(operationSchema).min(1), computed],
+        'must be a list of operations, or one template that gives one',
+      )
+      .describe('RFC 6902 operations.'),
   })
   .partial()
   .describe('Changes the object: merge, then strategicMerge, then defaults, then patch.');

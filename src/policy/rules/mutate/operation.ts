@@ -50,7 +50,11 @@ function compileOperation(
 
 const computedSchema = z.array(
   z.union([
-    z.object({ op: z.enum(['add', 'replace', 'test']), path: z.string(), value: anyValue.refine((value: unknown) => value !== undefined) }),
+    z.object({
+      op: z.enum(['add', 'replace', 'test']),
+      path: z.string(),
+      value: anyValue.refine((value: unknown) => value !== undefined),
+    }),
     z.object({ op: z.literal('remove'), path: z.string(), optional: z.boolean().optional() }),
     z.object({ op: z.enum(['move', 'copy']), path: z.string(), from: z.string() }),
   ]),
@@ -69,7 +73,8 @@ export function compileOperations(
   return (scope) => {
     const value = render(scope);
     const { data } = computedSchema.safeParse(value);
-    if (!data) throw new EvaluationError(`patch is ${quote(value)}, and must be a list of RFC 6902 operations`);
+    if (!data)
+      throw new EvaluationError(`patch is ${quote(value)}, and must be a list of RFC 6902 operations`);
     // Each copies what it changes, which may be a list as long as the patch.
     scope.spend(data.length + ((data.length * data.length) >> 7));
     return data;

@@ -1,6 +1,16 @@
 import type { Shape } from '../../../k8s/builtins.js';
 import type { FieldPath } from '../../../util/errors.js';
-import { canonical, deepEqual, isList, isObject, own, setOwn, type Json, type JsonObject, type Value } from '../../../util/json.js';
+import {
+  canonical,
+  deepEqual,
+  isList,
+  isObject,
+  own,
+  setOwn,
+  type Json,
+  type JsonObject,
+  type Value,
+} from '../../../util/json.js';
 import { merge } from './merge.js';
 import { childShape, requireType } from './shape.js';
 
@@ -9,20 +19,32 @@ const DIRECTIVE = '$patch';
 const isDeleted = (patch: Value): boolean => patch === null || own(patch, DIRECTIVE) === 'delete';
 const isReplaced = (patch: Value): boolean => own(patch, DIRECTIVE) === 'replace';
 
-const mergeKeysOf = (shape: Shape | undefined): readonly string[] => (shape?.type === 'list' ? shape.mergeKeys : []);
+const mergeKeysOf = (shape: Shape | undefined): readonly string[] =>
+  shape?.type === 'list' ? shape.mergeKeys : [];
 
-function mergeFields(target: JsonObject, patch: JsonObject, shape: Shape | undefined, place: FieldPath): Json {
+function mergeFields(
+  target: JsonObject,
+  patch: JsonObject,
+  shape: Shape | undefined,
+  place: FieldPath,
+): Json {
   const result: Record<string, Value> = isReplaced(patch) ? {} : { ...target };
   for (const [key, field] of Object.entries(patch)) {
     if (key === DIRECTIVE || field === undefined) continue;
     if (isList(field) && field.length === 0 && mergeKeysOf(childShape(shape, key)).length > 0) continue;
     if (isDeleted(field)) Reflect.deleteProperty(result, key);
-    else setOwn(result, key, strategicMerge(own(result, key), field, childShape(shape, key), [...place, key]));
+    else
+      setOwn(result, key, strategicMerge(own(result, key), field, childShape(shape, key), [...place, key]));
   }
   return result;
 }
 
-function mergeItems(target: readonly Json[], patch: readonly Json[], shape: Shape | undefined, place: FieldPath): Json {
+function mergeItems(
+  target: readonly Json[],
+  patch: readonly Json[],
+  shape: Shape | undefined,
+  place: FieldPath,
+): Json {
   const list = shape?.type === 'list' ? shape : undefined;
   const keys = patch.some(isReplaced) ? [] : mergeKeysOf(shape);
   const keyOf = (item: Json): string =>
@@ -45,7 +67,12 @@ function mergeItems(target: readonly Json[], patch: readonly Json[], shape: Shap
  * Sets `patch` in `target` as Kustomize does. A list that has merge keys gets the patch's items first, in its order, and
  * any other list is replaced. A null removes a field, and `$patch` can `delete` or `replace` an object or an item.
  */
-export function strategicMerge(target: Value, patch: Json, shape: Shape | undefined, place: FieldPath = []): Json {
+export function strategicMerge(
+  target: Value,
+  patch: Json,
+  shape: Shape | undefined,
+  place: FieldPath = [],
+): Json {
   if (!isList(patch) && !isObject(patch)) return merge(target, patch, shape, place);
   requireType(patch, shape, place);
   const result = isList(patch)

@@ -6,9 +6,22 @@ const specOf = (...rules) => fromKyverno(clusterPolicy('one', rules)).policies[0
 describe('what an imported policy looks like', () => {
   test("a pattern on containers is one condition, with the author's names and words", () => {
     const unprivileged = [{ '=(securityContext)': { '=(privileged)': 'false' } }];
-    const pattern = { spec: { '=(initContainers)': unprivileged, '=(ephemeralContainers)': unprivileged, containers: unprivileged } };
-    const annotations = { 'policies.kyverno.io/severity': 'high', 'policies.kyverno.io/description': 'No\nprivileges.', 'policies.kyverno.io/title': 'T' };
-    const rule = { ...ruleOn('Pod', { validate: { message: 'Not privileged.', pattern } }), name: 'privileged' };
+    const pattern = {
+      spec: {
+        '=(initContainers)': unprivileged,
+        '=(ephemeralContainers)': unprivileged,
+        containers: unprivileged,
+      },
+    };
+    const annotations = {
+      'policies.kyverno.io/severity': 'high',
+      'policies.kyverno.io/description': 'No\nprivileges.',
+      'policies.kyverno.io/title': 'T',
+    };
+    const rule = {
+      ...ruleOn('Pod', { validate: { message: 'Not privileged.', pattern } }),
+      name: 'privileged',
+    };
     const { policies, notes } = fromKyverno(clusterPolicy('no-privileges', [rule], {}, { annotations }));
     expect(notes).toEqual([]);
     expect(policies).toEqual([
@@ -38,11 +51,20 @@ describe('what an imported policy looks like', () => {
   });
 
   test('additions are defaults, and a condition on the operation is part of match', () => {
-    const mutate = { patchStrategicMerge: { metadata: { labels: { '+(owner)': '{{ request.userInfo.username }}' } } } };
-    const preconditions = [{ key: "{{ request.operation || 'BACKGROUND' }}", operator: 'Equals', value: 'CREATE' }];
+    const mutate = {
+      patchStrategicMerge: { metadata: { labels: { '+(owner)': '{{ request.userInfo.username }}' } } },
+    };
+    const preconditions = [
+      { key: "{{ request.operation || 'BACKGROUND' }}", operator: 'Equals', value: 'CREATE' },
+    ];
     expect(specOf(ruleOn('ConfigMap', { preconditions, mutate }))).toMatchObject({
       match: { kinds: ['ConfigMap'], operations: ['CREATE'] },
-      rules: [{ name: 'rule', mutate: { defaults: { metadata: { labels: { owner: '{{ request.userInfo.username }}' } } } } }],
+      rules: [
+        {
+          name: 'rule',
+          mutate: { defaults: { metadata: { labels: { owner: '{{ request.userInfo.username }}' } } } },
+        },
+      ],
     });
   });
 
@@ -51,7 +73,9 @@ describe('what an imported policy looks like', () => {
 
   test('a count of its own kind is a limit', () => {
     const context = listing('/api/v1/namespaces/{{ request.namespace }}/services', 'items | length(@)');
-    const [{ limit }] = specOf(ruleOn('Service', { context, ...denying('{{ found }}', 'GreaterThan', 4) }, created)).rules;
+    const [{ limit }] = specOf(
+      ruleOn('Service', { context, ...denying('{{ found }}', 'GreaterThan', 4) }, created),
+    ).rules;
     expect(limit).toEqual({ of: { kinds: ['Service'] }, per: ['namespace'], max: 5 });
   });
 
@@ -75,21 +99,62 @@ describe('what cannot be kept', () => {
 
   test.each([
     [{ verifyImages: [{ imageReferences: ['*'] }] }, 'verifyImages: Tallygate verifies no image signatures'],
-    [{ mutate: { targets: [{ kind: 'Pod' }], patchStrategicMerge: {} } }, 'mutate.targets: Tallygate mutates requests'],
-    [reading({ imageRegistry: { reference: 'a' } }), 'context[0].imageRegistry: Tallygate asks no image registry'],
-    [reading({ apiCall: { service: { url: 'https://example.com' } } }), 'context[0].apiCall.service: Tallygate calls no other service'],
-    [reading({ globalReference: { name: 'g' } }), 'context[0].globalReference: the GlobalContextEntry g is not among the input'],
-    [denying('{{ sha256(request.name) }}', 'Equals', 'a'), 'validate.deny.conditions.all[0].key: the function sha256() is not translated'],
-    [denying('{{ request.[ }}', 'Equals', 'a'), 'validate.deny.conditions.all[0].key: "request.[" is not JMESPath'],
-    [denying('{{ nowhere }}', 'Equals', 'a'), 'validate.deny.conditions.all[0].key: nowhere is not a variable here'],
-    [denying('a', 'AnyInn', 'a'), 'validate.deny.conditions.all[0].operator: Kyverno has no operator "AnyInn"; did you mean "AnyIn"?'],
     [
-      { validate: { foreach: [{ list: 'request.object.a', foreach: [{ list: 'element.b', pattern: { a: `{{ ${'to_string('.repeat(12)}element.a${' || element.b)'.repeat(12)} }}` } }] }] } },
+      { mutate: { targets: [{ kind: 'Pod' }], patchStrategicMerge: {} } },
+      'mutate.targets: Tallygate mutates requests',
+    ],
+    [
+      reading({ imageRegistry: { reference: 'a' } }),
+      'context[0].imageRegistry: Tallygate asks no image registry',
+    ],
+    [
+      reading({ apiCall: { service: { url: 'https://example.com' } } }),
+      'context[0].apiCall.service: Tallygate calls no other service',
+    ],
+    [
+      reading({ globalReference: { name: 'g' } }),
+      'context[0].globalReference: the GlobalContextEntry g is not among the input',
+    ],
+    [
+      denying('{{ sha256(request.name) }}', 'Equals', 'a'),
+      'validate.deny.conditions.all[0].key: the function sha256() is not translated',
+    ],
+    [
+      denying('{{ request.[ }}', 'Equals', 'a'),
+      'validate.deny.conditions.all[0].key: "request.[" is not JMESPath',
+    ],
+    [
+      denying('{{ nowhere }}', 'Equals', 'a'),
+      'validate.deny.conditions.all[0].key: nowhere is not a variable here',
+    ],
+    [
+      denying('a', 'AnyInn', 'a'),
+      'validate.deny.conditions.all[0].operator: Kyverno has no operator "AnyInn"; did you mean "AnyIn"?',
+    ],
+    [
+      {
+        validate: {
+          foreach: [
+            {
+              list: 'request.object.a',
+              foreach: [
+                {
+                  list: 'element.b',
+                  pattern: { a: `{{ ${'to_string('.repeat(12)}element.a${' || element.b)'.repeat(12)} }}` },
+                },
+              ],
+            },
+          ],
+        },
+      },
       'validate.foreach[0].foreach[0].pattern.a: it is nested too deeply',
     ],
     [{ validate: { patern: {} } }, 'validate: Unrecognized key: "patern"'],
   ])('is refused with its place, and the other rules are kept: %#', (fields, why) => {
-    const rules = [{ ...ruleOn('Service', denying(1, 'Equals', 1)), name: 'kept' }, ruleOn('Service', fields)];
+    const rules = [
+      { ...ruleOn('Service', denying(1, 'Equals', 1)), name: 'kept' },
+      ruleOn('Service', fields),
+    ];
     const { failures, policies } = fromKyverno(clusterPolicy('one', rules));
     expect(failures).toEqual([expect.stringContaining(`ClusterPolicy one: spec.rules[1].${why}`)]);
     expect(failures[0]).toMatch(/^kyverno\.yaml:\d+:\d+: /);
@@ -97,7 +162,13 @@ describe('what cannot be kept', () => {
   });
 
   test('a cleanup policy is refused', () => {
-    const { failures } = fromKyverno({ apiVersion: 'kyverno.io/v2', kind: 'ClusterCleanupPolicy', metadata: { name: 'old' } });
-    expect(failures).toEqual([expect.stringContaining('ClusterCleanupPolicy old: Tallygate deletes only what it has generated')]);
+    const { failures } = fromKyverno({
+      apiVersion: 'kyverno.io/v2',
+      kind: 'ClusterCleanupPolicy',
+      metadata: { name: 'old' },
+    });
+    expect(failures).toEqual([
+      expect.stringContaining('ClusterCleanupPolicy old: Tallygate deletes only what it has generated'),
+    ]);
   });
 });

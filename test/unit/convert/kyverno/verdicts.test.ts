@@ -3,7 +3,9 @@ import { clusterPolicy, denying, importedGate, ruleOn } from '../../../support/f
 import { configMap, deployment, namespace, pod } from '../../../support/fixtures/objects.js';
 
 const NEVER = { validate: { deny: {} } };
-const OWNED = { validate: { message: 'It needs an owner.', pattern: { metadata: { labels: { owner: '?*' } } } } };
+const OWNED = {
+  validate: { message: 'It needs an owner.', pattern: { metadata: { labels: { owner: '?*' } } } },
+};
 const as = (username, ...groups) => ({ userInfo: { username, groups } });
 
 /** Gives a function that tells the actions of a request's violations, or that there was an error. */
@@ -15,7 +17,8 @@ async function judging(objects, inventory = []) {
   };
 }
 
-const judgingRule = (rule, inventory = [], spec = {}) => judging([clusterPolicy('one', [rule], spec)], inventory);
+const judgingRule = (rule, inventory = [], spec = {}) =>
+  judging([clusterPolicy('one', [rule], spec)], inventory);
 
 describe('match and exclude', () => {
   const binding = (kind, roleKind, subject) => ({
@@ -27,7 +30,12 @@ describe('match and exclude', () => {
   });
 
   test('globs fit names, namespaces, labels and annotations', async () => {
-    const resources = { names: ['web-*'], namespaces: ['s?op'], selector: { matchLabels: { 'ti*': 'g*' } }, annotations: { 'a/*': '*' } };
+    const resources = {
+      names: ['web-*'],
+      namespaces: ['s?op'],
+      selector: { matchLabels: { 'ti*': 'g*' } },
+      annotations: { 'a/*': '*' },
+    };
     const judge = await judgingRule(ruleOn('ConfigMap', NEVER, resources));
     const fitting = { labels: { tier: 'gold' }, annotations: { 'a/b': '' } };
     expect(await judge(configMap('shop', 'web-1', fitting))).toBe('Deny');
@@ -38,7 +46,9 @@ describe('match and exclude', () => {
   });
 
   test('the parts of an excluding block must all fit', async () => {
-    const exclude = { any: [{ resources: { namespaces: ['shop'] }, subjects: [{ kind: 'Group', name: 'ops*' }] }] };
+    const exclude = {
+      any: [{ resources: { namespaces: ['shop'] }, subjects: [{ kind: 'Group', name: 'ops*' }] }],
+    };
     const judge = await judgingRule({ ...ruleOn('ConfigMap', NEVER), exclude });
     expect(await judge(configMap('shop', 'a'), as('ann', 'ops-1'))).toBe('clean');
     expect(await judge(configMap('shop', 'a'), as('ann', 'dev'))).toBe('Deny');
@@ -46,7 +56,10 @@ describe('match and exclude', () => {
   });
 
   test('subjects narrow a match, unless there is no requester', async () => {
-    const match = { resources: { kinds: ['ConfigMap'] }, subjects: [{ kind: 'ServiceAccount', namespace: 'ci', name: 'bot' }] };
+    const match = {
+      resources: { kinds: ['ConfigMap'] },
+      subjects: [{ kind: 'ServiceAccount', namespace: 'ci', name: 'bot' }],
+    };
     const judge = await judgingRule({ ...ruleOn('ConfigMap', NEVER), match });
     expect(await judge(configMap('shop', 'a'), as('system:serviceaccount:ci:bot'))).toBe('Deny');
     expect(await judge(configMap('shop', 'a'), as('ann'))).toBe('clean');
@@ -66,8 +79,13 @@ describe('match and exclude', () => {
 
   test('a namespaced Policy stays in its namespace, whatever its rules name', async () => {
     const rule = ruleOn('ConfigMap', NEVER, { namespaces: ['*'] });
-    const judge = await judging([{ ...clusterPolicy('one', [rule], {}, { namespace: 'shop' }), kind: 'Policy' }]);
-    expect([await judge(configMap('shop', 'a')), await judge(configMap('other', 'a'))]).toEqual(['Deny', 'clean']);
+    const judge = await judging([
+      { ...clusterPolicy('one', [rule], {}, { namespace: 'shop' }), kind: 'Policy' },
+    ]);
+    expect([await judge(configMap('shop', 'a')), await judge(configMap('other', 'a'))]).toEqual([
+      'Deny',
+      'clean',
+    ]);
   });
 });
 
@@ -78,14 +96,27 @@ describe('failure actions', () => {
       { action: 'Enforce', namespaces: ['prod-*'] },
       { action: 'enforce', namespaceSelector: { matchLabels: { strict: 'true' } } },
     ];
-    const rule = ruleOn('ConfigMap', { validate: { ...OWNED.validate, failureAction: 'Audit', failureActionOverrides } });
+    const rule = ruleOn('ConfigMap', {
+      validate: { ...OWNED.validate, failureAction: 'Audit', failureActionOverrides },
+    });
     const names = ['prod-old', 'prod-new', 'dev', 'careful'];
-    const judge = await judgingRule(rule, names.map((name) => namespace(name, { labels: { strict: String(name === 'careful') } })));
-    expect(await Promise.all(names.map((name) => judge(configMap(name, 'a'))))).toEqual(['Audit', 'Deny', 'Audit', 'Deny']);
+    const judge = await judgingRule(
+      rule,
+      names.map((name) => namespace(name, { labels: { strict: String(name === 'careful') } })),
+    );
+    expect(await Promise.all(names.map((name) => judge(configMap(name, 'a'))))).toEqual([
+      'Audit',
+      'Deny',
+      'Audit',
+      'Deny',
+    ]);
   });
 
   test('Audit warns only with emitWarning', async () => {
-    const judge = await judgingRule(ruleOn('ConfigMap', OWNED), [], { validationFailureAction: 'Audit', emitWarning: true });
+    const judge = await judgingRule(ruleOn('ConfigMap', OWNED), [], {
+      validationFailureAction: 'Audit',
+      emitWarning: true,
+    });
     expect(await judge(configMap('shop', 'a'))).toBe('Warn');
   });
 });
@@ -98,48 +129,100 @@ describe('pod controllers', () => {
     ['if they are listed', [ruleOn('Pod', OWNED)], annotated('Job,Deployment'), 'Deny'],
     ['not if others are listed', [ruleOn('Pod', OWNED)], annotated('Job'), 'clean'],
     ['not with none', [ruleOn('Pod', OWNED)], annotated('none'), 'clean'],
-    ['not if any rule has names', [ruleOn('Pod', OWNED), { ...ruleOn('Service', OWNED, { names: ['a'] }), name: 'other' }], {}, 'clean'],
+    [
+      'not if any rule has names',
+      [ruleOn('Pod', OWNED), { ...ruleOn('Service', OWNED, { names: ['a'] }), name: 'other' }],
+      {},
+      'clean',
+    ],
   ])('are judged %s', async (_, rules, metadata, outcome) => {
     const judge = await judging([clusterPolicy('one', rules, {}, metadata)]);
-    expect(await judge({ ...deployment('shop', 'web'), metadata: { name: 'web', labels: { owner: 'ann' } } })).toBe(outcome);
+    expect(
+      await judge({ ...deployment('shop', 'web'), metadata: { name: 'web', labels: { owner: 'ann' } } }),
+    ).toBe(outcome);
   });
 });
 
 describe('context', () => {
   const context = [{ name: 'allowed', configMap: { name: 'teams', namespace: 'system' } }];
-  const validate = denying('{{ request.object.data.team }}', 'AnyNotIn', '{{ allowed.data."{{ request.namespace }}" }}', {
-    message: '{{ request.object.data.team }} is not one of {{ allowed.data."{{ request.namespace }}" }}',
-  });
+  const validate = denying(
+    '{{ request.object.data.team }}',
+    'AnyNotIn',
+    '{{ allowed.data."{{ request.namespace }}" }}',
+    {
+      message: '{{ request.object.data.team }} is not one of {{ allowed.data."{{ request.namespace }}" }}',
+    },
+  );
   const teams = configMap('system', 'teams', { data: { shop: '["red", "blue"]' } });
   const ofTeam = (team) => configMap('shop', 'a', { data: { team } });
 
   test("a ConfigMap's JSON list is a list, and braces in an object stay text", async () => {
-    const gate = await importedGate([clusterPolicy('one', [ruleOn('ConfigMap', { context, ...validate })])], [teams]);
+    const gate = await importedGate(
+      [clusterPolicy('one', [ruleOn('ConfigMap', { context, ...validate })])],
+      [teams],
+    );
     expect((await gate.check(ofTeam('red'))).allowed).toBe(true);
-    expect((await gate.check(ofTeam('{{ allowed }}'))).violations[0].message).toBe('{{ allowed }} is not one of ["red", "blue"]');
+    expect((await gate.check(ofTeam('{{ allowed }}'))).violations[0].message).toBe(
+      '{{ allowed }} is not one of ["red", "blue"]',
+    );
   });
 
   test('a missing ConfigMap is an error, and a failed call gives its default', async () => {
-    expect(await (await judgingRule(ruleOn('ConfigMap', { context, ...validate })))(ofTeam('red'))).toBe('error');
-    const call = [{ name: 'tier', apiCall: { urlPath: '/api/v1/namespaces/shop/services/web', jmesPath: 'spec.type', default: 'none' } }];
-    expect(await (await judgingRule(ruleOn('ConfigMap', { context: call, ...denying('{{ tier }}', 'Equals', 'none') })))(ofTeam('red'))).toBe('Deny');
+    expect(await (await judgingRule(ruleOn('ConfigMap', { context, ...validate })))(ofTeam('red'))).toBe(
+      'error',
+    );
+    const call = [
+      {
+        name: 'tier',
+        apiCall: { urlPath: '/api/v1/namespaces/shop/services/web', jmesPath: 'spec.type', default: 'none' },
+      },
+    ];
+    expect(
+      await (
+        await judgingRule(ruleOn('ConfigMap', { context: call, ...denying('{{ tier }}', 'Equals', 'none') }))
+      )(ofTeam('red')),
+    ).toBe('Deny');
   });
 
   test('a global context entry and a label selector are lookups', async () => {
-    const entry = { apiVersion: 'kyverno.io/v2alpha1', kind: 'GlobalContextEntry', metadata: { name: 'pods' }, spec: { kubernetesResource: { version: 'v1', resource: 'pods', namespace: 'shop' } } };
+    const entry = {
+      apiVersion: 'kyverno.io/v2alpha1',
+      kind: 'GlobalContextEntry',
+      metadata: { name: 'pods' },
+      spec: { kubernetesResource: { version: 'v1', resource: 'pods', namespace: 'shop' } },
+    };
     const counts = [
       { name: 'all', globalReference: { name: 'pods', jmesPath: 'length(@)' } },
-      { name: 'web', apiCall: { urlPath: '/api/v1/pods?labelSelector=app={{ request.name }}', jmesPath: 'items | length(@)' } },
+      {
+        name: 'web',
+        apiCall: {
+          urlPath: '/api/v1/pods?labelSelector=app={{ request.name }}',
+          jmesPath: 'items | length(@)',
+        },
+      },
     ];
-    const rule = ruleOn('ConfigMap', { context: counts, validate: { deny: {}, message: '{{ all }} and {{ web }}' } });
-    const pods = [pod('shop', 'a', { labels: { app: 'web' } }), pod('shop', 'b'), pod('other', 'c', { labels: { app: 'web' } }), pod('shop', 'd')];
+    const rule = ruleOn('ConfigMap', {
+      context: counts,
+      validate: { deny: {}, message: '{{ all }} and {{ web }}' },
+    });
+    const pods = [
+      pod('shop', 'a', { labels: { app: 'web' } }),
+      pod('shop', 'b'),
+      pod('other', 'c', { labels: { app: 'web' } }),
+      pod('shop', 'd'),
+    ];
     const gate = await importedGate([entry, clusterPolicy('one', [rule])], pods);
     expect((await gate.check(configMap('shop', 'web'))).violations[0].message).toBe('3 and 2');
   });
 });
 
 describe('podSecurity', () => {
-  const withCapability = (image) => pod('shop', 'a', { spec: { containers: [{ name: 'app', image, securityContext: { capabilities: { add: ['SYS_ADMIN'] } } }] } });
+  const withCapability = (image) =>
+    pod('shop', 'a', {
+      spec: {
+        containers: [{ name: 'app', image, securityContext: { capabilities: { add: ['SYS_ADMIN'] } } }],
+      },
+    });
 
   test('an exclusion waives one control, for the images that it names', async () => {
     const podSecurity = { level: 'baseline', exclude: [{ controlName: 'Capabilities', images: ['nginx*'] }] };
@@ -151,14 +234,19 @@ describe('podSecurity', () => {
 });
 
 test('an exception lifts the rules that it names, for what it matches', async () => {
-  const rules = [{ ...ruleOn('Pod', OWNED), name: 'owner' }, { ...ruleOn('Pod', { validate: { pattern: { spec: { '=(hostPID)': false } } } }), name: 'pid' }];
+  const rules = [
+    { ...ruleOn('Pod', OWNED), name: 'owner' },
+    { ...ruleOn('Pod', { validate: { pattern: { spec: { '=(hostPID)': false } } } }), name: 'pid' },
+  ];
   const exception = {
     apiVersion: 'kyverno.io/v2',
     kind: 'PolicyException',
     metadata: { name: 'tools', namespace: 'kyverno' },
     spec: {
       exceptions: [{ policyName: 'one', ruleNames: ['owner', 'autogen-owner'] }],
-      match: { any: [{ resources: { kinds: ['Pod', 'Deployment'], namespaces: ['shop'], names: ['tool*'] } }] },
+      match: {
+        any: [{ resources: { kinds: ['Pod', 'Deployment'], namespaces: ['shop'], names: ['tool*'] } }],
+      },
     },
   };
   const judge = await judging([clusterPolicy('one', rules), exception]);
@@ -169,28 +257,62 @@ test('an exception lifts the rules that it names, for what it matches', async ()
   expect(await judge(pod('other', 'tool-1'))).toBe('Deny');
 });
 
+test('a list that needs what the preconditions test for is no error without it', async () => {
+  const preconditions = [{ key: "{{ request.object.data.hosts || '' }}", operator: 'NotEquals', value: '' }];
+  const foreach = [{ list: "split(request.object.data.hosts, ',')", ...denying('{{ element }}', 'Equals', '*.test').validate }];
+  const judge = await judgingRule(ruleOn('ConfigMap', { preconditions, validate: { foreach } }));
+  expect(await judge(configMap('shop', 'a'))).toBe('clean');
+  expect(await judge(configMap('shop', 'a', { data: { hosts: 'a.com,b.test' } }))).toBe('Deny');
+});
+
+test('escaped braces and references are text', async () => {
+  const patchesJson6902 = String.raw`- {op: add, path: /data/a, value: '\$(HOME) \{{ b }}'}`;
+  const gate = await importedGate([clusterPolicy('one', [ruleOn('ConfigMap', { mutate: { patchesJson6902 } })])]);
+  expect((await gate.check(configMap('shop', 'a'))).object.data.a).toBe('$(HOME) {{ b }}');
+});
+
 test('an optional that is compared with null is never equal to it', async () => {
   const cel = { expressions: [{ expression: 'object.?data.?absent != null' }] };
-  expect(await (await judgingRule(ruleOn('ConfigMap', { validate: { cel } })))(configMap('shop', 'a'))).toBe('clean');
+  expect(await (await judgingRule(ruleOn('ConfigMap', { validate: { cel } })))(configMap('shop', 'a'))).toBe(
+    'clean',
+  );
 });
 
 describe('the entries of a mutating loop', () => {
-  const mutatedBy = async (fields, object) => (await (await importedGate([clusterPolicy('one', [ruleOn('Pod', fields)])])).check(object)).object;
-  const setting = (image) => ({ list: 'request.object.spec.containers', patchStrategicMerge: { spec: { containers: [{ name: '{{ element.name }}', image }] } } });
+  const mutatedBy = async (fields, object) =>
+    (await (await importedGate([clusterPolicy('one', [ruleOn('Pod', fields)])])).check(object)).object;
+  const setting = (image) => ({
+    list: 'request.object.spec.containers',
+    patchStrategicMerge: { spec: { containers: [{ name: '{{ element.name }}', image }] } },
+  });
 
   test('see what those before them did', async () => {
     const foreach = [setting('a/{{ element.image }}'), setting('b/{{ element.image }}')];
-    const { spec } = await mutatedBy({ mutate: { foreach } }, pod('shop', 'a', { spec: { containers: [{ name: 'app', image: 'app' }] } }));
+    const { spec } = await mutatedBy(
+      { mutate: { foreach } },
+      pod('shop', 'a', { spec: { containers: [{ name: 'app', image: 'app' }] } }),
+    );
     expect(spec.containers[0].image).toBe('b/a/app');
   });
 
   test('all run, though the first undoes the precondition', async () => {
-    const preconditions = [{ key: '{{ request.object.spec.volumes || `[]` | length(@) }}', operator: 'Equals', value: 1 }];
-    const foreach = [
-      { list: 'request.object.spec.volumes', patchesJson6902: '- {op: remove, path: "/spec/volumes/{{ elementIndex }}"}' },
-      { list: 'request.object.spec.containers', patchesJson6902: '- {op: add, path: "/spec/containers/{{ elementIndex }}/tty", value: true}' },
+    const preconditions = [
+      { key: '{{ request.object.spec.volumes || `[]` | length(@) }}', operator: 'Equals', value: 1 },
     ];
-    const { spec } = await mutatedBy({ preconditions, mutate: { foreach } }, pod('shop', 'a', { spec: { volumes: [{ name: 'v' }] } }));
+    const foreach = [
+      {
+        list: 'request.object.spec.volumes',
+        patchesJson6902: '- {op: remove, path: "/spec/volumes/{{ elementIndex }}"}',
+      },
+      {
+        list: 'request.object.spec.containers',
+        patchesJson6902: '- {op: add, path: "/spec/containers/{{ elementIndex }}/tty", value: true}',
+      },
+    ];
+    const { spec } = await mutatedBy(
+      { preconditions, mutate: { foreach } },
+      pod('shop', 'a', { spec: { volumes: [{ name: 'v' }] } }),
+    );
     expect(spec).toMatchObject({ volumes: [], containers: [{ tty: true }] });
   });
 });

@@ -21,9 +21,17 @@ async function mutated(mutate, params = {}) {
 
 describe('strategicMerge', () => {
   test.each([
-    ['moves a merged item to the front', { containers: [{ name: 'b', tty: true }] }, { containers: [{ ...B, tty: true }, A] }],
+    [
+      'moves a merged item to the front',
+      { containers: [{ name: 'b', tty: true }] },
+      { containers: [{ ...B, tty: true }, A] },
+    ],
     ['puts a new item first', { containers: [{ name: 'c' }] }, { containers: [{ name: 'c' }, A, B] }],
-    ['replaces a list without a merge key', { tolerations: [{ key: 'new' }] }, { tolerations: [{ key: 'new' }] }],
+    [
+      'replaces a list without a merge key',
+      { tolerations: [{ key: 'new' }] },
+      { tolerations: [{ key: 'new' }] },
+    ],
     ['deletes an item', { containers: [{ name: 'a', $patch: 'delete' }] }, { containers: [B] }],
     ['replaces a keyed list if told to', { containers: [{ $patch: 'replace' }, B] }, { containers: [B] }],
     ['removes a field', { tolerations: null }, { tolerations: undefined }],
@@ -35,7 +43,11 @@ describe('strategicMerge', () => {
 describe('a mutation that is one template', () => {
   test('applies a list of objects in turn', async () => {
     const steps = [{ spec: { hostname: 'first', priority: 1 } }, { spec: { hostname: 'second' } }];
-    expect(await mutated({ merge: '{{ params.steps }}' }, { steps })).toEqual({ ...BEFORE, hostname: 'second', priority: 1 });
+    expect(await mutated({ merge: '{{ params.steps }}' }, { steps })).toEqual({
+      ...BEFORE,
+      hostname: 'second',
+      priority: 1,
+    });
   });
 
   test('gives operations, which may count from the end or be optional', async () => {

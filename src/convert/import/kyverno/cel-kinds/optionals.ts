@@ -62,7 +62,9 @@ const withoutIdleOrValue = (source: string, definitions: Definitions): string =>
 /** Tallygate refuses to compare an optional with null unless it is told that this is meant. */
 const withDynamicNull = (source: string, definitions: Definitions): string =>
   rewriteCel(source, (tokens, at) =>
-    ['==', '!='].includes(tokens.at(at)) && tokens.at(at + 1) === 'null' && optionalDepth(tokens, [0, at - 1], definitions) === 0
+    ['==', '!='].includes(tokens.at(at)) &&
+    tokens.at(at + 1) === 'null' &&
+    optionalDepth(tokens, [0, at - 1], definitions) === 0
       ? { span: [at + 1, at + 1], text: 'dyn(null)' }
       : undefined,
   );
@@ -75,6 +77,7 @@ export const optionalsDialect: Dialect = (expression, _, { variables, notes }) =
       'orValue() is left out where it follows no optional, since Kyverno 1.17 ignores it there; to allow for a missing field, read it with .?',
     );
   const compared = withDynamicNull(plain, definitions);
-  if (compared !== plain) notes.push('an optional is compared with null, which it never equals; test hasValue() instead');
+  if (compared !== plain)
+    notes.push('an optional is compared with null, which it never equals; test hasValue() instead');
   return compared;
 };

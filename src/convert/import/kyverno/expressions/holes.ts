@@ -23,7 +23,7 @@ export function piecesOf(text: string): Piece[] {
     const end = text.startsWith('{{', at) ? endOfHole(text, at + 2) : -1;
     if (end < 0) {
       if (text.startsWith('\\{{', at)) plain += text.slice(++at, ++at + 1);
-      else plain += text.charAt(at);
+      else if (!text.startsWith('\\$(', at)) plain += text.charAt(at);
       // Braces that are never closed would be searched from again and again.
       if (text.startsWith('{{', at) && !text.includes('}}', at))
         return [...pieces, plain + text.slice(at + 1)];

@@ -157,7 +157,10 @@ function itemOf(list: Term, index: number, { names, holes }: Setting): Term {
 
 function sliceOf(list: Term, { start, stop, step }: Extract<Node, { type: 'Slice' }>, names: Names): Term {
   if (step === -1 && start === null && stop === null)
-    return onlyIf(and(list.present, hasType(list, 'list')), certain(cel`${list.direct}.reverse()`, listsOf(itemShapes(list))));
+    return onlyIf(
+      and(list.present, hasType(list, 'list')),
+      certain(cel`${list.direct}.reverse()`, listsOf(itemShapes(list))),
+    );
   if (step !== null && step !== 1)
     throw names.refusal('a slice with a step is not translated; use reverse(), or a filter');
   const size = cel`size(${list.direct})`;
@@ -215,6 +218,8 @@ function termOf(node: Node, setting: Setting): Term {
     lenient(inner, { current: item, names: inside });
   switch (node.type) {
     case 'Identity':
+      // At the top, as in `x || []`, it is the map of all variables, and so no list.
+      return current ?? constantTerm(null);
     case 'Current': {
       // In a patch, it is what the object has at the same place.
       const meant = current ?? names.meaningOf('@');
@@ -222,7 +227,7 @@ function termOf(node: Node, setting: Setting): Term {
       return meant;
     }
     case 'Literal':
-      return literalTerm(node.value as Json, setting);
+      return literalTerm(node.value, setting);
     case 'Field':
       return fieldOf(node.name, setting);
     case 'Index':

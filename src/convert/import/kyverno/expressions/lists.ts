@@ -68,7 +68,11 @@ export function bindItem(list: Term, names: Names): [name: string, item: Term, i
 }
 
 /** A list that is made from `source`'s items, and so is null if that is no list. */
-function derivedList(source: Term, items: CelExpr, more: Pick<Term, 'shapes' | 'hasNullItems' | 'isPlain'>): Term {
+function derivedList(
+  source: Term,
+  items: CelExpr,
+  more: Pick<Term, 'shapes' | 'hasNullItems' | 'isPlain'>,
+): Term {
   const present = and(source.present, hasType(source, 'list'));
   return {
     ...more,
@@ -86,7 +90,11 @@ export function filtered(list: Term, names: Names, test: OfItem): Term {
   if (isNoList(list)) return constantTerm(null);
   const [name, item, inside] = bindItem(list, names);
   const items = macro(itemsOrNone(list), 'filter', name, isTruthy(test(item, inside)));
-  return derivedList(list, items, { shapes: listsOf(itemShapes(list)), hasNullItems: list.hasNullItems, isPlain: list.isPlain });
+  return derivedList(list, items, {
+    shapes: listsOf(itemShapes(list)),
+    hasNullItems: list.hasNullItems,
+    isPlain: list.isPlain,
+  });
 }
 
 /** Nulls are dropped. */
@@ -98,7 +106,10 @@ export function projected(list: Term, names: Names, ofItem: OfItem): Term {
   const shapes = listsOf(result.shapes);
   if (result.direct.text === name) {
     const kept = result.present === TRUE ? source : macro(source, 'filter', name, result.present);
-    return { ...derivedList(list, kept, { shapes, isPlain: list.isPlain }), constant: kept === source ? list.constant : undefined };
+    return {
+      ...derivedList(list, kept, { shapes, isPlain: list.isPlain }),
+      constant: kept === source ? list.constant : undefined,
+    };
   }
   const items =
     result.present === TRUE
@@ -121,7 +132,7 @@ export function flattened(list: Term): Term {
   const mayHaveNulls =
     list.hasNullItems === true || (isList(list.constant) && list.constant.flat().includes(null));
   return derivedList(list, cel`${itemsOrNone(list)}.flatten()`, {
- isPlain: list.isPlain,
+    isPlain: list.isPlain,
     shapes,
     hasNullItems: mayHaveNulls,
   });

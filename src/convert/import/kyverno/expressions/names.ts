@@ -124,7 +124,14 @@ export class Names {
       return term;
     if (term.orEmpty && term.present.text.length < LONG_TEXT && this.canName({ value: term.present })) {
       const items = this.variable(hint, { cel: term.orEmpty.text });
-      return { ...term, direct: items, orEmpty: items, value: conditional(term.present, items, NULL), path: undefined, parts: undefined };
+      return {
+        ...term,
+        direct: items,
+        orEmpty: items,
+        value: conditional(term.present, items, NULL),
+        path: undefined,
+        parts: undefined,
+      };
     }
     const expr = this.variable(hint, { cel: term.value.text });
     const { shapes, hasNullItems, isPlain, options, valid } = term;
@@ -145,7 +152,11 @@ export class Names {
   template(term: Term, hint: string): Json {
     if (term.constant !== undefined) return escapeTemplates(term.constant);
     const isPath = /^(element|object|variables)(\.\w+)+$/.test(term.value.text);
-    const { path = isPath ? term.value.text : this.named({ ...term, orEmpty: undefined, direct: term.value }, hint).path } = term;
+    const {
+      path = isPath
+        ? term.value.text
+        : this.named({ ...term, orEmpty: undefined, direct: term.value }, hint).path,
+    } = term;
     if (path === undefined)
       throw this.refusal("it depends on the item of an inner loop, which a lookup or a message can't");
     return `{{ ${path} }}`;

@@ -234,10 +234,13 @@ export function fieldTerm(parent: Term, name: string, isStrict = false): Term {
   const shapes = fieldShapes(parent, name);
   const direct = select(parent.direct, name);
   const path = parent.path && parent.path + fieldStep(name);
-  const isLabel = name === 'name' && parent.shapes.every((shape) => shape.type === 'object' && NAMED_BY_LABEL.test(shape.name));
+  const isLabel =
+    name === 'name' &&
+    parent.shapes.every((shape) => shape.type === 'object' && NAMED_BY_LABEL.test(shape.name));
   const more = { isPlain: isLabel || PLAIN_PATH.test(path ?? ''), valid: parent.valid };
   // An object with a container that has no name is invalid.
-  if (ALWAYS_THERE.test(path ?? '') || (isLabel && parent.present === TRUE)) return certain(direct, shapes, { ...more, path });
+  if (ALWAYS_THERE.test(path ?? '') || (isLabel && parent.present === TRUE))
+    return certain(direct, shapes, { ...more, path });
   if (isStrict) return onlyIf(parent.present, certain(direct, shapes, more));
   return optionalTerm(select(parent.optional ?? parent.value, name, '?'), direct, shapes, { ...more, path });
 }
@@ -271,7 +274,10 @@ export function insertedText(term: Term): Term {
   if (term.constant !== undefined)
     return constantTerm(typeof term.constant === 'string' ? term.constant : JSON.stringify(term.constant));
   const { isPlain, valid } = term;
-  if (term.present === TRUE && term.shapes.every((shape) => shape.type === 'scalar' && shape.scalar === 'integer'))
+  if (
+    term.present === TRUE &&
+    term.shapes.every((shape) => shape.type === 'scalar' && shape.scalar === 'integer')
+  )
     return certain(cel`string(${term.direct})`, 'string', { valid });
   if (isOnly(term, 'string'))
     return term.present === TRUE
@@ -287,5 +293,7 @@ export function insertedText(term: Term): Term {
 export function scalarText(term: Term): Term {
   if (term.constant !== undefined) return insertedText(term);
   if (isOnly(term, 'string')) return assumed(term);
-  return certain(cel`string(${term.direct})`, 'string', { number: isOnly(term, 'number') ? term.direct : undefined });
+  return certain(cel`string(${term.direct})`, 'string', {
+    number: isOnly(term, 'number') ? term.direct : undefined,
+  });
 }

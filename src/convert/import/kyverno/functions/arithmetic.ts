@@ -1,6 +1,17 @@
 // Kyverno's arithmetic, on numbers and on quantities.
 import { parseQuantity } from '../../../../k8s/quantity.js';
-import { and, binary, cel, conditional, FALSE, literal, macro, raw, runtimeError, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  conditional,
+  FALSE,
+  literal,
+  macro,
+  raw,
+  runtimeError,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { bindItem } from '../expressions/lists.js';
 import { assumed, chosen, hasType, type Term } from '../expressions/term.js';
 import { numberResult, taking, textResult, type Call, type JmesFunction } from './call.js';
@@ -10,20 +21,34 @@ const QUANTITY_METHODS: Record<string, string | undefined> = { '+': 'add', '-': 
 /** A string is a quantity, unless it is written out and is none. A result that is a quantity is a string again. */
 function arithmetic(sign: string, { term, names }: Call): Term {
   const [left, right] = [0, 1].map((at) => assumed(names.shortened(term(at), 'operand'))) as [Term, Term];
-  if ([left, right].some(({ constant }) => typeof constant === 'string' && parseQuantity(constant) === undefined)) {
+  if (
+    [left, right].some(
+      ({ constant }) => typeof constant === 'string' && parseQuantity(constant) === undefined,
+    )
+  ) {
     if (!QUANTITY_METHODS[sign]) throw names.refusal('durations can only be added and subtracted');
-    return textResult(cel`string(${binary(cel`duration(${left.direct})`, sign, cel`duration(${right.direct})`)})`);
+    return textResult(
+      cel`string(${binary(cel`duration(${left.direct})`, sign, cel`duration(${right.direct})`)})`,
+    );
   }
   if (sign === '%') return numberResult(binary(cel`int(${left.direct})`, sign, cel`int(${right.direct})`));
   const ofAmounts = (amountOf: (side: Term) => CelExpr): CelExpr => {
     const isZero = sign === '/' && !right.constant ? binary(amountOf(right), '==', raw('0.0')) : FALSE;
-    return conditional(isZero, runtimeError('a division by zero'), binary(amountOf(left), sign, amountOf(right)));
+    return conditional(
+      isZero,
+      runtimeError('a division by zero'),
+      binary(amountOf(left), sign, amountOf(right)),
+    );
   };
   const plain = ofAmounts(({ direct }) => cel`double(${direct})`);
   const scaled = ofAmounts(({ direct }) => cel`quantity(${direct}).asApproximateFloat()`);
   const method = QUANTITY_METHODS[sign];
-  const amount = method ? cel`quantity(${left.direct}).${method}(quantity(${right.direct}))` : cel`quantity(${scaled})`;
-  const printed = textResult(cel`${amount}.canonical(${conditional(hasType(left, 'string'), left.direct, right.direct)})`);
+  const amount = method
+    ? cel`quantity(${left.direct}).${method}(quantity(${right.direct}))`
+    : cel`quantity(${scaled})`;
+  const printed = textResult(
+    cel`${amount}.canonical(${conditional(hasType(left, 'string'), left.direct, right.direct)})`,
+  );
   const ofQuantities = chosen(sign === '/' ? hasType(right, 'string') : FALSE, numberResult(scaled), printed);
   return chosen(and(hasType(left, 'number'), hasType(right, 'number')), numberResult(plain), ofQuantities);
 }
@@ -35,12 +60,17 @@ function sum({ term, names }: Call): Term {
   const first = cel`${list.direct}[0]`;
   const total = (amount: CelExpr): CelExpr => cel`${macro(list.direct, 'map', name, amount)}.sum()`;
   const ofQuantities = cel`quantity(${total(cel`quantity(${item.direct}).asApproximateFloat()`)}).canonical(${first})`;
-  return chosen(binary(cel`type(${first})`, '==', raw('string')), textResult(ofQuantities), numberResult(total(cel`double(${item.direct})`)));
+  return chosen(
+    binary(cel`type(${first})`, '==', raw('string')),
+    textResult(ofQuantities),
+    numberResult(total(cel`double(${item.direct})`)),
+  );
 }
 
 function round({ term, value, names }: Call): Term {
   const { constant: digits } = term(1);
-  if (typeof digits !== 'number') throw names.refusal('round() is translated only for a number of digits that is written out');
+  if (typeof digits !== 'number')
+    throw names.refusal('round() is translated only for a number of digits that is written out');
   const scale = cel`double(${literal(10 ** digits)})`;
   return numberResult(binary(cel`math.round(${binary(cel`double(${value(0)})`, '*', scale)})`, '/', scale));
 }

@@ -11,7 +11,12 @@ import { STANDARD_FUNCTIONS } from './standard.js';
 import { TEXT_FUNCTIONS } from './text.js';
 import { TIME_FUNCTIONS } from './time.js';
 
-const FUNCTIONS: Readonly<Record<string, JmesFunction>> = { ...STANDARD_FUNCTIONS, ...ARITHMETIC_FUNCTIONS, ...TEXT_FUNCTIONS, ...TIME_FUNCTIONS };
+const FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
+  ...STANDARD_FUNCTIONS,
+  ...ARITHMETIC_FUNCTIONS,
+  ...TEXT_FUNCTIONS,
+  ...TIME_FUNCTIONS,
+};
 
 export function callOf(name: string, given: readonly (Term | OfItem)[], names: Names): Term {
   const known = Object.hasOwn(FUNCTIONS, name) ? FUNCTIONS[name] : undefined;
@@ -48,4 +53,3 @@ export function callOf(name: string, given: readonly (Term | OfItem)[], names: N
   );
   return { ...result, valid: and(...needs) };
 }
-

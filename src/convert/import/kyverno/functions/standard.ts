@@ -1,9 +1,45 @@
 // JMESPath's own functions, and Kyverno's on maps.
-import { and, binary, cel, conditional, conditionalChain, literal, macro, raw, stringLiteral, TRUE, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  conditional,
+  conditionalChain,
+  literal,
+  macro,
+  raw,
+  stringLiteral,
+  TRUE,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { isNumeric } from '../expressions/comparisons.js';
 import { bindItem, valuesOf } from '../expressions/lists.js';
-import { assumed, celList, certain, chosen, entryTerm, hasType, insertedText, isOnly, itemShapes, listsOf, nullable, onlyIf, SHAPES, UNKNOWN, type Term } from '../expressions/term.js';
-import { numberResult, taking, textResult, TEXTS, booleanResult, type Call, type JmesFunction } from './call.js';
+import {
+  assumed,
+  celList,
+  certain,
+  chosen,
+  entryTerm,
+  hasType,
+  insertedText,
+  isOnly,
+  itemShapes,
+  listsOf,
+  nullable,
+  onlyIf,
+  SHAPES,
+  UNKNOWN,
+  type Term,
+} from '../expressions/term.js';
+import {
+  numberResult,
+  taking,
+  textResult,
+  TEXTS,
+  booleanResult,
+  type Call,
+  type JmesFunction,
+} from './call.js';
 
 const isNotEmpty = (list: CelExpr): CelExpr => binary(cel`size(${list})`, '>', literal(0));
 
@@ -66,7 +102,9 @@ export const STANDARD_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   join: taking(2, ({ value }) => textResult(cel`${value(1)}.join(${value(0)})`)),
   keys: taking(1, ({ term, value, names }) => {
     const [key] = names.binding('key');
-    const isPlain = term(0).shapes.every(({ type }) => type === 'object') || /metadata\.\??(labels|annotations)$/.test(term(0).direct.text);
+    const isPlain =
+      term(0).shapes.every(({ type }) => type === 'object') ||
+      /metadata\.\??(labels|annotations)$/.test(term(0).direct.text);
     return certain(macro(value(0), 'map', key, raw(key)), TEXTS, { isPlain });
   }),
   label_match: taking(2, labelMatch),
@@ -101,7 +139,15 @@ export const STANDARD_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   object_from_lists: taking(2, ({ value, names }) => {
     const [index, inside] = names.binding('index');
     const [key] = inside.binding('key');
-    return certain(macro(value(0), 'transformMapEntry', `${index}, ${key}`, cel`{${key}: ${value(1)}[?${index}].orValue(null)}`), 'map');
+    return certain(
+      macro(
+        value(0),
+        'transformMapEntry',
+        `${index}, ${key}`,
+        cel`{${key}: ${value(1)}[?${index}].orValue(null)}`,
+      ),
+      'map',
+    );
   }),
   reverse: taking(1, ({ term, value }) =>
     chosen(

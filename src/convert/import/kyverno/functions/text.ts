@@ -1,8 +1,26 @@
 // Kyverno's functions on strings.
 import { RE2JS } from 're2js';
-import { and, binary, cel, conditional, conditionalChain, literal, or, stringLiteral, type CelExpr } from '../../../cel-printer.js';
+import {
+  and,
+  binary,
+  cel,
+  conditional,
+  conditionalChain,
+  literal,
+  or,
+  stringLiteral,
+  type CelExpr,
+} from '../../../cel-printer.js';
 import { certain, nullable, scalarText, UNKNOWN, type Term } from '../expressions/term.js';
-import { numberResult, taking, textResult, TEXTS, booleanResult, type Call, type JmesFunction } from './call.js';
+import {
+  numberResult,
+  taking,
+  textResult,
+  TEXTS,
+  booleanResult,
+  type Call,
+  type JmesFunction,
+} from './call.js';
 
 /** Go writes a group as `$1`, and CEL as `\1`. */
 function replacement({ term, names }: Call, isLiteral: boolean): CelExpr {
@@ -43,9 +61,16 @@ function semverCompare({ term, value, names }: Call): Term {
   const { constant: range } = term(1);
   const compared = (written: string): CelExpr => {
     const [, sign = '', version] = /^([<>=!]=?)?(\d+\.\d+\.\d+\S*)$/.exec(written) ?? [];
-    if (!version) throw names.refusal('semver_compare() is translated only for a range of whole versions that is written out');
+    if (!version)
+      throw names.refusal(
+        'semver_compare() is translated only for a range of whole versions that is written out',
+      );
     const operator = { '': '==', '=': '==', '!': '!=' }[sign] ?? sign;
-    return binary(cel`semver(${value(0)}).compareTo(semver(${stringLiteral(version)}))`, operator, literal(0));
+    return binary(
+      cel`semver(${value(0)}).compareTo(semver(${stringLiteral(version)}))`,
+      operator,
+      literal(0),
+    );
   };
   const options = (typeof range === 'string' ? range : '').replace(/([<>=!])\s+/g, '$1').split('||');
   return booleanResult(or(...options.map((option) => and(...option.trim().split(/\s+/).map(compared)))));
@@ -70,15 +95,23 @@ export const TEXT_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   ),
   parse_json: taking(1, ({ value }) => nullable(cel`json.unmarshal(${value(0)})`, [UNKNOWN])),
   parse_yaml: taking(1, ({ value }) => nullable(cel`yaml.parse(${value(0)})`, [UNKNOWN])),
-  pattern_match: taking(2, ({ term, value }) => booleanResult(cel`${scalarText(term(1)).value}.like(${value(0)})`)),
-  regex_match: taking(2, ({ term, value }) => booleanResult(cel`${scalarText(term(1)).value}.matches(${value(0)})`)),
+  pattern_match: taking(2, ({ term, value }) =>
+    booleanResult(cel`${scalarText(term(1)).value}.like(${value(0)})`),
+  ),
+  regex_match: taking(2, ({ term, value }) =>
+    booleanResult(cel`${scalarText(term(1)).value}.matches(${value(0)})`),
+  ),
   regex_replace_all: replacing(false),
   regex_replace_all_literal: replacing(true),
-  replace: taking(4, ({ value }) => textResult(cel`${value(0)}.replace(${value(1)}, ${value(2)}, int(${value(3)}))`)),
+  replace: taking(4, ({ value }) =>
+    textResult(cel`${value(0)}.replace(${value(1)}, ${value(2)}, int(${value(3)}))`),
+  ),
   replace_all: taking(3, ({ value }) => textResult(cel`${value(0)}.replace(${value(1)}, ${value(2)})`)),
   semver_compare: taking(2, semverCompare),
   split: taking(2, ({ value }) => certain(cel`${value(0)}.split(${value(1)})`, TEXTS)),
-  to_boolean: taking(1, ({ value }) => booleanResult(cel`{'true': true, 'false': false}[${value(0)}.lowerAscii()]`)),
+  to_boolean: taking(1, ({ value }) =>
+    booleanResult(cel`{'true': true, 'false': false}[${value(0)}.lowerAscii()]`),
+  ),
   to_lower: taking(1, ({ value }) => textResult(cel`${value(0)}.lowerAscii()`)),
   to_upper: taking(1, ({ value }) => textResult(cel`${value(0)}.upperAscii()`)),
   trim: taking(2, trim),

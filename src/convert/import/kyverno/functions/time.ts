@@ -32,7 +32,9 @@ export const TIME_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   time_after: taking(2, ({ value }) => booleanResult(binary(time(value(0)), '>', time(value(1))))),
   time_before: taking(2, ({ value }) => booleanResult(binary(time(value(0)), '<', time(value(1))))),
   time_between: taking(3, ({ value }) =>
-    booleanResult(and(binary(time(value(0)), '>', time(value(1))), binary(time(value(0)), '<', time(value(2))))),
+    booleanResult(
+      and(binary(time(value(0)), '>', time(value(1))), binary(time(value(0)), '<', time(value(2)))),
+    ),
   ),
   time_diff: taking(2, ({ value }) => between(value(0), time(value(1)))),
   time_now: taking(0, () => textResult(cel`string(${NOW})`)),

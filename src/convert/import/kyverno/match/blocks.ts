@@ -178,7 +178,11 @@ export function filtersTest(block: Block, names: Names, fitsNobody: boolean): Te
       : ALWAYS,
     anyHolds(
       fitsNobody ? fitsAny("request.userInfo.username ?? ''", USERNAME, ['']) : NEVER_TRUE,
-      allHold(subjects.length > 0 ? subjectsTest(block) : ALWAYS, isBound('Role', roles), isBound('ClusterRole', clusterRoles)),
+      allHold(
+        subjects.length > 0 ? subjectsTest(block) : ALWAYS,
+        isBound('Role', roles),
+        isBound('ClusterRole', clusterRoles),
+      ),
     ),
   );
 }

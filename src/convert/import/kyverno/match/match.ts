@@ -205,7 +205,9 @@ function selectionOf(
     },
     test: (inRule, of) =>
       allHold(
-        anyHolds(...tested.map((blocks) => alternativeTest(blocks, routed, inRule.at('match'), of === 'rule'))),
+        anyHolds(
+          ...tested.map((blocks) => alternativeTest(blocks, routed, inRule.at('match'), of === 'rule')),
+        ),
         ...left.map((blocks) => negated(alternativeTest(blocks, routed, inRule.at('exclude')))),
       ),
   };

@@ -117,31 +117,49 @@ function plainPart(
 function disturbs(loop: MutateLoop, reader: unknown): boolean {
   const text = JSON.stringify(reader).replace(/\bimages\b/g, 'containers initContainers');
   const fieldsIn = (patch: Json | undefined): string[] =>
-    Object.entries(objectAt(patch)).flatMap(([key, inner]) => (WRAPPERS.includes(key) ? fieldsIn(inner) : anchoredKey(key).name));
-  const pointers = Array.from(loop.patchesJson6902?.matchAll(/path"?:\s*["']?(\S+)/g) ?? [], ([, pointer = '']) => pointer);
+    Object.entries(objectAt(patch)).flatMap(([key, inner]) =>
+      WRAPPERS.includes(key) ? fieldsIn(inner) : anchoredKey(key).name,
+    );
+  const pointers = Array.from(
+    loop.patchesJson6902?.matchAll(/path"?:\s*["']?(\S+)/g) ?? [],
+    ([, pointer = '']) => pointer,
+  );
   const written = [
     ...fieldsIn(loop.patchStrategicMerge),
-    ...pointers.map((pointer) => pointer.split(/[/"',]/).find((step) => step !== '' && !WRAPPERS.includes(step)) ?? ''),
+    ...pointers.map(
+      (pointer) => pointer.split(/[/"',]/).find((step) => step !== '' && !WRAPPERS.includes(step)) ?? '',
+    ),
   ];
   const isRead = (field: string): boolean => !/^\w+$/.test(field) || new RegExp(`\\b${field}\\b`).test(text);
-  return text.includes('{') && (written.some(isRead) || (loop.foreach ?? []).some((inner) => disturbs(inner, reader)));
+  return (
+    text.includes('{') &&
+    (written.some(isRead) || (loop.foreach ?? []).some((inner) => disturbs(inner, reader)))
+  );
 }
 
 function loopsPart(loops: readonly MutateLoop[], from: number, object: Term, outer: Names): MutatePart {
   const at = (index: number): Names => outer.at('foreach', from + index);
   const [field = 'patch'] = loops.map((loop, index) => fieldFor(loop, at(index)));
-  const steps = loops.map((loop, index) => loopSteps(loop, object, 0, at(index))).reduce((all, next) => binary(all, '+', next));
+  const steps = loops
+    .map((loop, index) => loopSteps(loop, object, 0, at(index)))
+    .reduce((all, next) => binary(all, '+', next));
   return { mutate: { [field]: computed(steps, field === 'patch' ? 'operations' : 'patches', outer) } };
 }
 
 /** One way to make each rule. Each of a loop's entries sees what those before it did, so if that matters they need one each. */
-export function mutateParts({ mutate = {}, context, preconditions }: KyvernoRule, object: Term, rule: Names): ((names: Names) => MutatePart)[] {
+export function mutateParts(
+  { mutate = {}, context, preconditions }: KyvernoRule,
+  object: Term,
+  rule: Names,
+): ((names: Names) => MutatePart)[] {
   const { foreach: loops = [] } = mutate;
   if (loops.length === 0) return [(names) => plainPart(mutate, object, names)];
   const fields = new Set(loops.map((loop, at) => fieldFor(loop, rule.at('mutate', 'foreach', at))));
   if (fields.size === 1 && !loops.some((loop, at) => disturbs(loop, loops.slice(at + 1))))
     return [(names) => loopsPart(loops, 0, object, names)];
   if (loops.slice(0, -1).some((loop) => disturbs(loop, [context, preconditions])))
-    rule.parts.notes.push("a rule's preconditions and context are evaluated again after each entry of its foreach, and read fields that those change");
+    rule.parts.notes.push(
+      "a rule's preconditions and context are evaluated again after each entry of its foreach, and read fields that those change",
+    );
   return loops.map((loop, at) => (names) => loopsPart([loop], at, object, names));
 }

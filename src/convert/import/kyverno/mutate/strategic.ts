@@ -29,7 +29,7 @@ export interface Resolved {
   readonly conditions: readonly Test[];
   /** `<()`, which always decide the whole patch. */
   readonly globals: readonly Test[];
-  /** For a map that has only `+()` keys beneath it: whether the object lacks one of them. */
+  /** Whether anything is left of it for this object, if that depends on `+()` or on the items that a template picks. */
   readonly adds?: CelExpr;
 }
 
@@ -155,6 +155,7 @@ function resolveTemplate(item: JsonObject, list: Term, names: Names): Resolved {
     tree: { term: certain(macro(chosen, 'map', name, patch.value), 'list') },
     conditions: [],
     globals: decisive,
+    adds: macro(itemsOrNone(list), 'exists', name, isPatched),
   };
 }
 
@@ -170,7 +171,8 @@ function resolveList(patch: readonly Json[], list: Term, names: Names): Resolved
   const joined =
     first && others.reduce((all, tree) => binary(all, '+', treeTerm(tree).value), treeTerm(first).value);
   const tree = others.length > 0 && joined ? { term: certain(joined, 'list') } : first;
-  return { tree, conditions: [], globals: parts.flatMap(({ globals }) => globals) };
+  const adds = or(...parts.flatMap((part) => (part.tree ? (part.adds ?? TRUE) : [])));
+  return { tree, conditions: [], globals: parts.flatMap(({ globals }) => globals), adds };
 }
 
 /** `target` is what the object has at the same place. */

@@ -218,7 +218,9 @@ function mapOutcomes(value: Term, pattern: JsonObject, names: Names, takesGlobs:
     entryOf(value, key, inner ?? null, names.at(key), takesGlobs),
   );
   const having = (...anchors: readonly (Anchor | undefined)[]): Entry[] =>
-    entries.filter(({ anchor }) => anchors.includes(anchor)).sort((left, right) => (left.written < right.written ? -1 : 1));
+    entries
+      .filter(({ anchor }) => anchors.includes(anchor))
+      .sort((left, right) => (left.written < right.written ? -1 : 1));
   const [added] = having('add');
   if (added) throw names.at(added.written).refusal('+() has a meaning only in a mutation');
 

@@ -109,7 +109,9 @@ export function textFitsTerm(text: Term, term: string): CelExpr {
   const { isEither, parts } = comparisonsIn(term);
   const { number } = text;
   if (number && parts.every(([, bound]) => /^\d+$/.test(bound)))
-    return (isEither ? or : and)(...parts.map(([operator, bound]) => binary(number, operator, literal(Number(bound)))));
+    return (isEither ? or : and)(
+      ...parts.map(([operator, bound]) => binary(number, operator, literal(Number(bound)))),
+    );
   return (isEither ? or : and)(
     ...parts.map(([operator, bound]) => byMeasure(text, operator, constantTerm(bound), FALSE)),
   );
@@ -121,7 +123,8 @@ const hasShape = ({ shapes }: Term, ...scalars: readonly string[]): boolean =>
 
 /** Whether a glob could fit the text of a number or a boolean. */
 const mayFitOtherScalars = (glob: string): boolean =>
-  /^[\d*?.eE+-]*$/.test(glob) || ['true', 'false'].some((text) => fitsGlob(constantTerm(text), constantTerm(glob)) === TRUE);
+  /^[\d*?.eE+-]*$/.test(glob) ||
+  ['true', 'false'].some((text) => fitsGlob(constantTerm(text), constantTerm(glob)) === TRUE);
 
 /** Against an operand that is neither a quantity nor a duration. Null fits nothing, and not its opposite either. */
 function globTest(value: Term, operator: Operator, operand: Term): Test {
@@ -135,9 +138,11 @@ function globTest(value: Term, operator: Operator, operand: Term): Test {
   }
   const fitsOnlyText = operator === '==' && typeof glob === 'string' && !mayFitOtherScalars(glob);
   const isWord = fitsOnlyText && !/[*?]/.test(glob) && typesOf(value).includes('string');
-  const test = isWord ? binary(value.value, '==', operand.direct) : fitsOnlyText
-    ? and(value.present, hasType(value, 'string'), fitsGlob(assumed(value, 'string'), operand))
-    : and(value.present, isScalar(value), byGlob(scalarText(value), operator, operand));
+  const test = isWord
+    ? binary(value.value, '==', operand.direct)
+    : fitsOnlyText
+      ? and(value.present, hasType(value, 'string'), fitsGlob(assumed(value, 'string'), operand))
+      : and(value.present, isScalar(value), byGlob(scalarText(value), operator, operand));
   if (test === FALSE || path === undefined || typeof glob !== 'string') return { cel: test };
   if (test === value.present) return isThere(value);
   const isAnyText = (glob === '?*' || glob === '*?') && operator === '==';
