@@ -222,6 +222,47 @@ const SUITES = {
     ],
     wrong: [result('guard/keep', 'pass', ['deleted']), result('guard/fixed', 'pass', ['moved'])],
   },
+  subresources: {
+    policies: [
+      policy(
+        'parts',
+        `[{name: scale, ${on('Deployment/scale')}, validate: {message: too many, pattern: {spec: {replicas: "<4"}}}},
+          {name: exec, ${on('Pod/exec')}, validate: {message: not there, deny: {conditions: {all: [
+            {key: "{{ request.object.container }}", operator: Equals, value: vault}]}}}}]`,
+      ),
+    ],
+    resources: [
+      ...[2, 9].map((replicas) => ({
+        ...object('Scale', `to-${replicas}`, { spec: { replicas } }),
+        apiVersion: 'autoscaling/v1',
+      })),
+      ...['app', 'vault'].map((container) => object('PodExecOptions', container, { container })),
+    ],
+    fields: {
+      values: {
+        subresources: [
+          {
+            subresource: { name: 'deployments/scale', kind: 'Scale', group: 'autoscaling', version: 'v1' },
+            parentResource: { name: 'deployments', kind: 'Deployment', group: 'apps', version: 'v1' },
+          },
+          {
+            subresource: { name: 'pods/exec', kind: 'PodExecOptions', version: 'v1' },
+            parentResource: { name: 'pods', kind: 'Pod', version: 'v1' },
+          },
+        ],
+      },
+    },
+    results: [
+      result('parts/scale', 'pass', ['to-2'], { kind: 'Scale' }),
+      result('parts/scale', 'fail', ['to-9'], { kind: 'Scale' }),
+      result('parts/exec', 'pass', ['app'], { kind: 'PodExecOptions' }),
+      result('parts/exec', 'fail', ['vault'], { kind: 'PodExecOptions' }),
+    ],
+    wrong: [
+      result('parts/scale', 'pass', ['to-9'], { kind: 'Scale' }),
+      result('parts/exec', 'pass', ['vault'], { kind: 'PodExecOptions' }),
+    ],
+  },
   'a mocked ConfigMap': {
     policies: [
       withContext(

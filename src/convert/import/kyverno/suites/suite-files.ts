@@ -105,7 +105,8 @@ export async function readSuiteFiles(document: SourceDocument): Promise<SuiteFil
     return items;
   };
   const any = (path: string): Promise<SourceDocument[]> => documentsBeside(document, path);
-  const checked = (objects: SourceDocument[]): SourceDocument[] => objects.filter(asStoredObject);
+  const checked = (objects: SourceDocument[]): SourceDocument[] =>
+    objects.map((object) => ({ ...object, value: asStoredObject(object) }));
   const cluster = async (path: string): Promise<SourceDocument[]> =>
     checked(await clusterObjects(document, path));
 
