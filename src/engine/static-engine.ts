@@ -113,10 +113,10 @@ export class StaticEngine {
   }
 
   /** Adds an object, or replaces the one that has its name. Returns it as it is kept. */
-  store(given: KubeObject): KubeObject {
+  store(given: KubeObject, hasDefaults = false): KubeObject {
     if (sameKind(kindOf(given), ACCESS_REVIEW)) this.statedReviews.push(given);
     const placed = withDefaults(this.named(given), this.catalog);
-    const object = this.serverDefaults?.received(placed) ?? placed;
+    const object = hasDefaults ? placed : (this.serverDefaults?.received(placed) ?? placed);
     this.serverDefaults?.add(object);
     for (const sink of this.sinksFor(object)) sink.upsert(object);
     return object;

@@ -57,8 +57,8 @@ export class SimulatedCluster {
     );
   }
 
-  store(given: KubeObject): void {
-    const object = this.staticEngine.store(given);
+  store(given: KubeObject, hasDefaults = false): void {
+    const object = this.staticEngine.store(given, hasDefaults);
     this.changes?.set(identityOf(object), object);
   }
 
@@ -75,6 +75,7 @@ export class SimulatedCluster {
       const isPrepared = this.staticEngine.serverDefaults && !request.isAsSent && !uidOf(validated);
       this.store(
         operation === 'CREATE' && sameKind(kind, POD) && !isPrepared ? asCreated(validated) : validated,
+        isPrepared,
       );
     }
     return outcome;

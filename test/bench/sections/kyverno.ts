@@ -81,18 +81,22 @@ export async function kyverno(workspace: Workspace): Promise<Findings> {
   const [policies, pods] = [workspace.file('policies.yaml'), workspace.file('pods.yaml')];
   const imported = execFileSync(process.execPath, [MAIN, 'import', 'kyverno', source], { encoding: 'utf8' });
   writeFileSync(policies, imported);
-  writeFileSync(pods, toYaml(Array.from({ length: PODS }, (_, index) => podAt(index))));
+  const objects = Array.from({ length: PODS }, (_, index) => podAt(index));
+  const lines = workspace.file('pods.jsonl');
+  writeFileSync(pods, toYaml(objects));
+  writeFileSync(lines, objects.map((object) => JSON.stringify(object)).join('\n'));
 
   const program = await tool('kyverno');
   const loads = [loadavg()[0]];
-  const check = () =>
+  const check = (...input: string[]) =>
     run(
       workspace,
       process.execPath,
-      [MAIN, 'check', pods, '--policies', policies],
+      [MAIN, 'check', ...input, '--policies', policies],
       /: (?:Deny|Warn|Audit): Pod ([^/]+)\/([^:]+):/g,
     );
-  const ours = [check(), check(), check()];
+  const thrice = (...input: string[]) => [check(...input), check(...input), check(...input)];
+  const [ours, bare] = [thrice(pods), thrice(lines, '--no-server-defaults')];
   const theirs = run(
     workspace,
     program,
@@ -100,7 +104,7 @@ export async function kyverno(workspace: Workspace): Promise<Findings> {
     /resource ([^/\s]+)\/Pod\/(\S+) failed/g,
   );
   loads.push(loadavg()[0]);
-  for (const one of ours) deepStrictEqual(one.pods, theirs.pods);
+  for (const one of [...ours, ...bare]) deepStrictEqual(one.pods, theirs.pods);
 
   const [ms, cpuMs] = [median(ours.map((one) => one.ms)), median(ours.map((one) => one.cpuMs))];
   const policyCount = imported.match(/^kind: GatePolicy$/gm)?.length;
@@ -111,6 +115,12 @@ export async function kyverno(workspace: Workspace): Promise<Findings> {
     },
     compared('`kyverno apply`, elapsed', theirs.ms, 'Tallygate', ms),
     compared('`kyverno apply`, CPU', theirs.cpuMs, 'Tallygate', cpuMs),
+    compared(
+      '`kyverno apply`, elapsed, against JSON Lines with `--no-server-defaults`',
+      theirs.ms,
+      'Tallygate',
+      median(bare.map((one) => one.ms)),
+    ),
     { figure: 'Failing pods, the same for both', measured: `${count(theirs.pods.size)} of ${count(PODS)}` },
     {
       figure: "The machine's load average, before and after",

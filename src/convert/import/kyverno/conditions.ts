@@ -50,8 +50,8 @@ export const kyvernoConditionsSchema = z
     [conditionList, z.object({ any: conditionList.optional(), all: conditionList.optional() })],
     'must be a list of conditions, or have any and all',
   )
-  .transform(
-(given): { any?: KyvernoCondition[]; all?: KyvernoCondition[] } => (Array.isArray(given) ? { all: given } : given),
+  .transform((given): { any?: KyvernoCondition[]; all?: KyvernoCondition[] } =>
+    Array.isArray(given) ? { all: given } : given,
   );
 export type KyvernoConditions = z.infer<typeof kyvernoConditionsSchema>;
 

@@ -4,9 +4,10 @@ import { anyValue } from '../../../expression/condition-schema.js';
 import { kindOf } from '../../../k8s/kinds.js';
 import { keyOf, nameOf } from '../../../k8s/kube-object.js';
 import { OPERATIONS } from '../../../k8s/review.js';
+import { WORKLOADS } from '../../../k8s/workloads.js';
 import type { ExceptionSpec } from '../../../policy/schema.js';
 import { anyGlob } from '../../../util/glob.js';
-import { own, type JsonObject } from '../../../util/json.js';
+import { deepEqual, own, type JsonObject } from '../../../util/json.js';
 import { unlessEmpty } from '../builders/policies.js';
 import { allHold, conditionsOf } from '../builders/tests.js';
 import { parseField, Unconvertible, type ConvertedPolicy, type ExceptionConversion } from '../conversion.js';
@@ -23,11 +24,23 @@ const schema = z.object({
   podSecurity: z.array(anyValue).optional(),
 });
 
+const PREFIXES = ['', 'autogen-', 'autogen-cronjob-'];
+
+/** How the name of the rule that Kyverno has for a kind starts. */
+const prefixFor = (kind: string): string =>
+  kind === 'CronJob'
+    ? 'autogen-cronjob-'
+    : WORKLOADS.some((workload) => workload.kind === kind)
+      ? 'autogen-'
+      : '';
+
+/** A rule with `podTemplates` stands for those that Kyverno derives too, so which are lifted depends on `prefix`. */
 function exceptedRules(
   exceptions: z.infer<typeof schema>['exceptions'],
   policies: readonly ConvertedPolicy[],
+  prefix: string,
 ): ExceptionSpec['policies'] {
-  return exceptions.map(({ policyName, ruleNames }, at) => {
+  return exceptions.flatMap(({ policyName, ruleNames }, at) => {
     const place = ['spec', 'exceptions', at];
     const policy = policies.find(
       ({ source, origins }) =>
@@ -39,17 +52,18 @@ function exceptedRules(
         'policyName',
       ]);
     const isNamed = anyGlob(ruleNames);
-    const rules = policy.spec.rules.flatMap(({ name, match }) => {
-      const origin = policy.origins?.get(name) ?? name;
-      // A rule with podTemplates stands for the ones that Kyverno derives, too.
-      const derived = (match ?? policy.spec.match)?.podTemplates
-        ? [`autogen-${origin}`, `autogen-cronjob-${origin}`]
-        : [];
-      return [origin, ...derived].some((one) => isNamed(one) || isNamed(one.slice(0, 63))) ? [name] : [];
-    });
-    if (rules.length === 0)
+    const rulesNamed = (start: string): string[] =>
+      policy.spec.rules.flatMap(({ name, match }) => {
+        const written =
+          ((match ?? policy.spec.match)?.podTemplates ? start : '') + (policy.origins?.get(name) ?? name);
+        return isNamed(written) || isNamed(written.slice(0, 63)) ? [name] : [];
+      });
+    if (PREFIXES.flatMap(rulesNamed).length === 0)
       throw new Unconvertible(`${policyName} has no converted rule of these names`, [...place, 'ruleNames']);
-    return { name: policy.name, rules: rules.length < policy.spec.rules.length ? rules : undefined };
+    const rules = rulesNamed(prefix);
+    return rules.length === 0
+      ? []
+      : { name: policy.name, rules: rules.length < policy.spec.rules.length ? rules : undefined };
   });
 }
 
@@ -72,17 +86,36 @@ export function convertException(object: JsonObject, input: readonly JsonObject[
     throw start.refusal(
       'an exception has no variables, which roles, images and ServiceAccounts need; match users or groups instead',
     );
-  const { kinds, operations, ...filters } = selection.match;
+  const { kinds = [], operations, ...filters } = selection.match;
   return {
     notes,
-    exception: (policies) => ({
-      policies: exceptedRules(exceptions, policies),
-      match: {
-        kinds,
-        operations: operations.length < 3 && !selection.subresource ? operations : undefined,
-        ...filters,
-        where: unlessEmpty(where),
-      },
-    }),
+    exception(converted) {
+      const lifted = kinds.flatMap((kind) => {
+        const policies = exceptedRules(exceptions, converted, prefixFor(kind));
+        return policies.length > 0 ? { kind, policies } : [];
+      });
+      const [first] = lifted;
+      if (!first || lifted.some(({ policies }) => !deepEqual(policies, first.policies)))
+        throw start
+          .at('exceptions')
+          .refusal(
+            'its rules are not named for all its kinds alike; name their autogen- rules too, or make an exception for each kind',
+          );
+      if (
+        kinds.includes('*') &&
+        PREFIXES.some((prefix) => !deepEqual(exceptedRules(exceptions, converted, prefix), first.policies))
+      )
+        notes.push('it also lifts its rules for pod controllers, though it does not name the autogen- rules');
+      const narrowed = operations.length < 3 && !selection.subresource ? operations : undefined;
+      return {
+        policies: first.policies,
+        match: {
+          kinds: lifted.map(({ kind }) => kind),
+          operations: narrowed,
+          ...filters,
+          where: unlessEmpty(where),
+        },
+      };
+    },
   };
 }

@@ -1,6 +1,7 @@
 import { isCrd } from '../../../k8s/custom-kinds.js';
 import { kindOf } from '../../../k8s/kinds.js';
 import type { JsonObject } from '../../../util/json.js';
+import { suggestion } from '../../../util/suggest.js';
 import { Unconvertible, type Importer } from '../conversion.js';
 import { convertCelKind } from './cel-kinds/index.js';
 import { convertException } from './exception.js';
@@ -16,7 +17,9 @@ function convert(object: JsonObject, input: readonly JsonObject[]): ReturnType<I
     return { skippedBecause: 'the rules that use it have lookups of their own' };
   if (kind.endsWith('CleanupPolicy')) throw new Unconvertible('Tallygate deletes only what it has generated');
   if (/Report$|^UpdateRequest$/.test(kind)) return { skippedBecause: "it is only Kyverno's own state" };
-  throw new Unconvertible('Tallygate has nothing like it');
+  throw new Unconvertible(
+    `Tallygate has nothing like it${suggestion(kind, ['ClusterPolicy', 'Policy', 'PolicyException'])}`,
+  );
 }
 
 export const kyvernoImporter: Importer = {

@@ -255,11 +255,23 @@ test('an exception lifts the rules that it names, for what it matches', async ()
   expect(await judge(pod('shop', 'tool-1', { spec: { hostPID: true } }))).toBe('Deny');
   expect(await judge(pod('shop', 'web'))).toBe('Deny');
   expect(await judge(pod('other', 'tool-1'))).toBe('Deny');
+
+  exception.spec.exceptions[0].ruleNames = ['owner'];
+  const ofPods = await judging([clusterPolicy('one', rules), exception]);
+  expect([await ofPods(pod('shop', 'tool-1')), await ofPods(deployment('shop', 'tool'))]).toEqual([
+    'clean',
+    'Deny',
+  ]);
 });
 
 test('a list that needs what the preconditions test for is no error without it', async () => {
   const preconditions = [{ key: "{{ request.object.data.hosts || '' }}", operator: 'NotEquals', value: '' }];
-  const foreach = [{ list: "split(request.object.data.hosts, ',')", ...denying('{{ element }}', 'Equals', '*.test').validate }];
+  const foreach = [
+    {
+      list: "split(request.object.data.hosts, ',')",
+      ...denying('{{ element }}', 'Equals', '*.test').validate,
+    },
+  ];
   const judge = await judgingRule(ruleOn('ConfigMap', { preconditions, validate: { foreach } }));
   expect(await judge(configMap('shop', 'a'))).toBe('clean');
   expect(await judge(configMap('shop', 'a', { data: { hosts: 'a.com,b.test' } }))).toBe('Deny');
@@ -267,7 +279,9 @@ test('a list that needs what the preconditions test for is no error without it',
 
 test('escaped braces and references are text', async () => {
   const patchesJson6902 = String.raw`- {op: add, path: /data/a, value: '\$(HOME) \{{ b }}'}`;
-  const gate = await importedGate([clusterPolicy('one', [ruleOn('ConfigMap', { mutate: { patchesJson6902 } })])]);
+  const gate = await importedGate([
+    clusterPolicy('one', [ruleOn('ConfigMap', { mutate: { patchesJson6902 } })]),
+  ]);
   expect((await gate.check(configMap('shop', 'a'))).object.data.a).toBe('$(HOME) {{ b }}');
 });
 
