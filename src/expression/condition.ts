@@ -12,7 +12,7 @@ import {
   joined,
   type Failure,
 } from './failure.js';
-import { OPERATOR_NAMES, OPERATORS, type Test } from './operators.js';
+import { OPERATOR_NAMES, OPERATORS, type ValueTest } from './operators.js';
 import { compilePluralPath, compileSinglePath, type Path } from './path.js';
 import type { Located, Scope } from './scope.js';
 import { afterLookingAhead, mapTogether } from './suspension.js';
@@ -40,7 +40,7 @@ const operatorsOf = (spec: ConditionSpec): typeof OPERATOR_NAMES =>
 const readsPresenceOnly = (spec: ConditionSpec): boolean =>
   operatorsOf(spec).every((name) => name === 'exists');
 
-function compileTests(spec: ConditionSpec, { origins }: Path, context: Context): Test[] {
+function compileTests(spec: ConditionSpec, { origins }: Path, context: Context): ValueTest[] {
   const isQuantity = origins.some(
     ({ root, steps, opaque }) =>
       root === 'podResources' || (root !== 'params' && !opaque && isQuantityField(steps)),
@@ -48,10 +48,10 @@ function compileTests(spec: ConditionSpec, { origins }: Path, context: Context):
   return operatorsOf(spec).map((name) => OPERATORS[name](spec[name] ?? null, context.at(name), isQuantity));
 }
 
-const expectations = (tests: readonly Test[], scope: Scope): string =>
+const expectations = (tests: readonly ValueTest[], scope: Scope): string =>
   tests.map((test) => test.expectation(scope)).join(' and ');
 
-function passesAll(tests: readonly Test[], value: Located['value'], scope: Scope): boolean {
+function passesAll(tests: readonly ValueTest[], value: Located['value'], scope: Scope): boolean {
   if (tests.length === 1 && tests[0]) return tests[0].passes(value, scope);
   return !anyPasses(tests, scope, (test) => !test.passes(value, scope));
 }

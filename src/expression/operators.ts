@@ -20,13 +20,13 @@ import {
 } from './template.js';
 import { parseTime } from '../k8s/time.js';
 
-export interface Test {
+export interface ValueTest {
   passes(value: Value, scope: Scope): boolean;
   /** Completes "the value must …". */
   expectation(scope: Scope): string;
 }
 
-type Operator = (operand: Json, context: Context, isQuantity: boolean) => Test;
+type Operator = (operand: Json, context: Context, isQuantity: boolean) => ValueTest;
 
 /** `derive`, and a constant that can't be converted is refused now, when the policy is written. */
 export function checked<From, To>(

@@ -28,7 +28,7 @@ function preventsDeriving({ generate, mutate, match, exclude }: KyvernoRule): bo
 }
 
 /** The kinds that a policy's rules on pods are derived for. */
-export function controllersFor(rules: readonly KyvernoRule[], annotation = 'all'): string[] {
+export function derivedKinds(rules: readonly KyvernoRule[], annotation = 'all'): string[] {
   if (rules.some(preventsDeriving)) return [];
   const listed = annotation.split(',').map((kind) => kind.trim());
   return annotation === 'all' ? ALL_CONTROLLERS : ALL_CONTROLLERS.filter((kind) => listed.includes(kind));

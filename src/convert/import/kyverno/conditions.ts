@@ -19,7 +19,7 @@ import {
 } from '../../cel-printer.js';
 import { escapeTemplate } from '../builders/templates.js';
 import { allHold, ALWAYS, anyHolds, apart, negated, NEVER_TRUE, type Test } from '../builders/tests.js';
-import { areEqual, areOrdered, byType, fitsGlob, type Ordering } from './expressions/comparisons.js';
+import { areLooselyEqual, areOrdered, byType, fitsGlob, type Ordering } from './expressions/comparisons.js';
 import { listTerm, substituted } from './expressions/jmespath.js';
 import { bindItem } from './expressions/lists.js';
 import type { Names } from './expressions/names.js';
@@ -30,7 +30,7 @@ import {
   isOnly,
   listsOf,
   scalarText,
-  SHAPES,
+  TYPE_SHAPES,
   typesOf,
   type Term,
 } from './expressions/term.js';
@@ -107,7 +107,7 @@ function listInText(text: Term): Term {
     const isJsonList = cel`${text.direct}.matches(${stringLiteral('^\\s*\\[\\s*("(?s:.*)")?\\s*\\]\\s*$')})`;
     return certain(
       conditional(isJsonList, cel`json.unmarshal(${text.direct})`, cel`[${text.direct}]`),
-      listsOf([SHAPES.string]),
+      listsOf([TYPE_SHAPES.string]),
     );
   }
   try {
@@ -225,7 +225,7 @@ function comparison(key: Term, operator: string, value: Term, names: Names): Cel
   const ordering = ORDERINGS[operator.replace(/^duration/, '')];
   if (membership) return and(value.present, isMember(key, value, membership, names));
   if (typeof ordering === 'string') return and(value.present, areOrdered(key, ordering, value));
-  const equal = and(value.present, areEqual(key, value));
+  const equal = and(value.present, areLooselyEqual(key, value));
   return /^equals?$/.test(operator) ? equal : /^notequals?$/.test(operator) ? not(equal) : undefined;
 }
 

@@ -7,7 +7,7 @@ import { fieldStep } from '../builders/paths.js';
 import type { KyvernoCondition } from './conditions.js';
 import { kindOfResource, parseApiPath } from './context/api-calls.js';
 import type { Names } from './expressions/names.js';
-import type { Selection } from './match/match.js';
+import type { RequestSelection } from './match/match.js';
 import { writtenKind } from './match/kinds.js';
 import type { KyvernoRule } from './schema.js';
 
@@ -29,7 +29,7 @@ function leastRefused({ operator, value }: KyvernoCondition): number | undefined
 /** Undefined unless the meaning is the same. `operations` are those that the rule is left with. */
 export function asCounting(
   rule: KyvernoRule,
-  { kinds = [], subresource }: Selection,
+  { kinds = [], subresource }: RequestSelection,
   operations: readonly string[],
   names: Names,
 ): Pick<RuleSpec, 'limit' | 'unique'> | undefined {

@@ -9,9 +9,9 @@ import { LIBRARY_DIRECTORY } from '../builders/policies.js';
 import { fitsGlob } from './expressions/comparisons.js';
 import type { Names } from './expressions/names.js';
 import { certain, constantTerm } from './expressions/term.js';
-import type { Validation } from './schema.js';
+import type { KyvernoValidation } from './schema.js';
 
-type PodSecurity = NonNullable<Validation['podSecurity']>;
+type PodSecurity = NonNullable<KyvernoValidation['podSecurity']>;
 type Exclusion = NonNullable<PodSecurity['exclude']>[number];
 
 /** The library's rules for each of Kyverno's names. */

@@ -5,7 +5,7 @@ import type { Policy } from '../../../policy/policy.js';
 import { SEVERITIES, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
 import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util/json.js';
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
-import { AUTOGEN_ANNOTATION, controllersFor, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
+import { AUTOGEN_ANNOTATION, derivedKinds, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
 import { convertRule, type RulePart, type RuleSource } from './rule.js';
 import { FREE_FORM, kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } from './schema.js';
 
@@ -73,7 +73,7 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
   const parsed = spec.rules.flatMap((rule, at) =>
     attempt(() => ({ at, rule: parseField(kyvernoRuleSchema, rule, ['spec', 'rules', at], FREE_FORM) })),
   );
-  const controllers = controllersFor(
+  const controllers = derivedKinds(
     parsed.map(({ rule }) => rule),
     textAt(given, AUTOGEN_ANNOTATION),
   );

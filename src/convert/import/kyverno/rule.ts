@@ -19,7 +19,7 @@ import { Names } from './expressions/names.js';
 import { isPod } from './expressions/term.js';
 import { generatePart, isNewerThan } from './generate.js';
 import { inNamespaces, selectorTest } from './match/blocks.js';
-import { selectionsOf, type Selection } from './match/match.js';
+import { selectionsOf, type RequestSelection } from './match/match.js';
 import { mutateParts } from './mutate/mutate.js';
 import { podSecurityRules } from './pod-security.js';
 import type { KyvernoRule, KyvernoSpec } from './schema.js';
@@ -129,7 +129,7 @@ const judgesDeletes = ({ validate }: KyvernoRule): boolean =>
 
 function validateParts(
   rule: KyvernoRule,
-  selection: Selection,
+  selection: RequestSelection,
   facts: RequestFacts,
   operations: readonly Operation[],
   start: () => Names,
@@ -182,7 +182,7 @@ function validateParts(
   });
 }
 
-function convertSelection(rule: KyvernoRule, selection: Selection, source: RuleSource): RulePart[] {
+function convertSelection(rule: KyvernoRule, selection: RequestSelection, source: RuleSource): RulePart[] {
   const { spec, input, notes, place } = source;
   const factsFor = (operation?: string | null): RequestFacts => ({
     ...selection,

@@ -124,7 +124,7 @@ const validateSchema = z.strictObject({
   manifests: anyValue.optional(),
   assert: anyValue.optional(),
 });
-export type Validation = z.infer<typeof validateSchema>;
+export type KyvernoValidation = z.infer<typeof validateSchema>;
 
 const patchShape = { patchStrategicMerge: anyObject.optional(), patchesJson6902: z.string().optional() };
 const mutateLoopFields = z.strictObject({

@@ -11,11 +11,11 @@ import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
 import { itemHint } from './expressions/lists.js';
 import type { Names } from './expressions/names.js';
-import { assumed, certain, isPod, itemShapes, nullable, typesOf, type Term } from './expressions/term.js';
+import { assumed, certain, isPod, itemShapes, uncertain, typesOf, type Term } from './expressions/term.js';
 import { insideLoop, loopItems, readsIndex } from './loops.js';
 import { patternOutcomes } from './patterns/pattern.js';
 import { withReferences } from './patterns/references.js';
-import type { ValidateLoop, Validation } from './schema.js';
+import type { ValidateLoop, KyvernoValidation } from './schema.js';
 
 /** One rule's part. `names` are those that its message may use. */
 export interface RequirePart {
@@ -68,7 +68,7 @@ function ofItem(
 }
 
 const itemNamed = (name: string, items: Term): Term =>
-  (items.hasNullItems ? nullable : certain)(raw(name), itemShapes(items), { path: name });
+  (items.hasNullItems ? uncertain : certain)(raw(name), itemShapes(items), { path: name });
 
 function innerLoop(loop: ValidateLoop, object: Term, depth: number, outer: Names): CelExpr {
   const items = loopItems(loop.list, outer, true);
@@ -90,7 +90,7 @@ function outerLoop(loop: ValidateLoop, object: Term, names: Names): RequirePart 
     const numbered = names.variable('elements', {
       cel: cel`${items.value}.transformList(i, item, {'index': i, 'item': item})`.text,
     });
-    const item = nullable(raw('element.?item.orValue(null)'), itemShapes(items));
+    const item = uncertain(raw('element.?item.orValue(null)'), itemShapes(items));
     return {
       forEach: { path: `${numbered.text}[*]`, as: 'element' },
       ...ofItem(loop, item, raw('element.index'), object, 0, names),
@@ -117,7 +117,7 @@ function outerLoop(loop: ValidateLoop, object: Term, names: Names): RequirePart 
 }
 
 /** One way to make each rule: a loop's entries need one each. */
-export function requireParts(validation: Validation, object: Term): ((names: Names) => RequirePart)[] {
+export function requireParts(validation: KyvernoValidation, object: Term): ((names: Names) => RequirePart)[] {
   const { foreach } = validation;
   return foreach?.length
     ? foreach.map((loop, at) => (names) => outerLoop(loop, object, names.at('foreach', at)))

@@ -6,14 +6,14 @@ import { findNames, KEPT_BY_KUBERNETES, POD_REFERENCES, type Named } from '../..
 import { workloadOf } from '../../../k8s/workloads.js';
 
 /** The names that an object of one of the rule's kinds has. One may come more than once. */
-export type Names = (scope: Scope, kind: KindRef) => Named[];
+export type ReferencedNames = (scope: Scope, kind: KindRef) => Named[];
 
 function podSpecAt(kind: KindRef): string[] | undefined {
   const pod = sameKind(kind, POD) ? [] : workloadOf(kind)?.templateAt;
   return pod && [...pod, 'spec'];
 }
 
-function compileDefaultNames(to: KindRef, kinds: readonly KindRef[], context: Context): Names {
+function compileDefaultNames(to: KindRef, kinds: readonly KindRef[], context: Context): ReferencedNames {
   const inSpec = POD_REFERENCES.get(groupKind(to)) ?? [];
   const other = kinds.find((kind) => inSpec.length === 0 || !podSpecAt(kind));
   if (other)
@@ -39,7 +39,7 @@ export function compileNames(
   to: KindRef,
   kinds: readonly KindRef[],
   context: Context,
-): Names {
+): ReferencedNames {
   if (!sources) return compileDefaultNames(to, kinds, context);
   const paths = sources.map((source, index) => compilePath(source, context.at('names', index)));
   return (scope) =>

@@ -7,10 +7,10 @@ import type { Json } from '../../../../util/json.js';
 import { quote, toText } from '../../../../util/text.js';
 import { binary, cel, stringLiteral } from '../../../cel-printer.js';
 import { fieldStep } from '../../builders/paths.js';
-import { marked, unmarked } from '../expressions/holes.js';
-import { expressionTerm, joinedText } from '../expressions/jmespath.js';
+import { withMarks, unmarked } from '../expressions/holes.js';
+import { expressionTerm, textOfPieces } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
-import { certain, chosen, listsOf, nullable, SHAPES, type Term } from '../expressions/term.js';
+import { certain, chosen, listsOf, uncertain, TYPE_SHAPES, type Term } from '../expressions/term.js';
 import { writtenKind } from '../match/kinds.js';
 
 /** What a URL of the API server's asks for. Each part may still have variables in it. */
@@ -28,7 +28,7 @@ const API_PATH =
   /^\/(?:api|apis\/([^/]+))\/([^/]+)(?:\/namespaces\/([^/]+)(?=\/[^/]))?\/([^/]+)(?:\/([^/]+))?\/?$/;
 
 export function parseApiPath(urlPath: string, names: Names): ApiPath {
-  const { text, holes } = marked(urlPath.trim());
+  const { text, holes } = withMarks(urlPath.trim());
   const [path = '', query] = text.split('?');
   const [, group = '', version, namespace, plural, name] = API_PATH.exec(path) ?? [];
   if (version === undefined || plural === undefined || `${group}${version}`.includes('__hole'))
@@ -48,7 +48,7 @@ export const kindOfResource = (
 
 function searchOf({ query, holes }: ApiPath, names: Names): Partial<LookupSpec> {
   const text = (part: string): Json =>
-    names.template(joinedText(unmarked(part.trim(), holes), names), 'wanted');
+    names.template(textOfPieces(unmarked(part.trim(), holes), names), 'wanted');
   const unknown = [...query.keys()].find((key) => !['labelSelector', 'fieldSelector'].includes(key));
   const [labels, fields] = [query.get('labelSelector'), query.get('fieldSelector')];
   if (unknown !== undefined || (labels && fields))
@@ -88,18 +88,18 @@ function lookupTerm(path: ApiPath, plural: string, names: Names): Term {
   const text = (part: string | undefined, hint: string): string | undefined =>
     part === undefined
       ? undefined
-      : toText(names.template(joinedText(unmarked(part, path.holes), names), hint));
+      : toText(names.template(textOfPieces(unmarked(part, path.holes), names), hint));
   const lookup = {
     kind: kind ? writtenKind(kind) : `${plural}.${path.group}`,
     namespace: text(path.namespace, 'inNamespace'),
     name: text(path.name, 'wanted'),
     ...(path.name === undefined && searchOf(path, names)),
   };
-  const shape = (kind && shapeOf(kind)) ?? SHAPES.map;
+  const shape = (kind && shapeOf(kind)) ?? TYPE_SHAPES.map;
   const hint =
     path.name === undefined || !kind ? plural : kind.kind.replace(/^./, (first) => first.toLowerCase());
   const found = names.variable(hint, { lookup });
-  if (path.name !== undefined) return nullable(found, [shape], { path: found.text });
+  if (path.name !== undefined) return uncertain(found, [shape], { path: found.text });
   const items = certain(found, listsOf([shape]), { path: found.text });
   return certain(cel`{'items': ${found}}`, [listShape(shape)], {
     fields: (name) => (name === 'items' ? items : undefined),

@@ -9,8 +9,8 @@ import {
   certain,
   constantTerm,
   listsOf,
-  nullable,
-  SHAPES,
+  uncertain,
+  TYPE_SHAPES,
   UNKNOWN,
   type Term,
 } from '../expressions/term.js';
@@ -31,22 +31,22 @@ const objectShape = (fields: Record<string, Shape>): Shape => ({
   name: '',
   fields: new Map(Object.entries(fields)),
 });
-const [TEXTS = UNKNOWN] = listsOf([SHAPES.string]);
+const [TEXTS = UNKNOWN] = listsOf([TYPE_SHAPES.string]);
 const TEXT_FIELDS = (...fields: string[]): Shape =>
-  objectShape(Object.fromEntries(fields.map((field) => [field, SHAPES.string])));
+  objectShape(Object.fromEntries(fields.map((field) => [field, TYPE_SHAPES.string])));
 
 const REQUEST = objectShape({
   userInfo: objectShape({
-    username: SHAPES.string,
-    uid: SHAPES.string,
+    username: TYPE_SHAPES.string,
+    uid: TYPE_SHAPES.string,
     groups: TEXTS,
     extra: { type: 'map', values: TEXTS },
   }),
   kind: TEXT_FIELDS('group', 'version', 'kind'),
   resource: TEXT_FIELDS('group', 'version', 'resource'),
-  subResource: SHAPES.string,
-  uid: SHAPES.string,
-  dryRun: SHAPES.boolean,
+  subResource: TYPE_SHAPES.string,
+  uid: TYPE_SHAPES.string,
+  dryRun: TYPE_SHAPES.boolean,
 });
 
 export function objectTerm({ kinds, subresource }: RequestFacts): Term {
@@ -58,7 +58,7 @@ export function objectTerm({ kinds, subresource }: RequestFacts): Term {
     isCustom && name === 'metadata'
       ? certain(raw('object.metadata'), [objectMetaShape], { path: 'object.metadata' })
       : undefined;
-  return certain(raw('object'), isCustom ? [SHAPES.map] : shapes, {
+  return certain(raw('object'), isCustom ? [TYPE_SHAPES.map] : shapes, {
     path: 'object',
     fields: isWhole ? withType(fields) : undefined,
   });
@@ -83,7 +83,7 @@ function requestTerm(facts: RequestFacts, names: Names): Term {
       case 'object':
         return object;
       case 'oldObject':
-        return nullable(raw('oldObject'), object.shapes, { path: 'oldObject' });
+        return uncertain(raw('oldObject'), object.shapes, { path: 'oldObject' });
       case 'operation':
         return operation === undefined
           ? word('request.operation', 'request.operation')

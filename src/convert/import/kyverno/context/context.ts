@@ -6,7 +6,7 @@ import { conditional, runtimeError, TRUE } from '../../../cel-printer.js';
 import { parseField } from '../../conversion.js';
 import { expressionTerm, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
-import { assumed, certain, chosen, fieldTerm, nullable, onlyIf, type Term } from '../expressions/term.js';
+import { assumed, certain, chosen, fieldTerm, uncertain, onlyIf, type Term } from '../expressions/term.js';
 import { apiCallSchema, type ContextEntry } from '../schema.js';
 import { answerTerm, parseApiPath } from './api-calls.js';
 
@@ -21,7 +21,7 @@ function ifFound(found: Term, result: Term, fallback: Json | undefined, why: str
   const value = conditional(found.present, result.value, runtimeError(why));
   const { shapes, hasNullItems, isPlain, options } = result;
   const more = { hasNullItems, isPlain, options, valid: found.present };
-  return result.present === TRUE ? certain(value, shapes, more) : nullable(value, shapes, more);
+  return result.present === TRUE ? certain(value, shapes, more) : uncertain(value, shapes, more);
 }
 
 function callTerm(call: z.infer<typeof apiCallSchema>, name: string, names: Names): Term {

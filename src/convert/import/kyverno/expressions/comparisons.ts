@@ -121,7 +121,7 @@ function equalStrings(key: Term, value: Term): CelExpr {
 }
 
 /** `Equals`, for a key and a value that are not null. */
-export function areEqual(key: Term, value: Term): CelExpr {
+export function areLooselyEqual(key: Term, value: Term): CelExpr {
   if (key.constant !== undefined && deepEqual(key.constant, value.constant) && !isOnly(key, 'string'))
     return boolLiteral(true);
   const identical = binary(key.direct, '==', value.direct);

@@ -46,7 +46,7 @@ export const hasHoles = (text: string): boolean => piecesOf(text).some((piece) =
 const MARK = /__hole(\d+)__/;
 
 /** The text with a word in place of each expression, so that it can be parsed before their values are known. */
-export function marked(text: string): { text: string; holes: string[] } {
+export function withMarks(text: string): { text: string; holes: string[] } {
   const holes: string[] = [];
   const pieces = piecesOf(text).map((piece) =>
     typeof piece === 'string' ? piece : `__hole${holes.push(piece.expression) - 1}__`,
@@ -54,7 +54,7 @@ export function marked(text: string): { text: string; holes: string[] } {
   return { text: pieces.join(''), holes };
 }
 
-/** Undoes `marked`, for a part of its text. */
+/** Undoes `withMarks`, for a part of its text. */
 export const unmarked = (text: string, holes: readonly string[]): Piece[] =>
   text
     .split(MARK)

@@ -17,7 +17,7 @@ import {
   type CelExpr,
 } from '../../../cel-printer.js';
 import { callOf } from '../functions/index.js';
-import { marked, piecesOf, unmarked, type Piece } from './holes.js';
+import { withMarks, piecesOf, unmarked, type Piece } from './holes.js';
 import type { Names } from './names.js';
 import { filtered, flattened, isTruthy, projected, valuesOf } from './lists.js';
 import {
@@ -38,7 +38,7 @@ import {
   optionalTerm,
   type Term,
   typesOf,
-  valueOr,
+  valueOrElse,
 } from './term.js';
 
 type Node = ReturnType<typeof compile>;
@@ -61,7 +61,7 @@ const AS_VALUE = 'as a value ';
 const allValid = (terms: readonly Term[]): CelExpr => and(...terms.map(({ valid = TRUE }) => valid));
 
 /** Pieces as one string. */
-export function joinedText(pieces: readonly Piece[], names: Names, isStrict = true): Term {
+export function textOfPieces(pieces: readonly Piece[], names: Names, isStrict = true): Term {
   const terms = pieces.map((piece) =>
     typeof piece === 'string'
       ? constantTerm(piece)
@@ -82,13 +82,13 @@ export function substituted(value: Json, names: Names, isStrict = true, split = 
     const [only] = pieces;
     return typeof only === 'object' && pieces.length === 1
       ? expressionTerm(only.expression, names, { isStrict })
-      : joinedText(pieces, names, isStrict);
+      : textOfPieces(pieces, names, isStrict);
   }
   const inner = (one: Json | undefined): Term => substituted(one ?? null, names, isStrict, split);
   if (isList(value)) return listTerm(value.map(inner));
   if (!isObject(value)) return constantTerm(value);
   return mapTerm(
-    Object.entries(value).map(([key, field]) => [joinedText(split(key), names, isStrict), inner(field)]),
+    Object.entries(value).map(([key, field]) => [textOfPieces(split(key), names, isStrict), inner(field)]),
   );
 }
 
@@ -115,7 +115,7 @@ export function mapTerm(entries: readonly (readonly [key: Term, value: Term])[])
 function literalTerm(value: Json, { names, holes }: Setting): Term {
   if (typeof value === 'string' && value.startsWith(AS_VALUE))
     return substituted(value.slice(AS_VALUE.length), names, true, (text) => unmarked(text, holes));
-  if (typeof value === 'string') return joinedText(unmarked(value, holes), names);
+  if (typeof value === 'string') return textOfPieces(unmarked(value, holes), names);
   if (isList(value))
     return listTerm(value.map((item) => literalTerm(item, { names, holes, isStrict: true })));
   if (!isObject(value)) return constantTerm(value);
@@ -124,7 +124,7 @@ function literalTerm(value: Json, { names, holes }: Setting): Term {
 }
 
 function fieldOf(name: string, { names, holes, current, isStrict }: Setting): Term {
-  const key = joinedText(unmarked(name, holes), names);
+  const key = textOfPieces(unmarked(name, holes), names);
   if (current) return entryTerm(current, key, isStrict);
   if (typeof key.constant !== 'string')
     throw names.refusal(
@@ -188,7 +188,7 @@ function either(given: Term, right: Term, names: Names): Term {
   const isZero = [FALSE.text, "''", '[]', '{}'].includes(right.value.text);
   const [type] = typesOf(right);
   if (isZero && type && isOnly(given, type)) {
-    const value = type === 'list' ? itemsOrNone(given) : valueOr(given, right.value);
+    const value = type === 'list' ? itemsOrNone(given) : valueOrElse(given, right.value);
     const { shapes, hasNullItems, isPlain, valid } = given;
     const path =
       given.path && type === 'string' && !given.path.includes('??') ? `${given.path} ?? ''` : undefined;
@@ -312,7 +312,7 @@ export function expressionTerm(
   names: Names,
   { current, isStrict = true }: Partial<Pick<Setting, 'current' | 'isStrict'>> = {},
 ): Term {
-  const { text, holes } = marked(source);
+  const { text, holes } = withMarks(source);
   let node: Node;
   try {
     node = compile(forParser(text), { enable_legacy_literals: true });

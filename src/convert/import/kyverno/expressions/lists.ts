@@ -24,9 +24,9 @@ import {
   itemShapes,
   itemsOrNone,
   listsOf,
-  nullable,
+  uncertain,
   typesOf,
-  valueOr,
+  valueOrElse,
   type Term,
 } from './term.js';
 
@@ -43,11 +43,12 @@ export function isTruthy(term: Term): CelExpr {
   const empties = typesOf(term).flatMap((type) => (type === 'number' ? [] : EMPTY[type]));
   const [only] = empties;
   if (only === undefined) return term.present;
-  if (isOnly(term, 'boolean')) return term.optional ? valueOr(term, FALSE) : and(term.present, term.direct);
+  if (isOnly(term, 'boolean'))
+    return term.optional ? valueOrElse(term, FALSE) : and(term.present, term.direct);
   if (empties.length > 1) return not(binary(term.value, 'in', raw(`[null, ${empties.join(', ')}]`)));
   if (isOnly(term, 'list')) return binary(itemsOrNone(term), '!=', raw(only));
   return term.optional
-    ? binary(valueOr(term, raw(only)), '!=', raw(only))
+    ? binary(valueOrElse(term, raw(only)), '!=', raw(only))
     : and(term.present, binary(term.direct, '!=', raw(only)));
 }
 
@@ -62,7 +63,7 @@ export function bindItem(list: Term, names: Names): [name: string, item: Term, i
   const [name, inside] = names.binding(itemHint(list));
   const more = { path: name, isPlain: list.isPlain };
   const item = list.hasNullItems
-    ? nullable(raw(name), itemShapes(list), more)
+    ? uncertain(raw(name), itemShapes(list), more)
     : certain(raw(name), itemShapes(list), more);
   return [name, item, inside];
 }

@@ -6,7 +6,7 @@ import { canonical, type Json, type JsonObject } from '../../../../util/json.js'
 import { conditional, isFieldName, NULL, raw, TRUE, type CelExpr } from '../../../cel-printer.js';
 import { escapeTemplates } from '../../builders/templates.js';
 import { Unconvertible } from '../../conversion.js';
-import { certain, nullable, type Term } from './term.js';
+import { certain, uncertain, type Term } from './term.js';
 
 type Variable = NonNullable<RuleSpec['variables']>[number];
 
@@ -136,7 +136,7 @@ export class Names {
     const expr = this.variable(hint, { cel: term.value.text });
     const { shapes, hasNullItems, isPlain, options, valid } = term;
     const more = { hasNullItems, isPlain, options, valid, path: expr.text };
-    return term.present === TRUE ? certain(expr, shapes, more) : nullable(expr, shapes, more);
+    return term.present === TRUE ? certain(expr, shapes, more) : uncertain(expr, shapes, more);
   }
 
   /** For a term that is about to be written several times. */

@@ -55,7 +55,7 @@ export interface Term {
 }
 
 export const UNKNOWN: Shape = { type: 'any' };
-export const SHAPES = {
+export const TYPE_SHAPES = {
   string: { type: 'scalar', scalar: 'string' },
   number: { type: 'scalar', scalar: 'number' },
   boolean: { type: 'scalar', scalar: 'boolean' },
@@ -93,7 +93,7 @@ export const isPod = ({ shapes }: Term): boolean =>
 
 export function certain(expr: CelExpr, shapes: readonly Shape[] | TermType, more: Partial<Term> = {}): Term {
   return {
-    shapes: typeof shapes === 'string' ? [SHAPES[shapes]] : shapes,
+    shapes: typeof shapes === 'string' ? [TYPE_SHAPES[shapes]] : shapes,
     present: TRUE,
     direct: expr,
     value: expr,
@@ -101,7 +101,7 @@ export function certain(expr: CelExpr, shapes: readonly Shape[] | TermType, more
   };
 }
 
-export const nullable = (expr: CelExpr, shapes: readonly Shape[], more: Partial<Term> = {}): Term =>
+export const uncertain = (expr: CelExpr, shapes: readonly Shape[], more: Partial<Term> = {}): Term =>
   certain(expr, shapes, { present: binary(expr, '!=', NULL), ...more });
 
 /** The same term where it is known not to be null, and perhaps to be of a type. */
@@ -109,7 +109,7 @@ export function assumed(term: Term, type?: TermType): Term {
   const shapes = type
     ? term.shapes.flatMap((shape) => {
         const types = typesOfShape(shape);
-        return types.includes(type) ? [types.length === 1 ? shape : SHAPES[type]] : [];
+        return types.includes(type) ? [types.length === 1 ? shape : TYPE_SHAPES[type]] : [];
       })
     : term.shapes;
   const { direct } = term;
@@ -172,11 +172,11 @@ function shapesOfValue(value: Json): Shape[] {
   if (value === null) return [];
   if (isList(value))
     return value.length > 0 ? listsOf([...new Set(value.flatMap(shapesOfValue))]) : [EMPTY_LIST];
-  return [SHAPES[isObject(value) ? 'map' : (typeof value as TermType)]];
+  return [TYPE_SHAPES[isObject(value) ? 'map' : (typeof value as TermType)]];
 }
 
 /** It says nothing of the items of a list that it stands in for. */
-const EMPTY_LIST: Shape = { ...SHAPES.list };
+const EMPTY_LIST: Shape = { ...TYPE_SHAPES.list };
 
 export const constantTerm = (constant: Json): Term =>
   certain(celValue(constant), shapesOfValue(constant), {
@@ -257,7 +257,7 @@ export function entryTerm(parent: Term, key: Term, isStrict = false): Term {
   return optionalTerm(cel`${parent.optional ?? parent.value}[?${key.value}]`, direct, shapes, { options });
 }
 
-export const valueOr = (term: Term, fallback: CelExpr): CelExpr =>
+export const valueOrElse = (term: Term, fallback: CelExpr): CelExpr =>
   term.optional
     ? cel`${term.optional}.orValue(${fallback})`
     : conditional(term.present, term.direct, fallback);
@@ -265,7 +265,7 @@ export const valueOr = (term: Term, fallback: CelExpr): CelExpr =>
 /** Its items if it is a list, and else none. */
 export function itemsOrNone(term: Term): CelExpr {
   if (term.orEmpty) return term.orEmpty;
-  if (isOnly(term, 'list')) return valueOr(term, raw('[]'));
+  if (isOnly(term, 'list')) return valueOrElse(term, raw('[]'));
   return conditional(binary(cel`type(${term.value})`, '==', raw('list')), term.direct, raw('[]'));
 }
 
@@ -282,7 +282,7 @@ export function insertedText(term: Term): Term {
   if (isOnly(term, 'string'))
     return term.present === TRUE
       ? term
-      : certain(valueOr(term, stringLiteral('null')), 'string', { isPlain, valid });
+      : certain(valueOrElse(term, stringLiteral('null')), 'string', { isPlain, valid });
   const isString = typesOf(term).includes('string')
     ? binary(cel`type(${term.value})`, '==', raw('string'))
     : FALSE;

@@ -1,7 +1,7 @@
 import type { CelExpr } from '../../../cel-printer.js';
 import type { OfItem } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
-import { certain, listsOf, SHAPES, type Term } from '../expressions/term.js';
+import { certain, listsOf, TYPE_SHAPES, type Term } from '../expressions/term.js';
 
 export interface Call {
   /** The argument at a position. */
@@ -37,4 +37,4 @@ export const booleanResult = (expr: CelExpr): Term => certain(expr, 'boolean');
 
 export const numberResult = (expr: CelExpr): Term => certain(expr, 'number');
 
-export const TEXTS = listsOf([SHAPES.string]);
+export const TEXTS = listsOf([TYPE_SHAPES.string]);

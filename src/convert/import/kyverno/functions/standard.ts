@@ -25,9 +25,9 @@ import {
   isOnly,
   itemShapes,
   listsOf,
-  nullable,
+  uncertain,
   onlyIf,
-  SHAPES,
+  TYPE_SHAPES,
   UNKNOWN,
   type Term,
 } from '../expressions/term.js';
@@ -96,7 +96,7 @@ export const STANDARD_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
     const [key] = names.binding('key');
     return certain(
       macro(value(0), 'map', key, cel`{${value(1)}: ${key}, ${value(2)}: ${value(0)}[${key}]}`),
-      listsOf([SHAPES.map]),
+      listsOf([TYPE_SHAPES.map]),
     );
   }),
   join: taking(2, ({ value }) => textResult(cel`${value(1)}.join(${value(0)})`)),
@@ -119,7 +119,7 @@ export const STANDARD_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   }),
   max: taking(1, extreme('max')),
   max_by: taking(2, (call) =>
-    nullable(cel`${sortedBy(call).value}.last().orValue(null)`, itemShapes(call.term(0))),
+    uncertain(cel`${sortedBy(call).value}.last().orValue(null)`, itemShapes(call.term(0))),
   ),
   merge: taking(undefined, ({ terms }) =>
     certain(
@@ -129,7 +129,7 @@ export const STANDARD_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   ),
   min: taking(1, extreme('min')),
   min_by: taking(2, (call) =>
-    nullable(cel`${sortedBy(call).value}.first().orValue(null)`, itemShapes(call.term(0))),
+    uncertain(cel`${sortedBy(call).value}.first().orValue(null)`, itemShapes(call.term(0))),
   ),
   not_null: taking(
     undefined,

@@ -11,7 +11,7 @@ import {
   stringLiteral,
   type CelExpr,
 } from '../../../cel-printer.js';
-import { certain, nullable, scalarText, UNKNOWN, type Term } from '../expressions/term.js';
+import { certain, uncertain, scalarText, UNKNOWN, type Term } from '../expressions/term.js';
 import {
   numberResult,
   taking,
@@ -93,8 +93,8 @@ export const TEXT_FUNCTIONS: Readonly<Record<string, JmesFunction>> = {
   equal_fold: taking(2, ({ value }) =>
     booleanResult(binary(cel`${value(0)}.lowerAscii()`, '==', cel`${value(1)}.lowerAscii()`)),
   ),
-  parse_json: taking(1, ({ value }) => nullable(cel`json.unmarshal(${value(0)})`, [UNKNOWN])),
-  parse_yaml: taking(1, ({ value }) => nullable(cel`yaml.parse(${value(0)})`, [UNKNOWN])),
+  parse_json: taking(1, ({ value }) => uncertain(cel`json.unmarshal(${value(0)})`, [UNKNOWN])),
+  parse_yaml: taking(1, ({ value }) => uncertain(cel`yaml.parse(${value(0)})`, [UNKNOWN])),
   pattern_match: taking(2, ({ term, value }) =>
     booleanResult(cel`${scalarText(term(1)).value}.like(${value(0)})`),
   ),

@@ -13,7 +13,7 @@ import { filtersTest, kindsTest, operationsTest, subjectGlobs } from './blocks.j
 import { isGlobText, kindNamedBy, kindPattern, writtenKind } from './kinds.js';
 
 /** The requests of one subresource, or of objects themselves, that a rule is for. */
-export interface Selection {
+export interface RequestSelection {
   readonly match: MatchSpec & { readonly operations: Operation[] };
   /** Undefined if it can be any. */
   readonly kinds: readonly KindRef[] | undefined;
@@ -135,7 +135,7 @@ function selectionOf(
   subresource: string,
   defaults: readonly Operation[],
   names: Names,
-): Selection {
+): RequestSelection {
   const isOwn = (kind: string): boolean => kindPattern(kind).subresource === subresource;
   const alternatives = given.filter((blocks) => kindsIn(blocks).some(isOwn));
   const kinds = [...new Set(alternatives.flatMap(kindsIn).filter(isOwn))];
@@ -219,7 +219,7 @@ export function selectionsOf(
   exclude: Blocks | undefined,
   defaults: readonly Operation[],
   names: Names,
-): Selection[] {
+): RequestSelection[] {
   const alternatives = alternativesIn(match);
   const at = names.at('match');
   if (alternatives.length === 0 || alternatives.some((blocks) => kindsIn(blocks).length === 0))

@@ -5,8 +5,8 @@ import { parseDocuments } from '../../../../files/documents.js';
 import { messageOf } from '../../../../util/errors.js';
 import { isList, isObject, own, type Json } from '../../../../util/json.js';
 import { parseField } from '../../conversion.js';
-import { marked, unmarked } from '../expressions/holes.js';
-import { joinedText } from '../expressions/jmespath.js';
+import { withMarks, unmarked } from '../expressions/holes.js';
+import { textOfPieces } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
 import { constantTerm, type Term } from '../expressions/term.js';
 import { textTree, type PatchTree } from './patch-tree.js';
@@ -27,7 +27,7 @@ export interface JsonPatch {
 }
 
 export function jsonPatchTree(written: string, names: Names): JsonPatch {
-  const { text, holes } = marked(written);
+  const { text, holes } = withMarks(written);
   const isQuoted = (value: string): boolean => text.includes(`"${value}"`) || text.includes(`'${value}'`);
   const treeOf = (value: Json): PatchTree => {
     if (typeof value === 'string') return textTree(unmarked(value, holes), names, !isQuoted(value));
@@ -35,7 +35,7 @@ export function jsonPatchTree(written: string, names: Names): JsonPatch {
     if (!isObject(value)) return { term: constantTerm(value) };
     return {
       entries: Object.entries(value).map(([key, field]) => [
-        joinedText(unmarked(key, holes), names),
+        textOfPieces(unmarked(key, holes), names),
         treeOf(field ?? null),
       ]),
     };

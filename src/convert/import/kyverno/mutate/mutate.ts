@@ -5,7 +5,7 @@ import { allHold, type Test } from '../../builders/tests.js';
 import { conditionsTest } from '../conditions.js';
 import { itemHint } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
-import { assumed, certain, itemShapes, nullable, type Term } from '../expressions/term.js';
+import { assumed, certain, itemShapes, uncertain, type Term } from '../expressions/term.js';
 import { insideLoop, loopItems, readsIndex } from '../loops.js';
 import { anchoredKey } from '../patterns/anchors.js';
 import { withReferences } from '../patterns/references.js';
@@ -70,7 +70,7 @@ function loopSteps(loop: MutateLoop, object: Term, depth: number, outer: Names):
   const items = loopItems(loop.list, outer);
   const [name, withItem] = outer.binding(itemHint(items));
   const [index, inside] = withItem.binding('index');
-  const item = (items.hasNullItems ? nullable : certain)(raw(name), itemShapes(items));
+  const item = (items.hasNullItems ? uncertain : certain)(raw(name), itemShapes(items));
   const names = insideLoop(inside, depth, assumed(item), raw(index), loop.context);
   const { when, steps } = stepsOf(loop, object, depth, names);
   const test = and(item.present, conditionsTest(loop.preconditions, names.at('preconditions')).cel, when);

@@ -1,7 +1,7 @@
 import { isList, isObject, objectAt, type Json } from '../../../../util/json.js';
 import { toText } from '../../../../util/text.js';
 import { piecesOf, type Piece } from '../expressions/holes.js';
-import { joinedText, listTerm, mapTerm, substituted } from '../expressions/jmespath.js';
+import { textOfPieces, listTerm, mapTerm, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
 import { constantTerm, isOnly, type Term } from '../expressions/term.js';
 
@@ -17,7 +17,7 @@ export function textTree(pieces: readonly Piece[], names: Names, keepsType = tru
   if (keepsType && typeof only === 'object' && pieces.length === 1)
     return { term: substituted('', names, true, () => [only]), pieces: [shown(only, names)] };
   return {
-    term: joinedText(pieces, names),
+    term: textOfPieces(pieces, names),
     pieces: pieces.length > 1 ? pieces.map((piece) => shown(piece, names, true)) : undefined,
   };
 }
@@ -26,7 +26,7 @@ export function textTree(pieces: readonly Piece[], names: Names, keepsType = tru
 function shown(piece: Piece, names: Names, isInText = false): Term {
   const lenient = substituted('', names, false, () => [piece]);
   if (lenient.path !== undefined && (!isInText || isOnly(lenient, 'string'))) return lenient;
-  return isInText ? joinedText([piece], names) : substituted('', names, true, () => [piece]);
+  return isInText ? textOfPieces([piece], names) : substituted('', names, true, () => [piece]);
 }
 
 export function valueTree(value: Json, names: Names, split = piecesOf): PatchTree {
@@ -35,7 +35,7 @@ export function valueTree(value: Json, names: Names, split = piecesOf): PatchTre
   if (!isObject(value)) return { term: constantTerm(value) };
   return {
     entries: Object.entries(value).map(([key, field]) => [
-      joinedText(split(key), names),
+      textOfPieces(split(key), names),
       valueTree(field ?? null, names.at(key), split),
     ]),
   };

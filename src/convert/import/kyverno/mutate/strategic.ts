@@ -4,7 +4,7 @@ import { toText } from '../../../../util/text.js';
 import { and, binary, macro, not, or, TRUE, type CelExpr } from '../../../cel-printer.js';
 import { allHold, type Test } from '../../builders/tests.js';
 import { piecesOf } from '../expressions/holes.js';
-import { joinedText } from '../expressions/jmespath.js';
+import { textOfPieces } from '../expressions/jmespath.js';
 import { bindItem } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
 import {
@@ -14,7 +14,7 @@ import {
   entryTerm,
   fieldTerm,
   itemsOrNone,
-  valueOr,
+  valueOrElse,
   type Term,
 } from '../expressions/term.js';
 import { anchoredKey } from '../patterns/anchors.js';
@@ -92,7 +92,7 @@ function addition(existing: Term, written: Json, names: Names): PatchTree {
       ? toText(given.constant)
       : undefined;
   const path = existing.path && fallback && `${existing.path} ?? ${fallback}`;
-  return { term: certain(valueOr(existing, given.value), given.shapes, { path }) };
+  return { term: certain(valueOrElse(existing, given.value), given.shapes, { path }) };
 }
 
 function resolveMap(patch: JsonObject, target: Term, names: Names): Resolved {
@@ -103,7 +103,7 @@ function resolveMap(patch: JsonObject, target: Term, names: Names): Resolved {
   for (const [written, given = null] of Object.entries(patch)) {
     const here = names.at(written);
     const { name, anchor } = anchoredKey(written);
-    const key = joinedText(piecesOf(name), here);
+    const key = textOfPieces(piecesOf(name), here);
     const existing = entryTerm(target, key);
     const addsInside =
       isObject(given) && Object.keys(given).some((inner) => anchoredKey(inner).anchor === 'add');

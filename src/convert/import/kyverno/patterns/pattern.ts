@@ -12,7 +12,7 @@ import {
 } from '../../builders/tests.js';
 import { fitsGlob } from '../expressions/comparisons.js';
 import { hasHoles, piecesOf } from '../expressions/holes.js';
-import { joinedText } from '../expressions/jmespath.js';
+import { textOfPieces } from '../expressions/jmespath.js';
 import { bindItem } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
 import {
@@ -24,11 +24,11 @@ import {
   isOnly,
   itemShapes,
   itemsOrNone,
-  nullable,
+  uncertain,
   optionalTerm,
   typesOf,
   UNKNOWN,
-  valueOr,
+  valueOrElse,
   type Term,
 } from '../expressions/term.js';
 import { anchoredKey, type Anchor } from './anchors.js';
@@ -97,7 +97,7 @@ function scalarOutcomes(value: Term, pattern: Json, names: Names): Outcomes {
     return unskipped(allHold(isAllowed, every(scalarTest(item, pattern, inside))), needsValue);
   }
   const [name, inside] = names.binding('one');
-  const one = value.present === TRUE ? certain(raw(name), [UNKNOWN]) : nullable(raw(name), [UNKNOWN]);
+  const one = value.present === TRUE ? certain(raw(name), [UNKNOWN]) : uncertain(raw(name), [UNKNOWN]);
   return unskipped(
     { cel: macro(cel`[${value.value}].flatten()`, 'all', name, scalarTest(one, pattern, inside).cel) },
     needsValue,
@@ -153,7 +153,7 @@ function somePasses(value: Term, pattern: Json, names: Names): Outcomes {
 
 function entryOf(map: Term, written: string, pattern: Json, names: Names, takesGlobs: boolean): Entry {
   const { name, anchor } = anchoredKey(written);
-  const key = joinedText(piecesOf(name), names);
+  const key = textOfPieces(piecesOf(name), names);
   const outcomesOf = (value: Term, inside: Names): Outcomes => {
     if (anchor === 'some') return somePasses(value, pattern, inside);
     if (pattern === '*' && !anchor) return unskipped(isThere(value), true);
@@ -173,7 +173,12 @@ function entryOf(map: Term, written: string, pattern: Json, names: Names, takesG
   }
   // Kyverno tests one of the keys that fit, and which is undefined. Here that is all of them.
   const [bound, inside] = names.binding('key');
-  const keys = macro(valueOr(map, raw('{}')), 'filter', bound, fitsGlob(certain(raw(bound), 'string'), key));
+  const keys = macro(
+    valueOrElse(map, raw('{}')),
+    'filter',
+    bound,
+    fitsGlob(certain(raw(bound), 'string'), key),
+  );
   const present = { cel: binary(keys, '!=', raw('[]')) };
   const outcomes = (): Outcomes => {
     const { passes } = outcomesOf(certain(cel`${map.direct}[${bound}]`, fieldShapes(map)), inside);

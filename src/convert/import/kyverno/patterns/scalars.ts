@@ -28,8 +28,8 @@ import {
   isQuantityText,
   type Ordering,
 } from '../expressions/comparisons.js';
-import { marked, unmarked } from '../expressions/holes.js';
-import { joinedText, substituted } from '../expressions/jmespath.js';
+import { withMarks, unmarked } from '../expressions/holes.js';
+import { textOfPieces, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
 import {
   assumed,
@@ -39,7 +39,7 @@ import {
   isOnly,
   scalarText,
   typesOf,
-  valueOr,
+  valueOrElse,
   type Term,
 } from '../expressions/term.js';
 
@@ -158,7 +158,7 @@ function comparisonTest(value: Term, operator: Operator, operand: Term): Test {
   if (mayMeasure === FALSE) return globTest(value, operator, operand);
   // Null is 0 here.
   if (hasShape(value, 'integer', 'number', 'quantity') && isQuantityText(operand) === TRUE) {
-    const amount = certain(valueOr(value, literal(0)), 'number');
+    const amount = certain(valueOrElse(value, literal(0)), 'number');
     const test =
       operator === '!' ? not(byAmount(amount, '==', operand)) : byAmount(amount, operator, operand);
     const written =
@@ -174,7 +174,7 @@ function comparisonTest(value: Term, operator: Operator, operand: Term): Test {
     };
   }
   const text = certain(
-    isOnly(value, 'string') ? valueOr(value, raw("'0'")) : cel`string(${valueOr(value, literal(0))})`,
+    isOnly(value, 'string') ? valueOrElse(value, raw("'0'")) : cel`string(${valueOrElse(value, literal(0))})`,
     'string',
   );
   const measured = byMeasure(text, operator, operand, and(value.present, byGlob(text, operator, operand)));
@@ -217,7 +217,7 @@ function variableTest(value: Term, given: Term, names: Names): Test {
 }
 
 function stringTest(value: Term, pattern: string, names: Names): Test {
-  const { text, holes } = marked(pattern);
+  const { text, holes } = withMarks(pattern);
   if (/^__hole0__$/.test(text)) {
     const given = substituted(pattern, names);
     return given.constant === undefined
@@ -228,7 +228,7 @@ function stringTest(value: Term, pattern: string, names: Names): Test {
     const { isEither, parts } = comparisonsIn(term.trim());
     const tests = parts.map(([operator, operand]) => {
       const pieces = unmarked(operand, holes);
-      const joined = names.shortened(joinedText(pieces, names), 'operand');
+      const joined = names.shortened(textOfPieces(pieces, names), 'operand');
       // What has other characters than a quantity's around a variable is a glob, whatever that holds.
       const isWord = pieces.some(
         (piece) => typeof piece === 'string' && /[^\d.+eEinumkKMGTPhsµ-]/.test(piece),
