@@ -1,9 +1,13 @@
 // A ClusterPolicy or a Policy.
+import { builtinCatalog } from '../../../k8s/builtins.js';
+import { withCustomKinds } from '../../../k8s/custom-kinds.js';
 import { kindOf } from '../../../k8s/kinds.js';
 import { namespaceOf } from '../../../k8s/kube-object.js';
+import { compilePolicy, describeDiagnostic } from '../../../policy/compile.js';
 import type { Policy } from '../../../policy/policy.js';
 import { SEVERITIES, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
 import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util/json.js';
+import { gatePolicy } from '../builders/policies.js';
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
 import { AUTOGEN_ANNOTATION, derivedKinds, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
 import { convertRule, type RulePart, type RuleSource } from './rule.js';
@@ -11,6 +15,8 @@ import { FREE_FORM, kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } fro
 
 const ABOUT = 'policies.kyverno.io/';
 const MAX_RULE_NAME = 63;
+/** The steps of `spec.rules[0]`. */
+const RULE_DEPTH = 3;
 const SHARED_FIELDS = ['action', 'runAt', 'existingViolations', 'match'] as const;
 
 function uniqueName(wanted: string, taken: ReadonlyMap<string, unknown>): string {
@@ -51,6 +57,26 @@ function withDerived(
   ]);
 }
 
+/** Each rule is compiled alone first, so that one which Tallygate refuses doesn't cost the policy its others. */
+function compiling(
+  rule: KyvernoRule,
+  controllers: readonly string[],
+  source: RuleSource,
+): [string, RulePart[]][] {
+  const converted = withDerived(rule, controllers, source);
+  const rules = converted
+    .flatMap(([, parts]) => parts)
+    .map((part, at) => ({ ...part, suffix: undefined, name: `rule-${at}` }));
+  const { diagnostics } = compilePolicy(
+    gatePolicy({ name: 'alone' }, { rules }),
+    withCustomKinds(builtinCatalog, source.input),
+  );
+  const error = diagnostics.find(({ severity }) => severity === 'error');
+  if (!error) return converted;
+  const why = describeDiagnostic({ ...error, place: error.place.slice(RULE_DEPTH) });
+  throw new Unconvertible(`Tallygate's rule would not compile: ${why}`, source.place);
+}
+
 export function convertPolicy(object: JsonObject, input: readonly JsonObject[]): Conversion {
   const spec = parseField(kyvernoSpecSchema, own(object, 'spec'), ['spec'], FREE_FORM);
   if (spec.applyRules === 'One' && spec.rules.length > 1)
@@ -78,14 +104,14 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
     textAt(given, AUTOGEN_ANNOTATION),
   );
   const namespace = kindOf(object).kind === 'Policy' ? namespaceOf(object) || 'default' : undefined;
-
+  if (namespace && !namespaceOf(object)) notes.push('it names no namespace, so it is confined to default');
   const created = textAt(object, 'metadata', 'creationTimestamp');
 
   const origins = new Map<string, string>();
   const rules = parsed
     .flatMap(({ rule, at }) =>
       attempt(() =>
-        withDerived(rule, controllers, { spec, input, notes, created, place: ['spec', 'rules', at] }),
+        compiling(rule, controllers, { spec, input, notes, created, place: ['spec', 'rules', at] }),
       ).flat(),
     )
     .flatMap(([origin, parts]) =>
@@ -109,7 +135,7 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
   );
   const failurePolicy = spec.webhookConfiguration?.failurePolicy ?? spec.failurePolicy;
   return {
-    annotations: Object.fromEntries(about) as Record<string, string>,
+    annotations: about.length > 0 ? (Object.fromEntries(about) as Record<string, string>) : undefined,
     spec: {
       description: textAt(given, `${ABOUT}description`)?.trim().replace(/\s+/g, ' '),
       severity: SEVERITIES.find((severity) => severity === textAt(given, `${ABOUT}severity`)?.toLowerCase()),

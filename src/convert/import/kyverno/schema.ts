@@ -151,7 +151,7 @@ const generateSchema = z.strictObject({
   foreach: z.array(anyValue).optional(),
 });
 
-export const kyvernoRuleSchema = z.strictObject({
+const ruleFields = z.strictObject({
   name: z.string().min(1),
   match: blocksSchema,
   exclude: blocksSchema.optional(),
@@ -173,7 +173,20 @@ export const kyvernoRuleSchema = z.strictObject({
     .optional(),
   generate: generateSchema.optional(),
 });
-export type KyvernoRule = z.infer<typeof kyvernoRuleSchema>;
+export type KyvernoRule = z.infer<typeof ruleFields>;
+
+const isBlankBody = (body: object | undefined): boolean =>
+  /^\{("(clone|cloneList)":\{\},?|"allowExistingViolations":true)*\}$/.test(JSON.stringify(body ?? {}));
+
+/** A policy that has been through Kyverno's Go types has empty structs for the bodies that a rule lacks. */
+export const kyvernoRuleSchema = ruleFields.transform(
+  ({ validate, mutate, generate, ...rule }): KyvernoRule => ({
+    ...rule,
+    ...(!isBlankBody(validate) && { validate }),
+    ...(!isBlankBody(mutate) && { mutate }),
+    ...(!isBlankBody(generate) && { generate }),
+  }),
+);
 
 const failurePolicy = z.enum(['Fail', 'Ignore']).optional();
 

@@ -68,6 +68,20 @@ describe('what an imported policy looks like', () => {
     });
   });
 
+  test('the empty fields and the status of a stored policy change nothing', () => {
+    const rule = ruleOn('Pod', { validate: { deny: {} } });
+    const stored = {
+      ...rule,
+      match: { ...rule.match, resources: {} },
+      exclude: { resources: {} },
+      mutate: {},
+      generate: { clone: {}, cloneList: {} },
+      skipBackgroundRequests: true,
+    };
+    const items = [{ ...clusterPolicy('one', [stored]), status: { autogen: { rules: [rule] } } }];
+    expect(fromKyverno({ apiVersion: 'v1', kind: 'List', items }).policies[0].spec).toEqual(specOf(rule));
+  });
+
   const listing = (urlPath, jmesPath) => [{ name: 'found', apiCall: { urlPath, jmesPath } }];
   const created = { operations: ['CREATE'] };
 
@@ -158,6 +172,22 @@ describe('what cannot be kept', () => {
     const { failures, policies } = fromKyverno(clusterPolicy('one', rules));
     expect(failures).toEqual([expect.stringContaining(`ClusterPolicy one: spec.rules[1].${why}`)]);
     expect(failures[0]).toMatch(/^kyverno\.yaml:\d+:\d+: /);
+    expect(policies[0].spec.rules.map(({ name }) => name)).toEqual(['kept']);
+  });
+
+  test("a rule that would not compile doesn't cost the policy its others", () => {
+    const generate = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      name: '{{ request.userInfo.username }}',
+      data: {},
+    };
+    const rules = [
+      ruleOn('Service', { generate }),
+      { ...ruleOn('Service', denying(1, 'Equals', 1)), name: 'kept' },
+    ];
+    const { failures, policies } = fromKyverno(clusterPolicy('one', rules));
+    expect(failures).toEqual([expect.stringMatching(/spec\.rules\[0\]: .* generate follows stored objects/)]);
     expect(policies[0].spec.rules.map(({ name }) => name)).toEqual(['kept']);
   });
 
