@@ -22,7 +22,7 @@ export interface Importer {
 
 /** The GatePolicy that one object becomes. */
 export interface Conversion {
-  readonly annotations: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
   readonly spec: PolicySpec;
   /** What its owner should know before applying it. */
   readonly notes: readonly string[];

@@ -13,11 +13,15 @@ const FILES = ['policies', 'policies/library', 'examples'].flatMap((folder) =>
 );
 const EXAMPLES = BLOCKS.map(({ page, line, body }) => ({ name: `${page}:${line}`, body }));
 
-/** Suites and fragments are not for a cluster. */
+/** Suites, fragments and the answers that an inventory gives for `authorizer` are not for a cluster. */
 const objectsOf = (texts) =>
   texts
     .map((text) => ({ ...text, values: parseDocuments(text.body, text.name).map(({ value }) => value) }))
-    .filter(({ values }) => values.every(({ apiVersion, kind }) => apiVersion && kind !== 'GateTest'));
+    .filter(({ values }) =>
+      values.every(
+        ({ apiVersion, kind }) => apiVersion && !['GateTest', 'SubjectAccessReview'].includes(kind),
+      ),
+    );
 
 describeCluster('kubectl applies', () => {
   const plane = useControlPlane();

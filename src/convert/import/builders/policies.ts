@@ -4,7 +4,7 @@ import type { Json, JsonObject, Value } from '../../../util/json.js';
 
 interface PolicyMetadata {
   readonly name: string;
-  readonly annotations: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
 }
 
 /** An importer leaves an unset field undefined, which a document can't hold. Going through JSON drops those fields. */
