@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import { destination, pino } from 'pino';
+import { pino } from 'pino';
 import { sameKind, type KindRef } from '../k8s/kinds.js';
 import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
 import { sleep, systemClock } from '../util/clock.js';
@@ -13,15 +13,11 @@ import { readClientCa } from './client-ca.js';
 import { clusterMode } from './cluster-mode.js';
 import { fileMode } from './file-mode.js';
 import { tuneGarbageCollector } from './garbage-collector.js';
+import { batchedOutput } from './log-output.js';
 import { createOpsServer } from './metrics/ops-server.js';
 import { registerStateMetrics } from './metrics/state-metrics.js';
 import type { Mode } from './mode.js';
 import { settingsFrom, type ServeFlags, type Settings } from './settings.js';
-
-/** If whatever reads the log stalls, lines past this are dropped rather than requests held up. */
-const MAX_BUFFERED_LOG_BYTES = 8 * 1024 * 1024;
-/** A write for each line would cost a denial as much as deciding it. */
-const LOG_BATCH = { bytes: 12 * 1024, ms: 10 };
 
 function createLogger({ logLevel, replicaName }: Settings): Logger {
   const options = {
@@ -30,18 +26,7 @@ function createLogger({ logLevel, replicaName }: Settings): Logger {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (level: string) => ({ level }) },
   };
-  const output = destination({ sync: false, minLength: LOG_BATCH.bytes, maxLength: MAX_BUFFERED_LOG_BYTES });
-  let flushing: NodeJS.Timeout | undefined;
-  const flush = (): void => {
-    flushing = undefined;
-    output.flush();
-  };
-  return pino(options, {
-    write(line) {
-      output.write(line);
-      flushing ??= setTimeout(flush, LOG_BATCH.ms);
-    },
-  });
+  return pino(options, batchedOutput());
 }
 
 async function listen(server: Server, host: string | undefined, port: number, flag: string): Promise<number> {
