@@ -14,6 +14,6 @@ test('a line whose turn comes while a batch is being written is written after it
   jest.useFakeTimers({ advanceTimers: true });
   for (const line of lines) output.write(line);
   jest.advanceTimersToNextTimer();
-  await eventually(() => readFileSync(file, 'utf8') === lines.join(''));
+  await eventually(() => expect(readFileSync(file, 'utf8')).toBe(lines.join('')));
   jest.useRealTimers();
 });
