@@ -24,6 +24,10 @@ export function millisecondsOf(text: string): number | undefined {
   return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (UNITS[unit] ?? 0), 0);
 }
 
+/** As Go reads one: it may have a sign, and units below a millisecond. */
+export const isGoDuration = (text: string): boolean =>
+  millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined;
+
 /** As in `1h5m` or `42s`. */
 export function formatSeconds(seconds: number): string {
   const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };

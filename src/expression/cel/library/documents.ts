@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import { isDeeperThan } from '../../../k8s/review.js';
-import { millisecondsOf } from '../../../k8s/time.js';
+import { isGoDuration } from '../../../k8s/time.js';
 import { compileGlob } from '../../../util/glob.js';
 import { canonical, type Json } from '../../../util/json.js';
 import { fail, quoteText, type Meter } from '../meter.js';
@@ -35,11 +35,7 @@ export const DOCUMENTS: readonly Overload[] = [
     meter.spendOnText(text.length * glob.work);
     return glob(text);
   }),
-  defineParser(
-    'isDuration',
-    'bool',
-    (text) => millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined,
-  ),
+  defineParser('isDuration', 'bool', isGoDuration),
   define('.merge', ['map', 'map'], 'map', (left, right, meter) => {
     const merged = new Map<MapKey, Val>();
     for (const map of [left, right]) {

@@ -1,6 +1,6 @@
 // How Kyverno compares two values, whatever their types. What is known at import is left out of the result.
 import { parseQuantity } from '../../../../k8s/quantity.js';
-import { millisecondsOf } from '../../../../k8s/time.js';
+import { isGoDuration } from '../../../../k8s/time.js';
 import { compileGlob } from '../../../../util/glob.js';
 import { deepEqual } from '../../../../util/json.js';
 import {
@@ -54,8 +54,7 @@ export function isQuantityText(term: Term): CelExpr {
 
 export function isDurationText(term: Term): CelExpr {
   const text = textIn(term);
-  if (text !== undefined)
-    return boolLiteral(millisecondsOf(text.replace(/^[+-]/, '').replace(/[nuµ]s/g, 'ms')) !== undefined);
+  if (text !== undefined) return boolLiteral(isGoDuration(text));
   return term.isPlain ? FALSE : cel`isDuration(${term.direct})`;
 }
 

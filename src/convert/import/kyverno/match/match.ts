@@ -2,6 +2,7 @@
 import { builtinCatalog } from '../../../../k8s/builtins.js';
 import { NAMESPACE, sameKind, type KindRef } from '../../../../k8s/kinds.js';
 import type { Operation } from '../../../../k8s/review.js';
+import { possibleOperations } from '../../../../policy/requests/requests.js';
 import type { MatchSpec } from '../../../../policy/schema.js';
 import { grouped } from '../../../../util/iterables.js';
 import { canonical, isList, isObject, type Value } from '../../../../util/json.js';
@@ -20,14 +21,6 @@ export interface RequestSelection {
   readonly subresource: string;
   /** What must hold besides. */
   test(names: Names, of: 'rule' | 'exception'): Test;
-}
-
-const CONNECTIONS = ['exec', 'attach', 'portforward', 'proxy'];
-
-function possibleOn(subresource: string): Operation[] {
-  if (subresource === '') return ['CREATE', 'UPDATE', 'DELETE'];
-  if (CONNECTIONS.includes(subresource)) return ['CONNECT'];
-  return ['binding', 'eviction', 'token'].includes(subresource) ? ['CREATE'] : ['UPDATE'];
 }
 
 const isBlank = (value: Value): boolean =>
@@ -162,9 +155,11 @@ function selectionOf(
   const wanted = (blocks: readonly Block[]): Operation[] =>
     operationsIn(
       blocks,
-      blocks.some(({ resources }) => resources?.operations?.length) ? possibleOn(subresource) : defaults,
+      blocks.some(({ resources }) => resources?.operations?.length)
+        ? possibleOperations(subresource)
+        : defaults,
     );
-  const operations = possibleOn(subresource).filter(
+  const operations = possibleOperations(subresource).filter(
     (operation) =>
       alternatives.some((blocks) => wanted(blocks).includes(operation)) &&
       !byOperation.some((block) => operationsIn([block], [operation]).length > 0),
