@@ -109,9 +109,18 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.policies
+      name: Policy
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Accepted")].status
       name: Accepted
       type: string
+    - jsonPath: .status.warnings
+      name: Warnings
+      type: integer
+    - jsonPath: .status.expired
+      name: Expired
+      type: boolean
     - jsonPath: .spec.expires
       name: Expires
       type: string
@@ -635,6 +644,9 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              expired:
+                description: Whether it is past its expiry.
+                type: boolean
               kinds:
                 additionalProperties:
                   type: string
@@ -658,6 +670,14 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               observedGeneration:
                 description: The latest generation that Tallygate has seen.
+                format: int64
+                type: integer
+              policies:
+                description: The policies that it names, with commas between them.
+                type: string
+              warnings:
+                description: How many warnings it has. The message of the condition
+                  Accepted gives them.
                 format: int64
                 type: integer
             type: object
@@ -771,6 +791,12 @@ spec:
     - jsonPath: .status.audit.violations
       name: Violations
       type: integer
+    - jsonPath: .status.warnings
+      name: Warnings
+      type: integer
+    - jsonPath: .status.audit.matches.idle
+      name: Idle
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -813,6 +839,10 @@ spec:
               failurePolicy:
                 description: 'What happens when a Deny rule can''t be decided. Default:
                   Fail. One of: Fail, Ignore.'
+                type: string
+              help:
+                description: A link or a line of help, which a tenant is given with
+                  the rule's messages. It is not a template.
                 type: string
               match:
                 description: Who is judged. A rule's kinds, subresources and operations
@@ -1351,12 +1381,25 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    help:
+                      description: A link or a line of help, which a tenant is given
+                        with the rule's messages. It is not a template.
+                      type: string
                     limit:
                       description: A maximum for each group of objects.
                       properties:
+                        adds:
+                          description: Judge every matching request, as adding this
+                            much to the total as it stands, whatever its object counts
+                            for.
+                          x-kubernetes-preserve-unknown-fields: true
                         allowRollouts:
                           description: An open breaker still admits the pods of a
                             newer revision of a workload that it counts.
+                          type: boolean
+                        excludeSelf:
+                          description: 'With adds: leave the request''s own object,
+                            as it is stored, out of the total.'
                           type: boolean
                         max:
                           description: 'The most that a group may have: a number,
@@ -2507,6 +2550,10 @@ spec:
                           items:
                             type: string
                           type: array
+                        showHolder:
+                          description: 'Whether an admission response names the object
+                            in the way to other namespaces too. Default: false.'
+                          type: boolean
                         to:
                           description: The kind whose objects can't be deleted while
                             a matching object names them.
@@ -3065,6 +3112,10 @@ spec:
                           items:
                             type: string
                           type: array
+                        showHolder:
+                          description: 'Whether an admission response names the object
+                            in the way to other namespaces too. Default: false.'
+                          type: boolean
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     variables:
@@ -3332,6 +3383,47 @@ spec:
                     description: The run that first gave this result. One that finds
                       the same writes nothing.
                     type: string
+                  matches:
+                    description: How many objects each rule matched.
+                    properties:
+                      idle:
+                        description: How many rules judged no object.
+                        format: int64
+                        type: integer
+                      observedGeneration:
+                        description: The generation that these counts are about.
+                        format: int64
+                        type: integer
+                      rules:
+                        description: The rules that an audit applies, idle ones first.
+                          At most 100.
+                        items:
+                          description: A rule.
+                          properties:
+                            excepted:
+                              description: Those of them that a GateException covers.
+                              format: int64
+                              type: integer
+                            inNoGroup:
+                              description: Those of them that lack a part of its per.
+                              format: int64
+                              type: integer
+                            matched:
+                              description: The objects that neither its match nor
+                                its when left out.
+                              format: int64
+                              type: integer
+                            name:
+                              description: Its name.
+                              type: string
+                            warning:
+                              description: Why it judged no object, if so.
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   observedGeneration:
                     description: The generation that was audited.
                     format: int64
@@ -3490,6 +3582,11 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              warnings:
+                description: How many warnings it has. The message of the condition
+                  Accepted gives them.
+                format: int64
+                type: integer
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object
@@ -3832,6 +3929,9 @@ rules:
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]
     verbs: [get, list, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -8,4 +8,5 @@ export type { Operation } from './k8s/review.js';
 export type { Outcome } from './offline/admission.js';
 export { loadGate, type Gate, type GateOptions, type Input, type RequestOptions } from './offline/gate.js';
 export { lintFiles, type LintReport } from './offline/lint.js';
+export type { LintOptions } from './offline/lint-policies.js';
 export { runSuites, type CaseResult, type SuiteResult, type TestReport } from './offline/run-suites.js';

@@ -32,6 +32,10 @@ logLevel: info
 gateUsage:
   enabled: true
 
+# Events on workloads for their pods' warnings and denials, and on exceptions that expire.
+events:
+  enabled: true
+
 audit:
   # '0' turns background audit off.
   interval: 5m

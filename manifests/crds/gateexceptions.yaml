@@ -22,9 +22,18 @@ spec:
       subresources:
         status: {}
       additionalPrinterColumns:
+        - name: Policy
+          type: string
+          jsonPath: .status.policies
         - name: Accepted
           type: string
           jsonPath: .status.conditions[?(@.type=="Accepted")].status
+        - name: Warnings
+          type: integer
+          jsonPath: .status.warnings
+        - name: Expired
+          type: boolean
+          jsonPath: .status.expired
         - name: Expires
           type: string
           jsonPath: .spec.expires
@@ -510,6 +519,16 @@ spec:
                   type: integer
                   format: int64
                   description: The latest generation that Tallygate has seen.
+                warnings:
+                  type: integer
+                  format: int64
+                  description: How many warnings it has. The message of the condition Accepted gives them.
+                policies:
+                  type: string
+                  description: The policies that it names, with commas between them.
+                expired:
+                  type: boolean
+                  description: Whether it is past its expiry.
                 kinds:
                   type: object
                   description: The group that each custom kind meant when it was first named without one, and still means.

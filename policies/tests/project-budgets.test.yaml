@@ -17,7 +17,7 @@ cases:
       metadata: { namespace: shop, generateName: web- }
       spec: { containers: [&large { name: web, image: nginx, resources: { requests: { cpu: 40 } } }] }
     repeat: 2
-    expect: { allowed: true, warnings: 'a total of 80 for podResources.requests.cpu' }
+    expect: { allowed: true, warnings: 'a total of 80 in cpu requests' }
   - name: denies the pod that does not fit
     object: *pod
     repeat: 3

@@ -15,6 +15,7 @@ interface Schema {
   type?: string;
   format?: string;
   default?: unknown;
+  enum?: string[];
   items?: Schema;
   properties?: Record<string, Schema>;
   additionalProperties?: Schema;
@@ -86,6 +87,8 @@ function connectOptions({ paths }: OpenApi): [string, Schema][] {
 /** Writes schemas in the notation that src/k8s/builtins.ts reads, collecting the named types they reach. */
 class Notation {
   readonly types = new Map<string, string>();
+  /** By `type.field`, the values of the field, or of its items. */
+  readonly enums = new Map<string, string[]>();
 
   constructor(private readonly schemas: ReadonlyMap<string, Schema>) {}
 
@@ -100,6 +103,10 @@ class Notation {
       this.types.set(name, ''); // ends the recursion of a type that contains itself
       const fields = sortedEntries(Object.entries(schema.properties));
       this.types.set(name, fields.map(([field, type]) => `${field}:${this.of(type)}`).join(' '));
+      for (const [field, type] of fields) {
+        const values = (type.items ?? type.additionalProperties ?? type).enum;
+        if (values) this.enums.set(`${name}.${field}`, values);
+      }
     }
     return name;
   }
@@ -181,5 +188,7 @@ export const RESOURCES: readonly ApiResource[] = ${rows(resources)};
 export const BODIES: readonly (Required<KindRef> & { readonly type: string })[] = ${rows(sortedEntries(kinds).map(([, body]) => body))};
 
 export const TYPES: readonly (readonly [name: string, fields: string])[] = ${rows(sortedEntries(notation.types))};
+
+export const ENUMS: readonly (readonly [field: string, values: readonly string[]])[] = ${rows(sortedEntries(notation.enums))};
 `;
 }

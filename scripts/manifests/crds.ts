@@ -28,6 +28,7 @@ const conditions = (description: string): JsonObject =>
   );
 
 const observedGeneration = integer('The latest generation that Tallygate has seen.');
+const warnings = integer('How many warnings it has. The message of the condition Accepted gives them.');
 const lastAccepted = object('The latest generation that compiled. It stays in force after a broken edit.', {
   generation: integer('Its number.'),
   spec: object(
@@ -59,6 +60,7 @@ const policyStatus = object('Written by Tallygate.', {
     }),
   ),
   observedGeneration,
+  warnings,
   action: string('The action of the rules that set none themselves.'),
   replicas: list(
     'The live webhook replicas.',
@@ -84,12 +86,29 @@ const policyStatus = object('Written by Tallygate.', {
     errorSample: list('A few of those errors.', object('An error.')),
     incomplete: list('What could not be read. There may be more violations.', string('Why.')),
     skipped: list('The rules that an audit does not apply.', string('The rule, and why.')),
+    matches: object('How many objects each rule matched.', {
+      observedGeneration: integer('The generation that these counts are about.'),
+      idle: integer('How many rules judged no object.'),
+      rules: list(
+        'The rules that an audit applies, idle ones first. At most 100.',
+        object('A rule.', {
+          name: string('Its name.'),
+          matched: integer('The objects that neither its match nor its when left out.'),
+          excepted: integer('Those of them that a GateException covers.'),
+          inNoGroup: integer('Those of them that lack a part of its per.'),
+          warning: string('Why it judged no object, if so.'),
+        }),
+      ),
+    }),
   }),
 });
 
 const exceptionStatus = object('Written by Tallygate.', {
   conditions: conditions('Accepted: it compiles.'),
   observedGeneration,
+  warnings,
+  policies: string('The policies that it names, with commas between them.'),
+  expired: { type: 'boolean', description: 'Whether it is past its expiry.' },
   kinds,
   lastAccepted,
 });
@@ -145,6 +164,7 @@ const usageStatus = object('Written by Tallygate.', {
 const column = (name: string, jsonPath: string, type = 'string'): JsonObject => ({ name, type, jsonPath });
 const conditionPath = (type: string, field: string): string =>
   `.status.conditions[?(@.type=="${type}")].${field}`;
+const WARNINGS = column('Warnings', '.status.warnings', 'integer');
 const AGE = column('Age', '.metadata.creationTimestamp', 'date');
 
 interface Definition {
@@ -171,6 +191,8 @@ const DEFINITIONS: readonly Definition[] = [
       column('Enforced', conditionPath('Enforced', 'status')),
       column('Replicas', '.status.enforcedReplicas'),
       column('Violations', '.status.audit.violations', 'integer'),
+      WARNINGS,
+      column('Idle', '.status.audit.matches.idle', 'integer'),
       AGE,
       { ...column('Reason', conditionPath('Enforced', 'reason')), priority: 1 },
     ],
@@ -183,7 +205,11 @@ const DEFINITIONS: readonly Definition[] = [
     spec: { description: 'Who is excepted, and from what.', ...structuralSchema(exceptionSpecSchema) },
     status: exceptionStatus,
     columns: [
+      // A column shows only the first value of its path, so status has the names joined.
+      column('Policy', '.status.policies'),
       column('Accepted', conditionPath('Accepted', 'status')),
+      WARNINGS,
+      column('Expired', '.status.expired', 'boolean'),
       // A date column shows an age, and <invalid> for a time in the future.
       column('Expires', '.spec.expires'),
       column('Reason', '.spec.reason'),

@@ -1,6 +1,6 @@
 import { PolicySet } from '../engine/policy-set.js';
 import { serverDefaultsOf } from '../engine/static-engine.js';
-import { STANDARD_INPUT } from '../files/find-files.js';
+import { findFiles, STANDARD_INPUT } from '../files/find-files.js';
 import { ObjectFiles } from '../files/object-files.js';
 import {
   compileDocuments,
@@ -8,6 +8,7 @@ import {
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
+import type { LocatedError } from '../files/source.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
@@ -19,6 +20,7 @@ import { discover, ONE_OFF_DISCOVERY } from '../kube/discovery.js';
 import { namedCluster, type NamedCluster } from '../kube/named-cluster.js';
 import type { Rule } from '../policy/policy.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
+import { systemClock } from '../util/clock.js';
 import { InputError } from '../util/errors.js';
 import { printable } from '../util/text.js';
 import type { Auditor, AuditSettings } from './auditor.js';
@@ -32,46 +34,63 @@ export interface SourceOptions extends Partial<NamedCluster> {
   readonly policies?: readonly string[];
   /** Default: true. */
   readonly serverDefaults?: boolean;
+  readonly namespace?: string;
+  /** Milliseconds since 1970. Default: the present. */
+  readonly now?: number;
+  /** Takes what is suspect about the input, a line at a time. */
+  readonly warn: (line: string) => void;
 }
 
 /** The policies, and the objects that they are to be tried on. */
-export interface AuditSource {
-  readonly policies: PolicySet;
+export interface AuditSource extends Pick<
+  AuditSettings,
+  'policies' | 'serverDefaults' | 'namespace' | 'clock'
+> {
   /** The rules that were asked about. */
   readonly rules: readonly Rule[];
-  readonly serverDefaults?: AuditSettings['serverDefaults'];
   scan(auditor: Auditor, locates?: boolean): Scan;
 }
 
-const warn = (message: string): void => console.error(printable(`warning: ${message}`));
+type OpenedSource = Omit<AuditSource, 'clock'>;
 
-async function policiesIn(paths: readonly string[], catalog: KindCatalog): Promise<PolicySet> {
+async function policiesIn(
+  { policies: paths = [], warn }: SourceOptions,
+  catalog: KindCatalog,
+): Promise<PolicySet> {
   const { set, problems } = compileDocuments(await readPolicyDocuments(paths), catalog);
   refuseErrors(problems);
-  for (const problem of problems) console.error(describeProblem(problem));
+  for (const problem of problems) warn(describeProblem(problem));
   return set;
 }
 
-async function fileSource(
-  inventory: readonly string[],
-  hasDefaults: boolean,
-  paths: readonly string[] = [],
-): Promise<AuditSource> {
+async function fileSource(inventory: readonly string[], options: SourceOptions): Promise<OpenedSource> {
+  const { policies: paths = [], serverDefaults: hasDefaults = true, warn } = options;
   if (inventory.includes(STANDARD_INPUT) && paths.includes(STANDARD_INPUT))
     throw new InputError('standard input can be read only once; give --policies or --inventory as a file');
-  const files = new ObjectFiles(inventory, { readsOnce: true, warn: console.error });
-  const definitions = await files.ofKinds(hasDefaults ? KINDS_WITH_DEFAULTS : [CRD]);
+  const errors = Array.from(findFiles(inventory), ({ error }) => error);
+  if (errors.length > 0 && errors.every((error) => error !== undefined))
+    throw new InputError(errors.map(({ message }) => printable(message)).join('\n'));
+  const filesFor = (unreadable: LocatedError[]): ObjectFiles =>
+    new ObjectFiles(inventory, { readsOnce: true, warn, onUnreadable: (error) => unreadable.push(error) });
+  const definitions = await filesFor([]).ofKinds(hasDefaults ? KINDS_WITH_DEFAULTS : [CRD]);
   const catalog = withCustomKinds(builtinCatalog, definitions);
-  const policies = await policiesIn(paths, catalog);
+  const policies = await policiesIn(options, catalog);
   return {
     policies,
     rules: policies.rules,
     serverDefaults: serverDefaultsOf(definitions, catalog),
-    scan: (auditor, locates) => scanFiles(auditor, { documents: files.documents(), catalog, locates }),
+    scan: (auditor, locates) =>
+      scanFiles(auditor, { documents: filesFor(auditor.coverage.unreadable).documents(), catalog, locates }),
   };
 }
 
-async function installedIn(client: ApiClient, catalog: KindCatalog, isOptional: boolean): Promise<PolicySet> {
+async function installedIn(
+  client: ApiClient,
+  catalog: KindCatalog,
+  isOptional: boolean,
+  options: SourceOptions,
+): Promise<PolicySet> {
+  const warn = (message: string): void => options.warn(printable(`warning: ${message}`));
   try {
     const { set, warnings } = await readInstalledPolicies(client, catalog);
     warnings.forEach(warn);
@@ -84,10 +103,11 @@ async function installedIn(client: ApiClient, catalog: KindCatalog, isOptional: 
 }
 
 /** Given policies are judged as if they were applied: beside the installed exceptions and mutations. */
-async function clusterSource(client: ApiClient, paths: readonly string[] | undefined): Promise<AuditSource> {
+async function clusterSource(client: ApiClient, options: SourceOptions): Promise<OpenedSource> {
+  const { policies: paths } = options;
   const served = await discover(client, ONE_OFF_DISCOVERY);
-  const given = paths ? await policiesIn(paths, served.catalog) : new PolicySet([]);
-  const installed = await installedIn(client, served.catalog, given.rules.length > 0);
+  const given = paths ? await policiesIn(options, served.catalog) : new PolicySet([]);
+  const installed = await installedIn(client, served.catalog, given.rules.length > 0, options);
   const policies = installed.overlaidWith(given);
   const isTrialOfExceptions = given.rules.length === 0 && given.exceptions.length > 0;
   return {
@@ -99,25 +119,28 @@ async function clusterSource(client: ApiClient, paths: readonly string[] | undef
 
 /** Opens what the flags name, for as long as `use` takes. */
 export async function withSource<Value>(
-  { inventory, policies, serverDefaults = true, ...flags }: SourceOptions,
+  options: SourceOptions,
   use: (source: AuditSource) => Promise<Value>,
 ): Promise<Value> {
-  const useChecked = (source: AuditSource): Promise<Value> => {
-    if (source.rules.length > 0) return use(serverDefaults ? source : { ...source, serverDefaults });
+  const { inventory, policies, serverDefaults = true, namespace, now } = options;
+  const clock = now === undefined ? systemClock : { ...systemClock, now: () => now };
+  const useChecked = (source: OpenedSource): Promise<Value> => {
+    if (source.rules.length > 0)
+      return use({ ...source, ...(!serverDefaults && { serverDefaults }), namespace, clock });
     throw new InputError(
       policies
         ? printable(`there is no GatePolicy in ${policies.join(', ')}`)
         : 'there is no GatePolicy to use; name some with --policies',
     );
   };
-  if (inventory) return useChecked(await fileSource(inventory, serverDefaults, policies));
-  const cluster = namedCluster(flags);
+  if (inventory) return useChecked(await fileSource(inventory, options));
+  const cluster = namedCluster(options);
   if (!cluster)
     throw new InputError('say what to read: a cluster with --kubeconfig, or files with --inventory');
 
   const client = await connect(cluster);
   try {
-    return await useChecked(await clusterSource(client, policies));
+    return await useChecked(await clusterSource(client, options));
   } catch (error) {
     throw error instanceof ApiError ? new InputError(printable(`${client.server}: ${error.message}`)) : error;
   } finally {

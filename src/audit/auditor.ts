@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
+import type { OnOutcome } from '../engine/applicability.js';
 import { InventoryView } from '../engine/inventory-view.js';
 import type { PolicySet } from '../engine/policy-set.js';
 import { StoredObjects } from '../engine/stored-objects.js';
 import { markDefaults, type Verdict } from '../engine/verdict.js';
-import type { Location } from '../files/documents.js';
+import type { EvalEnv } from '../expression/scope.js';
+import { fieldByNameOf, withItemNames } from '../files/baseline/field-names.js';
+import type { Region } from '../files/regions.js';
 import type { ClusterView, WatchRequirement, WatchSource } from '../inventory/cluster-view.js';
 import { Inventory } from '../inventory/inventory.js';
 import { WatchedListers } from '../inventory/watched-listers.js';
@@ -18,6 +21,7 @@ import type { Clock } from '../util/clock.js';
 import type { FieldPath } from '../util/errors.js';
 import { Pacer } from '../util/pacer.js';
 import { tasksOn, type AuditTask } from './tasks.js';
+import { MatchCounter, type RuleMatches } from './matches.js';
 import { isNamedAsOurs } from './report-kinds.js';
 import type { Coverage, Progress, Result } from './results.js';
 import { OBJECT_DEADLINE_MS, TimeShares } from './time-shares.js';
@@ -36,6 +40,10 @@ export interface AuditSettings {
   readonly memoryBytes?: () => number;
   /** Those of an inventory in files, or false to take objects as they are written. Default: a cluster's are listed. */
   readonly serverDefaults?: ServerDefaults | false;
+  /** Only the objects in it are judged. Rules still count and look up those elsewhere. */
+  readonly namespace?: string;
+  /** Whether results have `fieldByName`, for which the names of lists' items must be read too. */
+  readonly namesItems?: boolean;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -57,8 +65,10 @@ export class Auditor {
   readonly rules: ReadonlySet<Rule>;
   readonly view: ClusterView;
   private readonly inventory: Inventory;
+  private readonly env: EvalEnv;
   private readonly stored: StoredObjects;
   private readonly asWritten: StoredObjects;
+  private readonly counter: MatchCounter;
   private readonly reportedGroups = new Set<string>();
   private readonly interrupted = new Set<AuditTask>();
   private readonly timeShares?: TimeShares;
@@ -67,6 +77,7 @@ export class Auditor {
   constructor(readonly settings: AuditSettings) {
     const { policies, clock, rules = policies.rules, signal, memoryBytes, serverDefaults } = settings;
     this.rules = new Set(rules.filter(({ audits }) => audits.length > 0));
+    this.counter = new MatchCounter(this.rules);
     this.pacer = new Pacer(signal);
     if (memoryBytes) this.timeShares = new TimeShares(clock);
     this.inventory = new Inventory(
@@ -87,14 +98,20 @@ export class Auditor {
     const isOverdue = (): boolean => clock.monotonic() > this.overdueAt;
     const env = { view: this.view, isOverdue };
     const listers = (serverDefaults ?? new WatchedListers(this.view)) || undefined;
-    this.stored = new StoredObjects(policies, { ...env, listers }, clock.now());
+    this.env = { ...env, listers };
+    this.stored = this.storedUnder(policies);
     this.asWritten = new StoredObjects(policies, env, clock.now());
-    this.coverage = { objects: 0, skipped: [], gaps: [] };
+    this.coverage = { objects: 0, skipped: [], gaps: [], unreadable: [] };
     for (const rule of rules) if (!this.rules.has(rule)) this.skip(rule, rule.auditSkipReason ?? '');
   }
 
   get readsPlugins(): boolean {
     return this.settings.serverDefaults === undefined;
+  }
+
+  /** For each rule that an audit applies. Whole once the scan has ended. */
+  get matches(): RuleMatches[] {
+    return this.counter.totals(this.coverage);
   }
 
   get freeBytes(): number {
@@ -103,7 +120,10 @@ export class Auditor {
   }
 
   tasksOn(kind: Required<KindRef>): AuditTask[] {
-    return tasksOn(kind, this.settings.policies, this.rules, this.readsPlugins);
+    const tasks = tasksOn(kind, this.settings.policies, this.rules, this.readsPlugins);
+    return this.settings.namesItems
+      ? tasks.map((task) => ({ ...task, fields: withItemNames(task.fields) }))
+      : tasks;
   }
 
   /** Makes a ListSink for each source that these need. Called once, before any object is read. */
@@ -139,12 +159,14 @@ export class Auditor {
     object: KubeObject,
     tasks: readonly AuditTask[],
     results: Result[],
-    locate?: (place: FieldPath) => Location | undefined,
+    locate?: (place: FieldPath) => Region | undefined,
     written?: KubeObject,
   ): void {
     // A result about one of Tallygate's own reports would be written into that report, which could then never be deleted.
     if (tasks.length === 0 || isNamedAsOurs(object)) return;
-    const { violations: found, errors } = this.verdictOn(object, tasks);
+    const { violations: found, errors } = this.verdictOn(object, tasks, this.stored, (rule, outcome) =>
+      this.counter.add(object, rule, outcome),
+    );
     if (found.length + errors.length === 0) return;
     const violations = written ? markDefaults(found, this.asWritten.audit(written, tasks).violations) : found;
 
@@ -162,7 +184,6 @@ export class Auditor {
       dueToDefault,
     } of violations) {
       if (group !== undefined && !this.isNewGroup(`${ruleId({ policy, rule })} ${group}`)) continue;
-      const location = locate?.(place);
       results.push({
         isError: false,
         policy,
@@ -171,11 +192,12 @@ export class Auditor {
         severity,
         message,
         field,
+        fieldByName: this.settings.namesItems ? fieldByNameOf(object, place) : undefined,
         group,
         dueToDefault,
         resource,
         uid,
-        location,
+        region: locate?.(place),
       });
     }
     for (const { policy, rule, message, reason } of errors) {
@@ -196,7 +218,7 @@ export class Auditor {
         message,
         resource,
         uid,
-        location: locate?.([]),
+        region: locate?.([]),
       });
     }
   }
@@ -207,17 +229,26 @@ export class Auditor {
     await this.pacer.turn();
   }
 
-  private verdictOn(object: KubeObject, tasks: readonly AuditTask[]): Verdict {
+  protected storedUnder(policies: PolicySet): StoredObjects {
+    return new StoredObjects(policies, this.env, this.settings.clock.now());
+  }
+
+  protected verdictOn(
+    object: KubeObject,
+    tasks: readonly AuditTask[],
+    stored: StoredObjects,
+    onOutcome?: OnOutcome,
+  ): Verdict {
     const { clock } = this.settings;
     const namespace = namespaceOf(object);
     const startedAt = clock.monotonic();
     this.overdueAt = startedAt + (this.timeShares?.deadlineIn(namespace) ?? OBJECT_DEADLINE_MS);
-    const verdict = this.stored.audit(object, tasks);
+    const verdict = stored.audit(object, tasks, onOutcome);
     this.timeShares?.charge(namespace, clock.monotonic() - startedAt);
     return verdict;
   }
 
-  private isNewGroup(key: string): boolean {
+  protected isNewGroup(key: string): boolean {
     // A group's name may be a tenant's text of any length, so only its hash is kept.
     const digest = createHash('sha256').update(key).digest('base64');
     return this.reportedGroups.size < this.reportedGroups.add(digest).size;

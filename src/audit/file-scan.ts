@@ -1,10 +1,12 @@
 import { withDefaults } from '../engine/static-engine.js';
-import type { Location } from '../files/documents.js';
 import { asStoredObject, type ObjectDocument } from '../files/object-files.js';
+import { Regions, type Region } from '../files/regions.js';
+import { LocatedError } from '../files/source.js';
 import { projectionOf, type Projection } from '../k8s/field-set.js';
 import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
-import { InputError, type FieldPath } from '../util/errors.js';
+import type { FieldPath } from '../util/errors.js';
+import { counted } from '../util/text.js';
 import type { Auditor, ListSink } from './auditor.js';
 import { requirementsOfRule, fieldsRead, type AuditTask } from './tasks.js';
 import type { Result, Scan } from './results.js';
@@ -45,30 +47,44 @@ function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
   };
 }
 
+/** Undefined for a document that no cluster could hold, which is noted. */
+function storedIn(document: ObjectDocument, { coverage }: Auditor): KubeObject | undefined {
+  try {
+    return asStoredObject(document);
+  } catch (error) {
+    if (!(error instanceof LocatedError)) throw error;
+    coverage.unreadable.push(error);
+    return undefined;
+  }
+}
+
 /** Audits the objects in files, reading each once. For rules that wait for the end, the fields they read are spooled. */
 export async function* scanFiles(auditor: Auditor, { documents, catalog, locates }: ScannedFiles): Scan {
-  const { policies, onProgress, serverDefaults } = auditor.settings;
+  const { policies, onProgress, serverDefaults, namespace } = auditor.settings;
   auditor.require(
     [...auditor.rules].flatMap((rule) =>
       rule.audits.flatMap((route) => requirementsOfRule(policies, { rule, route }, auditor.readsPlugins)),
     ),
   );
   const planFor = plannerFor(auditor);
-  const backlog = new Spool<[object: KubeObject, Location | null, written: KubeObject | null]>();
+  const backlog = new Spool<[object: KubeObject, Region | null, written: KubeObject | null]>();
+  const regions = new Regions();
   let results: Result[] = [];
   let done = 0;
 
-  try {
-    for await (const document of documents) {
-      const given = withDefaults(asStoredObject(document), catalog);
-      const object = serverDefaults ? serverDefaults.received(given) : given;
-      const written = object === given ? undefined : given;
-      // A pipe is read once, so what decides defaults in it counts from here on.
-      if (serverDefaults) serverDefaults.add(object);
-      const { listSinks, ready, waiting, project } = planFor(object);
-      const locate = locates ? (place: FieldPath) => document.locate(place) : undefined;
-      for (const { source, sink } of listSinks)
-        if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
+  for await (const document of documents) {
+    const stored = storedIn(document, auditor);
+    if (!stored) continue;
+    const given = withDefaults(stored, catalog, namespace);
+    const object = serverDefaults ? serverDefaults.received(given) : given;
+    const written = object === given ? undefined : given;
+    // A pipe is read once, so what decides defaults in it counts from here on.
+    if (serverDefaults) serverDefaults.add(object);
+    const { listSinks, ready, waiting, project } = planFor(object);
+    const locate = locates ? (place: FieldPath) => regions.of(document, place) : undefined;
+    for (const { source, sink } of listSinks)
+      if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
+    if (namespace === undefined || namespace === namespaceOf(object)) {
       if (ready.length + waiting.length > 0) auditor.coverage.objects++;
       auditor.judge(object, ready, results, locate, written);
       if (waiting.length > 0)
@@ -77,29 +93,26 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
           locate?.([]) ?? null,
           written ? (project(written) as KubeObject) : null,
         ]);
-      if (++done % BATCH_SIZE !== 0 && results.length < BATCH_SIZE) continue;
-      onProgress?.({ subject: document.file, done });
-      yield results;
-      results = [];
     }
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
+    if (++done % BATCH_SIZE !== 0 && results.length < BATCH_SIZE) continue;
+    onProgress?.({ subject: document.file, done });
+    yield results;
+    results = [];
+  }
+
+  const [first, ...others] = auditor.coverage.unreadable;
+  if (first) {
+    const more = others.length > 0 ? ` (and ${counted(others.length, 'other place')} can't be read)` : '';
     // With a part of the inventory missing, a rule that looks at other objects could report false violations.
-    for (const listSink of auditor.listSinks) listSink.failure = error.message;
-    for (const rule of auditor.rules) auditor.miss(rule, undefined, error.message);
+    for (const listSink of auditor.listSinks) listSink.failure = first.message + more;
+    for (const rule of auditor.rules) auditor.miss(rule, undefined, first.message + more);
     yield results;
     return;
   }
 
   for (const { sink } of auditor.listSinks) await auditor.pacer.finish(sink.endList());
-  for (const [object, location, written] of backlog.drain()) {
-    auditor.judge(
-      object,
-      planFor(object).waiting,
-      results,
-      () => location ?? undefined,
-      written ?? undefined,
-    );
+  for (const [object, region, written] of backlog.drain()) {
+    auditor.judge(object, planFor(object).waiting, results, () => region ?? undefined, written ?? undefined);
     if (results.length < BATCH_SIZE) continue;
     yield results;
     results = [];

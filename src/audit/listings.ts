@@ -68,8 +68,12 @@ export async function planListings(auditor: Auditor, served: ServedKinds): Promi
     for (const resource of resourcesOf(rule, served, auditor))
       rulesByResource.set(resource, (rulesByResource.get(resource) ?? new Set<Rule>()).add(rule));
   }
+  const { namespace = '' } = auditor.settings;
   for (const [resource, rules] of rulesByResource) {
-    listingOf(resource, '').tasks.push(...auditor.tasksOn(resource).filter(({ rule }) => rules.has(rule)));
+    if (namespace && !resource.namespaced) continue;
+    listingOf(resource, namespace).tasks.push(
+      ...auditor.tasksOn(resource).filter(({ rule }) => rules.has(rule)),
+    );
     if (auditor.pacer.isDue) await auditor.pacer.turn();
   }
 

@@ -1,4 +1,5 @@
-import type { Location } from '../files/documents.js';
+import type { Region } from '../files/regions.js';
+import type { LocatedError } from '../files/source.js';
 import type { ResourceRef } from '../k8s/kube-object.js';
 import type { Action, Severity } from '../policy/schema.js';
 import { truncate } from '../util/text.js';
@@ -12,13 +13,20 @@ export interface Result {
   readonly severity?: Severity;
   readonly message: string;
   readonly field?: string;
+  /** `field` with the items of lists by name, if the auditor `namesItems` and any has one. */
+  readonly fieldByName?: string;
   /** The group that is over a `limit`. `resource` is then its first member. */
   readonly group?: string;
   readonly dueToDefault?: true;
   readonly resource: ResourceRef;
   readonly uid?: string;
   /** For an object from a file, when locations were asked for. */
-  readonly location?: Location;
+  readonly region?: Region;
+  /** In an audit by workload, where `resource` is the workload: how many of its objects have this result. */
+  readonly objects?: number;
+  /** Likewise, the object that `field` and `message` are about, if that is not the workload itself. */
+  readonly foundIn?: ResourceRef;
+  readonly baselineState?: 'new' | 'unchanged';
 }
 
 export interface RuleNote {
@@ -39,6 +47,8 @@ export interface Coverage {
   objects: number;
   readonly skipped: RuleNote[];
   readonly gaps: Gap[];
+  /** The files and documents that were passed over. Every rule then has a gap. */
+  readonly unreadable: LocatedError[];
 }
 
 export interface Progress {

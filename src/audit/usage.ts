@@ -1,3 +1,4 @@
+import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
 import { capabilityOf, type GroupTotals } from '../policy/capabilities.js';
 import { requirementsWithoutRequests, type Rule } from '../policy/policy.js';
 import { exhaust } from '../util/iterables.js';
@@ -29,25 +30,38 @@ function withFullness(usage: GroupTotals): GroupFullness {
 const fullness = (group?: GroupFullness): number =>
   group ? Math.min(group.fraction ?? 1, Number.MAX_VALUE) : -1;
 
-/** Where every group of every `limit` stands, whatever the rule's `runAt`. The fullest limit comes first. */
+/**
+ * Where every group of every `limit` stands, whatever the rule's `runAt`; with a `namespace`, the groups that its
+ * tenants are shown. The fullest limit comes first.
+ */
 export async function measureUsage(
   settings: AuditSettings,
   scan: (auditor: Auditor) => Scan,
 ): Promise<LimitUsage[]> {
+  const { namespace } = settings;
+  // The index of the groups that a namespace is in serves no audit, and so is marked as being for requests.
+  const requirementsOf = (rule: Rule): WatchRequirement[] =>
+    namespace === undefined
+      ? requirementsWithoutRequests(rule)
+      : [NAMESPACES, ...rule.requirements.filter(({ live }) => !live)];
   const limits = (settings.rules ?? settings.policies.rules).filter(
-    (rule) => capabilityOf(rule, 'reserve')?.usage !== undefined,
+    (rule) => capabilityOf(rule, 'reserve')?.[namespace === undefined ? 'usage' : 'usageIn'] !== undefined,
   );
   const auditor = new Auditor({
     ...settings,
     rules: [],
-    requirements: limits.flatMap(requirementsWithoutRequests),
+    requirements: limits.flatMap(requirementsOf),
   });
   await exhaust(scan(auditor));
 
   const usageOf = (rule: Rule): LimitUsage => {
-    const incomplete = auditor.whyNotReady(requirementsWithoutRequests(rule));
+    const incomplete = auditor.whyNotReady(requirementsOf(rule));
     if (incomplete) return { rule, groups: [], incomplete };
-    const groups = Array.from(capabilityOf(rule, 'reserve')?.usage?.(auditor.view) ?? [], withFullness);
+    const { view } = auditor;
+    const limit = capabilityOf(rule, 'reserve');
+    const totals =
+      namespace === undefined ? limit?.usage?.(view) : limit?.usageIn?.(view, view.namespace(namespace));
+    const groups = Array.from(totals ?? [], withFullness);
     groups.sort((left, right) => fullness(right) - fullness(left) || (left.group < right.group ? -1 : 1));
     return { rule, groups };
   };

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
-import { InputError } from '../util/errors.js';
+import { CommanderError, type Command } from 'commander';
+import { InputError, messageOf } from '../util/errors.js';
 import { EXIT } from './exit-status.js';
 import { buildProgram } from './program.js';
 
@@ -10,10 +10,17 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
+let running: Command | undefined;
 try {
-  await buildProgram().parseAsync();
+  await buildProgram()
+    .hook('preAction', (_, command) => void (running = command))
+    .parseAsync();
 } catch (error) {
   if (error instanceof InputError) console.error(error.message);
   else if (!(error instanceof CommanderError)) console.error(error);
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.fine : EXIT.badInput;
+  if (running?.getOptionValue('output') === 'junit') {
+    const { junitOfError } = await import('../report/junit.js');
+    process.stdout.write([...junitOfError(running.name(), messageOf(error))].join(''));
+  }
 }

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { TALLYGATE_VERSION } from '../report/version.js';
 import { addAuditCommand } from './commands/audit.js';
 import { addCheckCommand } from './commands/check.js';
 import { addExportCommand } from './commands/export.js';
@@ -9,13 +9,11 @@ import { addServeCommand } from './commands/serve.js';
 import { addTestCommand } from './commands/test.js';
 import { addUsageCommand } from './commands/usage.js';
 
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
-
 /** Each command declares its flags here, and imports its work only when it is run. */
 export function buildProgram(): Command {
   const program = new Command('tallygate')
     .description('Admission rules about the state of a Kubernetes cluster')
-    .version(version)
+    .version(TALLYGATE_VERSION)
     .showHelpAfterError('(add --help for the flags)')
     .exitOverride();
 

@@ -1,3 +1,4 @@
+import { whyNotWhen } from '../expression/explain/conditions.js';
 import { readsAny } from '../expression/reads.js';
 import { Scope } from '../expression/scope.js';
 import { anyPasses } from '../expression/unavailable.js';
@@ -5,6 +6,7 @@ import { isComponent } from '../k8s/cluster-start.js';
 import { changesMetadata } from '../k8s/metadata-writes.js';
 import type { RequestAttributes, ValidateCapability } from '../policy/capabilities.js';
 import type { Exception } from '../policy/exception.js';
+import { describeMismatch, type FilterCheck } from '../policy/match/filter.js';
 import type { Route, Rule } from '../policy/policy.js';
 import type { ViewKind } from '../policy/requests/requests.js';
 import { deepEqual, textAt } from '../util/json.js';
@@ -26,8 +28,13 @@ export interface RuleRun {
 /** What `--explain` says of a rule that did not simply pass. */
 export type RuleOutcome = readonly [outcome: Explanation['outcome'], why: string];
 
-const notMatched = (field: string | undefined): RuleOutcome | undefined =>
-  field === undefined ? undefined : ['not matched', `match.${field} leaves it out`];
+/** Told what became of a rule. If it passed, that is undefined or has no `why`, unless there was `NothingToJudge`. */
+export type OnOutcome = (rule: Rule, outcome: RuleOutcome | undefined) => void;
+
+const NOT_MATCHED: RuleOutcome = ['not matched', ''];
+
+const notMatched = (failed: FilterCheck | undefined, scope: Scope, before?: Scope): RuleOutcome | undefined =>
+  failed && (scope.notes ? ['not matched', describeMismatch('match', failed, scope, before)] : NOT_MATCHED);
 
 const whyNotMatched = ({
   rule: { match, reads },
@@ -36,6 +43,8 @@ const whyNotMatched = ({
 }: RuleRun): RuleOutcome | undefined =>
   notMatched(
     before ? match.mismatchOfEither(scope, before, readsAny(reads, 'oldObject')) : match.mismatch(scope),
+    scope,
+    before,
   );
 
 /** An old object that can't be evaluated is no reason to refuse the UPDATE that would correct it. */
@@ -60,7 +69,10 @@ export function whySkipped(run: RuleRun): RuleOutcome | undefined {
   const reasons = [() => whyNotMatched(run)];
   for (const exception of exceptions)
     reasons.push(() => (covers(exception, run) ? exceptedBy(exception) : undefined));
-  if (when) reasons.push(() => (when.holds(scope) ? undefined : ['skipped', '"when" does not hold']));
+  if (when)
+    reasons.push(() =>
+      when.holds(scope) ? undefined : ['skipped', scope.notes ? whyNotWhen(when, scope) : ''],
+    );
   let skip: RuleOutcome | undefined;
   anyPasses(reasons, scope, (reason) => (skip = reason()) !== undefined);
   return skip;
@@ -69,7 +81,10 @@ export function whySkipped(run: RuleRun): RuleOutcome | undefined {
 /** A rule's `match` and `when` are about the objects that name a target. Only who asks, and exceptions, bear on its DELETE. */
 export function whyTargetSkipped(run: RuleRun): RuleOutcome | undefined {
   const exception = run.exceptions.find((one) => covers(one, run));
-  return notMatched(run.rule.match.mismatchOfRequester(run.scope)) ?? (exception && exceptedBy(exception));
+  return (
+    notMatched(run.rule.match.mismatchOfRequester(run.scope), run.scope) ??
+    (exception && exceptedBy(exception))
+  );
 }
 
 /** As in the API server's validation ratcheting, an UPDATE may keep a violation that it doesn't touch. */
@@ -122,14 +137,14 @@ export function whySkippedUnread(
   { mayRefuseNode }: ValidateCapability,
   request: ObjectView,
   viewKind: ViewKind,
+  explanation: Explanation | undefined,
 ): RuleOutcome | undefined {
   const scope = new Scope(request.subject);
-  const { skip } = skipOrOutage(() => notMatched(rule.match.mismatchByName(scope)), undefined);
+  scope.notes = explanation?.notes;
+  const { skip } = skipOrOutage(() => notMatched(rule.match.mismatchByName(scope), scope), undefined);
   if (skip || viewKind !== 'binding') return skip;
   // If the node can't be judged, the pod may yet show that the rule is not for it.
   const whyPassed = (node: string): RuleOutcome | undefined =>
-    unlessUnreadable(() => mayRefuseNode?.(scope.view, node)) === false
-      ? ['passed', `node ${node} is not avoided`]
-      : undefined;
+    unlessUnreadable(() => mayRefuseNode?.(scope, node)) === false ? ['passed', ''] : undefined;
   return skipOrOutage(whyPassed, nodeOfBinding(request)).skip;
 }

@@ -7,6 +7,7 @@ import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { subresourceBodyNamed } from '../k8s/subresource-bodies.js';
 import type { Route, Webhook } from '../policy/policy.js';
+import { asCreateOf, warnsOnScale } from '../policy/requests/scaling.js';
 import type { UnavailableError } from '../util/errors.js';
 import type { Pacing } from '../util/pacer.js';
 import { Slots } from '../util/slots.js';
@@ -58,6 +59,8 @@ export interface Mutated {
 }
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+/** For a warning, which must never make a request time out. */
+const TEMPLATE_TIMEOUT_MS = 2000;
 
 /** Tallygate has few seats in the API server, and the ledger and the watches need some. */
 export const CONCURRENT_READS = { each: 16, all: 128 };
@@ -104,11 +107,42 @@ export class Engine {
     return (await this.decide('validate', request, options)).verdict;
   }
 
+  /**
+   * What the pods of a workload that `isScaling` will meet: the verdict on its template, as if it were new. Undefined
+   * if there is nothing to say, or the workload can't be read in time. It decides nothing, and holds nothing.
+   */
+  async judgeTemplate(
+    request: AdmissionRequest,
+    options: EngineCallOptions = {},
+  ): Promise<Verdict | undefined> {
+    const { clock, reader, catalog, policies } = this.parts;
+    const kind = addressedKind(request, catalog());
+    const rules = policies().rulesFor('validate', kind, '', 'CREATE', request.namespace);
+    if (!rules.some(warnsOnScale)) return undefined;
+    const timeoutMs = Math.min(TEMPLATE_TIMEOUT_MS, (options.timeoutMs ?? DEFAULT_TIMEOUT_MS) / 2);
+    const deadline = clock.monotonic() + timeoutMs;
+    // A caller that may not be the API server could name any workload, and be told what is in it.
+    const read =
+      reader && options.isTrusted !== false && withinShare(reader, this.reads, options.tenant ?? '', clock);
+    const { namespace, name } = request;
+    const [workload] =
+      request.subresource === ''
+        ? [request.object]
+        : read
+          ? await read({ kind, namespace, name }, timeoutMs).catch(() => [])
+          : [];
+    if (!workload) return undefined;
+    const asked = { ...options, timeoutMs: deadline - clock.monotonic() };
+    const { verdict } = await this.decide('validate', asCreateOf(workload, kind, request), asked, true);
+    return verdict.violations.length > 0 ? verdict : undefined;
+  }
+
   /** A call may wait for a read or the ledger, and ends under the policies that it began with. */
   private async decide(
     webhook: Webhook,
     request: AdmissionRequest,
     options: EngineCallOptions,
+    isScaled = false,
   ): Promise<Evaluation> {
     const { clock, inventory, reader } = this.parts;
     const policies = this.parts.policies();
@@ -140,6 +174,7 @@ export class Engine {
           kind,
           operation,
           subject,
+          isStored: isScaled,
           resource: parentKind && (catalog.find(kind) ?? catalog.find(parentKind)),
         },
         subresource,
@@ -150,12 +185,15 @@ export class Engine {
         options.explain === true || isNamespaceAssumed === true
           ? policies.rulesFor(webhook, kind, subresource, operation, '')
           : policies.rulesFor(webhook, kind, subresource, operation, namespace, subject);
-      const forVersion = rules.filter(({ route }) =>
-        seesVersion(route, kind.version, options.isForPinned ?? false),
+      const forVersion = rules.filter(
+        (matched) =>
+          seesVersion(matched.route, kind.version, options.isForPinned ?? false) &&
+          (!isScaled || warnsOnScale(matched)),
       );
       await pass.run(evaluation, forVersion, deadline);
       if (evaluation.charges.length + evaluation.reservations.length > 0)
         await this.counters.decide(evaluation, { ...options, request, deadline, read });
+      if (options.explain) evaluation.explainExceptions();
       return evaluation;
     } finally {
       release?.();

@@ -2,9 +2,11 @@ import { Scope, type Subject } from '../expression/scope.js';
 import { SUSPENDED } from '../expression/suspension.js';
 import { POD, sameKind } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
+import { containerAt } from '../k8s/pods/container-at.js';
 import type {
   Finding,
   MutateCapability,
+  NothingToJudge,
   RateCapability,
   ReserveCapability,
   ValidateCapability,
@@ -16,6 +18,7 @@ import { messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
 import {
   appliedTo,
+  type OnOutcome,
   type RuleOutcome,
   type RuleRun,
   violatedBefore,
@@ -25,6 +28,7 @@ import {
   whySkippedUnread,
 } from './applicability.js';
 import { addCharge, type RuleCharge } from './counting/charges.js';
+import { whyNotExcepted } from './explain/exceptions.js';
 import { withoutHarm } from './mutation-bounds.js';
 import {
   bindingView,
@@ -43,11 +47,21 @@ import type { MatchedRule } from './rule-index.js';
 import { inWorkload, templateView, writtenTemplateView } from './template-view.js';
 import { Verdict, type Explanation } from './verdict.js';
 
-const isEmpty = (findings: readonly Finding[]): boolean => findings.length === 0;
+const findingsIn = (found: Finding[] | NothingToJudge): Finding[] => (typeof found === 'string' ? [] : found);
+const isEmpty = (found: Finding[] | NothingToJudge): boolean => findingsIn(found).length === 0;
 const never = (): boolean => false;
 const outageOf = ({ rule, view }: RuleRun): UnavailableError | undefined =>
   view.isFilledIn && (view.outage ?? view.subject.env.listers?.outageOf?.(rule.pluginRequirements));
 const whyNotJudged = (run: RuleRun): RuleOutcome | undefined => whySkipped(run) ?? whyRatcheted(run);
+
+/**
+ * Named from the object that the rule saw: a template's pod may have had a container put in front of the others. The
+ * spread comes last, since V8 is slow to add a field after one.
+ */
+const withContainers = (findings: Finding[], { operation, subject }: ObjectView): Finding[] =>
+  operation === 'AUDIT'
+    ? findings
+    : findings.map((finding) => ({ container: containerAt(subject.object, finding.place), ...finding }));
 
 /** Rules, run synchronously on one object. The webhook, audit, `check` and `test` all decide through this. */
 export class Evaluation {
@@ -57,6 +71,10 @@ export class Evaluation {
   /** Likewise, of the rules that count requests. */
   readonly charges: RuleCharge[] = [];
   private readonly views: Partial<Record<ViewKind, ObjectView | undefined>> = {};
+  /** Set by an audit, which counts. */
+  onOutcome?: OnOutcome;
+  /** The run that each explanation is about, if they are wanted. */
+  private readonly explained?: Map<Explanation, RuleRun>;
   private latest?: { policy: string; subject: Subject; scope: Scope; before?: Scope };
 
   /** `now` is in milliseconds since 1970. */
@@ -68,6 +86,7 @@ export class Evaluation {
     private readonly explain = false,
   ) {
     this.verdict = new Verdict(explain ? [] : undefined);
+    if (explain) this.explained = new Map();
   }
 
   /** As mutated so far. */
@@ -98,12 +117,24 @@ export class Evaluation {
       outcome = ['error', messageOf(error)];
     }
     if (explanation) this.verdict.addExplanation(explanation, ...(outcome ?? ['passed', '']));
+    this.onOutcome?.(rule, outcome);
     return true;
+  }
+
+  /** Says of each rule that had an effect why its exceptions did not prevent that. The rules that count must be decided. */
+  explainExceptions(): void {
+    for (const [{ outcome, notes }, run] of this.explained ?? []) {
+      if (outcome === 'violated' || outcome === 'changed' || outcome === 'error')
+        notes.push(...whyNotExcepted(run, this.policies.exceptionsTo(run.rule)));
+    }
   }
 
   /** Why a rule does not apply to the object at all, as read through the caller's own scope. */
   skipOf(rule: Rule, scope: Scope): RuleOutcome | undefined {
-    return whySkipped({ ...this.begin(rule, this.direct, undefined), scope });
+    const run = { ...this.begin(rule, this.direct, undefined), scope };
+    const skip = whySkipped(run);
+    if (!skip) scope.notes?.push(...whyNotExcepted(run, this.policies.exceptionsTo(rule)));
+    return skip;
   }
 
   /** Starts from the object as it is now, and changes nothing here. */
@@ -132,7 +163,7 @@ export class Evaluation {
     const isTemplate = viewKind === 'template' || viewKind === 'written';
     // A write that is not judged may still be counted, so a rule that counts always needs the object.
     if (capability.type === 'validate' && viewKind !== 'object' && !isTemplate) {
-      const skip = whySkippedUnread(rule, capability, this.direct, viewKind);
+      const skip = whySkippedUnread(rule, capability, this.direct, viewKind, explanation);
       if (skip) return skip;
     }
     const view = this.view(viewKind, rule);
@@ -147,19 +178,21 @@ export class Evaluation {
 
     const { skip, outage = outageOf(run) } = skipOrOutage(whyNotJudged, run);
     if (skip) return skip;
-    const find = (): Finding[] =>
+    const find = (): Finding[] | NothingToJudge =>
       capability.type === 'validate'
         ? capability.judge(run.scope, run.attributes)
         : capability.audit(run.scope, view.kind);
-    const { result: findings = [], excepted } = unlessOwnerExcepted(
+    const { result: findings, excepted } = unlessOwnerExcepted(
       run,
       () => despiteOutage(outage, find, isEmpty),
-      (found) => found,
+      findingsIn,
     );
-    if (findings.length === 0) return excepted;
+    if (!findings) return excepted;
+    if (typeof findings === 'string') return ['passed', findings];
+    if (findings.length === 0) return undefined;
     if (capability.type === 'validate' && violatedBefore(run, capability))
       return ['skipped', 'the object violated the rule before this update'];
-    this.verdict.addFindings(rule, inWorkload(findings, view));
+    this.verdict.addFindings(rule, inWorkload(withContainers(findings, view), view));
     return ['violated', ''];
   }
 
@@ -205,7 +238,9 @@ export class Evaluation {
       appliedBefore,
     };
     const exceptions = this.policies.exceptionsIn(subject.namespace, rule);
-    return { rule, view, scope, attributes, exceptions, explanation };
+    const run = { rule, view, scope, attributes, exceptions, explanation };
+    if (explanation && !this.explained?.has(explanation)) this.explained?.set(explanation, run);
+    return run;
   }
 
   private view(viewKind: ViewKind, { routes }: Rule): ObjectView | undefined {

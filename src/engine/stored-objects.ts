@@ -4,9 +4,10 @@ import type { KubeObject } from '../k8s/kube-object.js';
 import { capabilityOf } from '../policy/capabilities.js';
 import type { Route, Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/requests/routes.js';
+import type { OnOutcome } from './applicability.js';
 import { Evaluation } from './evaluation.js';
 import type { PolicySet } from './policy-set.js';
-import type { Verdict } from './verdict.js';
+import type { Explanation, Verdict } from './verdict.js';
 
 export interface AuditedRule {
   readonly rule: Rule;
@@ -38,8 +39,9 @@ export class StoredObjects {
   }
 
   /** Judges an object as it stands, and reports what each `mutate` rule would change in it. Nothing is fetched. */
-  audit(object: KubeObject, rules: readonly AuditedRule[]): Verdict {
+  audit(object: KubeObject, rules: readonly AuditedRule[], onOutcome?: OnOutcome): Verdict {
     const evaluation = this.evaluationOf(new Subject({ object }, this.env));
+    evaluation.onOutcome = onOutcome;
     // A mutation changes what later rules see, and the others are to judge the object as it is stored.
     for (const webhook of ['validate', 'mutate'])
       for (const { rule, route } of rules) if (route.webhook === webhook) evaluation.run(rule, route);
@@ -48,16 +50,22 @@ export class StoredObjects {
 
   /**
    * The companion that a `generate` rule wants beside an object, if any. Its lookups pass over what `hides` picks.
-   * Throws if that can't be decided.
+   * Throws if that can't be decided. An `explanation` is filled in.
    */
   companionOf(
     object: KubeObject,
     rule: Rule,
     hides: (other: KubeObject) => boolean,
+    explanation?: Explanation,
   ): KubeObject | 'excepted' | undefined {
     const scope = new Scope(new Subject({ object }, this.env));
     scope.hides = hides;
-    const [skip] = this.evaluationOf(scope.subject).skipOf(rule, scope) ?? [];
+    scope.notes = explanation?.notes;
+    const [skip, why = ''] = this.evaluationOf(scope.subject).skipOf(rule, scope) ?? [];
+    if (skip && explanation) {
+      explanation.outcome = skip;
+      explanation.notes.push(why);
+    }
     if (skip) return skip === 'excepted' ? skip : undefined;
     return capabilityOf(rule, 'generate')?.render(scope);
   }

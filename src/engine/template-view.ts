@@ -82,13 +82,16 @@ export function writtenTemplateView(direct: ObjectView): ObjectView | undefined 
 /** Findings about a template's pod, with their fields as the workload has them. */
 export function inWorkload(findings: Finding[], { workload, isFilledIn }: ObjectView): Finding[] {
   if (!workload) return findings;
-  return findings.map(({ message, place = [] }) => {
+  return findings.map(({ message, forTenant, place = [], container }) => {
     const inPod = formatFieldPath(place);
     const moved = inWorkloadTerms(place, workload);
-    const isQuoted = inPod !== '' && message.startsWith(inPod);
+    const move = (text: string): string =>
+      inPod !== '' && text.startsWith(inPod) ? formatFieldPath(moved) + text.slice(inPod.length) : text;
     const finding = {
-      message: isQuoted ? formatFieldPath(moved) + message.slice(inPod.length) : message,
+      message: move(message),
+      forTenant: forTenant && move(forTenant),
       place: moved,
+      container,
     };
     return isFilledIn?.(place) ? asDueToDefault(finding) : finding;
   });

@@ -1,4 +1,4 @@
-import type { Finding } from '../policy/capabilities.js';
+import type { Finding, Wording } from '../policy/capabilities.js';
 import type { Rule } from '../policy/policy.js';
 import { ruleId, type RuleRef } from '../policy/rule-ref.js';
 import type { Action, Severity } from '../policy/schema.js';
@@ -17,6 +17,8 @@ export interface Violation {
   readonly action: Action;
   readonly severity?: Severity;
   readonly message: string;
+  /** The rule's link or line of help. */
+  readonly help?: string;
   /** `place` as text. */
   readonly field?: string;
   readonly place?: FieldPath;
@@ -28,10 +30,29 @@ export interface Violation {
   readonly retryAfterSeconds?: number;
 }
 
-export const asDueToDefault = <Found extends Finding>(found: Found): Found =>
-  found.dueToDefault
-    ? found
-    : { ...found, message: `${found.message} (due to what Kubernetes fills in)`, dueToDefault: true };
+// Kept beside violations and not in them: a violation's fields are JSON output, and what `loadGate` returns.
+const wordings = new WeakMap<object, Wording>();
+
+/** The other ways in which a violation is put, if it has any. */
+export const wordingOf = (violation: object): Wording => wordings.get(violation) ?? {};
+
+function withWording<Found extends object>(violation: Found, wording: Wording): Found {
+  if ((wording.forTenant ?? wording.container ?? wording.formerly) !== undefined)
+    wordings.set(violation, wording);
+  return violation;
+}
+
+const DUE_TO_DEFAULT = ' (due to what Kubernetes fills in)';
+
+export function asDueToDefault<Found extends Finding>(found: Found): Found {
+  if (found.dueToDefault) return found;
+  const { message, forTenant } = found;
+  const { formerly } = wordingOf(found);
+  const marked = { ...found, message: message + DUE_TO_DEFAULT, dueToDefault: true };
+  return withWording(forTenant ? { ...marked, forTenant: forTenant + DUE_TO_DEFAULT } : marked, {
+    formerly: formerly && formerly + DUE_TO_DEFAULT,
+  });
+}
 
 /** Marks the violations that the same object doesn't have `asWritten`. */
 export function markDefaults(violations: readonly Violation[], asWritten: readonly Violation[]): Violation[] {
@@ -49,6 +70,7 @@ export interface RuleError {
   /** `unavailable` may pass by itself; `evaluation` won't for this object. */
   readonly reason: 'unavailable' | 'evaluation';
   readonly message: string;
+  readonly help?: string;
   readonly failsClosed: boolean;
   /** It is `unavailable` for longer than a client's own retries last. */
   readonly isLasting?: true;
@@ -105,11 +127,12 @@ export class Verdict {
     );
   }
 
-  addFindings({ policy, name: rule, action, severity }: Rule, findings: readonly Finding[]): void {
+  addFindings({ policy, name: rule, action, severity, help }: Rule, findings: readonly Finding[]): void {
     const kept = this.violations.length < MANY_VIOLATIONS ? findings : findings.slice(0, FEW_VIOLATIONS);
-    for (const { message, place, group, dueToDefault, isWarning, retryAfterSeconds } of kept) {
+    for (const finding of kept) {
+      const { message, place, group, dueToDefault, isWarning, retryAfterSeconds } = finding;
       const field = place?.length ? formatFieldPath(place) : undefined;
-      this.violations.push({
+      const violation = {
         policy,
         rule,
         action: isWarning && action === 'Deny' ? 'Warn' : action,
@@ -120,16 +143,26 @@ export class Verdict {
         group,
         dueToDefault,
         ...(retryAfterSeconds && { retryAfterSeconds }),
-      });
+        ...(help && { help }),
+      };
+      this.violations.push(withWording(violation, finding));
     }
   }
 
   /** Whatever a rule throws, a fault of our own included, is that rule's error and follows its `failurePolicy`. */
-  addError({ policy, name: rule }: Rule, error: unknown, failsClosed: boolean): void {
+  addError({ policy, name: rule, help }: Rule, error: unknown, failsClosed: boolean): void {
     const reason = error instanceof UnavailableError ? 'unavailable' : 'evaluation';
     const message = messageOf(error).replace(STACK_OVERFLOW, 'the object is nested too deeply for this rule');
     const lasting = error instanceof UnavailableError && error.isLasting && ({ isLasting: true } as const);
-    this.errors.push({ policy, rule, reason, message: truncate(message, 1024), failsClosed, ...lasting });
+    this.errors.push({
+      policy,
+      rule,
+      reason,
+      message: truncate(message, 1024),
+      failsClosed,
+      ...lasting,
+      ...(help && { help }),
+    });
     if (reason === 'unavailable' || error instanceof EvaluationError || STACK_OVERFLOW.test(messageOf(error)))
       return;
     const stack = (error instanceof Error ? error.stack : undefined) ?? message;

@@ -1,8 +1,9 @@
 import { isQuantityField } from '../k8s/quantity.js';
-import { quote, truncate } from '../util/text.js';
+import { truncate } from '../util/text.js';
 import { compileCelExpression } from './cel-expression.js';
 import type { ConditionSpec } from './condition-schema.js';
 import { HIDEABLE_ROOTS, type Context } from './context.js';
+import { describeValue, describeValues } from './explain/paths.js';
 import {
   commonStem,
   compileRewording,
@@ -10,10 +11,13 @@ import {
   failureAt,
   general,
   joined,
+  negatedAt,
+  noAlternative,
   type Failure,
 } from './failure.js';
 import { OPERATOR_NAMES, OPERATORS, type ValueTest } from './operators.js';
 import { compilePluralPath, compileSinglePath, type Path } from './path.js';
+import type { RecordedRead } from './reads.js';
 import type { Located, Scope } from './scope.js';
 import { afterLookingAhead, mapTogether } from './suspension.js';
 import { anyPasses } from './unavailable.js';
@@ -26,6 +30,8 @@ export interface Condition {
   describe(scope: Scope): string;
   /** The conditions of a list, with those of the lists inside it. */
   readonly parts?: readonly Condition[];
+  /** Of CEL, whose failures name no value. */
+  readonly reads?: readonly RecordedRead[];
 }
 
 /** Checks a name given with `as`. */
@@ -67,7 +73,7 @@ function compileSingle(source: string, spec: ConditionSpec, context: Context): C
   return {
     holds(scope) {
       const value = path.one(scope);
-      scope.notes?.push(`${path.text} is ${quote(value)}`);
+      scope.notes?.push(describeValue(path, value, scope));
       return passesAll(tests, value, scope);
     },
     failures: (scope) =>
@@ -114,7 +120,7 @@ function compileQuantified(
   return {
     holds(scope) {
       const values = path.all(scope);
-      scope.notes?.push(`${path.text} yields ${quote(values.map((value) => value ?? null))}`);
+      scope.notes?.push(describeValues(path, values, scope));
       if (quantifier === 'every') return !anyPasses(values, scope, (value) => !passes(value, scope));
       return anyPasses(values, scope, passes) === (quantifier === 'some');
     },
@@ -139,11 +145,7 @@ function compileAny(specs: readonly ConditionSpec[], context: Context): Conditio
   const options = specs.map((spec, index) => compileCondition(spec, context.at(index)));
   return {
     holds: (scope) => anyPasses(options, scope, holds),
-    failures(scope) {
-      const firsts = options.flatMap((option) => option.failures(scope).slice(0, 1));
-      const message = `none of the alternatives holds: ${firsts.map((failure) => failure.message).join('; or ')}`;
-      return [{ ...(firsts.findLast((failure) => failure.place) ?? general('')), message, authored: false }];
-    },
+    failures: (scope) => [noAlternative(options.flatMap((option) => option.failures(scope).slice(0, 1)))],
     describe: (scope) => options.map((option) => option.describe(scope)).join(', or '),
   };
 }
@@ -157,14 +159,20 @@ function compileNot(spec: ConditionSpec, context: Context): Condition {
     holds: (scope) => !inner.holds(scope),
     failures(scope) {
       const [found] = path?.locate(scope) ?? [];
-      return [{ ...(found && path ? failureAt(found, path, '') : general('')), message: describe(scope) }];
+      return [
+        {
+          ...(found && path ? negatedAt(found, path, inner.describe(scope)) : general('')),
+          message: describe(scope),
+        },
+      ];
     },
     describe,
   };
 }
 
 function compileCel(source: string, context: Context): Condition {
-  const expression = compileCelExpression(source, context);
+  const reads: RecordedRead[] = [];
+  const expression = compileCelExpression(source, context.recordingInto(reads));
   if (expression.kind !== 'bool' && expression.kind !== 'dyn')
     context.error(
       `a condition must be true or false, but this is ${expression.kind}; compare it with something`,
@@ -178,6 +186,7 @@ function compileCel(source: string, context: Context): Condition {
     },
     failures: () => [general(`${text} must be true`)],
     describe: () => text,
+    reads,
   };
 }
 

@@ -12,6 +12,8 @@ export interface Failure extends Located {
   /** The place as text, or the path for a value from outside `object`. */
   readonly field?: string;
   readonly message: string;
+  /** A plainer `message`, for an admission response. */
+  readonly forTenant?: string;
   /** Whether the policy's author wrote the message; an outer message replaces only generated ones. */
   readonly authored: boolean;
 }
@@ -28,6 +30,7 @@ export function compileRewording(message: string | undefined, context: Context):
       : {
           ...failure,
           message: render(scope, { value: failure.value, field: failure.field }),
+          forTenant: undefined,
           authored: true,
         };
 }
@@ -51,9 +54,37 @@ export function joined(failures: readonly Failure[], element: Failure): Failure 
   const authored = failures.filter((failure) => failure.authored);
   const shown = authored.length > 0 ? authored : failures;
   const first = shown.find((failure) => failure.place) ?? element;
-  const text = [...new Set(shown.map((failure) => failure.message))].join('; ');
-  const message = first === element && authored.length === 0 ? `${element.field ?? ''}: ${text}` : text;
-  return { ...first, message, authored: authored.length > 0 };
+  const start = first === element && authored.length === 0 ? `${element.field ?? ''}: ` : '';
+  const join = (textOf: (failure: Failure) => string): string =>
+    start + [...new Set(shown.map(textOf))].join('; ');
+  return {
+    ...first,
+    message: join(({ message }) => message),
+    forTenant: shown.some(({ forTenant }) => forTenant) ? join(plainest) : undefined,
+    authored: authored.length > 0,
+  };
+}
+
+const plainest = ({ message, forTenant = message }: Failure): string => forTenant;
+
+/** One failure for an `any`, from the first of each alternative. */
+export function noAlternative(firsts: readonly Failure[]): Failure {
+  return {
+    ...(firsts.findLast((failure) => failure.place) ?? general('')),
+    message: `none of the alternatives holds: ${firsts.map(({ message }) => message).join('; or ')}`,
+    forTenant: `one of these must be mended: ${firsts.map(plainest).join('; or ')}`,
+    authored: false,
+  };
+}
+
+/** Of a `not` round a test of one field. `statement` is what holds, as in `spec.type must be "NodePort"`. */
+export function negatedAt(found: Located, path: Path, statement: string): Failure {
+  const expectation = `not ${statement.slice(`${path.text} must `.length)}`.replace(
+    /^not not (?!.* and )/,
+    '',
+  );
+  const failure = failureAt(found, path, expectation);
+  return { ...failure, forTenant: failure.message };
 }
 
 /** The list that a `some` went through in vain. */

@@ -14,6 +14,8 @@ export interface Path {
   readonly plural: boolean;
   /** Where its values come from, for a name that is bound to them. */
   readonly origins: readonly Origin[];
+  /** The root or variable that its steps start from. */
+  start: Getter;
   /** The value of a path that is not plural. */
   one: Getter;
   all(scope: Scope): Value[];
@@ -38,6 +40,7 @@ const BROKEN: Path = {
   text: '',
   plural: false,
   origins: [],
+  start: () => undefined,
   one: () => undefined,
   all: () => [],
   locate: () => [],
@@ -126,6 +129,7 @@ export function compileSyntax(
     text: syntax.text,
     plural: isPlural(syntax),
     origins: [...context.resolve(origin), ...(fallback?.origins ?? [])],
+    start: getRoot,
     one: fallback
       ? (scope) => access(getRoot(scope), scope) ?? fallback.one(scope)
       : (scope) => access(getRoot(scope), scope),

@@ -127,6 +127,11 @@ export class Regex {
     return this.compiled.groupCount();
   }
 
+  /** The number of each group that has a name. */
+  get namedGroups(): Readonly<Record<string, number>> {
+    return this.compiled.namedGroups();
+  }
+
   /** `read` may be called twice for a match. */
   findAll<Found>(
     text: string,

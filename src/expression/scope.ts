@@ -3,7 +3,7 @@ import type { TemplateListers } from '../inventory/watched-listers.js';
 import { NO_FIELDS } from '../k8s/field-set.js';
 import { groupKind, type KindRef } from '../k8s/kinds.js';
 import { labelsOf, nameOf, namespaceOf, objectKey, type KubeObject } from '../k8s/kube-object.js';
-import { EvaluationError, type FieldPath } from '../util/errors.js';
+import { EvaluationError, UnavailableError, type FieldPath } from '../util/errors.js';
 import { textAt, type Json, type JsonObject, type Value } from '../util/json.js';
 import { quote } from '../util/text.js';
 import { CelValue } from './cel/index.js';
@@ -231,6 +231,25 @@ export class Scope {
   /** To be called when a condition has failed: a violation that was found must not be lost while it is put in words. */
   allowForExplaining(): void {
     this.mostSteps = MAX_STEPS + PASSES_TO_EXPLAIN * Math.min(this.steps, MAX_STEPS);
+  }
+
+  /**
+   * Works out notes that take more evaluation than the verdict did. That must not change the verdict, so it has a budget
+   * of its own, and says nothing if it fails or needs what has not been read.
+   */
+  aside(describe: () => string | readonly string[] | undefined): readonly string[] {
+    const { notes, steps, mostSteps, nextClockRead, searched, suspended } = this;
+    this.notes = undefined;
+    this.resetBudget();
+    try {
+      return [describe() ?? []].flat();
+    } catch (error) {
+      if (error === SUSPENDED || error instanceof EvaluationError || error instanceof UnavailableError)
+        return [];
+      throw error;
+    } finally {
+      Object.assign(this, { notes, steps, mostSteps, nextClockRead, searched, suspended });
+    }
   }
 
   /** Gives the next rule a full budget. */

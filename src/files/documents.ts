@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { InputError } from '../util/errors.js';
 import { FileReader } from './file-reader.js';
-import { findFiles, STANDARD_INPUT, unreadable, type FoundFile } from './find-files.js';
-import type { Parsed, SourceDocument } from './source.js';
+import { fileNameOf, findFiles, STANDARD_INPUT, unreadable, type FoundFile } from './find-files.js';
+import type { LocatedError, Parsed, SourceDocument } from './source.js';
 
 export { formatLocation, type LocateOptions, type Location, type SourceDocument } from './source.js';
 
@@ -11,6 +11,8 @@ export interface ReadOptions {
   readonly stdin?: AsyncIterable<Uint8Array | string>;
   /** Takes a file's error, after which reading goes on with the next file. Without it, the error is thrown. */
   readonly onError?: (error: InputError, source: Pick<SourceDocument, 'file' | 'named'>) => void;
+  /** Takes a document's error, after which reading goes on with the file's next document. */
+  readonly onBadDocument?: (error: LocatedError) => void;
 }
 
 const CHUNK_BYTES = 64 * 1024;
@@ -36,11 +38,11 @@ export function parseDocuments(content: Uint8Array | string, file: string): Sour
 /** Like `parseDocuments`, over files, directories and `-`, and without holding a whole file in memory. */
 export async function* readDocuments(
   paths: readonly string[],
-  { stdin, onError }: ReadOptions = {},
+  { stdin, onError, onBadDocument }: ReadOptions = {},
 ): AsyncGenerator<SourceDocument> {
   for (const found of findFiles(paths)) {
-    const source = { file: found.path === STANDARD_INPUT ? '<stdin>' : found.path, named: found.named };
-    const reader = new FileReader(source.file);
+    const source = { file: fileNameOf(found.path), named: found.named };
+    const reader = new FileReader(source.file, onBadDocument);
     try {
       for await (const content of contentOf(found, stdin)) {
         for (const parsed of parse(reader, content)) yield { ...parsed, ...source };

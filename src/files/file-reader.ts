@@ -2,11 +2,13 @@ import { JsonReader } from './json-reader.js';
 import {
   advance,
   formatLocation,
+  LocatedError,
   type ChunkReader,
   type Location,
   type Parsed,
   type ReadWarning,
 } from './source.js';
+import { TemplateTraces } from './templates/traces.js';
 import { TextReader } from './text-reader.js';
 
 // Like kubectl, it cuts a file at these lines before it parses, since one document may be JSON and the next YAML.
@@ -17,19 +19,27 @@ const JSON_FILE = /\.(json|jsonl|ndjson)$/i;
 /** For one document. */
 const MOST_WARNINGS = 20;
 
+const PASSED_OVER: ChunkReader = { write: () => [], end: () => [] };
+
 /** Turns the bytes of one file into documents, holding only the one that is being read. */
 export class FileReader {
   private readonly text: TextReader;
   private location: Location;
   private document: ChunkReader;
+  private traces: TemplateTraces;
   private held = '';
   /** By place, since the ends of a large List are read twice. */
   private readonly warnings = new Map<string, ReadWarning>();
 
-  constructor(file: string) {
+  /** With `onBadDocument`, reading goes on after the next `---`. Without it, a document's error is thrown. */
+  constructor(
+    file: string,
+    private readonly onBadDocument?: (error: LocatedError) => void,
+  ) {
     this.location = { file, line: 1, column: 1 };
     this.text = new TextReader(this.location);
     this.document = this.newDocument();
+    this.traces = new TemplateTraces(this.location);
   }
 
   *write(bytes: Uint8Array): Generator<Parsed> {
@@ -39,7 +49,7 @@ export class FileReader {
   *end(): Generator<Parsed> {
     yield* this.withWarnings(this.split(this.text.decode()));
     if (this.held !== '') yield* this.withWarnings(this.split('\n'));
-    yield* this.withWarnings(this.document.end());
+    yield* this.withWarnings(this.read(this.document.end()));
   }
 
   /** Each gets the warnings that came up since the one before it. */
@@ -57,9 +67,10 @@ export class FileReader {
     let from = 1;
     for (const { index, 0: marker } of text.matchAll(MARKER)) {
       yield* this.pass(text.slice(from, index));
-      yield* this.document.end();
+      yield* this.read(this.document.end());
       this.location = advance(this.location, marker);
       this.document = this.newDocument();
+      this.traces = new TemplateTraces(this.location);
       from = index + marker.length;
     }
     this.held = UNFINISHED_MARKER.exec(text.slice(-4))?.[0] ?? '';
@@ -67,8 +78,23 @@ export class FileReader {
   }
 
   private pass(text: string): Iterable<Parsed> {
+    this.traces.add(text, this.location);
     this.location = advance(this.location, text);
-    return this.document.write(text);
+    return this.read(this.document.write(text));
+  }
+
+  private *read(documents: Iterable<Parsed>): Generator<Parsed> {
+    try {
+      for (const document of documents) {
+        const { renderedFrom } = this.traces;
+        yield renderedFrom ? { ...document, renderedFrom } : document;
+      }
+    } catch (error) {
+      if (!this.onBadDocument || !(error instanceof LocatedError)) throw error;
+      this.onBadDocument(this.traces.explain(error));
+      this.document = PASSED_OVER;
+      this.warnings.clear();
+    }
   }
 
   private newDocument(): ChunkReader {

@@ -4,6 +4,9 @@ import { InputError, messageOf } from '../util/errors.js';
 
 export const STANDARD_INPUT = '-';
 
+/** What positions call a path. */
+export const fileNameOf = (path: string): string => (path === STANDARD_INPUT ? '<stdin>' : path);
+
 /** A subdirectory that holds this file is passed over, unless it is named or reached by `dir/...`. */
 const IGNORE_FILE = '.tallygateignore';
 const EVERYTHING_BELOW = /(^|[/\\])\.\.\.$/;

@@ -3,12 +3,14 @@ import { API_GROUP } from '../k8s/api-group.js';
 import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
 import { displayNameOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
+import { InputError } from '../util/errors.js';
 import { isObject, own, textAt } from '../util/json.js';
 import { printable, quote } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';
-import { findFiles, unreadable, type FoundFile } from './find-files.js';
+import { fileNameOf, findFiles, unreadable, type FoundFile } from './find-files.js';
 import { describeProblem, readProblemsOf } from './policy-files.js';
-import { errorAt } from './source.js';
+import { asLocated, errorAt, type LocatedError } from './source.js';
+import { whyUnrendered } from './templates/traces.js';
 
 export interface ObjectDocument extends SourceDocument {
   readonly value: KubeObject;
@@ -75,22 +77,48 @@ async function mentions(path: string, kinds: readonly KindRef[]): Promise<boolea
   return false;
 }
 
+function refuse(error: LocatedError): void {
+  throw error;
+}
+
+interface ObjectFilesOptions {
+  /** A pipe is then streamed like a file, and `ofKinds` passes it over. */
+  readonly readsOnce?: boolean;
+  readonly warn?: (line: string) => void;
+  /** Takes each file or document that can't be read, after which `documents` goes on. Without it, the error is thrown. */
+  readonly onUnreadable?: (error: LocatedError) => void;
+}
+
 /** The objects in files, directories and `-`, to be read as often as needed. Only a pipe is kept in memory. */
 export class ObjectFiles {
   private readonly piped = new Map<string, SourceDocument[]>();
 
-  /** With `readsOnce` a pipe is streamed like a file, and `ofKinds` passes it over. */
   constructor(
     private readonly paths: readonly string[],
-    private readonly options: { readonly readsOnce?: boolean; readonly warn?: (line: string) => void } = {},
+    private readonly options: ObjectFilesOptions = {},
   ) {}
 
   async *documents(): AsyncGenerator<ObjectDocument> {
+    const { warn, onUnreadable } = this.options;
     for (const file of findFiles(this.paths)) {
-      for await (const document of this.read(file)) {
-        if (isNotAManifest(document)) continue;
-        for (const problem of readProblemsOf(document)) this.options.warn?.(describeProblem(problem));
-        yield asObjectDocument(document);
+      const report = (error: unknown): void => {
+        if (!onUnreadable || !(error instanceof InputError)) throw error;
+        onUnreadable(asLocated(error, fileNameOf(file.path)));
+      };
+      try {
+        const unrendered = onUnreadable && file.stats?.isFile() && whyUnrendered(file.path);
+        if (unrendered) throw unrendered;
+        for await (const document of this.read(file, onUnreadable)) {
+          if (isNotAManifest(document)) continue;
+          for (const problem of readProblemsOf(document)) warn?.(describeProblem(problem));
+          try {
+            yield asObjectDocument(document);
+          } catch (error) {
+            report(error);
+          }
+        }
+      } catch (error) {
+        report(error);
       }
     }
   }
@@ -102,25 +130,34 @@ export class ObjectFiles {
   /** For what must be known before the other objects are read, as CRDs must. */
   async ofKinds(kinds: readonly KindRef[]): Promise<KubeObject[]> {
     const found: KubeObject[] = [];
+    // `documents` will come to the same errors, and report them.
+    const ignore = this.options.onUnreadable && (() => undefined);
     for (const file of findFiles(this.paths)) {
-      if (file.error) throw file.error;
-      if (file.stats?.isFile() ? !(await mentions(file.path, kinds)) : this.options.readsOnce) continue;
-      for await (const { value } of this.read(file))
-        if (isObject(value) && kinds.some((kind) => sameKind(kind, kindOf(value)))) found.push(value);
+      try {
+        if (file.error) throw file.error;
+        if (file.stats?.isFile() ? !(await mentions(file.path, kinds)) : this.options.readsOnce) continue;
+        for await (const { value } of this.read(file, ignore))
+          if (isObject(value) && kinds.some((kind) => sameKind(kind, kindOf(value)))) found.push(value);
+      } catch (error) {
+        if (!ignore || !(error instanceof InputError)) throw error;
+      }
     }
     return found;
   }
 
-  private async *read({ path, named, stats, error }: FoundFile): AsyncGenerator<SourceDocument> {
+  private async *read(
+    { path, named, stats, error }: FoundFile,
+    onBadDocument = refuse,
+  ): AsyncGenerator<SourceDocument> {
     if (error) throw error;
     if (stats?.isFile() || this.options.readsOnce) {
-      for await (const document of readDocuments([path])) yield { ...document, named };
+      for await (const document of readDocuments([path], { onBadDocument })) yield { ...document, named };
       return;
     }
     let documents = this.piped.get(path);
     if (!documents) {
       this.piped.set(path, (documents = []));
-      for await (const document of readDocuments([path])) documents.push(document);
+      for await (const document of readDocuments([path], { onBadDocument })) documents.push(document);
     }
     yield* documents;
   }

@@ -84,7 +84,7 @@ export function compileDocuments(documents: readonly SourceDocument[], catalog: 
     const { kind } = kindOf(document.value);
     const name = nameOf(document.value);
     const first = seen.get(`${kind} ${name}`)?.locate([]);
-    if (first && name) {
+    if (first && name && POLICY_KINDS.includes(kind)) {
       const message = `there is a ${kind} named "${name}" already, at ${first.file}:${first.line}; rename one`;
       report({ severity: 'error', place: ['metadata', 'name'], message });
       continue;
@@ -96,7 +96,7 @@ export function compileDocuments(documents: readonly SourceDocument[], catalog: 
       report({
         severity: 'error',
         place: ['kind'],
-        message: `unknown kind "${kind}"${suggestion(kind, POLICY_KINDS)}`,
+        message: `${kind ? `unknown kind "${kind}"` : 'the document has no kind'}${suggestion(kind, POLICY_KINDS)}`,
       });
   }
   return { set: new PolicySet(policies, exceptions), problems };

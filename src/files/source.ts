@@ -13,6 +13,8 @@ export interface LocateOptions {
   readonly key?: boolean;
   /** Point this many characters into a string, where that can be mapped to the file. */
   readonly offset?: number;
+  /** Point just past the value's last character. */
+  readonly end?: boolean;
 }
 
 /** Something that was read, though it is probably not what was meant, or kubectl would refuse it. */
@@ -23,6 +25,14 @@ export interface ReadWarning extends Location {
 /** Works the position out only if the warning is kept, since that takes a pass over the text. */
 export type Warn = (warning: () => ReadWarning) => void;
 
+/** The `# Source:` comment that Helm writes above a document. */
+export interface SourceComment {
+  /** The template's path, which starts with the chart's name. */
+  readonly path: string;
+  /** The comment's own. */
+  readonly line: number;
+}
+
 /** One document of a file, or one item of a List. */
 export interface SourceDocument {
   readonly value: Json;
@@ -30,12 +40,13 @@ export interface SourceDocument {
   /** True if the user named the file, false if it was found in a directory. */
   readonly named: boolean;
   readonly warnings?: readonly ReadWarning[];
+  readonly renderedFrom?: SourceComment;
   /** Where `fieldPath` is written or, if it is absent, its nearest ancestor. */
   locate(fieldPath: FieldPath, options?: LocateOptions): Location;
 }
 
 /** A value and the way back to its text. */
-export type Parsed = Pick<SourceDocument, 'value' | 'locate' | 'warnings'>;
+export type Parsed = Pick<SourceDocument, 'value' | 'locate' | 'warnings' | 'renderedFrom'>;
 
 /** Takes text in chunks of any size, and gives values as soon as they are complete. */
 export interface ChunkReader {
@@ -61,6 +72,12 @@ export class LocatedError extends InputError {
 
 export const errorAt = (location: Location, reason: string): LocatedError =>
   new LocatedError(location, reason);
+
+/** An error in reading a file, with a position even if it is about the file as a whole. */
+export const asLocated = (error: InputError, file: string): LocatedError =>
+  error instanceof LocatedError
+    ? error
+    : errorAt({ file, line: 1, column: 1 }, error.message.replace(`${file}: `, ''));
 
 /** Where `text` ends if it begins at `start`. */
 export function advance(start: Location, text: string): Location {

@@ -10,7 +10,7 @@ interface Entry {
 /** Finds places in YAML or JSON. The tree is many times the size of the text, so it is built only when asked. */
 export function locator(source: Excerpt): Parsed['locate'] {
   let tree: Document.Parsed | undefined;
-  return (fieldPath, { key = false, offset } = {}) => {
+  return (fieldPath, { key = false, offset, end = false } = {}) => {
     tree ??= parseTree(source);
     let entry: Entry = { value: tree.contents };
     let found = true;
@@ -25,7 +25,9 @@ export function locator(source: Excerpt): Parsed['locate'] {
       return source.locationOf(offsetInScalar(target, offset, source.text));
     }
     const node = (key ? entry.key : undefined) ?? entry.value ?? entry.key;
-    return source.locationOf(node?.range[0] ?? 0);
+    const [from = 0, to = from] = node?.range ?? [];
+    // A block's range takes in the line breaks after it.
+    return source.locationOf(from + (end ? source.text.slice(from, to).trimEnd().length : 0));
   };
 }
 

@@ -1,4 +1,4 @@
-import { BODIES, RESOURCES, TYPES } from './builtins.generated.js';
+import { BODIES, ENUMS, RESOURCES, TYPES } from './builtins.generated.js';
 import { KindCatalog, sameKind, type KindRef } from './kinds.js';
 
 export { KUBERNETES_VERSION } from './builtins.generated.js';
@@ -16,6 +16,8 @@ export interface ObjectShape {
   /** As `core.v1.Container`. Empty for a custom resource. */
   readonly name: string;
   readonly fields: ReadonlyMap<string, Shape>;
+  /** It may have other fields too, of which nothing is known. */
+  readonly isOpen?: boolean;
 }
 
 export interface ListShape {
@@ -32,6 +34,8 @@ export interface ScalarShape {
   readonly scalar: 'string' | 'integer' | 'number' | 'boolean' | 'quantity' | 'int-or-string';
   /** A further demand that the API server makes when it decodes the value. */
   readonly format?: 'int32' | 'byte' | 'date-time';
+  /** All that it can be, if that is a closed set. */
+  readonly allowed?: readonly string[];
 }
 
 /** The kinds that an API server serves by default, for use where there is no cluster to ask. */
@@ -41,6 +45,7 @@ export const isBuiltin = ({ group, kind }: KindRef): boolean =>
   builtinCatalog.find({ group, kind }) !== undefined;
 
 const definitions = new Map(TYPES);
+const enums = new Map(ENUMS);
 const shapes = new Map<string, Shape>([
   ['any', { type: 'any' }],
   ['int32', { type: 'scalar', scalar: 'integer', format: 'int32' }],
@@ -52,7 +57,7 @@ const shapes = new Map<string, Shape>([
 ]);
 
 /** Reads the table's notation: a type's name, `{}T` for a map, or `[key,key=default]T` for a list. */
-function shapeFor(notation: string): Shape {
+export function shapeFor(notation: string): Shape {
   let shape = shapes.get(notation);
   if (!shape) {
     if (notation.startsWith('{}')) shape = { type: 'map', values: shapeFor(notation.slice(2)) };
@@ -75,6 +80,14 @@ function listShape(notation: string): ListShape {
   return { type: 'list', items, mergeKeys, ...(defaults.size > 0 && { mergeKeyDefaults: defaults }) };
 }
 
+/** The table gives an enum to the field, also where that is a list or a map of such values. */
+function allowing(shape: Shape, allowed: readonly string[] | undefined): Shape {
+  if (!allowed) return shape;
+  if (shape.type === 'list') return { ...shape, items: allowing(shape.items, allowed) };
+  if (shape.type === 'map') return { ...shape, values: allowing(shape.values, allowed) };
+  return shape.type === 'scalar' ? { ...shape, allowed } : shape;
+}
+
 /** Fields are linked on first use, which keeps loading cheap and lets a type contain itself. */
 function objectShape(name: string): Shape {
   const definition = definitions.get(name);
@@ -87,7 +100,8 @@ function objectShape(name: string): Shape {
       return (fields ??= new Map(
         definition.split(' ').map((entry) => {
           const colon = entry.indexOf(':');
-          return [entry.slice(0, colon), shapeFor(entry.slice(colon + 1))];
+          const field = entry.slice(0, colon);
+          return [field, allowing(shapeFor(entry.slice(colon + 1)), enums.get(`${name}.${field}`))];
         }),
       ));
     },
@@ -104,7 +118,13 @@ export function shapeOf(kind: KindRef): Shape | undefined {
 /** The shape of `metadata`, which custom resources share. */
 export const objectMetaShape: Shape = shapeFor('meta.v1.ObjectMeta');
 
-const CUSTOM_RESOURCE: Shape = { type: 'object', name: '', fields: new Map([['metadata', objectMetaShape]]) };
+/** What every kind has. */
+export const ANY_OBJECT: Shape = {
+  type: 'object',
+  name: '',
+  fields: new Map([['metadata', objectMetaShape]]),
+  isOpen: true,
+};
 
 /** Of a kind that is not built in, only `metadata` is known. */
-export const shapeOfAnyKind = (kind: KindRef): Shape => shapeOf(kind) ?? CUSTOM_RESOURCE;
+export const shapeOfAnyKind = (kind: KindRef): Shape => shapeOf(kind) ?? ANY_OBJECT;

@@ -1,5 +1,5 @@
-import { listAt, objectAt, own, textAt, type Value } from '../util/json.js';
-import { groupKind, KindCatalog, kindOf, sameKind, type ApiResource } from './kinds.js';
+import { dig, listAt, objectAt, own, textAt, type Value } from '../util/json.js';
+import { groupKind, KindCatalog, kindName, kindOf, sameKind, type ApiResource } from './kinds.js';
 
 export const CRD = { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' };
 const USUAL_REPLICAS_PATH = '.spec.replicas';
@@ -14,9 +14,12 @@ function rankOf(version: string): number {
   return (['alpha', 'beta', undefined].indexOf(stage) + 1) * 1e12 + Number(major) * 1e6 + Number(minor);
 }
 
+const entryFor = (crd: Value, version: string): Value =>
+  listAt(crd, 'spec', 'versions').find((one) => own(one, 'name') === version);
+
 /** The field that `scale` sets at one version of a CRD, unless it is the usual one. */
 export function replicasOf(crd: Value, version: string): Pick<ApiResource, 'replicasAt'> {
-  const entry = listAt(crd, 'spec', 'versions').find((one) => own(one, 'name') === version);
+  const entry = entryFor(crd, version);
   const path = textAt(entry, 'subresources', 'scale', 'specReplicasPath') ?? USUAL_REPLICAS_PATH;
   return path === USUAL_REPLICAS_PATH ? {} : { replicasAt: path.split('.').slice(1) };
 }
@@ -43,10 +46,20 @@ function resourcesOf(crd: Value): ApiResource[] {
     }));
 }
 
+const schemasOf = (crd: Value): [string, Value][] =>
+  resourcesOf(crd).map((resource) => [
+    kindName(resource),
+    dig(entryFor(crd, resource.version), 'schema', 'openAPIV3Schema'),
+  ]);
+
 /** The catalog as it would be once the CustomResourceDefinitions among `objects` were installed. */
 export function withCustomKinds(catalog: KindCatalog, objects: readonly Value[]): KindCatalog {
-  const added = objects.filter(isCrd).flatMap(resourcesOf);
+  const crds = objects.filter(isCrd);
+  const added = crds.flatMap(resourcesOf);
   if (added.length === 0) return catalog;
   const replaced = new Set(added.map(groupKind));
-  return new KindCatalog([...catalog.resources.filter((known) => !replaced.has(groupKind(known))), ...added]);
+  return new KindCatalog(
+    [...catalog.resources.filter((known) => !replaced.has(groupKind(known))), ...added],
+    { schemas: new Map(crds.flatMap(schemasOf)) },
+  );
 }

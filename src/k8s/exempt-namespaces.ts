@@ -1,3 +1,5 @@
+import { textAt, type Json } from '../util/json.js';
+
 /** The control plane's own namespaces. GKE calls a webhook unsafe if it can be sent requests from either. */
 export const DEFAULT_EXEMPT_NAMESPACES: readonly string[] = ['kube-system', 'kube-node-lease'];
 
@@ -19,11 +21,22 @@ export function namespacePattern(exempt: readonly string[]): string {
 /** An entry of `matchConditions`: the API server goes on only with a request for which it is true. */
 export type MatchCondition = Readonly<Record<'name' | 'expression', string>>;
 
+const NOT_EXEMPT = 'not-in-an-exempt-namespace';
+
 /** For the exemptions that a label selector can't state. A request about a Namespace counts as being in it. */
 export function outsideExemptGlobs(exempt: readonly string[]): MatchCondition[] {
   const globs = exempt.filter(isGlob);
   if (globs.length === 0) return [];
   const pattern = JSON.stringify(`^${namespacePattern(globs)}$`);
   const expression = `!(has(request.namespace) && request.namespace.matches(${pattern}))`;
-  return [{ name: 'not-in-an-exempt-namespace', expression }];
+  return [{ name: NOT_EXEMPT, expression }];
+}
+
+/** The globs that `outsideExemptGlobs` has written into these conditions. */
+export function exemptGlobsIn(conditions: readonly Json[]): string[] {
+  const condition = conditions.find((one) => textAt(one, 'name') === NOT_EXEMPT);
+  const sources = /"\^\((.+)\)\$"/.exec(textAt(condition, 'expression') ?? '')?.[1]?.split('|') ?? [];
+  return sources.map((source) =>
+    source.replaceAll('[^:]*', '*').replaceAll('[^:]', '?').replaceAll('\\', ''),
+  );
 }

@@ -94,6 +94,8 @@ interface CatalogFacts {
   readonly oldest?: KindGroups;
   /** Present if it is what a cluster said of itself. Files may use kinds that they don't define. */
   readonly discovery?: { readonly failedGroups: readonly string[] };
+  /** The `openAPIV3Schema` of each CRD that was read, by the `kindName` of each version. */
+  readonly schemas?: ReadonlyMap<string, Value>;
 }
 
 /** The kinds that a cluster serves. */
@@ -123,6 +125,11 @@ export class KindCatalog {
   find(ref: KindRef): ApiResource | undefined {
     const versions = this.index.versions.get(groupKind(ref));
     return versions?.find(({ version, preferred }) => (ref.version ? version === ref.version : preferred));
+  }
+
+  schemaOf(ref: KindRef): Value {
+    const resource = this.find(ref);
+    return resource && this.facts.schemas?.get(kindName(resource));
   }
 
   /** The versions at which a kind is served, the preferred one first. */

@@ -64,6 +64,28 @@ export function formatLike(example: Value): (amount: Quantity) => string {
   return (amount) => (amount === 0n ? '0' : formatQuantity((amount * ONE) / unit) + suffix);
 }
 
+/**
+ * Prints every amount in the one unit of `example`, for a person to compare. What takes more than three decimals there
+ * is rounded up, so that a total over a maximum never reads as within it.
+ */
+export function roundLike(example: Value): (amount: Quantity) => { text: string; isExact: boolean } {
+  const [, , , , binary, decimal] = (typeof example === 'string' && SYNTAX.exec(example)) || [];
+  const suffix = binary ?? decimal ?? '';
+  const unit = parseQuantity(`1${suffix}`) ?? ONE;
+  return (amount) => {
+    if (!suffix || amount === 0n) return { text: formatQuantity(amount), isExact: true };
+    const isExact = (amount * 1000n) % unit === 0n;
+    // A small amount gets more decimals, or 1Mi would read as 0.01Gi.
+    let parts = isExact ? 1000n : 100n;
+    while (!isExact && amount * parts < 10n * unit && parts < ONE) parts *= 10n;
+    const rounded = (amount * parts + unit - 1n) / unit;
+    return {
+      text: formatQuantity((rounded * ONE) / parts) + suffix,
+      isExact: (amount * parts) % unit === 0n,
+    };
+  };
+}
+
 const QUANTITY_FIELDS = [
   /(^|\/)resources\/(requests|limits)\/[^/]+$/,
   /^(spec|status)\/(hard|used|capacity|allocatable)\/[^/]+$/,

@@ -76,6 +76,8 @@ export const inWorkloadTerms = (place: FieldPath, workload: Workload): FieldPath
 /** The API server discards the status of a pod that is being created. */
 export const asCreated = (pod: KubeObject): KubeObject => ({ ...pod, status: { phase: 'Pending' } });
 
+export const POD_PHASES: readonly string[] = ['Pending', 'Running', 'Succeeded', 'Failed', 'Unknown'];
+
 /** Of a pod or a Job: it will run no more. */
 export function isFinished(object: KubeObject): boolean {
   if (textAt(object, 'kind') === 'Pod')

@@ -15,6 +15,7 @@ const admission = (kind: string) =>
   clusterScoped('admissionregistration.k8s.io', 'v1', kind, `${kind.toLowerCase()}s`);
 
 export const SECRETS = namespaced(clusterScoped('', 'v1', 'Secret', 'secrets'));
+export const EVENTS = namespaced(clusterScoped('', 'v1', 'Event', 'events'));
 export const RESOURCE_QUOTAS = namespaced(clusterScoped('', 'v1', 'ResourceQuota', 'resourcequotas'));
 export const LEASES = namespaced(clusterScoped('coordination.k8s.io', 'v1', 'Lease', 'leases'));
 export const NAMESPACE_RESOURCE = withStatus(clusterScoped('', 'v1', 'Namespace', 'namespaces'));

@@ -131,7 +131,7 @@ export const amountIn = (group: string, share: Share | undefined): Quantity =>
 /** An object that counts for `amount` in a group. */
 export type GroupQuery = Omit<MaximumCheck, 'type' | 'max'>;
 
-function indexedAmount(
+export function indexedAmount(
   { counter, group }: GroupQuery,
   { kind, namespace, name }: ObjectName,
   view: ClusterView,

@@ -10,6 +10,7 @@ import {
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
+import { errorAt, type LocatedError } from '../files/source.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog, shapeOf } from '../k8s/builtins.js';
 import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
@@ -28,10 +29,11 @@ import { InputError } from '../util/errors.js';
 import type { JsonObject } from '../util/json.js';
 import { nearest } from '../util/suggest.js';
 import { printable } from '../util/text.js';
-import type { Outcome } from './admission.js';
 import { listDefaults, listWhatPoliciesRead } from './cluster-reads.js';
+import { ManifestPlayer, type Played } from './cluster/manifest-player.js';
 import { exceptionProblems } from './exception-problems.js';
-import { located } from './problems.js';
+import { exemptProblems, USUALLY_EXEMPT } from './lint-policies.js';
+import { ListedContents } from './listed-contents.js';
 import { requestOf } from './requests.js';
 import { SimulatedCluster } from './simulated-cluster.js';
 
@@ -41,6 +43,10 @@ export interface CheckOptions extends Partial<NamedCluster> {
   readonly namespace?: string;
   readonly userInfo?: JsonObject;
   readonly explain?: boolean;
+  /** Names and globs. Default: the cluster's, or without a cluster none. */
+  readonly exemptNamespaces?: readonly string[];
+  /** Judges a manifest as a CREATE even if the cluster has its object. */
+  readonly asNew?: boolean;
   /** Milliseconds since 1970. Default: the present. */
   readonly now?: number;
   /** Default: true. */
@@ -49,14 +55,22 @@ export interface CheckOptions extends Partial<NamedCluster> {
   readonly warn: (line: string) => void;
 }
 
-export interface Checked extends Outcome {
+export interface Checked extends Played {
   readonly document: ObjectDocument;
+}
+
+export interface CheckReport {
+  readonly policies: PolicySet;
+  readonly results: readonly Checked[];
+  /** The files and documents that were not judged. */
+  readonly unreadable: readonly LocatedError[];
 }
 
 /** One from a file stands in for the installed one of its name. */
 async function loadPolicies(
   options: CheckOptions,
   catalog: KindCatalog,
+  exempt: readonly string[],
   client?: ApiClient,
 ): Promise<PolicySet> {
   const { policies: paths = [], warn } = options;
@@ -68,7 +82,12 @@ async function loadPolicies(
 
   const installed = client && (await readInstalledPolicies(client, catalog));
   const all = installed?.set.overlaidWith(set) ?? set;
-  for (const problem of [...problems, ...exceptionProblems(documents, all)]) warn(describeProblem(problem));
+  for (const problem of [
+    ...problems,
+    ...exemptProblems(documents, set, exempt),
+    ...exceptionProblems(documents, all),
+  ])
+    warn(describeProblem(problem));
   for (const warning of installed?.warnings ?? []) warn(printable(`warning: ${warning}`));
   if (all.policies.length > 0) return all;
   throw new InputError(
@@ -99,32 +118,45 @@ const judgesAnyScaleAlike = ({ spec, rules }: Policy): boolean =>
   spec.match?.kinds?.some((kind) => kind === 'Scale.autoscaling' || kind === '*') === true ||
   !rules.some(({ routes }) => routes.some(({ subresource }) => subresource === 'scale'));
 
+function nothingToCheck(paths: readonly string[], unreadable: readonly LocatedError[]): InputError {
+  const names = paths.map((path) => (path === STANDARD_INPUT ? 'standard input' : path));
+  const reasons = unreadable.map(({ message }) => printable(message));
+  return new InputError(reasons.join('\n') || `no object to check was found in ${names.join(', ')}`);
+}
+
 async function checkAgainst(
   paths: readonly string[],
   options: CheckOptions,
   client?: ApiClient,
-): Promise<Checked[]> {
+): Promise<CheckReport> {
   const documents: ObjectDocument[] = [];
-  for await (const document of new ObjectFiles(paths, options).documents()) documents.push(document);
-  if (documents.length === 0) {
-    const names = paths.map((path) => (path === STANDARD_INPUT ? 'standard input' : path));
-    throw new InputError(`no object to check was found in ${names.join(', ')}`);
-  }
+  const unreadable: LocatedError[] = [];
+  const files = new ObjectFiles(paths, { ...options, onUnreadable: (error) => unreadable.push(error) });
+  for await (const document of files.documents()) documents.push(document);
+  if (documents.length === 0) throw nothingToCheck(paths, unreadable);
 
   const inventory = new ObjectFiles(options.inventory ?? [], options);
   const served = client ? (await discover(client, ONE_OFF_DISCOVERY)).catalog : builtinCatalog;
   const { namespace, userInfo, explain, warn, serverDefaults: hasDefaults = true } = options;
   const definitions = await inventory.ofKinds(hasDefaults ? KINDS_WITH_DEFAULTS : [CRD]);
   const catalog = withCustomKinds(served, [...definitions, ...documents.map(({ value }) => value)]);
-  const policies = await loadPolicies(options, catalog, client);
+  const exempt =
+    options.exemptNamespaces ?? (client && (await new ListedContents(client, served).exemptNamespaces()));
+  const policies = await loadPolicies(options, catalog, exempt ?? USUALLY_EXEMPT, client);
   const details = { namespace, userInfo, takesLoneScale: policies.policies.every(judgesAnyScaleAlike) };
-  const requests = documents.map((document) => {
-    const where = () => document.locate([]);
-    const request = located(where, () => requestOf(document.value, catalog, details));
-    const warning = warningAbout(request, catalog);
-    if (warning) warn(printable(`${formatLocation(document.locate(['kind']))}: warning: ${warning}`));
-    return { document, request };
+  const requests = documents.flatMap((document) => {
+    try {
+      const request = requestOf(document.value, catalog, details);
+      const warning = warningAbout(request, catalog);
+      if (warning) warn(printable(`${formatLocation(document.locate(['kind']))}: warning: ${warning}`));
+      return [{ document, request }];
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      unreadable.push(errorAt(document.locate([]), error.message));
+      return [];
+    }
   });
+  if (requests.length === 0) throw nothingToCheck(paths, unreadable);
 
   const read = client && liveReader(client, () => served);
   const serverDefaults = hasDefaults ? serverDefaultsOf(definitions, catalog) : undefined;
@@ -147,14 +179,19 @@ async function checkAgainst(
   }
   for await (const object of inventory.storedObjects()) cluster.store(object);
 
+  const player = new ManifestPlayer(cluster, {
+    exempt: exempt ?? (client ? USUALLY_EXEMPT : []),
+    isExemptAssumed: !exempt,
+    stored: client && !options.asNew ? { client, served } : undefined,
+    explain,
+  });
   const results: Checked[] = [];
-  for (const { document, request } of requests)
-    results.push({ ...(await cluster.play(request, explain)), document });
-  return results;
+  for await (const result of player.playAll(requests)) results.push(result);
+  return { policies, results, unreadable };
 }
 
 /** Judges the objects and reviews in `paths` in order, each against a cluster that has the admitted ones before it. */
-export async function checkManifests(paths: readonly string[], options: CheckOptions): Promise<Checked[]> {
+export async function checkManifests(paths: readonly string[], options: CheckOptions): Promise<CheckReport> {
   const { policies = [], inventory = [] } = options;
   const cluster = namedCluster(options);
   if (policies.length === 0 && !cluster)

@@ -1,4 +1,4 @@
-import type { RuleError, Violation } from '../engine/verdict.js';
+import { wordingOf, type RuleError, type Violation } from '../engine/verdict.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { deepEqual, isList, isObject, own, type Json, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
@@ -56,7 +56,9 @@ const mismatch = (expected: Json, actual: Value, exact = false): string[] =>
     ? diffLines(contentOf(expected), contentOf(actual), ['expected', 'actual'])
     : diffLines(expected, narrowed(expected, actual) ?? null, ['expected', 'actual']);
 
-const textOf = (found: Violation | RuleError): string => `${ruleId(found)}: ${found.message}`;
+/** A suite that was written for an earlier release matches a message as that release worded it. */
+const textsOf = (found: Violation | RuleError): string[] =>
+  [found.message, wordingOf(found).formerly ?? []].flat().map((message) => `${ruleId(found)}: ${message}`);
 const isNamed = (id: string, name: string): boolean => id === name || id.endsWith(`/${name}`);
 const asList = (texts: string | readonly string[] = []): readonly string[] =>
   typeof texts === 'string' ? [texts] : texts;
@@ -68,7 +70,8 @@ function* unmetCount(expected: number | undefined, actual: number, noun: string)
 
 function* unmetTexts(expected: readonly string[], among: readonly (Violation | RuleError)[], noun: string) {
   for (const text of expected) {
-    if (!among.some((found) => textOf(found).includes(text))) yield `no ${noun} contains ${quote(text)}`;
+    if (!among.flatMap(textsOf).some((said) => said.includes(text)))
+      yield `no ${noun} contains ${quote(text)}`;
   }
 }
 

@@ -1,17 +1,19 @@
 import { addressedKind } from '../engine/engine.js';
 import type { StaticEngine } from '../engine/static-engine.js';
-import type { Explanation } from '../engine/verdict.js';
-import { groupKind, kindName, sameKind, type KindRef } from '../k8s/kinds.js';
+import type { Explanation, RuleError, Violation } from '../engine/verdict.js';
+import { groupKind, kindName, POD, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { AdmissionRequest } from '../k8s/review.js';
+import { workloadOf } from '../k8s/workloads.js';
+import { partName } from '../policy/match/mismatches.js';
 import type { Route, Rule } from '../policy/policy.js';
 import { isInWildcard } from '../policy/requests/routes.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
+import { indented } from './text-lines.js';
 
 export const REFUSED_EARLIER = 'the request was refused while it was being mutated';
 
 const listed = (names: readonly string[]): string => [...new Set(names)].join(', ');
-const partName = (subresource: string): string => (subresource ? `/${subresource}` : 'the object itself');
 
 function whyNotMatched(rule: Rule, kind: Required<KindRef>, request: AdmissionRequest): Explanation {
   const because = (outcome: Explanation['outcome'], note: string): Explanation => ({
@@ -21,7 +23,12 @@ function whyNotMatched(rule: Rule, kind: Required<KindRef>, request: AdmissionRe
     notes: [note],
   });
   if (rule.capabilities.every(({ type }) => type === 'controller'))
-    return because('skipped', `${rule.type} follows watches, not requests`);
+    return because(
+      'skipped',
+      rule.controllers.length > 0
+        ? `${rule.type} follows watches, not requests`
+        : `under ${rule.action}, ${rule.type} does nothing`,
+    );
   if (rule.routes.length === 0) return because('skipped', 'runAt leaves out Admission');
 
   const isForKind = ({ kind: wanted }: Route): boolean =>
@@ -30,11 +37,17 @@ function whyNotMatched(rule: Rule, kind: Required<KindRef>, request: AdmissionRe
       : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
   const ofKind = rule.routes.filter(isForKind);
   if (ofKind.length === 0) {
+    const isPinned = rule.kinds !== '*' && rule.kinds.some((one) => sameKind(one, kind));
     const note =
       rule.kinds === '*'
         ? `"*" leaves out ${groupKind(kind)}`
-        : `it is for ${listed(rule.kinds.map(kindName))}, not ${groupKind(kind)}`;
-    return because('not matched', note);
+        : `it is for ${listed(rule.kinds.map(kindName))}, not ${isPinned ? kindName(kind) : groupKind(kind)}`;
+    const isOnPods =
+      rule.type === 'require' && rule.kinds !== '*' && rule.kinds.some((one) => sameKind(one, POD));
+    return because(
+      'not matched',
+      isOnPods && workloadOf(kind) ? `${note}; match.podTemplates would have it judge the template` : note,
+    );
   }
   const ofPart = ofKind.filter(({ subresource }) => subresource === request.subresource);
   if (ofPart.length === 0) {
@@ -67,3 +80,20 @@ export const explanationLines = (explanations: readonly Explanation[]): string[]
         : [[ruleId({ policy, rule }), outcome, ...notes].join(': ')],
     )
     .map(printable);
+
+/** For a case that failed. */
+export function whatRulesDid({
+  violations,
+  errors,
+  explanations = [],
+}: {
+  readonly violations: readonly Violation[];
+  readonly errors: readonly RuleError[];
+  readonly explanations?: readonly Explanation[];
+}): string[] {
+  const said = [
+    ...violations.map(({ action, message, ...ref }) => `${action}: ${ruleId(ref)}: ${message}`),
+    ...errors.map(({ message, ...ref }) => `Error: ${ruleId(ref)}: ${message}`),
+  ];
+  return ['what the rules did:', ...indented([...said.map(printable), ...explanationLines(explanations)])];
+}

@@ -1,12 +1,11 @@
 import { readDocuments, type SourceDocument } from '../files/documents.js';
-import { compileDocuments, isPolicyDocument, readProblemsOf, type Problem } from '../files/policy-files.js';
+import { isPolicyDocument, readProblemsOf, type Problem } from '../files/policy-files.js';
 import { LocatedError } from '../files/source.js';
-import { builtinCatalog } from '../k8s/builtins.js';
-import { isCrd, withCustomKinds } from '../k8s/custom-kinds.js';
+import { isCrd } from '../k8s/custom-kinds.js';
 import { kindOf } from '../k8s/kinds.js';
 import { InputError } from '../util/errors.js';
-import { exceptionProblems } from './exception-problems.js';
 import { expectsNothing } from './expectation.js';
+import { policyProblems, type LintOptions } from './lint-policies.js';
 import { distinct, isError, problemsOf } from './problems.js';
 import { isSuite, loadSuite } from './suite.js';
 
@@ -35,7 +34,7 @@ const duplicatesIn = (suite: SourceDocument): Problem[] =>
 const startOf = (file: string) => ({ file, line: 1, column: 1 });
 
 /** Everything that is wrong with the policies, exceptions and suites in these files and directories. */
-export async function lintFiles(paths: readonly string[]): Promise<LintReport> {
+export async function lintFiles(paths: readonly string[], options: LintOptions = {}): Promise<LintReport> {
   const problems: Problem[] = [];
   const documents: SourceDocument[] = [];
   const namedFiles = new Set<string>();
@@ -66,16 +65,8 @@ export async function lintFiles(paths: readonly string[]): Promise<LintReport> {
   const policies = documents.filter((document) => isPolicyDocument(document) && !isSuite(document));
   if (suites.length + policies.length + problems.length === 0)
     throw new InputError(`${NOTHING} was found in ${paths.join(', ')}`);
-  const compiled = compileDocuments(
-    policies,
-    withCustomKinds(
-      builtinCatalog,
-      documents.map(({ value }) => value),
-    ),
-  );
-  problems.push(...compiled.problems);
-  // A policy that doesn't compile is not in the set, and its exceptions would seem to name nothing.
-  if (!problems.some(isError)) problems.push(...exceptionProblems(policies, compiled.set));
+  const crds = documents.map(({ value }) => value).filter(isCrd);
+  problems.push(...(await policyProblems(policies, crds, options)));
   for (const suite of suites) problems.push(...duplicatesIn(suite), ...(await suiteProblems(suite)));
 
   const sorted = distinct(problems).sort(

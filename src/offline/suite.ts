@@ -259,14 +259,17 @@ export async function loadSuite(document: SourceDocument): Promise<Suite> {
   return { name: spec.metadata.name, location: document.locate([]), cases: await casesOf(document, spec) };
 }
 
-/** Every suite in these files and directories, with its cases as requests. */
-export async function loadSuites(paths: readonly string[]): Promise<Suite[]> {
-  const suites: Suite[] = [];
+/** What `load` makes of each document that it takes for a suite. Throws an InputError with the problems of all. */
+export async function readSuites<Loaded>(
+  paths: readonly string[],
+  load: (document: SourceDocument) => Promise<Loaded> | Loaded | undefined,
+): Promise<Loaded[]> {
+  const suites: Loaded[] = [];
   const problems: Problem[] = [];
   for await (const document of readDocuments(paths)) {
-    if (!isSuite(document)) continue;
     try {
-      suites.push(await loadSuite(document));
+      const suite = await load(document);
+      if (suite) suites.push(suite);
     } catch (error) {
       problems.push(...problemsOf(error, document.locate([])));
     }
@@ -274,3 +277,7 @@ export async function loadSuites(paths: readonly string[]): Promise<Suite[]> {
   if (problems.length > 0) throw new ProblemsError(distinct(problems));
   return suites;
 }
+
+/** Every GateTest in these files and directories, with its cases as requests. */
+export const loadSuites = (paths: readonly string[]): Promise<Suite[]> =>
+  readSuites(paths, (document) => (isSuite(document) ? loadSuite(document) : undefined));

@@ -19,8 +19,18 @@ export type Capability = AdmissionCapability | ControllerCapability;
 export type AdmissionCapability = ValidateCapability | ReserveCapability | RateCapability | MutateCapability;
 export type ControllerCapability = GenerateController | SteeringController;
 
+/** How a finding is put where its `message` won't do. */
+export interface Wording {
+  /** In an admission response or an Event, which someone reads who is not to see other namespaces. */
+  readonly forTenant?: string;
+  /** The name of the container that the field at fault is in. */
+  readonly container?: string;
+  /** The message as it was released before it was reworded. A suite may match either. */
+  readonly formerly?: string;
+}
+
 /** What a rule has to say against an object. Whether that denies it is up to the rule's action. */
-export interface Finding {
+export interface Finding extends Wording {
   readonly message: string;
   /** The field at fault. */
   readonly place?: FieldPath;
@@ -59,7 +69,7 @@ export interface ValidateCapability extends AtAdmission {
   /** An UPDATE that changes nothing that the rule reads may keep an old violation. */
   readonly ratchets?: boolean;
   /** Asked of a Binding. False means that no pod is kept off the node, so the pod need not be read. */
-  readonly mayRefuseNode?: (view: ClusterView, name: string) => boolean;
+  readonly mayRefuseNode?: (scope: Scope, name: string) => boolean;
 }
 
 /** A check for the ledger to make, and the rule's words for what it finds. */
@@ -91,6 +101,9 @@ export interface GroupTotals {
   format(amount: Quantity): string;
 }
 
+/** Why an audit finds nothing to hold against an index. If that goes for every object, the rule may have a wrong path. */
+export type NothingToJudge = 'is in no group' | 'claims no key' | 'is in a group whose sum is 0';
+
 /** Decides from an index of the objects that it counts. The index lags, so it needs holds in the ledger. */
 export interface ReserveCapability extends AtAdmission {
   readonly type: 'reserve';
@@ -103,7 +116,7 @@ export interface ReserveCapability extends AtAdmission {
   readonly requiredLabels: readonly RequiredLabel[];
   /** None for a write that neither adds anything nor needs a check. */
   effectsOf(scope: Scope, attributes: RequestAttributes): readonly WriteEffect[];
-  audit(scope: Scope, kind: KindRef): Finding[];
+  audit(scope: Scope, kind: KindRef): Finding[] | NothingToJudge;
   usage?(view: ClusterView): Iterable<GroupTotals>;
   /** The groups that a Namespace's tenants may be shown. Absent if there are none anywhere. */
   usageIn?(view: ClusterView, namespace: KubeObject): Iterable<GroupTotals>;

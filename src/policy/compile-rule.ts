@@ -7,14 +7,12 @@ import { isNamespace } from '../expression/scope.js';
 import type { WatchRequirement } from '../inventory/cluster-view.js';
 import { projectionOf, unionOf, type Projection } from '../k8s/field-set.js';
 import { POD, sameKind, type KindRef } from '../k8s/kinds.js';
-import { WHOLE_OBJECT_SUBRESOURCES } from '../k8s/subresource-bodies.js';
 import { isObject } from '../util/json.js';
 import { capabilityOf } from './capabilities.js';
 import { resolveKinds } from './match/filter.js';
 import type { KindBindings } from './kind-bindings.js';
 import { bytesOfMatch, compileMatch, type PlacedMatch } from './match/match.js';
 import { kindNamesIn, kindsNamedBy } from './match/filter-schema.js';
-import { warnOfImpossiblePaths } from './path-warnings.js';
 import { whereItRuns, whyNeedsRequest } from './phases.js';
 import type { Rule } from './policy.js';
 import { Requests } from './requests/requests.js';
@@ -178,15 +176,6 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     at.at('match', 'podTemplates').warn('podTemplates applies only to require rules on Pod');
   }
 
-  const judgesWholeObjects =
-    kinds !== '*' && (subresources ?? []).every((name) => WHOLE_OBJECT_SUBRESOURCES.includes(name));
-  warnOfImpossiblePaths(
-    reads,
-    judgesWholeObjects ? [...kinds, ...(capabilityOf({ capabilities }, 'reserve')?.kinds ?? [])] : [],
-    lookups,
-    at,
-  );
-
   const runAt = spec.runAt ?? policy.runAt ?? ['Admission', 'Background'];
   const needsRequest = capabilityOf({ capabilities }, 'rate')
     ? 'it counts requests'
@@ -214,6 +203,7 @@ export function compileRule(spec: RuleSpec, parent: Parent, at: Context): Rule |
     ...work,
     reads,
     severity: spec.severity ?? policy.severity,
+    help: (spec.help ?? policy.help)?.trim(),
     consistency: policy.consistency ?? 'Exact',
     when: path || !spec.when?.length ? undefined : when,
     requirements: [...requirements, ...impliedRequirements(reads, lookups, work.routes, bindings)],

@@ -3,7 +3,7 @@ import { MAX_POLICY_BYTES, TooCostlyError } from '../expression/compile-cost.js'
 import { Context, type Diagnostic } from '../expression/context.js';
 import type { KindCatalog } from '../k8s/kinds.js';
 import { generationOf } from '../k8s/kube-object.js';
-import { formatFieldPath } from '../util/errors.js';
+import { formatFieldPath, messageOf } from '../util/errors.js';
 import { fingerprint, objectAt, own, type Value } from '../util/json.js';
 import { counted } from '../util/text.js';
 import { compileRule, kindNamesOf } from './compile-rule.js';
@@ -12,6 +12,7 @@ import type { Compiled, Policy } from './policy.js';
 import { policySchema } from './schema.js';
 import { validateShape } from './validate-shape.js';
 import { compileVariables } from './variables.js';
+import { policyWarnings } from './warnings/index.js';
 
 /** `spec.rules[0].limit.max: is required`. */
 export const describeDiagnostic = ({ place, message }: Diagnostic): string =>
@@ -36,6 +37,21 @@ function worthReporting(found: readonly Diagnostic[]): Diagnostic[] {
   return [...kept, ...leftOut];
 }
 
+/** A stored policy must load in every release, even if looking for its slips should fail. */
+function harmlessly(look: () => readonly Diagnostic[]): readonly Diagnostic[] {
+  try {
+    return look();
+  } catch (error) {
+    return [
+      {
+        severity: 'warning',
+        place: [],
+        message: `Tallygate failed to check it for slips: ${messageOf(error)}`,
+      },
+    ];
+  }
+}
+
 /** What is known of a policy or exception once its parts are compiled. */
 export type Measures = Pick<Policy, 'generation' | 'bareKinds' | 'bytes'>;
 
@@ -49,6 +65,7 @@ export function compileDocument<Valid, Parts>(
   served: KindCatalog,
   kindNamesIn: (valid: Valid) => readonly string[],
   compileParts: (valid: Valid, bindings: KindBindings, context: Context) => Parts,
+  warningsAbout: (parts: Parts, bindings: KindBindings) => readonly Diagnostic[],
 ): Compiled<Parts & Measures> {
   const found: Diagnostic[] = [];
   const valid = validateShape(schema, document, found);
@@ -69,11 +86,9 @@ export function compileDocument<Valid, Parts>(
       "lists shorter. A policy's match and variables count again for each rule";
     found.unshift({ severity: 'error', place: ['spec'], message });
   }
-  return {
-    value: found.some(({ severity }) => severity === 'error') ? undefined : value,
-    diagnostics: worthReporting(found),
-    kindNames: bindings.names,
-  };
+  const kept = found.some(({ severity }) => severity === 'error') ? undefined : value;
+  const warnings = kept ? harmlessly(() => warningsAbout(kept, bindings)) : [];
+  return { value: kept, diagnostics: worthReporting([...found, ...warnings]), kindNames: bindings.names };
 }
 
 /** Compiles a GatePolicy document. Its status, or else `served`, says what bare kind names mean. */
@@ -102,4 +117,5 @@ export const compilePolicy = (document: Value, served: KindCatalog): Compiled<Po
         absentKinds: bindings.absentKinds,
       };
     },
+    policyWarnings,
   );

@@ -4,8 +4,9 @@ import { fieldsOf, readsAny, type RecordedRead } from '../expression/reads.js';
 import type { Scope } from '../expression/scope.js';
 import { NAMESPACES, type WatchRequirement } from '../inventory/cluster-view.js';
 import { fieldsAt, unionOfAll } from '../k8s/field-set.js';
-import { sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { groupKind, kindName, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { parseSelector } from '../k8s/selector.js';
+import { formatTime } from '../k8s/time.js';
 import { WORKLOADS } from '../k8s/workloads.js';
 import { EvaluationError } from '../util/errors.js';
 import { isList, type Value } from '../util/json.js';
@@ -13,11 +14,12 @@ import type { RequestAttributes } from './capabilities.js';
 import { compileDocument, type Measures } from './compile.js';
 import type { KindBindings } from './kind-bindings.js';
 import { kindNamesIn, kindsNamedBy } from './match/filter-schema.js';
-import { resolveKinds } from './match/filter.js';
+import { describeMismatch, resolveKinds } from './match/filter.js';
 import { bytesOfMatch, compileMatch } from './match/match.js';
-import { warnOfImpossiblePaths } from './path-warnings.js';
+import { partName } from './match/mismatches.js';
 import type { Compiled, Rule } from './policy.js';
 import { exceptionSchema, type ExceptionSpec } from './schema.js';
+import { exceptionWarnings } from './warnings/index.js';
 
 export interface Exception extends Measures {
   readonly name: string;
@@ -34,6 +36,8 @@ export interface Exception extends Measures {
   /** False if the namespace's name alone shows that it covers nothing there. */
   reaches(namespace: string): boolean;
   covers(scope: Scope, attributes: RequestAttributes): boolean;
+  /** Undefined if it covers the object. */
+  whyNotCovering(scope: Scope, attributes: RequestAttributes): string | undefined;
 }
 
 /** An exception is never wider than it looks, so a filter that filters nothing is refused. */
@@ -100,7 +104,6 @@ function compileSpec(
   const named = kindsNamedBy(spec.match) ? resolveKinds(placed, bindings) : '*';
   const kinds = named === '*' ? undefined : named;
   const match = compileMatch([placed], bindings, 'exception');
-  warnOfImpossiblePaths(reads, subresources ? [] : (kinds ?? []), new Map(), context);
   const needsNamespace = (namespaces ?? excludeNamespaces ?? namespaceSelector) !== undefined;
   const expiresAt = spec.expires === undefined ? Infinity : Date.parse(spec.expires);
 
@@ -131,6 +134,19 @@ function compileSpec(
       (operations?.includes(operation === 'AUDIT' ? 'CREATE' : operation) ?? true) &&
       (subresources?.includes(subresource) ?? true) &&
       matches(scope),
+    whyNotCovering(scope, { kind, subresource, operation, now }) {
+      const isFor = (field: string, wanted: readonly string[], actual: string): string =>
+        `match.${field} leaves it out: it is for ${wanted.join(', ')}, not ${actual}`;
+      if (kinds?.some((wanted) => sameKind(wanted, kind)) === false)
+        return isFor('kinds', kinds.map(kindName), groupKind(kind));
+      if (operation !== 'AUDIT' && operations?.includes(operation) === false)
+        return isFor('operations', operations, operation);
+      if (subresources?.includes(subresource) === false)
+        return isFor('subresources', subresources.map(partName), partName(subresource));
+      const failed = match.mismatch(scope);
+      if (failed) return describeMismatch('match', failed, scope);
+      return now < expiresAt ? undefined : `it expired at ${formatTime(expiresAt)}`;
+    },
   };
 }
 
@@ -144,4 +160,5 @@ export const compileException = (document: Value, served: KindCatalog): Compiled
       name,
       ...compileSpec(spec, bindings, context),
     }),
+    exceptionWarnings,
   );

@@ -114,6 +114,7 @@ export class KindBindings {
   private readonly byName = new Map<string, Binding>();
   /** By `kindName`. */
   private readonly resources = new Map<string, ApiResource | undefined>();
+  private readonly schemas = new Map<string, Value>();
   private readonly absent = new Set<string>();
   private readonly versions = new Map<string, readonly string[]>();
 
@@ -126,6 +127,7 @@ export class KindBindings {
       if (kind) this.resources.set(kindName(kind), catalog.find(kind));
     for (const kind of [...this.byName.values()].flatMap((binding) => binding.kind ?? [])) {
       if (catalog.lacks(kind)) this.absent.add(kindName(kind));
+      this.schemas.set(kindName(kind), catalog.schemaOf(kind));
       this.versions.set(groupKind(kind), catalog.versionsOf(kind));
     }
   }
@@ -156,6 +158,11 @@ export class KindBindings {
     return kind;
   }
 
+  /** Reports nothing. */
+  kindNamed(name: string): KindRef | undefined {
+    return this.byName.get(name)?.kind;
+  }
+
   resolveAll(names: readonly string[], context: Context): KindRef[] {
     return names.flatMap((name, index) => this.resolve(name, context.at(index)) ?? []);
   }
@@ -167,6 +174,11 @@ export class KindBindings {
 
   versionsOf(kind: KindRef): readonly string[] {
     return this.versions.get(groupKind(kind)) ?? [];
+  }
+
+  /** That of its CRD, if that was read. Only warnings may depend on it, since a replica reads none. */
+  schemaOf(kind: KindRef): Value {
+    return this.schemas.get(kindName(kind));
   }
 
   /** Undefined for a kind that the cluster doesn't serve. */

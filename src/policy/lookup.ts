@@ -42,8 +42,6 @@ export type LookupSpec = z.infer<typeof lookupSchema>;
 export interface Lookup {
   readonly kind?: KindRef;
   readonly isList: boolean;
-  /** What the search itself reads of a looked-up object, under the root `object`. */
-  readonly searchReads: readonly RecordedRead[];
   find(scope: Scope): Value;
   /** What must be kept for a rule that reads `result` of what is found. */
   requirementsFor(result: FieldSet | undefined): WatchRequirement[];
@@ -157,7 +155,6 @@ export function compileLookup(spec: LookupSpec, bindings: KindBindings, context:
   return {
     kind: resolved,
     isList: !nameIn,
-    searchReads,
     find(scope): Json | undefined {
       try {
         if (!nameIn) return findAll(scope);

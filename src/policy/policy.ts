@@ -32,6 +32,8 @@ export interface Rule {
   readonly spec: RuleSpec;
   readonly action: Action;
   readonly severity?: Severity;
+  /** A link or a line that a tenant is given with its messages. */
+  readonly help?: string;
   readonly consistency: Consistency;
   readonly kinds: readonly KindRef[] | '*';
   readonly match: Match;

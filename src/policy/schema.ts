@@ -78,6 +78,12 @@ const sharedFields = z
         'Deny or Enforce, which are the same (the default), Warn (admit with a warning) or Audit (admit, and record).',
       ),
     severity: z.enum(SEVERITIES).describe('For reports.'),
+    help: z
+      .string()
+      .max(256, 'must be at most 256 characters; link to the rest')
+      .describe(
+        "A link or a line of help, which a tenant is given with the rule's messages. It is not a template.",
+      ),
     match: matchSchema.describe(
       "Who is judged. A rule's kinds, subresources and operations replace the policy's; the rest narrows it.",
     ),

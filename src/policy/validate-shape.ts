@@ -6,6 +6,7 @@ import type { FieldPath } from '../util/errors.js';
 import { isList, isObject, type Value } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
 import { quote, toText } from '../util/text.js';
+import { MisplacedFields } from './misplaced-fields.js';
 
 const MAX_DOCUMENT_DEPTH = 64;
 
@@ -61,24 +62,38 @@ function without(value: Value, places: readonly FieldPath[]): Value {
 
 const placeOf = (issue: z.core.$ZodIssue): FieldPath => issue.path.filter((step) => typeof step !== 'symbol');
 
-function diagnosticsOf(issue: z.core.$ZodIssue, document: Value): Diagnostic[] {
+/** Each looks through the schema, and only so many errors are shown. */
+const MOST_PLACED = 200;
+
+function aboutValue(
+  { message }: z.core.$ZodIssue,
+  place: FieldPath,
+  isMissing: boolean,
+  fields?: MisplacedFields,
+): string {
+  const [parent, key] = [place.slice(0, -1), place.at(-1)];
+  const problem = isMissing ? 'is required' : message;
+  if (typeof key !== 'string' || !fields) return problem;
+  const fix = isMissing
+    ? fields.swallowed(parent, key)
+    : fields.isFreeForm(parent)
+      ? fields.amongWritten(parent, key)
+      : undefined;
+  return fix ? `${problem}; ${fix}` : problem;
+}
+
+function diagnosticsOf(issue: z.core.$ZodIssue, document: Value, fields?: MisplacedFields): Diagnostic[] {
   const place = placeOf(issue);
   if (issue.code !== 'unrecognized_keys') {
-    return [
-      {
-        severity: 'error',
-        place,
-        message: valueAtPlace(document, place) === undefined ? 'is required' : issue.message,
-      },
-    ];
+    const message = aboutValue(issue, place, valueAtPlace(document, place) === undefined, fields);
+    return [{ severity: 'error', place, message }];
   }
   const messages = issue.message.split('\n');
-  return issue.keys.map((key, index) => ({
-    severity: 'error',
-    place: [...place, key],
-    atKey: true,
-    message: messages[index] ?? '',
-  }));
+  return issue.keys.map((key, index) => {
+    const home = index < MOST_PLACED ? fields?.homeOf(place, key) : undefined;
+    const message = home ? `unknown field ${quote(key)} here; ${home}` : (messages[index] ?? '');
+    return { severity: 'error', place: [...place, key], atKey: true, message };
+  });
 }
 
 /**
@@ -107,7 +122,9 @@ export function validateShape<Shape>(
     .filter((place) => typeof place.at(-1) === 'string' && valueAtPlace(document, place) === undefined);
   const pruned = without(document, empty);
   const issues = empty.length > 0 ? issuesIn(pruned) : found;
-  for (const diagnostic of issues.flatMap((issue) => diagnosticsOf(issue, pruned)))
-    diagnostics.push(diagnostic);
+  const fields = new MisplacedFields(schema, document);
+  for (const [index, issue] of issues.entries())
+    for (const diagnostic of diagnosticsOf(issue, pruned, index < MOST_PLACED ? fields : undefined))
+      diagnostics.push(diagnostic);
   return issues.length === 0 ? (pruned as Shape) : undefined;
 }

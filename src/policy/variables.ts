@@ -8,7 +8,7 @@ import type { KindBindings } from './kind-bindings.js';
 import { compileLookup, lookupSchema, type Lookup } from './lookup.js';
 
 /** Each can read the one before, so this bounds the depth of an evaluation. */
-const MAX_VARIABLES = 128;
+export const MAX_VARIABLES = 128;
 
 export const variablesSchema = z
   .array(

@@ -6,9 +6,10 @@ import { kindName, type KindCatalog } from '../k8s/kinds.js';
 import { SharedRates } from '../ledger/rates/shared-rates.js';
 import type { Rule } from '../policy/policy.js';
 import { Emitter } from '../util/emitter.js';
-import { WorkQueue } from '../util/work-queue.js';
+import type { WorkQueue } from '../util/work-queue.js';
 import { CatalogWatcher } from './feeds/catalog-watcher.js';
 import { liveReader } from './feeds/live-reader.js';
+import { reclaimerOf } from './feeds/reclaimer.js';
 import { WatchFeeds } from './feeds/watch-feeds.js';
 import type { Installation } from './installation.js';
 import { CertainRefusals } from './ledger/certain-refusals.js';
@@ -22,9 +23,6 @@ import { MEMORY_SHARES } from './memory-shares.js';
 import { Permissions } from './policies/permissions.js';
 import { PolicyLoader } from './policies/policy-loader.js';
 import { PolicySources } from './policies/policy-sources.js';
-
-/** A tenant can have its namespace listed again and again, so that takes at most a twentieth of the time. */
-const RECLAIM = { everyMs: 2000, rest: 20 };
 
 const countsAndDenies = ({ action, routes }: Rule): boolean =>
   action === 'Deny' && routes.some(({ capability }) => capability.type === 'reserve');
@@ -84,7 +82,7 @@ export class Replica {
       clock,
     ));
     this.reader = liveReader(client, catalog);
-    this.reclaimer = new WorkQueue('take in objects that were left out', () => this.reclaim(), installation);
+    this.reclaimer = reclaimerOf(installation, () => inventory.reclaim());
 
     // Its policies.
     const sources = (this.sources = new PolicySources(installation));
@@ -150,12 +148,5 @@ export class Replica {
     await ledgerStore.stop();
     for (const part of [gate, loader, sources, permissions, kinds, reclaimer, refusals]) part.stop();
     await this.membership.leave();
-  }
-
-  private async reclaim(): Promise<void> {
-    const { clock } = this.installation;
-    const startedAt = clock.monotonic();
-    await this.inventory.reclaim();
-    this.reclaimer.triggerAfter(RECLAIM.everyMs + RECLAIM.rest * (clock.monotonic() - startedAt));
   }
 }

@@ -1,7 +1,9 @@
 import { describeProblem } from '../files/policy-files.js';
 import type { LintReport } from '../offline/lint.js';
 import { counted } from '../util/text.js';
+import { problemsReport } from './findings.js';
 import { indentedJson } from './print.js';
+import { printFindings, type OutputFormat } from './shared-formats.js';
 
 function summaryLine({ summary: { policies, exceptions, suites, errors, warnings } }: LintReport): string {
   const found = [
@@ -12,7 +14,9 @@ function summaryLine({ summary: { policies, exceptions, suites, errors, warnings
   return `${found.join(', ')}: ${counted(errors, 'error')}, ${counted(warnings, 'warning')}`;
 }
 
-export function printLint(report: LintReport, format: 'text' | 'json'): void {
+export async function printLint(report: LintReport, format: OutputFormat, strict = false): Promise<void> {
+  if (format !== 'text' && format !== 'json')
+    return printFindings(problemsReport(report.problems, strict), format);
   if (format === 'text') for (const problem of report.problems) console.error(describeProblem(problem));
   console.log(format === 'json' ? indentedJson(report) : summaryLine(report));
 }

@@ -1,18 +1,19 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Violation } from '../engine/verdict.js';
-import type { Location } from '../files/source.js';
-import { objectKey, type ResourceRef } from '../k8s/kube-object.js';
+import type { PolicySet } from '../engine/policy-set.js';
+import { identityOf } from '../files/baseline/identity.js';
+import { fileNameOf, STANDARD_INPUT } from '../files/find-files.js';
+import type { Region } from '../files/regions.js';
+import { objectKey } from '../k8s/kube-object.js';
 import { ruleId } from '../policy/rule-ref.js';
 import type { Action, Severity } from '../policy/schema.js';
 import { fingerprint, type JsonObject } from '../util/json.js';
-import { subjectOf } from './subject.js';
+import { truncate } from '../util/text.js';
+import { sentenceOf, type FindingsReport, type Notice, type ReportedFinding } from './findings.js';
+import { TALLYGATE_VERSION } from './version.js';
 
-export interface SarifFinding extends Omit<Violation, 'place'> {
-  readonly resource: ResourceRef;
-  /** Absent for an object that came from a cluster. */
-  readonly location?: Location;
-}
+// GitHub's code scanning asks for more than SARIF does: a physical location with all four numbers of its region, two
+// descriptions and help for each rule, and a fingerprint under the one name that it reads.
 
 const LEVELS: Record<Action, string> = { Deny: 'error', Warn: 'warning', Audit: 'note' };
 /** The scale on which code scanning services rank findings. */
@@ -23,69 +24,144 @@ const SCORES: Record<Severity, string> = {
   high: '8.0',
   critical: '9.5',
 };
+const LONGEST_DESCRIPTION = 1000;
+const WHOLE_OBJECT = { startLine: 1, startColumn: 1, endLine: 1, endColumn: 2 };
 
 /** In a SARIF message braces are placeholders and `[text](target)` is a link, but this is users' text. */
-export const asPlainText = (text: string): string =>
+const asPlainText = (text: string): string =>
   text.replace(/[{}]/g, '$&$&').replace(/\[([^[\]]*)\]\(/g, '\\[$1\\](');
 
+/** By way of bytes, since a lone surrogate can't be encoded. */
+const joinedAsUri = (steps: readonly string[]): string =>
+  steps.map((step) => encodeURIComponent(Buffer.from(step).toString())).join('/');
+
 function uriOf(file: string): string {
+  if (file === fileNameOf(STANDARD_INPUT)) return 'stdin';
   const path = relative('.', file);
   const steps = path.split(sep);
-  return isAbsolute(path) || steps[0] === '..'
-    ? pathToFileURL(file).href
-    : steps.map(encodeURIComponent).join('/');
+  return isAbsolute(path) || steps[0] === '..' ? pathToFileURL(file).href : joinedAsUri(steps);
 }
 
-function resultOf(finding: SarifFinding, id: string, ruleIndex: number): JsonObject {
-  const { action, message, field, group, resource, location } = finding;
-  const key = objectKey(resource.namespace ?? '', resource.name);
-  const physicalLocation = location && {
-    artifactLocation: { uri: uriOf(location.file) },
-    region: { startLine: location.line, startColumn: location.column },
-  };
-  const fullyQualifiedName = `${resource.kind}/${key}`;
+const inFile = ({ start, end }: Region): JsonObject => ({
+  artifactLocation: { uri: uriOf(start.file) },
+  region: { startLine: start.line, startColumn: start.column, endLine: end.line, endColumn: end.column },
+});
+
+/** No file has it, so its path is made of what stays the same from one audit to the next. */
+function inCluster({ resource, group, policy, rule }: ReportedFinding): JsonObject {
+  const steps =
+    resource && group === undefined
+      ? [resource.namespace ?? '', resource.kind, resource.name]
+      : ['GatePolicy', policy, rule];
   return {
-    ruleId: id,
+    artifactLocation: { uri: joinedAsUri(['cluster', ...steps.filter(Boolean)]) },
+    region: WHOLE_OBJECT,
+  };
+}
+
+/** Gives a finding what stays the same as lines move and totals change. Findings that are alike are numbered. */
+class Fingerprints {
+  private readonly counts = new Map<string, number>();
+  private subject = '';
+
+  of(finding: ReportedFinding, name: string): JsonObject {
+    const { group, field, region } = finding;
+    // An object's findings come together, so no more than those need to be remembered.
+    const subject = `${region?.start.file ?? ''} ${name}`;
+    if (subject !== this.subject) this.counts.clear();
+    this.subject = subject;
+    const hash = fingerprint(identityOf(finding), 16);
+    const count = (this.counts.get(hash) ?? 0) + 1;
+    this.counts.set(hash, count);
+    return {
+      primaryLocationLineHash: `${hash}:${count}`,
+      'tallygate/v1': fingerprint([ruleId(finding), group ?? name, field ?? ''], 32),
+    };
+  }
+}
+
+function resultOf(finding: ReportedFinding, ruleIndex: number, fingerprints: Fingerprints): JsonObject {
+  const { action, field, resource, region, baselineState } = finding;
+  const fullyQualifiedName = resource
+    ? `${resource.kind}/${objectKey(resource.namespace ?? '', resource.name)}`
+    : '';
+  const rendered = region?.rendered;
+  return {
+    ruleId: ruleId(finding),
     ruleIndex,
     level: LEVELS[action],
-    message: { text: asPlainText(`${subjectOf(resource)}: ${message}`) },
+    message: { text: asPlainText(sentenceOf(finding)) },
     locations: [
-      { physicalLocation, logicalLocations: [{ name: resource.name, fullyQualifiedName, kind: 'resource' }] },
+      {
+        physicalLocation: region ? inFile(region) : inCluster(finding),
+        logicalLocations: resource && [{ name: resource.name, fullyQualifiedName, kind: 'resource' }],
+      },
     ],
-    // Without the line and the message, so that a finding stays the same one as the file and the totals change.
-    partialFingerprints: {
-      'tallygate/v1': fingerprint([id, group ?? fullyQualifiedName, field ?? ''], 32),
-    },
-    properties: { action, field, resource: { ...resource } },
+    relatedLocations: rendered && [{ physicalLocation: inFile(rendered), message: { text: 'As rendered' } }],
+    partialFingerprints: fingerprints.of(finding, fullyQualifiedName),
+    baselineState,
+    properties: { action, field, resource: resource && { ...resource } },
   };
 }
 
-function descriptorOf(id: string, { action, severity }: SarifFinding): JsonObject {
+/** In the author's words, where there are any. */
+function wordsFor(
+  { policy, rule, action }: ReportedFinding,
+  policies?: PolicySet,
+): [description: string, help: string] {
+  const found = policies?.policies.find(({ name }) => name === policy);
+  if (!found) {
+    const what = action === 'Deny' ? "can't be used as it is" : 'may not do what was meant';
+    return [`A policy, exception or suite ${what}.`, 'The message names the field, and what to change.'];
+  }
+  const own = found.rules.find(({ name }) => name === rule);
+  const written = [own?.spec.description, found.spec.description].map((text) => text?.trim()).filter(Boolean);
+  const description = written.join('\n\n') || `Rule ${rule} of the GatePolicy ${policy}.`;
+  const advice = `Change the object as the message says, or ask the owner of the GatePolicy ${policy} for a GateException. "tallygate check --explain" shows what the rule saw.`;
+  return [description, [description, advice, own?.help].filter(Boolean).join('\n\n')];
+}
+
+function descriptorOf(finding: ReportedFinding, policies?: PolicySet): JsonObject {
+  const { action, severity } = finding;
+  const id = ruleId(finding);
+  const [description, help] = wordsFor(finding, policies);
   return {
     id,
     shortDescription: { text: id },
+    fullDescription: { text: truncate(asPlainText(description), LONGEST_DESCRIPTION) },
+    help: { text: asPlainText(help) },
     defaultConfiguration: { level: LEVELS[action] },
-    properties: severity && { severity, 'security-severity': SCORES[severity] },
+    // The score counts only beside the tag.
+    properties: severity && { severity, 'security-severity': SCORES[severity], tags: ['security'] },
+  };
+}
+
+function invocationOf(notices: readonly Notice[]): JsonObject {
+  return {
+    executionSuccessful: notices.every(({ level }) => level !== 'error'),
+    toolExecutionNotifications: notices.map(({ level, message, location }) => ({
+      level,
+      message: { text: asPlainText(message) },
+      locations: location && [{ physicalLocation: inFile({ start: location, end: location }) }],
+    })),
   };
 }
 
 /** A SARIF 2.1.0 log in pieces, one for each finding. The rules come last, so nothing else is held in memory. */
-export async function* sarifPieces(
-  findings: Iterable<SarifFinding> | AsyncIterable<SarifFinding>,
-  /** More properties of the run, asked for once the findings have ended. */
-  closing: () => JsonObject = () => ({}),
-): AsyncGenerator<string> {
+export async function* sarifPieces({ findings, notices, policies }: FindingsReport): AsyncGenerator<string> {
   const indexes = new Map<string, number>();
   const rules: JsonObject[] = [];
+  const fingerprints = new Fingerprints();
   let separator = '';
   yield '{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[{"results":[';
   for await (const finding of findings) {
     const id = ruleId(finding);
-    const index = indexes.get(id) ?? rules.push(descriptorOf(id, finding)) - 1;
+    const index = indexes.get(id) ?? rules.push(descriptorOf(finding, policies)) - 1;
     indexes.set(id, index);
-    yield `${separator}\n${JSON.stringify(resultOf(finding, id, index))}`;
+    yield `${separator}\n${JSON.stringify(resultOf(finding, index, fingerprints))}`;
     separator = ',';
   }
-  const tool = { driver: { name: 'tallygate', rules } };
-  yield `\n],${JSON.stringify({ columnKind: 'utf16CodeUnits', tool, ...closing() }).slice(1)}]}\n`;
+  const tool = { driver: { name: 'tallygate', semanticVersion: TALLYGATE_VERSION, rules } };
+  const rest = { columnKind: 'utf16CodeUnits', tool, invocations: [invocationOf(notices())] };
+  yield `\n],${JSON.stringify(rest).slice(1)}]}\n`;
 }

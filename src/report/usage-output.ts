@@ -1,11 +1,13 @@
 import type { AuditSource } from '../audit/audit-source.js';
 import { measureUsage, type GroupFullness, type LimitUsage } from '../audit/usage.js';
 import { quantityToNumber } from '../k8s/quantity.js';
-import { systemClock } from '../util/clock.js';
 import { counted, printable, truncate } from '../util/text.js';
+import type { Notice, ReportedFinding } from './findings.js';
 import { indentedJson } from './print.js';
 import { ProgressBar } from './progress-bar.js';
+import { printFindings, type OutputFormat } from './shared-formats.js';
 import { terminalOf, gauge, widest, type Terminal, type Style } from './terminal.js';
+import type { Threshold } from './threshold.js';
 
 const DEFAULT_TOP = 20;
 const NEARLY_FULL = 0.8;
@@ -49,10 +51,10 @@ function* limitLines(limit: LimitUsage, top: number, { columns, paint }: Termina
     yield paint('dim', `  and ${counted(groups.length - rows.length, 'more group')}; --top 0 shows all`);
 }
 
-function asText(limits: readonly LimitUsage[], top = DEFAULT_TOP): string {
+function asText(limits: readonly LimitUsage[], namespace?: string, top = DEFAULT_TOP): string {
   const terminal = terminalOf(process.stdout);
   const blocks = limits.map((limit) => [...limitLines(limit, top, terminal)].join('\n'));
-  return blocks.join('\n\n') || 'No policy has a limit rule.';
+  return blocks.join('\n\n') || `No policy has a limit rule${namespace ? ' that a namespace is shown' : ''}.`;
 }
 
 function asJson(limits: readonly LimitUsage[], top = 0): string {
@@ -70,18 +72,47 @@ function asJson(limits: readonly LimitUsage[], top = 0): string {
   return indentedJson({ limits: entries });
 }
 
-/** Prints the `top` groups of each limit, or with 0 all, and returns what was measured. */
+const groupsOver = ({
+  rule: { policy, name: rule, action, severity },
+  groups,
+}: LimitUsage): ReportedFinding[] =>
+  groups.flatMap((usage) => {
+    const { group, total, max } = usage;
+    if (max === undefined || total <= max) return [];
+    const message = `${group} has ${usage.format(total)}, and the maximum is ${usage.format(max)}`;
+    return [{ policy, rule, action, severity, group, message }];
+  });
+
+const gapsOf = ({ rule, incomplete }: LimitUsage): Notice[] =>
+  incomplete ? [{ level: 'error', message: `${rule.id}: ${incomplete}`, fails: true }] : [];
+
+interface UsageOutput {
+  readonly format: OutputFormat;
+  /** How many groups of each limit text and JSON show; 0 for all. */
+  readonly top?: number;
+  readonly threshold: Threshold;
+}
+
+/** Prints each limit's groups or, in the shared formats, those that are over. Returns whether all could be measured. */
 export async function printUsage(
   source: AuditSource,
-  format: 'text' | 'json',
-  top?: number,
-): Promise<LimitUsage[]> {
-  const { policies, rules, serverDefaults } = source;
+  { format, top, threshold }: UsageOutput,
+): Promise<boolean> {
   const progress = new ProgressBar(process.stderr);
-  const settings = { policies, rules, serverDefaults, clock: systemClock, onProgress: progress.show };
-  const limits = await measureUsage(settings, (auditor) => source.scan(auditor)).finally(() =>
-    progress.clear(),
-  );
-  console.log((format === 'json' ? asJson : asText)(limits, top));
-  return limits;
+  const limits = await measureUsage({ ...source, onProgress: progress.show }, (auditor) =>
+    source.scan(auditor),
+  ).finally(() => progress.clear());
+  const findings = limits.flatMap(groupsOver).map((finding) => threshold.judge(finding));
+  const gaps = limits.flatMap(gapsOf);
+  if (format === 'text') console.log(asText(limits, source.namespace, top));
+  else if (format === 'json') console.log(asJson(limits, top));
+  else {
+    for (const { message } of gaps) console.error(printable(`incomplete: ${message}`));
+    const notices = (): Notice[] => [...gaps, ...threshold.notices];
+    await printFindings(
+      { command: 'usage', findings, fails: threshold.fails, notices, policies: source.policies },
+      format,
+    );
+  }
+  return gaps.length === 0;
 }

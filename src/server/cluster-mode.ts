@@ -1,4 +1,6 @@
 import { ServingCredentials } from '../certs/serving-credentials.js';
+import { EventRecorder, type EventResult } from '../controllers/events/event-recorder.js';
+import { WorkloadEvents } from '../controllers/events/workload-events.js';
 import type { Registrations } from '../controllers/registration/registrations.js';
 import { WebhookConfigurations } from '../controllers/registration/webhook-configurations.js';
 import { builtinCatalog } from '../k8s/builtins.js';
@@ -66,13 +68,22 @@ export async function clusterMode(
   });
   credentials.changed.subscribe(onCertificates);
 
+  const counted = (result: EventResult): void => metrics.eventWrites.inc({ result });
+  const recorder =
+    settings.events === 'on'
+      ? new EventRecorder({ ...installation, replica: settings.replicaName, counted })
+      : undefined;
+  const events =
+    recorder && new WorkloadEvents({ ...installation, catalog: replica.catalog, recorder, counted });
+
   // A replica is never elected in a role that is not its own.
-  manageAuditRole(installation, replica, settings, metrics);
+  manageAuditRole(installation, replica, settings, metrics, configurations.switchedOn);
   const registrations = manageWebhookRole(installation, replica, {
     configurations,
     metrics,
     deletionGracePeriod: settings.deletionGracePeriod,
     showsUsage: settings.gateUsage === 'on',
+    recorder,
     endpointChanged: credentials.changed,
     endpoint: () => ({
       address,
@@ -98,8 +109,10 @@ export async function clusterMode(
   const backend: Backend = {
     engine: () => replica.engine,
     catalog: replica.catalog,
+    exemptNamespaces,
     whyNotDeciding: () => (gate.isDeciding ? undefined : (gate.whyNotReady() ?? 'it is starting')),
     accepts: (token) => credentials.accepts(token),
+    decided: events?.decided,
   };
   const state: ServerState = {
     whyNotReady: () => gate.whyNotReady(),
@@ -122,13 +135,12 @@ export async function clusterMode(
     async start() {
       await files.start();
       replica.start();
-      if (role === 'audit') return;
       configurations.start();
-      await credentials.start();
+      if (role !== 'audit') await credentials.start();
     },
     open: () => gate.markListening(),
     async stop() {
-      for (const part of [files, credentials, configurations]) part.stop();
+      for (const part of [files, credentials, configurations, events, recorder]) part?.stop();
       await replica.stop();
       client.close();
     },

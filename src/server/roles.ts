@@ -1,4 +1,6 @@
 import { BackgroundAudit } from '../controllers/audit/background-audit.js';
+import type { EventRecorder } from '../controllers/events/event-recorder.js';
+import { expiryAnnouncer, onExpiry } from '../controllers/exception-expiry.js';
 import { Generator } from '../controllers/generate/generator.js';
 import { leaseCollector } from '../controllers/lease-collector.js';
 import { manageControllers, newEachTerm } from '../controllers/manager.js';
@@ -24,13 +26,15 @@ interface WebhookRoleParts {
   readonly metrics: Metrics;
   readonly deletionGracePeriod: number;
   readonly showsUsage: boolean;
+  /** Absent if Events are turned off. */
+  readonly recorder?: EventRecorder;
 }
 
 /** What the elected webhook replica does. The result says on any replica how the webhook configurations stand. */
 export function manageWebhookRole(
   installation: Installation,
   replica: Replica,
-  { metrics, deletionGracePeriod, showsUsage, ...webhook }: WebhookRoleParts,
+  { metrics, deletionGracePeriod, showsUsage, recorder, ...webhook }: WebhookRoleParts,
 ): Registrations {
   const { catalog, inventory, inventoryChanged, reader, sources, loader, membership } = replica;
   const election = replica.elections.webhook;
@@ -62,6 +66,7 @@ export function manageWebhookRole(
           written: (result) => metrics.usageWrites.inc({ result }),
         }),
     ),
+    expiry: expiryAnnouncer(installation, loader, recorder),
     lease: leaseCollector(installation, parts),
   });
   return registrations;
@@ -73,6 +78,7 @@ export function manageAuditRole(
   { catalog, loader, elections }: Replica,
   { role, auditInterval }: Settings,
   { registry }: Metrics,
+  switchedOn: Observable,
 ): void {
   const audit = new BackgroundAudit({
     ...installation,
@@ -83,6 +89,10 @@ export function manageAuditRole(
     // A replica that only audits keeps no inventory, so the audit has that share too.
     memoryBytes: () => MEMORY_SHARES.audit + (role === 'audit' ? MEMORY_SHARES.inventory : 0),
   });
-  loader.acceptedChanged.subscribe(() => audit.policiesChanged());
-  manageControllers(installation, elections.audit, { audit });
+  const auditSoon = (): void => audit.policiesChanged();
+  for (const cause of [loader.acceptedChanged, switchedOn]) cause.subscribe(auditSoon);
+  manageControllers(installation, elections.audit, {
+    audit,
+    expiry: onExpiry(installation, loader, 0, auditSoon),
+  });
 }

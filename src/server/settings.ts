@@ -28,6 +28,7 @@ export interface ServeFlags {
   readonly auditInterval: number;
   readonly deletionGracePeriod: number;
   readonly gateUsage: 'on' | 'off';
+  readonly events: 'on' | 'off';
   readonly replicaName?: string;
   readonly shutdownDelay?: number;
   readonly logLevel: string;

@@ -48,3 +48,30 @@ export class Pacer implements Pacing {
     while (!iterator.next().done) if (this.isDue) await this.turn();
   }
 }
+
+/** Holds work to one of so many `parts` of the time. What it leaves unused is kept for `savedMs`. */
+export class DutyCycle {
+  private paidAt = -Infinity;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly share: { readonly parts: number; readonly savedMs: number },
+  ) {}
+
+  /** How long to wait before the next run. */
+  get owedMs(): number {
+    return Math.max(0, this.paidAt - this.clock.monotonic());
+  }
+
+  /** Runs it at once, and counts its time. */
+  async run<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    const { clock, share } = this;
+    const startedAt = clock.monotonic();
+    try {
+      return await work();
+    } finally {
+      const unpaidFrom = Math.max(Math.min(this.paidAt, startedAt), startedAt - share.savedMs);
+      this.paidAt = unpaidFrom + (clock.monotonic() - startedAt) * share.parts;
+    }
+  }
+}

@@ -6,7 +6,8 @@ import type { Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
 import { truncate } from '../util/text.js';
 import type { Decision } from './metrics.js';
-import type { AdmissionResponse } from './response.js';
+import { messageFrom } from './remarks.js';
+import { annotationsOf, remarksOnRefusal, type AdmissionResponse } from './response.js';
 import { Shares } from './shares.js';
 
 /** A small object can earn 70 KB of messages, and a log that is flooded drops everyone's lines. */
@@ -22,6 +23,15 @@ export interface Decided {
   readonly decision: Decision;
   readonly response: AdmissionResponse;
   readonly verdict?: Verdict;
+}
+
+/** The log is the operator's, so it names what the response withholds. */
+function messagesOf(response: AdmissionResponse, verdict?: Verdict): Record<string, string | undefined> {
+  const refusal = verdict && messageFrom(remarksOnRefusal(verdict, 'log'));
+  return {
+    reason: refusal?.length ? refusal : response.status?.message,
+    ...(verdict ? annotationsOf(verdict, 'log') : response.auditAnnotations),
+  };
 }
 
 /** A line for each request that was refused, or admitted with something to say. */
@@ -49,7 +59,7 @@ export class DecisionLog {
       name: shown(name),
       user: shown(username),
       rules: [...new Set(remarks.map(ruleId))].slice(0, 50),
-      ...this.withinShare(tenant, { reason: response.status?.message, ...response.auditAnnotations }),
+      ...this.withinShare(tenant, messagesOf(response, verdict)),
     };
     if (verdict?.errors.length === 0)
       this.logger.info(fields, response.allowed ? 'admitted with violations' : 'denied');

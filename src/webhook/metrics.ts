@@ -25,6 +25,11 @@ export class Metrics {
   readonly ledgerWrites = this.counter('ledger_writes_total', 'Writes of the GateLedger.', ['result']);
   readonly rateWrites = this.counter('rate_writes_total', 'Writes of the counts of rate rules.', ['result']);
   readonly usageWrites = this.counter('usage_writes_total', 'Writes of GateUsages.', ['result']);
+  readonly eventWrites = this.counter(
+    'event_writes_total',
+    'Writes of Events, and those that were given up.',
+    ['result'],
+  );
   readonly watchRestarts = this.counter(
     'watch_restarts_total',
     'Lists and watches that failed and were tried again.',
@@ -68,6 +73,7 @@ export class Metrics {
     // To `rate()`, a series that first appears at 1 has not risen.
     for (const result of ['ok', 'conflict', 'error'])
       for (const writes of [this.ledgerWrites, this.rateWrites, this.usageWrites]) writes.inc({ result }, 0);
+    for (const result of ['ok', 'forbidden', 'error', 'dropped']) this.eventWrites.inc({ result }, 0);
   }
 
   collectProcessMetrics(): void {

@@ -2,6 +2,7 @@ import type { KindCatalog } from '../k8s/kinds.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { compilePolicy, describeDiagnostic } from '../policy/compile.js';
 import { compileException } from '../policy/exception.js';
+import { exemptWarnings } from '../policy/warnings/exempt.js';
 import { deepEqual, own } from '../util/json.js';
 import { asMessage, asWarnings, type AdmissionResponse } from './response.js';
 
@@ -9,6 +10,7 @@ import { asMessage, asWarnings, type AdmissionResponse } from './response.js';
 export function reviewPolicy(
   { kind, object, oldObject }: AdmissionRequest,
   catalog: KindCatalog,
+  exemptNamespaces: readonly string[] = [],
 ): AdmissionResponse {
   // One that got in broken can still be labelled, or lose a finalizer.
   if (oldObject && deepEqual(own(object, 'spec'), own(oldObject, 'spec'))) return { allowed: true };
@@ -16,8 +18,9 @@ export function reviewPolicy(
     object,
     catalog,
   );
+  const ofInstallation = value && 'rules' in value ? exemptWarnings(value, exemptNamespaces) : [];
   const lines = (wanted: string): string[] =>
-    diagnostics.filter(({ severity }) => severity === wanted).map(describeDiagnostic);
+    [...diagnostics, ...ofInstallation].filter(({ severity }) => severity === wanted).map(describeDiagnostic);
   return {
     allowed: value !== undefined,
     status: value ? undefined : { code: 400, reason: 'BadRequest', message: asMessage(lines('error')) },

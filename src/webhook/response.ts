@@ -1,8 +1,17 @@
-import type { Verdict, Violation } from '../engine/verdict.js';
+import type { RuleError, Verdict, Violation } from '../engine/verdict.js';
 import type { KubeObject } from '../k8s/kube-object.js';
-import { ruleId } from '../policy/rule-ref.js';
+import type { Action } from '../policy/schema.js';
 import { diffPatch } from '../util/json-diff.js';
 import { printable, truncate } from '../util/text.js';
+import {
+  MESSAGE_SIZE,
+  messageFrom,
+  remarksOn,
+  remarksOnErrors,
+  warningsFrom,
+  type RuleRemark,
+  type Telling,
+} from './remarks.js';
 
 export interface Refusal {
   readonly code: number;
@@ -21,38 +30,17 @@ export interface AdmissionResponse {
   readonly patch?: string;
 }
 
-interface Remark {
-  readonly policy: string;
-  readonly rule: string;
-  readonly message: string;
-}
-
-// An object with 10,000 bad containers gets a message that a person, an Event and a log can take.
-const MAX_LINES = 20;
-const MAX_LINE_LENGTH = 1200;
-// Past 4,096 characters in all, the API server cuts warnings and then drops them.
-const MAX_WARNINGS = 12;
-const MAX_WARNING_LENGTH = 320;
-
 function bounded(lines: readonly string[], count: number, length: number): string[] {
   const shown = lines.slice(0, count).map((line) => truncate(printable(line), length));
   return lines.length > count ? [...shown, `and ${lines.length - count} more`] : shown;
 }
 
-/** Distinct, and each rule's first before any rule's second, so that one noisy rule hides no other. */
-function linesOf(remarks: readonly Remark[]): string[] {
-  const firsts = new Map<string, string>();
-  const others: string[] = [];
-  for (const { policy, rule, message } of remarks) {
-    const id = ruleId({ policy, rule });
-    if (firsts.has(id)) others.push(`${id}: ${message}`);
-    else firsts.set(id, `${id}: ${message}`);
-  }
-  return [...new Set([...firsts.values(), ...others])];
-}
+// Past 4,096 characters in all, the API server cuts warnings and then drops them.
+const MAX_WARNINGS = 12;
+const MAX_WARNING_LENGTH = 320;
 
 export const asMessage = (lines: readonly string[]): string =>
-  bounded(lines, MAX_LINES, MAX_LINE_LENGTH).join('\n');
+  bounded(lines, MESSAGE_SIZE.lines, MESSAGE_SIZE.length).join('\n');
 export const asWarnings = (lines: readonly string[]): string[] | undefined =>
   lines.length > 0 ? bounded(lines, MAX_WARNINGS, MAX_WARNING_LENGTH) : undefined;
 
@@ -67,9 +55,56 @@ export const tryAgain = (message: string): Refusal => ({
 /** A person's kubectl sleeps through a `Retry-After` without a word. */
 const LONGEST_RETRY_SECONDS = 120;
 
+const withAction = ({ violations }: Verdict, wanted: Action): Violation[] =>
+  violations.filter(({ action }) => action === wanted);
+
+/** A tenant can't tell from the cause whether to wait, to change the object or to ask. */
+function whyUndecided({ reason, message, isLasting }: RuleError): string {
+  const advice =
+    reason === 'evaluation'
+      ? "if your object is as you mean it, tell the policy's owner"
+      : `the request was not found at fault, so try again${isLasting ? ' later' : ''}`;
+  return `can't be decided: ${message}; ${advice}`;
+}
+
+/** A violation says more than an error, so errors are told only of a request that no rule denies. */
+export function remarksOnRefusal(verdict: Verdict, telling: Telling): RuleRemark[] {
+  const denials = withAction(verdict, 'Deny');
+  if (denials.length > 0) return remarksOn(denials, telling);
+  return remarksOnErrors(
+    verdict.errors.filter(({ failsClosed }) => failsClosed),
+    whyUndecided,
+  );
+}
+
+export const remarksToWarnOf = (verdict: Verdict): RuleRemark[] =>
+  remarksOn(withAction(verdict, 'Warn'), 'short');
+
+/** What the rules say that refuses nothing. */
+export function annotationsOf(
+  { violations, errors }: Verdict,
+  telling: Telling,
+): Record<string, string> | undefined {
+  const annotated = {
+    violations: remarksOn(
+      violations.filter(({ action }) => action !== 'Deny'),
+      telling,
+    ),
+    undecided: remarksOnErrors(
+      errors.filter(({ failsClosed }) => !failsClosed),
+      ({ message }) => message,
+    ),
+  };
+  const entries = Object.entries(annotated).flatMap(([key, remarks]) =>
+    remarks.length > 0
+      ? [[key, messageFrom(remarks.map((one) => ({ ...one, help: undefined })))] as const]
+      : [],
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 /** If only rates are in the way, waiting helps. But a controller would wait in a worker that all tenants share. */
-function denialOf(denials: readonly Violation[], username: string): Refusal {
-  const message = asMessage(linesOf(denials));
+function denialOf(denials: readonly Violation[], message: string, username: string): Refusal {
   const retryAfterSeconds = denials.reduce(
     (most, one) => Math.max(most, one.retryAfterSeconds ?? Infinity),
     0,
@@ -79,15 +114,14 @@ function denialOf(denials: readonly Violation[], username: string): Refusal {
   return { ...tryAgain(message), details: mayWait ? { retryAfterSeconds } : undefined };
 }
 
-/** A violation says more than an error, and an error that will last says more than one that will pass. */
-function refusalOf({ violations, errors, serverRefusal }: Verdict, username: string): Refusal | undefined {
-  const denials = violations.filter(({ action }) => action === 'Deny');
-  if (denials.length > 0) return denialOf(denials, username);
-  const closed = errors.filter(({ failsClosed }) => failsClosed);
-  if (closed.length === 0) return serverRefusal;
-  const message = asMessage(
-    linesOf(closed.map((error) => ({ ...error, message: `can't be decided: ${error.message}` }))),
-  );
+/** An error that will last says more than one that will pass. */
+function refusalOf(verdict: Verdict, username: string): Refusal | undefined {
+  const remarks = remarksOnRefusal(verdict, 'denial');
+  if (remarks.length === 0) return verdict.serverRefusal;
+  const message = messageFrom(remarks);
+  const denials = withAction(verdict, 'Deny');
+  if (denials.length > 0) return denialOf(denials, message, username);
+  const closed = verdict.errors.filter(({ failsClosed }) => failsClosed);
   if (closed.some(({ reason }) => reason === 'evaluation'))
     return { code: 500, reason: 'InternalError', message };
   // Retries in vain would keep a worker of a controller, which all tenants share, busy for ten seconds.
@@ -96,24 +130,33 @@ function refusalOf({ violations, errors, serverRefusal }: Verdict, username: str
     : tryAgain(message);
 }
 
+/** Of a workload that is scaled: the rules that its pods will meet, but for those that have spoken already. */
+function remarksOnTemplate(template: Verdict, said: readonly RuleRemark[]): RuleRemark[] {
+  const remarks = (action: Action, fate: string): RuleRemark[] =>
+    remarksOn(withAction(template, action), 'short').map(({ texts, ...remark }) => ({
+      ...remark,
+      texts: texts.map((text, at) => (at === 0 ? `${fate}: ${text}` : text)),
+    }));
+  return [
+    ...remarks('Deny', 'new pods will be denied'),
+    ...remarks('Warn', 'its pods violate this rule'),
+  ].filter(({ id }) => !said.some((other) => other.id === id));
+}
+
 const ALLOWED: AdmissionResponse = { allowed: true };
 
-export function responseTo(verdict: Verdict, username = ''): AdmissionResponse {
+/** `template` is the verdict on the template of a workload that the request scales. It only warns. */
+export function responseTo(verdict: Verdict, username = '', template?: Verdict): AdmissionResponse {
   const { violations, errors } = verdict;
-  if (violations.length + errors.length === 0 && verdict.allowed) return ALLOWED;
+  if (violations.length + errors.length === 0 && verdict.allowed && !template) return ALLOWED;
   const status = refusalOf(verdict, username);
-  const annotated = {
-    violations: violations.filter(({ action }) => action !== 'Deny'),
-    undecided: errors.filter(({ failsClosed }) => !failsClosed),
-  };
-  const annotations = Object.entries(annotated).flatMap(([key, remarks]) =>
-    remarks.length > 0 ? [[key, asMessage(linesOf(remarks))] as const] : [],
-  );
+  const warned = remarksToWarnOf(verdict);
   return {
     allowed: !status,
     status,
-    warnings: asWarnings(linesOf(violations.filter(({ action }) => action === 'Warn'))),
-    auditAnnotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined,
+    warnings: warningsFrom([...(template ? remarksOnTemplate(template, warned) : []), ...warned]),
+    // Whoever can reach the webhook reads these too.
+    auditAnnotations: annotationsOf(verdict, 'denial'),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { EngineCallOptions } from '../engine/engine.js';
 import type { Verdict } from '../engine/verdict.js';
 import type { AdmissionRequest } from '../k8s/review.js';
+import { isScaling } from '../policy/requests/scaling.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import { textAt } from '../util/json.js';
@@ -75,7 +76,7 @@ export class Reviewer {
       return {
         response:
           backend.whyNotDeciding() === undefined
-            ? reviewPolicy(request, backend.catalog())
+            ? reviewPolicy(request, backend.catalog(), backend.exemptNamespaces)
             : { allowed: true },
       };
 
@@ -88,6 +89,7 @@ export class Reviewer {
       const tenant = call.caller.payer ?? tenantOf(request);
       this.metrics.recordAdmission(url.type, request, decision, verdict, seconds);
       this.log.record({ webhook: url.type, request, tenant, decision, response, verdict });
+      if (verdict && call.caller.isTrusted) backend.decided?.(request, verdict);
     };
     return { response, account };
   }
@@ -103,7 +105,10 @@ export class Reviewer {
       const message = `this Tallygate replica is not deciding: ${problem}`;
       return {
         response: url.failsClosed
-          ? { allowed: false, status: tryAgain(message) }
+          ? {
+              allowed: false,
+              status: tryAgain(`${message}; the request was not found at fault, so try again`),
+            }
           : { allowed: true, auditAnnotations: { undecided: message } },
       };
     }
@@ -117,7 +122,16 @@ export class Reviewer {
     };
     if (url.type === 'validate') {
       const verdict = await backend.engine().validate(request, options);
-      return { response: responseTo(verdict, textAt(request.raw, 'userInfo', 'username')), verdict };
+      const template =
+        isScaling(request) && verdict.allowed
+          ? await backend
+              .engine()
+              .judgeTemplate(request, { ...options, timeoutMs: deadline - this.clock.monotonic() })
+          : undefined;
+      return {
+        response: responseTo(verdict, textAt(request.raw, 'userInfo', 'username'), template),
+        verdict,
+      };
     }
     const { verdict, object } = await backend.engine().mutate(request, options);
     return { response: withPatch(responseTo(verdict), request.object, object), verdict };

@@ -11,10 +11,23 @@ import { ledger } from './sections/ledger.js';
 import { library } from './sections/library.js';
 import { memory } from './sections/memory.js';
 import { policies } from './sections/policies.js';
+import { rego } from './sections/rego.js';
 import { tenancy } from './sections/tenancy.js';
 import { Workspace } from './workspace.js';
 
-const SECTIONS = { decisions, tenancy, policies, library, kyverno, large, memory, ledger, fairness, cluster };
+const SECTIONS = {
+  decisions,
+  tenancy,
+  policies,
+  library,
+  rego,
+  kyverno,
+  large,
+  memory,
+  ledger,
+  fairness,
+  cluster,
+};
 
 function refuse(message: string): never {
   console.error(message);

@@ -173,12 +173,30 @@ test('--explain accounts for every rule', async () => {
   expect(stdout.split('\n').filter((line) => line.startsWith('  '))).toEqual([
     '  p/seen: violated: object.metadata.name is "web"',
     '  p/total: passed: a has 0, this adds 1, the maximum is 3',
-    '  p/elsewhere: not matched: match.namespaces leaves it out',
+    '  p/elsewhere: not matched: match.namespaces leaves it out: it wants b, and the namespace is "a"',
     '  p/kind: not matched: it is for Service, not Pod',
     '  p/operation: not matched: it is for DELETE, not CREATE',
     '  p/exec: not matched: it is for /exec, not the object itself',
     '  p/later: skipped: runAt leaves out Admission',
   ]);
+});
+
+test('an exempt namespace gets a warning, and is passed over only if it is named', async () => {
+  const [args, files] = only(
+    '{match: {kinds: [Pod], namespaces: [kube-system]}, rules: [{name: r, limit: {max: 0}}]}',
+  );
+  const objects = [pod('kube-system', 'dns')];
+  expect(await check(objects, args, files)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('warning: spec.match.namespaces[0]: kube-system is exempt'),
+  });
+  expect(await verdicts(objects, [...args, '--exempt-namespaces', 'kube-*'], files)).toEqual([true]);
+});
+
+test('two documents without a kind are each told so', async () => {
+  const kindless = { apiVersion: 'tallygate.dev/v1alpha1', metadata: { name: 'p' } };
+  const { stderr } = await check([pod('a', 'web')], ['-p', 'p.yaml'], { 'p.yaml': [kindless, kindless] });
+  expect(stderr.match(/the document has no kind; use one of: GatePolicy, GateException/g)).toHaveLength(2);
 });
 
 test.each([

@@ -25,7 +25,11 @@ const list = (...items) => toYaml([{ apiVersion: 'v1', kind: 'List', items }]);
 
 test("what it prints for kubectl's List is a policy that check enforces", () => {
   const { status, stdout, stderr } = tallygate(['import', 'gatekeeper', '-'], list(repos));
-  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  expect({ status, stderr }).toEqual({
+    status: 0,
+    stderr:
+      "note: <stdin>:4:5: K8sAllowedRepos example: its ConstraintTemplate is not in the input, and is taken to be the library's\n",
+  });
 
   writeFileSync(join(directory, 'policies.yaml'), stdout);
   const pod = fields(
@@ -41,7 +45,10 @@ test('it names a custom kind, prints the rest and exits with 1', () => {
     ['import', 'gatekeeper', '-'],
     list(constraint('OurOwnKind'), repos),
   );
-  expect(stderr).toMatch(/^not converted: <stdin>:4:5: OurOwnKind example: /);
+  expect(stderr.trimEnd().split('\n')).toEqual([
+    "note: <stdin>:9:5: K8sAllowedRepos example: its ConstraintTemplate is not in the input, and is taken to be the library's",
+    'not converted: <stdin>:4:5: OurOwnKind example: the ConstraintTemplate for OurOwnKind is not in the input; import it in the same run',
+  ]);
   expect(stdout).toContain('kind: GatePolicy');
   expect(status).toBe(1);
 });

@@ -116,7 +116,9 @@ test('10,000 bad containers get a bounded message that still names every rule', 
 test('the one taken host among 10,000 is found', async () => {
   const hosts = Array.from({ length: 10_000 }, (_, index) => `h${index}.example.com`);
   const { status } = await server.review(ingress('b', 'many', hosts));
-  expect(status.message).toBe('p/hosts: "h9999.example.com" is already taken by Ingress a/first');
+  expect(status.message).toBe(
+    'p/hosts: "h9999.example.com" is already taken by an Ingress in another namespace',
+  );
 });
 
 test('large bodies are shed past the memory limit, while ordinary reviews go on', async () => {

@@ -34,6 +34,12 @@ spec:
         - name: Violations
           type: integer
           jsonPath: .status.audit.violations
+        - name: Warnings
+          type: integer
+          jsonPath: .status.warnings
+        - name: Idle
+          type: integer
+          jsonPath: .status.audit.matches.idle
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -68,6 +74,9 @@ spec:
                 severity:
                   type: string
                   description: "For reports. One of: info, low, medium, high, critical."
+                help:
+                  type: string
+                  description: A link or a line of help, which a tenant is given with the rule's messages. It is not a template.
                 match:
                   type: object
                   description: Who is judged. A rule's kinds, subresources and operations replace the policy's; the rest narrows it.
@@ -578,6 +587,9 @@ spec:
                       severity:
                         type: string
                         description: "For reports. One of: info, low, medium, high, critical."
+                      help:
+                        type: string
+                        description: A link or a line of help, which a tenant is given with the rule's messages. It is not a template.
                       match:
                         type: object
                         description: Who is judged. A rule's kinds, subresources and operations replace the policy's; the rest narrows it.
@@ -1625,6 +1637,12 @@ spec:
                           max:
                             description: "The most that a group may have: a number, a quantity or a template."
                             x-kubernetes-preserve-unknown-fields: true
+                          adds:
+                            description: Judge every matching request, as adding this much to the total as it stands, whatever its object counts for.
+                            x-kubernetes-preserve-unknown-fields: true
+                          excludeSelf:
+                            type: boolean
+                            description: "With adds: leave the request's own object, as it is stored, out of the total."
                           warnAt:
                             description: From this percentage of max, such as 80%, or this amount on, a request is admitted with a warning.
                             x-kubernetes-preserve-unknown-fields: true
@@ -2014,6 +2032,9 @@ spec:
                           onUpdate:
                             type: string
                             description: AddedKeys (the default) lets an UPDATE keep a conflict that it had; AllKeys denies that too.
+                          showHolder:
+                            type: boolean
+                            description: "Whether an admission response names the object in the way to other namespaces too. Default: false."
                       rate:
                         type: object
                         description: A maximum of requests in a time, whatever becomes of their objects.
@@ -2046,6 +2067,9 @@ spec:
                           mustExist:
                             type: boolean
                             description: Also deny a write that adds a name which doesn't exist.
+                          showHolder:
+                            type: boolean
+                            description: "Whether an admission response names the object in the way to other namespaces too. Default: false."
                       placement:
                         type: object
                         description: Keeps pods off some nodes.
@@ -2300,6 +2324,10 @@ spec:
                   type: integer
                   format: int64
                   description: The latest generation that Tallygate has seen.
+                warnings:
+                  type: integer
+                  format: int64
+                  description: How many warnings it has. The message of the condition Accepted gives them.
                 action:
                   type: string
                   description: The action of the rules that set none themselves.
@@ -2401,3 +2429,42 @@ spec:
                       items:
                         type: string
                         description: The rule, and why.
+                    matches:
+                      type: object
+                      description: How many objects each rule matched.
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        observedGeneration:
+                          type: integer
+                          format: int64
+                          description: The generation that these counts are about.
+                        idle:
+                          type: integer
+                          format: int64
+                          description: How many rules judged no object.
+                        rules:
+                          type: array
+                          description: The rules that an audit applies, idle ones first. At most 100.
+                          items:
+                            type: object
+                            description: A rule.
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              name:
+                                type: string
+                                description: Its name.
+                              matched:
+                                type: integer
+                                format: int64
+                                description: The objects that neither its match nor its when left out.
+                              excepted:
+                                type: integer
+                                format: int64
+                                description: Those of them that a GateException covers.
+                              inNoGroup:
+                                type: integer
+                                format: int64
+                                description: Those of them that lack a part of its per.
+                              warning:
+                                type: string
+                                description: Why it judged no object, if so.

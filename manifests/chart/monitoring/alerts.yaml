@@ -196,6 +196,14 @@ groups:
           summary: No audit has finished for {{ $value | humanizeDuration }}.
           description: Reports and violation counts are out of date. The log has the error.
 
+      - alert: TallygateExceptionExpiring
+        expr: (min by (exception) (tallygate_exception_expiry_timestamp_seconds{job="tallygate"}) - time() > 0) < 3 * 86400
+        for: 15m
+        labels: { severity: info }
+        annotations:
+          summary: The exception {{ $labels.exception }} expires in {{ $value | humanizeDuration }}.
+          description: What it covers is then judged again. Mend that, or extend spec.expires.
+
       - alert: TallygateLimitNearlyFull
         expr: |
           max by (policy, rule, group) (tallygate_limit_usage{job="tallygate"} / (tallygate_limit_max{job="tallygate"} > 0)) >= 0.9

@@ -71,6 +71,9 @@ spec:
         {{- if not $values.gateUsage.enabled }}
         - --gate-usage=off
         {{- end }}
+        {{- if not $values.events.enabled }}
+        - --events=off
+        {{- end }}
         {{- if $values.certManager.enabled }}
         - --cert-dir=/etc/tallygate/tls
         {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" "tallygate-tls")) }}

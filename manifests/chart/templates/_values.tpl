@@ -16,6 +16,7 @@ logLevel: info
 deletionGracePeriod: 1m
 audit: {interval: 5m, separate: false}
 gateUsage: {enabled: true}
+events: {enabled: true}
 crds: {install: true}
 rbac: {}
 certManager: {}

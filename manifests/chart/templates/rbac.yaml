@@ -70,6 +70,11 @@ rules:
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]
     verbs: [get, list, create, update, patch, delete]
+  {{- if .Values.events.enabled }}
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  {{- end }}
   {{- if .Values.rbac.steering }}
   - apiGroups: [""]
     resources: [nodes]

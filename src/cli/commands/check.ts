@@ -1,20 +1,16 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import type { CheckOptions } from '../../offline/check.js';
+import type { OutputFormat } from '../../report/shared-formats.js';
+import type { ThresholdOptions } from '../../report/threshold.js';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
-import { EXIT } from '../exit-status.js';
-import { clusterOptions, collect, parseMoment, serverDefaultsOption } from '../options.js';
+import { setExitStatus } from '../exit-status.js';
+import { collect, collectNames } from '../options.js';
+import { baselineOption, outputOption, withPolicyOptions, withThresholdOptions } from '../shared-options.js';
 
-interface Flags {
-  readonly policies?: string[];
-  readonly inventory?: string[];
-  readonly kubeconfig?: string;
-  readonly context?: string;
-  readonly namespace?: string;
+interface Flags extends Omit<CheckOptions, 'userInfo' | 'warn'>, ThresholdOptions {
   readonly as?: string;
   readonly asGroup?: string[];
-  readonly explain?: boolean;
-  readonly now?: number;
-  readonly serverDefaults: boolean;
-  readonly output: 'text' | 'json' | 'sarif';
+  readonly output: OutputFormat;
 }
 
 async function check(
@@ -22,36 +18,35 @@ async function check(
   { as: username, asGroup: groups, output, ...flags }: Flags,
 ): Promise<void> {
   tuneGarbageCollector();
-  const { checkManifests } = await import('../../offline/check.js');
-  const { printCheck } = await import('../../report/check-output.js');
+  const [{ checkManifests }, { reviewCheck }, { Threshold }] = await Promise.all([
+    import('../../offline/check.js'),
+    import('../../report/check-output.js'),
+    import('../../report/threshold.js'),
+  ]);
+  const threshold = new Threshold(flags);
   const userInfo =
     (username ?? groups) === undefined ? undefined : { username: username ?? '', groups: groups ?? [] };
-  const results = await checkManifests(files, { ...flags, userInfo, warn: console.error });
+  const report = await checkManifests(files, { ...flags, userInfo, warn: threshold.warn });
+  const print = reviewCheck(report, threshold);
   // Set first: a reader that leaves early ends the process.
-  process.exitCode = results.every(({ allowed }) => allowed) ? EXIT.fine : EXIT.denied;
-  await printCheck(results, output);
+  setExitStatus(report.unreadable.length === 0, threshold.hasFailed);
+  await print(output);
 }
 
 export function addCheckCommand(program: Command): void {
-  const [kubeconfig, context] = clusterOptions(
-    'also take policies and inventory from this cluster, read-only',
-  );
-  program
-    .command('check')
+  withThresholdOptions(withPolicyOptions(program.command('check')), 'deny')
     .description('judge manifests or AdmissionReviews as the webhook would: mutate, then validate')
     .argument('<file...>', 'files or directories; - is standard input')
-    .option('-p, --policies <path>', 'policies and exceptions (repeatable)', collect)
-    .option('-i, --inventory <path>', 'the objects that exist (repeatable)', collect)
-    .addOption(kubeconfig)
-    .addOption(context)
-    .option('-n, --namespace <name>', 'for namespaced objects that name none (default: "default")')
+    .addOption(baselineOption())
     .option('--as <username>', 'the requester')
-    .option('--as-group <group>', "a group of the requester's (repeatable)", collect)
-    .addOption(serverDefaultsOption())
-    .option('--now <time>', 'when the requests are made (default: the present)', parseMoment)
-    .option('--explain', 'show for every rule why it matched or not, and what it saw')
-    .addOption(
-      new Option('-o, --output <format>', 'how to print').choices(['text', 'json', 'sarif']).default('text'),
+    .option('--as-group <group>', "a group of the requester's (repeats)", collect)
+    .option('--as-new', 'judge a manifest as a CREATE even if the cluster has its object')
+    .option(
+      '--exempt-namespaces <names>',
+      "names or globs, comma-separated (default: the cluster's, or none)",
+      collectNames,
     )
+    .option('--explain', 'show for every rule why it matched or not, and what it saw')
+    .addOption(outputOption())
     .action(check);
 }

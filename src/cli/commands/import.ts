@@ -1,11 +1,16 @@
 import type { Command } from 'commander';
 import type { Importer } from '../../convert/import/conversion.js';
 
+type Flags = Partial<Record<'tests' | 'recipes', boolean>>;
+
 /** Each is loaded only by its own command. */
-const SOURCES: Record<string, [what: string, load: () => Promise<Importer>]> = {
+const SOURCES: Record<string, [what: string, load: (flags: Flags) => Promise<Importer>]> = {
   gatekeeper: [
-    'Constraints and mutators',
-    async () => (await import('../../convert/import/gatekeeper/importer.js')).gatekeeperImporter,
+    'Constraints with their templates, and mutators',
+    async ({ recipes }) =>
+      (await import('../../convert/import/gatekeeper/importer.js'))[
+        recipes ? 'gatekeeperImporter' : 'compilingImporter'
+      ],
   ],
   kyverno: [
     'policies and exceptions',
@@ -24,15 +29,17 @@ export function addImportCommand(program: Command): void {
       .command(name)
       .description(`convert ${what}; exit with 1 if some are left unconverted`)
       .argument('<file...>', 'files, directories, or - for standard input')
-      .action(async (paths: string[], { tests }: { tests?: boolean }) => {
-        if (tests) {
+      .action(async (paths: string[], flags: Flags) => {
+        if (flags.tests) {
           const { runSuiteImport } = await import('../../convert/import/kyverno/suites/import-suites.js');
           process.exitCode = await runSuiteImport(paths);
         } else {
           const { runImport } = await import('../../convert/import/driver.js');
-          process.exitCode = await runImport(await load(), paths);
+          process.exitCode = await runImport(await load(flags), paths);
         }
       });
+    if (name === 'gatekeeper')
+      command.option('--no-recipes', "translate the library's templates too, which keeps their messages");
     if (name === 'kyverno')
       command.option('--tests', 'convert kyverno-test.yaml suites, with their policies, to GateTests');
   }

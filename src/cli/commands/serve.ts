@@ -72,6 +72,9 @@ export function addServeCommand(program: Command): void {
     )
       .choices(['on', 'off'])
       .default('on'),
+    new Option('--events <state>', "whether workloads get Events for their pods' warnings and denials")
+      .choices(['on', 'off'])
+      .default('on'),
     new Option('--replica-name <name>', 'its name in status (default: its pod, else host and process id)'),
     new Option(
       '--shutdown-delay <duration>',

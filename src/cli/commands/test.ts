@@ -10,15 +10,16 @@ interface Flags {
 async function test(paths: string[], { strict, verbose = false, output }: Flags): Promise<void> {
   const { runSuites } = await import('../../offline/run-suites.js');
   const { printTestReport } = await import('../../report/test-output.js');
-  const report = await runSuites(paths);
+  const { gatorSuites } = await import('../../convert/import/gatekeeper/suites/gator-suites.js');
+  const report = await runSuites(paths, gatorSuites());
   if (!report.passed || (strict && report.unfired.length > 0)) process.exitCode = EXIT.denied;
-  printTestReport(report, output, verbose);
+  printTestReport(report, output, verbose, strict);
 }
 
 export function addTestCommand(program: Command): void {
   program
     .command('test')
-    .description('run test suites (GateTest)')
+    .description("run test suites (GateTest, or gator's Suite)")
     .argument('<path...>', 'files or directories; dir/... also enters those that have a .tallygateignore')
     .option('--strict', 'fail if there is a rule that no case made fire')
     .option('-v, --verbose', 'list the cases that pass too')

@@ -1,22 +1,28 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import type { SourceOptions } from '../../audit/audit-source.js';
+import type { OutputFormat } from '../../report/shared-formats.js';
+import type { ThresholdOptions } from '../../report/threshold.js';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
-import { EXIT } from '../exit-status.js';
-import { withSourceOptions } from '../source-options.js';
+import { setExitStatus } from '../exit-status.js';
+import { outputOption, withSourceOptions, withThresholdOptions } from '../shared-options.js';
 
-interface Flags extends SourceOptions {
-  readonly output: 'text' | 'json';
+interface Flags extends Omit<SourceOptions, 'warn'>, ThresholdOptions {
+  readonly output: OutputFormat;
   readonly top?: number;
 }
 
-async function usage({ output, top, ...flags }: Flags): Promise<void> {
+async function usage({ output: format, top, ...flags }: Flags): Promise<void> {
   tuneGarbageCollector();
-  const [{ withSource }, { printUsage }] = await Promise.all([
+  const [{ withSource }, { printUsage }, { Threshold }] = await Promise.all([
     import('../../audit/audit-source.js'),
     import('../../report/usage-output.js'),
+    import('../../report/threshold.js'),
   ]);
-  const limits = await withSource(flags, (source) => printUsage(source, output, top));
-  if (limits.some(({ incomplete }) => incomplete)) process.exitCode = EXIT.badInput;
+  const threshold = new Threshold(flags);
+  const isComplete = await withSource({ ...flags, warn: threshold.warn }, (source) =>
+    printUsage(source, { format, top, threshold }),
+  );
+  setExitStatus(isComplete, threshold.hasFailed);
 }
 
 function parseCount(text: string): number {
@@ -25,13 +31,13 @@ function parseCount(text: string): number {
 }
 
 export function addUsageCommand(program: Command): void {
-  withSourceOptions(program.command('usage'))
+  withThresholdOptions(withSourceOptions(program.command('usage')))
     .description("show each limit's groups against their maximum, fullest first")
     .option(
       '--top <count>',
       'groups to show for each limit, 0 for all (default: 20, and all in json)',
       parseCount,
     )
-    .addOption(new Option('-o, --output <format>', 'what to print').choices(['text', 'json']).default('text'))
+    .addOption(outputOption())
     .action(usage);
 }

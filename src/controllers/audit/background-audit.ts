@@ -91,7 +91,7 @@ export class BackgroundAudit implements Controller {
     const writes = new Writes(client, signal);
     const { failures, hindrances } = writes;
     for (const reason of reasonsOf(coverage.gaps)) failures.add(reason);
-    await publishStatus(writes, policies.policies, summary, coverage, clock.now());
+    await publishStatus(writes, policies.policies, summary, auditor, clock.now());
     await publishReports(writes, { catalog, ownNamespace: namespace }, entries, coverage.gaps);
     signal.throwIfAborted();
     this.metrics.published(writes.unwritten);

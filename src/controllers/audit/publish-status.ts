@@ -1,3 +1,5 @@
+import type { Auditor } from '../../audit/auditor.js';
+import type { RuleMatches } from '../../audit/matches.js';
 import { reasonsOf, storable, type Coverage, type Result } from '../../audit/results.js';
 import { inTurns, type PolicySummary, type Summary } from '../../audit/summary.js';
 import { nameOf } from '../../k8s/kube-object.js';
@@ -9,6 +11,8 @@ import type { Writes } from './writes.js';
 
 const SAMPLE_SIZE = 5;
 const MAX_NOTES = 10;
+/** Status shares etcd's limit with the spec. */
+const MAX_RULES = 100;
 
 /** In a merge patch, null removes a field. */
 const listOrNull = (items: readonly Json[], most: number): Json =>
@@ -40,12 +44,31 @@ function auditStatus(policy: Policy, summary: PolicySummary, { gaps, skipped }: 
   };
 }
 
+/**
+ * It has a generation of its own, since a replica of an earlier release patches the rest of `status.audit` and leaves
+ * this as it was.
+ */
+function matchesStatus({ name, generation }: Policy, all: readonly RuleMatches[]): JsonObject {
+  const rules = all.filter(({ policy }) => policy === name);
+  const idle = rules.filter(({ warning }) => warning);
+  const entries = [...idle, ...rules.filter(({ warning }) => !warning)].map(
+    ({ rule, matched, excepted, inNoGroup, warning }) => ({
+      name: rule,
+      matched,
+      excepted,
+      inNoGroup,
+      warning,
+    }),
+  );
+  return { observedGeneration: generation, idle: idle.length, rules: listOrNull(entries, MAX_RULES) };
+}
+
 /** Writes `status.audit`, and nothing else, on each GatePolicy whose stored result differs. `summary` is brief. */
 export async function publishStatus(
   writes: Writes,
   policies: readonly Policy[],
   summary: Summary,
-  coverage: Coverage,
+  { coverage, matches: all }: Pick<Auditor, 'coverage' | 'matches'>,
   now: number,
 ): Promise<void> {
   const { client, signal } = writes;
@@ -64,8 +87,11 @@ export async function publishStatus(
         if (!policy || !found) continue;
         const audit = auditStatus(policy, found, coverage);
         const before = objectAt(stored, 'status', 'audit');
-        if (Object.keys(audit).every((key) => deepEqual(audit[key], own(before, key)))) continue;
-        const patch = { status: { audit: { ...audit, lastRun } } };
+        const matches = matchesStatus(policy, all);
+        const isSame = Object.keys(audit).every((key) => deepEqual(audit[key], own(before, key)));
+        if (isSame && deepEqual(matches, own(before, 'matches'))) continue;
+        // The counts move with every pod that comes or goes, which is no new result.
+        const patch = { status: { audit: isSame ? { matches } : { ...audit, matches, lastRun } } };
         await writes.write('status', `the status of GatePolicy ${name}`, () =>
           client.patch(GATE_POLICIES, '', name, patch, {
             type: 'merge',

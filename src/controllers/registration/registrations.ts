@@ -131,7 +131,10 @@ export class Registrations implements Controller {
     const catalog = this.parts.catalog();
     const from = [active, accepted, catalog];
     if (!this.needed?.from.every((input, at) => input === from[at]))
-      this.needed = { from, calls: callsFor(new Set([...active.policies, ...accepted.policies]), catalog) };
+      this.needed = {
+        from,
+        calls: callsFor(new Set([...active.policies, ...accepted.policies]), catalog, { withWarnings: true }),
+      };
     return { calls: this.needed.calls, endpoint: endpoint() };
   }
 }

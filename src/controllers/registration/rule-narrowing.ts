@@ -1,4 +1,4 @@
-import { USERNAME } from '../../k8s/cluster-start.js';
+import { notFromComponents, USERNAME } from '../../k8s/cluster-start.js';
 import { parseSelector, type Requirement, type Selector } from '../../k8s/selector.js';
 import type { Route, Rule } from '../../policy/policy.js';
 import { carriesObject } from '../../policy/requests/requests.js';
@@ -137,4 +137,14 @@ export function narrowingOf({ match }: Rule, route: Route, isForNamespaces: bool
   if (capability.type !== 'reserve') return judged;
   const counted = narrowingBy(capability.countedBy, { ...sight, requester: false });
   return isJudged ? either(judged, counted) : counted;
+}
+
+/** The scales at which a rule's template may be warned of. An autoscaler reads no warning, so it waits for none. */
+export function narrowingOfScale({ match }: Rule): Narrowing {
+  const { anyOf, namespaceSelector } = narrowingBy(match.specs, {
+    namespace: true,
+    requester: false,
+    objects: [],
+  });
+  return { anyOf: new Set([allOf([notFromComponents([]).expression, ...(anyOf ?? [])])]), namespaceSelector };
 }

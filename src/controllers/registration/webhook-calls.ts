@@ -4,9 +4,10 @@ import { METADATA_FIELDS, whenChanged, type MetadataField } from '../../k8s/meta
 import type { Operation } from '../../k8s/review.js';
 import type { Policy, Route, Rule, Webhook } from '../../policy/policy.js';
 import { isInWildcard } from '../../policy/requests/routes.js';
+import { warnsOnScale } from '../../policy/requests/scaling.js';
 import { listAt, textAt, type Json } from '../../util/json.js';
 import { both, either, EVERY_REQUEST, takesIn, type Narrowing } from './narrowing.js';
-import { narrowingOf } from './rule-narrowing.js';
+import { narrowingOf, narrowingOfScale } from './rule-narrowing.js';
 
 /** One operation on one resource that the API server must send. */
 export interface WebhookCall {
@@ -80,22 +81,36 @@ interface NarrowedRoute {
 }
 
 /** A rule outlasts many changes of the other policies. */
-const narrowedRoutes = new WeakMap<Rule, (NarrowedRoute & { key: string })[]>();
+const narrowedRoutes = new WeakMap<Rule, (NarrowedRoute & { key: string; onlyWarns: boolean })[]>();
+
+const keyOfRoute = (route: Route): string => JSON.stringify({ ...route, capability: undefined });
+
+function narrowedRoutesOf(rule: Rule) {
+  const own = rule.routes.map((route) => ({
+    key: keyOfRoute(route),
+    route,
+    narrowing: narrowingOf(rule, route, false),
+    forNamespaces: narrowingOf(rule, route, true),
+    onlyWarns: false,
+  }));
+  const scales = rule.routes
+    .filter((route) => warnsOnScale({ rule, route }))
+    .map((ofTemplate) => {
+      const route: Route = { ...ofTemplate, subresource: 'scale', operation: 'UPDATE', failsClosed: false };
+      const narrowing = narrowingOfScale(rule);
+      return { key: keyOfRoute(route), route, narrowing, forNamespaces: narrowing, onlyWarns: true };
+    });
+  return [...own, ...scales];
+}
 
 /** Many rules have the same routes, and one on `*` stands for every kind. */
-function distinctRoutes(rules: readonly Rule[]): Iterable<NarrowedRoute> {
+function distinctRoutes(rules: readonly Rule[], withWarnings: boolean): Iterable<NarrowedRoute> {
   const distinct = new Map<string, NarrowedRoute>();
   for (const rule of rules) {
-    const routes =
-      narrowedRoutes.get(rule) ??
-      rule.routes.map((route) => ({
-        key: JSON.stringify({ ...route, capability: undefined }),
-        route,
-        narrowing: narrowingOf(rule, route, false),
-        forNamespaces: narrowingOf(rule, route, true),
-      }));
+    const routes = narrowedRoutes.get(rule) ?? narrowedRoutesOf(rule);
     narrowedRoutes.set(rule, routes);
-    for (const { key, route, narrowing, forNamespaces } of routes) {
+    for (const { key, route, narrowing, forNamespaces, onlyWarns } of routes) {
+      if (onlyWarns && !withWarnings) continue;
       const known = distinct.get(key);
       distinct.set(key, {
         route,
@@ -107,10 +122,20 @@ function distinctRoutes(rules: readonly Rule[]): Iterable<NarrowedRoute> {
   return distinct.values();
 }
 
-/** Exactly what the policies need. A call fails closed if any policy on it does. */
-export function callsFor(policies: Iterable<Policy>, catalog: KindCatalog): WebhookCalls {
+/**
+ * Exactly what the policies need. A call fails closed if any policy on it does. `withWarnings` adds the calls that only
+ * let a scaled workload be warned of, without which a policy is still enforced.
+ */
+export function callsFor(
+  policies: Iterable<Policy>,
+  catalog: KindCatalog,
+  { withWarnings = false } = {},
+): WebhookCalls {
   const calls = new Map<string, WebhookCall>();
-  for (const { route, ...narrowed } of distinctRoutes([...policies].flatMap(({ rules }) => rules))) {
+  for (const { route, ...narrowed } of distinctRoutes(
+    [...policies].flatMap(({ rules }) => rules),
+    withWarnings,
+  )) {
     const { webhook, subresource, operation } = route;
     for (const resource of resourcesOf(route, catalog)) {
       const path = resourcePathOf({ resource, subresource });

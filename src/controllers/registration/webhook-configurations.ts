@@ -6,18 +6,28 @@ import { tokenIn } from '../../webhook/url.js';
 import { WebhookConfiguration } from './webhook-configuration.js';
 
 /**
- * Both webhook configurations, as stored. Every webhook replica watches them, elected or not: any replica may rotate
+ * Both webhook configurations, as stored. Every replica watches them, elected or not: any replica may rotate
  * the certificates, and must not sign with a new CA before the API server trusts it.
  */
 export class WebhookConfigurations {
   readonly both: readonly WebhookConfiguration[];
   readonly changed = new Emitter();
+  /** One that was seen to be missing or empty is filled in again. Whatever was written meanwhile went unjudged. */
+  readonly switchedOn = new Emitter();
 
   constructor(private readonly installation: Installation) {
     this.both = (['validate', 'mutate'] as const).map(
       (webhook) => new WebhookConfiguration(installation, webhook),
     );
-    for (const { changed } of this.both) changed.subscribe(this.changed.emit);
+    for (const configuration of this.both) {
+      let wasOff = false;
+      configuration.changed.subscribe(() => {
+        const isOff = configuration.content.entries.length === 0;
+        if (wasOff && !isOff) this.switchedOn.emit();
+        wasOff = isOff && (wasOff || configuration.health().synced);
+        this.changed.emit();
+      });
+    }
   }
 
   start(): void {

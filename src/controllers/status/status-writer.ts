@@ -13,6 +13,7 @@ import { Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Controller } from '../manager.js';
 import type { Registrations } from '../registration/registrations.js';
+import { InstallationWarnings } from './installation-warnings.js';
 import type { ProgressBoard } from './progress.js';
 import { withProgress } from './progress-status.js';
 import { exceptionStatus, policyStatus, whyNotLoaded } from './status.js';
@@ -31,12 +32,14 @@ interface StatusParts {
 export class StatusWriter implements Controller {
   private readonly passes: WorkQueue;
   private readonly queue: StatusQueue;
+  private readonly warnings: InstallationWarnings;
 
   constructor(
     private readonly installation: Installation,
     private readonly parts: StatusParts,
   ) {
     const { isElected, sources } = parts;
+    this.warnings = new InstallationWarnings(installation.exemptNamespaces);
     this.passes = new WorkQueue('write status', () => this.plan(), installation);
     this.queue = new StatusQueue(installation, {
       isElected,
@@ -87,6 +90,7 @@ export class StatusWriter implements Controller {
       .serving('webhook')
       .map(({ name, report }) => ({ name, report: completed(report, own) }));
     const now = this.installation.clock.now();
+    this.warnings.setPolicies(loader.policies.values());
     const pacer = new Pacer();
     const updates: Update[] = [];
     const collect = async <Loaded extends Versioned>(
@@ -110,7 +114,7 @@ export class StatusWriter implements Controller {
       this.ofPolicy(rollout, members, now, shrinkage),
     );
     await collect(GATE_EXCEPTIONS, loader.exceptions, (rollout, shrinkage) =>
-      exceptionStatus(rollout, members, now, shrinkage),
+      exceptionStatus(rollout, members, now, shrinkage, this.warnings.ofException(rollout)),
     );
     return updates;
   }
@@ -128,7 +132,7 @@ export class StatusWriter implements Controller {
       if (!reach.isProbed) return undefined;
       cause = reach.cause;
     }
-    const status = policyStatus(rollout, members, cause, now, shrinkage);
+    const status = policyStatus(rollout, members, cause, now, shrinkage, this.warnings.ofPolicy(rollout));
     return withProgress(status, rollout, rollout.active ? this.parts.board.of(rollout.active) : [], now);
   }
 }

@@ -1,3 +1,4 @@
+import type { Diagnostic } from '../../expression/context.js';
 import type { KindGroups } from '../../k8s/kinds.js';
 import { generationOf } from '../../k8s/kube-object.js';
 import { describeDiagnostic } from '../../policy/compile.js';
@@ -31,6 +32,7 @@ type Loaded = Versioned;
 type Copies = Partial<Record<Earlier, Value>>;
 
 const MAX_MESSAGE_LENGTH = 4096;
+const LONGEST_COLUMN = 256;
 /** The steps by which a status can be made smaller. After the last it holds no spec. */
 export const MAX_SHRINKAGE = 3;
 
@@ -95,17 +97,19 @@ export function statusCondition(
   };
 }
 
-function acceptance({ latest, error }: Rollout<Loaded>, copies: Copies): Cause {
+function notesOn(copies: Copies): string[] {
   const omitted = [copies.lastAccepted, copies.lastEnforced].filter((copy) => isOmitted(own(copy, 'spec')));
-  const notes = omitted.map(
+  return omitted.map(
     (copy) =>
       `the object is too large to hold a copy of generation ${toText(own(copy, 'generation'))}, so a replica that ` +
       "starts after an edit that can't be enforced will not have it; split it into smaller ones",
   );
-  if (error !== undefined) return { reason: 'Invalid', message: [...notes, error].join('; ') };
-  const warnings = [...notes, ...latest.diagnostics.map(describeDiagnostic)].join('; ');
-  return warnings
-    ? { reason: 'CompiledWithWarnings', message: warnings }
+}
+
+function acceptance({ error }: Rollout<Loaded>, copies: Copies, warnings: readonly string[]): Cause {
+  if (error !== undefined) return { reason: 'Invalid', message: [...notesOn(copies), error].join('; ') };
+  return warnings.length > 0
+    ? { reason: 'CompiledWithWarnings', message: warnings.join('; ') }
     : { reason: 'Compiled', message: 'it compiles' };
 }
 
@@ -151,8 +155,11 @@ function commonStatus(
   notEnforced: Cause | undefined,
   now: number,
   copies: Copies,
+  moreWarnings: readonly Diagnostic[],
   absentKinds: readonly string[] = [],
 ): JsonObject {
+  const { value, diagnostics } = rollout.latest;
+  const warnings = [...notesOn(copies), ...[...moreWarnings, ...diagnostics].map(describeDiagnostic)];
   const absent = absentKinds.length > 0 ? `; the cluster does not serve ${absentKinds.join(', ')}` : '';
   const enforced = notEnforced ?? {
     reason: 'Enforced',
@@ -160,15 +167,10 @@ function commonStatus(
   };
   return {
     conditions: [
-      statusCondition(
-        rollout,
-        'Accepted',
-        rollout.latest.value !== undefined,
-        acceptance(rollout, copies),
-        now,
-      ),
+      statusCondition(rollout, 'Accepted', value !== undefined, acceptance(rollout, copies, warnings), now),
       statusCondition(rollout, 'Enforced', !notEnforced, enforced, now),
     ],
+    warnings: value && warnings.length,
     kinds: kinds(rollout, members),
     ...copies,
   };
@@ -179,12 +181,21 @@ export function exceptionStatus(
   members: readonly Member[],
   now: number,
   shrinkage = 0,
+  moreWarnings: readonly Diagnostic[] = [],
 ): JsonObject {
   const { expiresAt = Infinity, spec } = rollout.latest.value ?? {};
   const expired: Cause | undefined =
     now >= expiresAt ? { reason: 'Expired', message: `it expired at ${spec?.expires ?? ''}` } : undefined;
   const copies = shrunk({ lastAccepted: lastAccepted(rollout) }, shrinkage, rollout);
-  return commonStatus(rollout, members, expired ?? whyNotLoaded(rollout, members), now, copies);
+  // The columns are about the generation in force, which after a broken edit is an earlier one.
+  const { accepted } = rollout;
+  return {
+    ...commonStatus(rollout, members, expired ?? whyNotLoaded(rollout, members), now, copies, moreWarnings),
+    policies:
+      accepted &&
+      truncate([...new Set(accepted.spec.policies.map(({ name }) => name))].join(','), LONGEST_COLUMN),
+    expired: accepted && now >= accepted.expiresAt,
+  };
 }
 
 /** A policy that only mutates and generates denies nothing. */
@@ -200,6 +211,7 @@ export function policyStatus(
   notEnforced: Cause | undefined,
   now: number,
   shrinkage = 0,
+  moreWarnings: readonly Diagnostic[] = [],
 ): JsonObject {
   const { id, object } = rollout;
   const replicas = members
@@ -216,6 +228,7 @@ export function policyStatus(
       notEnforced,
       now,
       shrunk(copies, shrinkage, rollout),
+      moreWarnings,
       rollout.accepted?.absentKinds,
     ),
     observedGeneration: generationOf(object),

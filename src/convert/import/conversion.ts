@@ -55,6 +55,8 @@ export class Unconvertible extends Error {
   constructor(
     message: string,
     readonly path: FieldPath = [],
+    /** Where `path` is in another object of the input: that, and how far into the field's text. */
+    readonly elsewhere?: { readonly object: JsonObject; readonly offset?: number },
   ) {
     super(message);
   }

@@ -1,8 +1,7 @@
 // What every `tallygate import` does, whatever the source.
 import type { Diagnostic } from '../../expression/context.js';
 import { formatLocation, readDocuments, type SourceDocument } from '../../files/documents.js';
-import { builtinCatalog } from '../../k8s/builtins.js';
-import { withCustomKinds } from '../../k8s/custom-kinds.js';
+import { LocatedError, type ReadWarning } from '../../files/source.js';
 import { groupKind, type KindCatalog, kindOf } from '../../k8s/kinds.js';
 import { keyOf } from '../../k8s/kube-object.js';
 import { compilePolicy, describeDiagnostic } from '../../policy/compile.js';
@@ -20,6 +19,7 @@ import {
   type Importer,
   Unconvertible,
 } from './conversion.js';
+import { kindsInInput } from './input-kinds.js';
 import { policyNameFor, givenName } from './policy-names.js';
 
 export interface ImportResult {
@@ -33,9 +33,14 @@ export interface ImportResult {
   recognised: number;
 }
 
-export function messageAbout(document: SourceDocument, text: string, path: FieldPath = []): string {
+export function messageAbout(
+  document: SourceDocument,
+  text: string,
+  path: FieldPath = [],
+  offset?: number,
+): string {
   const subject = `${kindOf(document.value).kind || 'the document'} ${givenName(document.value)}`.trim();
-  return [formatLocation(document.locate(path)), subject, formatFieldPath(path), text]
+  return [formatLocation(document.locate(path, { offset })), subject, formatFieldPath(path), text]
     .filter(Boolean)
     .join(': ');
 }
@@ -74,12 +79,20 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
   const note = (document: SourceDocument, text: string): void => {
     result.notes.push(messageAbout(document, text));
   };
+  const fail = (document: SourceDocument, { message, path, elsewhere }: Unconvertible): void => {
+    const cause = elsewhere && documents.find(({ value }) => value === elsewhere.object);
+    result.failures.push(
+      cause
+        ? messageAbout(document, messageAbout(cause, message, path, elsewhere.offset))
+        : messageAbout(document, message, path),
+    );
+  };
   const recordingFailure = (document: SourceDocument, work: () => void): void => {
     try {
       work();
     } catch (error) {
       if (!(error instanceof Unconvertible)) throw error;
-      result.failures.push(messageAbout(document, error.message, error.path));
+      fail(document, error);
     }
   };
 
@@ -88,7 +101,7 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
     { document: SourceDocument; conversion: Conversion | ExceptionConversion }
   >();
   const input = documents.map(({ value }) => value).filter(isObject);
-  const catalog = withCustomKinds(builtinCatalog, input);
+  const catalog = kindsInInput(input);
   for (const document of documents) {
     const { value } = document;
     if (!isObject(value) || !importer.recognises(value, input)) {
@@ -122,8 +135,7 @@ export function convertDocuments(importer: Importer, documents: readonly SourceD
   };
   for (const { document, conversion } of entries) {
     if (!('spec' in conversion)) continue;
-    for (const { message, path } of conversion.refused ?? [])
-      result.failures.push(messageAbout(document, message, path));
+    for (const refusal of conversion.refused ?? []) fail(document, refusal);
     if (conversion.spec.rules.length === 0 && conversion.refused?.length) continue;
     recordingFailure(document, () => {
       const name = policyNameFor(document.value, policySources);
@@ -163,12 +175,39 @@ export function printImport(
   return failures.length > 0 ? 1 : 0;
 }
 
+/** What was read, though it may not be what was meant, such as the last of two values for one key. */
+export const readingNotes = ({ warnings = [] }: Pick<SourceDocument, 'warnings'>): string[] =>
+  warnings.map((warning) => `${formatLocation(warning)}: ${warning.message}`);
+
+const isRepeatedKey = ({ message }: ReadWarning): boolean => message.includes('only the last counts');
+
 /** Resolves to the command's exit status. Throws `InputError` if the paths hold nothing of the source's. */
 export async function runImport(importer: Importer, paths: readonly string[]): Promise<0 | 1> {
+  const unread: string[] = [];
+  const onError = (error: InputError, { named }: { named: boolean }): void => {
+    if (error instanceof LocatedError) unread.push(`${error.message} (the file is not read from there on)`);
+    // A path that was given and can't be opened is a mistake in the command.
+    else if (named) throw error;
+    else unread.push(error.message);
+  };
   const documents = [];
-  for await (const document of readDocuments(paths)) documents.push(document);
-  const result = convertDocuments(importer, documents);
-  if (result.recognised === 0)
-    throw new InputError(`found no ${importer.expects} in ${printable(paths.join(', '))}`);
-  return printImport(result.policies, result);
+  for await (const document of readDocuments(paths, { onError })) documents.push(document);
+  const { policies, notes, failures, recognised } = convertDocuments(importer, documents);
+  if (recognised === 0) {
+    const lines = [...unread, `found no ${importer.expects} in ${paths.join(', ')}`];
+    throw new InputError(lines.map(printable).join('\n'));
+  }
+  const input = documents.map(({ value }) => value).filter(isObject);
+  const isUsed = ({ value }: SourceDocument): boolean =>
+    isObject(value) && (importer.recognises(value, input) || importer.reads?.(value, input) === true);
+  const warned = documents.filter(({ warnings }) => warnings);
+  // A repeated key drops a value. In a document that is passed over, that may have been one of the source's objects,
+  // as when the `---` after it is missing.
+  const dropped = warned
+    .filter((document) => !isUsed(document))
+    .flatMap(({ warnings }) => readingNotes({ warnings: warnings?.filter(isRepeatedKey) }));
+  return printImport(policies, {
+    notes: [...warned.filter(isUsed).flatMap(readingNotes), ...notes],
+    failures: [...unread, ...dropped, ...failures],
+  });
 }

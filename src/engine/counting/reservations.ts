@@ -69,6 +69,8 @@ export function addReservation(
   const effects = () => capability.effectsOf(scope, attributes);
   const countOnly = (): void => {
     scope.resetBudget();
+    // Why it adds nothing is beside the point if the rule doesn't judge it.
+    if (route.isJudged) scope.notes = undefined;
     // What can't be evaluated here is not counted by the index either.
     for (const effect of unlessUnreadable(effects) ?? [])
       if (effect.claims.length > 0) reservations.push(reservationOf(counted, route, capability, effect));
@@ -132,6 +134,7 @@ export function addResults(
         outage && result.error instanceof EvaluationError ? outage : result.error,
         failsClosed,
       );
+      if (explanation) explanation.outcome = 'error';
     } else if (ruleCheck && (!result.isMet || explanation || ruleCheck.mayWarn)) {
       // The policy's later rules have used the scope since.
       scope.notes = explanation?.notes;

@@ -1,7 +1,7 @@
 import { EACH } from '../../k8s/field-set.js';
 import type { Read } from '../reads.js';
 import { formOf, keyNamedBy, type CelCall, type Form, type Loop } from './forms.js';
-import { childrenOf, type Node } from './parse.js';
+import { childrenOf, literalText, type Node } from './parse.js';
 import { Built, descend, needKeys, needWhole, ReadOrigin, union, type Origins } from './places.js';
 
 /** The origins of a name's value, or `undefined` if it is not in scope. */
@@ -103,6 +103,8 @@ function traceCall({ name, args }: CelCall, names: Names): Origins {
   const [first = [], ...others] = args.map((arg) => trace(arg, names));
   needWhole(others.flat());
   switch (name) {
+    case '.at':
+      return descend(first, (args[1] && literalText(args[1])) ?? EACH);
     case 'size':
     case '.size':
       needKeys(first);
@@ -111,6 +113,7 @@ function traceCall({ name, args }: CelCall, names: Names): Origins {
     case '.hasValue':
       return [];
     case 'dyn':
+    case 'rego.items':
     case 'optional.of':
     case '.value':
       return first;

@@ -78,6 +78,11 @@ export class ServerDefaults implements Listers {
     }
   }
 
+  /** The object of an UPDATE, which is decoded again but gets nothing from the plugins. */
+  updated(object: KubeObject): KubeObject {
+    return withSchemaDefaults(decoded(object), this.schemas.get(kindName(kindOf(object)))) as KubeObject;
+  }
+
   private addSchemas(crd: KubeObject): void {
     const spec = own(crd, 'spec');
     const kind = { group: textAt(spec, 'group') ?? '', kind: textAt(spec, 'names', 'kind') ?? '' };

@@ -2,14 +2,16 @@ import type { z } from 'zod';
 import { compileConditions } from '../../expression/condition.js';
 import type { selectorSchema } from '../../expression/condition-schema.js';
 import type { Context } from '../../expression/context.js';
+import { whyFails } from '../../expression/explain/conditions.js';
 import { isNamespace, type Scope } from '../../expression/scope.js';
 import { anyPasses } from '../../expression/unavailable.js';
-import { kindName, kindOf, sameKind, type KindRef } from '../../k8s/kinds.js';
+import { groupKind, kindName, kindOf, sameKind, type KindRef } from '../../k8s/kinds.js';
 import { displayNameOf, labelsOf } from '../../k8s/kube-object.js';
 import { parseSelector, selects, type Selector } from '../../k8s/selector.js';
 import { anyGlob, type TextTest } from '../../util/glob.js';
 import type { KindBindings } from '../kind-bindings.js';
 import { kindsNamedBy, type FilterSpec } from './filter-schema.js';
+import { globMismatch, namespaceMismatch, selectorMismatch } from './mismatches.js';
 
 /** Those of `kindsNamedBy`. */
 export function resolveKinds(
@@ -34,6 +36,8 @@ export interface FilterCheck {
   readonly field: string;
   /** `before` is the object that an UPDATE replaces. */
   readonly passes: (scope: Scope, before?: Scope) => boolean;
+  /** What it wants, and what there is instead. Asked only to explain, once it has failed. */
+  readonly whyNot: (scope: Scope, before?: Scope) => string;
 }
 
 /** Adds to or changes the checks of one filter, or of one of its alternatives. */
@@ -78,16 +82,24 @@ function anyAllows(alternatives: readonly FilterSpec[]): TextTest {
   return (name) => tests.some((ofOne) => ofOne.every((allows) => allows(name)));
 }
 
+const nameIn = ({ subject }: Scope): string => displayNameOf(subject.object) || (subject.name ?? '');
+
 function* compileChecks({ spec, context }: PlacedFilter): Iterable<FilterCheck> {
   for (const allows of compileNamespaceTest(spec)) {
     const field = spec.namespaces?.length ? 'namespaces' : 'excludeNamespaces';
-    yield { field, passes: ({ subject }) => subject.namespace === '' || allows(subject.namespace) };
+    yield {
+      field,
+      passes: ({ subject }) => subject.namespace === '' || allows(subject.namespace),
+      whyNot: ({ subject }) => namespaceMismatch(spec, subject.namespace),
+    };
   }
   if (spec.scope !== undefined && spec.scope !== '*') {
     const isWanted = spec.scope === 'Cluster';
     yield {
       field: 'scope',
       passes: ({ subject }) => (subject.namespace === '' || isNamespace(subject.object)) === isWanted,
+      whyNot: () =>
+        `it wants ${spec.scope ?? ''}, and the object is ${isWanted ? 'namespaced' : 'cluster-scoped'}`,
     };
   }
   if (spec.names?.length) {
@@ -96,7 +108,8 @@ function* compileChecks({ spec, context }: PlacedFilter): Iterable<FilterCheck> 
       context.at('names').record({ root: 'object', steps: ['metadata', field] });
     yield {
       field: 'names',
-      passes: ({ subject }) => fits(displayNameOf(subject.object) || (subject.name ?? '')),
+      passes: (scope) => fits(nameIn(scope)),
+      whyNot: (scope) => globMismatch('wants', spec.names, 'the name is', nameIn(scope)),
     };
   }
   if (spec.objectSelector) {
@@ -106,7 +119,11 @@ function* compileChecks({ spec, context }: PlacedFilter): Iterable<FilterCheck> 
       return labels !== undefined && selects(selector, labels);
     };
     // As on a Kubernetes webhook, taking a label off doesn't take that request out of the selector.
-    yield { field: 'objectSelector', passes: (scope, before) => fits(scope) || fits(before) };
+    yield {
+      field: 'objectSelector',
+      passes: (scope, before) => fits(scope) || fits(before),
+      whyNot: ({ subject }) => selectorMismatch(selector, subject.labels, 'the object'),
+    };
   }
   const namespaceSelector =
     spec.namespaceSelector &&
@@ -116,11 +133,21 @@ function* compileChecks({ spec, context }: PlacedFilter): Iterable<FilterCheck> 
       field: 'namespaceSelector',
       passes: ({ subject }) =>
         subject.namespace === '' || selects(namespaceSelector, labelsOf(subject.namespaceObject)),
+      whyNot: ({ subject }) =>
+        selectorMismatch(
+          namespaceSelector,
+          labelsOf(subject.namespaceObject),
+          `namespace ${subject.namespace}`,
+        ),
     };
   }
   if (spec.where?.length) {
     const where = compileConditions(spec.where, context.at('where'));
-    yield { field: 'where', passes: (scope) => where.holds(scope) };
+    yield {
+      field: 'where',
+      passes: (scope) => where.holds(scope),
+      whyNot: (scope) => whyFails(where, scope),
+    };
   }
 }
 
@@ -139,19 +166,23 @@ function requiredLabelsOf(specs: readonly FilterSpec[]): RequiredLabel[] {
 const LAST_FIELDS = ['any', 'where'];
 
 /** One that lacks data, such as a selector while the Namespace watch is stale, matters only if all the others pass. */
-export function failedField(
+export function failedCheck(
   checks: readonly FilterCheck[],
   scope: Scope,
   before?: Scope,
-): string | undefined {
+): FilterCheck | undefined {
   if (checks.length === 0) return undefined;
-  let field: string | undefined;
+  let last: FilterCheck | undefined;
   const fails = (check: FilterCheck): boolean => {
-    ({ field } = check);
+    last = check;
     return !check.passes(scope, before);
   };
-  return anyPasses(checks, scope, fails) ? field : undefined;
+  return anyPasses(checks, scope, fails) ? last : undefined;
 }
+
+/** For a check that has failed. `filter` is the field that it is in, such as `match`. */
+export const describeMismatch = (filter: string, check: FilterCheck, scope: Scope, before?: Scope): string =>
+  [`${filter}.${check.field} leaves it out`, ...scope.aside(() => check.whyNot(scope, before))].join(': ');
 
 /** What may run conditions comes last, so that its errors can't touch an object that a selector leaves out. */
 const inOrder = (checks: readonly FilterCheck[]): FilterCheck[] =>
@@ -162,7 +193,9 @@ function kindChecks(placed: PlacedFilter, bindings: KindBindings): FilterCheck[]
   if (kinds === '*') return [];
   const passes = ({ subject: { object, parentKind } }: Scope): boolean =>
     kinds.some((kind) => sameKind(kind, kindOf(object)) || (parentKind && sameKind(kind, parentKind)));
-  return [{ field: 'kinds', passes }];
+  const whyNot = ({ subject }: Scope): string =>
+    `it is for ${kinds.map(kindName).join(', ')}, not ${groupKind(subject.parentKind ?? kindOf(subject.object))}`;
+  return [{ field: 'kinds', passes, whyNot }];
 }
 
 /**
@@ -182,8 +215,15 @@ export function compileFilter<Spec extends FilterSpec & { any?: Spec[] }>(
       return inOrder([...kindChecks(placed, bindings), ...checksOf(placed)]);
     });
     const passes = (scope: Scope, before?: Scope): boolean =>
-      anyPasses(alternatives, scope, (checks) => failedField(checks, scope, before) === undefined);
-    return alternatives.length > 0 ? [{ field: 'any', passes }] : [];
+      anyPasses(alternatives, scope, (checks) => failedCheck(checks, scope, before) === undefined);
+    const whyNot = (scope: Scope, before?: Scope): string =>
+      alternatives
+        .flatMap((checks, index) => {
+          const failed = failedCheck(checks, scope, before);
+          return failed ? `any[${index}].${failed.field}: ${failed.whyNot(scope, before)}` : [];
+        })
+        .join('; ');
+    return alternatives.length > 0 ? [{ field: 'any', passes, whyNot }] : [];
   };
   const namespaceTests = filters.flatMap(({ spec }) => [
     ...compileNamespaceTest(spec),

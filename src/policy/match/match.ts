@@ -1,10 +1,11 @@
 import { BYTES, bytesOfGlob } from '../../expression/compile-cost.js';
 import type { Scope } from '../../expression/scope.js';
 import { anyGlob } from '../../util/glob.js';
-import { listAt, textAt } from '../../util/json.js';
-import { compileFilter, failedField, type Filter, type FilterCheck, type PlacedFilter } from './filter.js';
+import { listAt, textAt, type Json } from '../../util/json.js';
+import { compileFilter, failedCheck, type Filter, type FilterCheck, type PlacedFilter } from './filter.js';
 import type { KindBindings } from '../kind-bindings.js';
 import type { MatchSpec } from '../schema.js';
+import { globMismatch } from './mismatches.js';
 
 export type PlacedMatch = PlacedFilter<MatchSpec>;
 
@@ -15,13 +16,13 @@ export interface Match extends Pick<Filter, 'requiredLabels'> {
   readonly needsRequester: boolean;
   allowsNamespace(name: string): boolean;
   /** The field of `match` that leaves this object out, if one does. */
-  mismatch(scope: Scope): string | undefined;
+  mismatch(scope: Scope): FilterCheck | undefined;
   /** The same from a subresource's request alone: the fields that need no more of the object than its name. */
-  mismatchByName(scope: Scope): string | undefined;
+  mismatchByName(scope: Scope): FilterCheck | undefined;
   /** The same for a request about another object than those that it selects: the fields about who asks. */
-  mismatchOfRequester(scope: Scope): string | undefined;
+  mismatchOfRequester(scope: Scope): FilterCheck | undefined;
   /** `mismatch` for an UPDATE, where the old object may stand in. */
-  mismatchOfEither(scope: Scope, before: Scope, readsOldObject: boolean): string | undefined;
+  mismatchOfEither(scope: Scope, before: Scope, readsOldObject: boolean): FilterCheck | undefined;
 }
 
 const NAMESPACE_FIELDS: readonly string[] = ['namespaces', 'excludeNamespaces', 'namespaceSelector'];
@@ -48,13 +49,17 @@ function requesterChecks(spec: MatchSpec): FilterCheck[] {
     const fits = anyGlob(globs);
     const isAboutUser = field === 'users' || field === 'excludeUsers';
     const isWanted = field === 'users' || field === 'groups';
-    const passes = ({ subject: { request } }: Scope): boolean => {
-      const names = isAboutUser
-        ? [textAt(request, 'userInfo', 'username')]
-        : listAt(request, 'userInfo', 'groups');
-      return names.some((name) => typeof name === 'string' && fits(name)) === isWanted;
+    const namesIn = ({ subject: { request } }: Scope): readonly Json[] =>
+      isAboutUser ? [textAt(request, 'userInfo', 'username') ?? null] : listAt(request, 'userInfo', 'groups');
+    const passes = (scope: Scope): boolean =>
+      namesIn(scope).some((name) => typeof name === 'string' && fits(name)) === isWanted;
+    const whyNot = (scope: Scope): string => {
+      const verb = isWanted ? 'wants' : 'excludes';
+      return isAboutUser
+        ? globMismatch(verb, globs, 'the user is', namesIn(scope)[0])
+        : globMismatch(verb, globs, "the user's groups are", namesIn(scope));
     };
-    return globs.length > 0 ? [{ field, passes }] : [];
+    return globs.length > 0 ? [{ field, passes, whyNot }] : [];
   });
 }
 
@@ -67,8 +72,19 @@ const unlessAssumed = (check: FilterCheck): FilterCheck =>
 /** An exception is never wider than it looks, so one that speaks of namespaces leaves out what has none. */
 const onlyNamespaced = (check: FilterCheck): FilterCheck =>
   NAMESPACE_FIELDS.includes(check.field)
-    ? { ...check, passes: (scope) => scope.subject.namespace !== '' && check.passes(scope) }
+    ? {
+        ...check,
+        passes: (scope) => scope.subject.namespace !== '' && check.passes(scope),
+        whyNot: (scope) =>
+          scope.subject.namespace === '' ? 'the object has no namespace' : check.whyNot(scope),
+      }
     : check;
+
+const NAMES_ITS_NAMESPACE: FilterCheck = {
+  field: 'withoutNamespace',
+  passes: ({ subject }) => !subject.isNamespaceAssumed,
+  whyNot: () => 'the manifest names no namespace',
+};
 
 export function compileMatch(
   matches: readonly PlacedMatch[],
@@ -85,7 +101,7 @@ export function compileMatch(
     mode === 'Skip' ||
     (mode === 'AsClusterScoped' && matches.some(({ spec }) => spec.scope === 'Namespaced'));
   const checks: readonly FilterCheck[] = skipsAssumed
-    ? [{ field: 'withoutNamespace', passes: ({ subject }) => !subject.isNamespaceAssumed }, ...filter.checks]
+    ? [NAMES_ITS_NAMESPACE, ...filter.checks]
     : filter.checks;
   const byName = checks.filter(({ field }) => !OBJECT_FIELDS.includes(field));
 
@@ -97,12 +113,12 @@ export function compileMatch(
       .some((spec) => REQUESTER_FIELDS.some((field) => spec[field]?.length)),
     allowsNamespace: filter.allowsNamespace,
     requiredLabels: filter.requiredLabels,
-    mismatchByName: (scope) => failedField(byName, scope),
-    mismatchOfRequester: (scope) => failedField(byRequester, scope),
-    mismatch: (scope) => failedField(checks, scope),
+    mismatchByName: (scope) => failedCheck(byName, scope),
+    mismatchOfRequester: (scope) => failedCheck(byRequester, scope),
+    mismatch: (scope) => failedCheck(checks, scope),
     mismatchOfEither(scope, before, readsOldObject) {
-      const failed = failedField(checks, scope, before);
-      const oldMatches = failed !== undefined && readsOldObject && failedField(checks, before) === undefined;
+      const failed = failedCheck(checks, scope, before);
+      const oldMatches = failed !== undefined && readsOldObject && failedCheck(checks, before) === undefined;
       return oldMatches ? undefined : failed;
     },
   };

@@ -23,7 +23,13 @@ import type { Counter, ObjectName } from '../../ledger/checks.js';
 import { formatFieldPath } from '../../util/errors.js';
 import { canonical, fingerprint, type Json, type JsonObject } from '../../util/json.js';
 import type { ReserveCapability } from '../capabilities.js';
-import { compileFilter, resolveKinds, type PlacedFilter } from '../match/filter.js';
+import {
+  compileFilter,
+  describeMismatch,
+  failedCheck,
+  resolveKinds,
+  type PlacedFilter,
+} from '../match/filter.js';
 import {
   filterSchema,
   kindNamesIn,
@@ -110,6 +116,8 @@ export interface Counting {
   /** What feeds the index, so far. */
   readonly reads: readonly RecordedRead[];
   readonly includes: (scope: Scope) => boolean;
+  /** Undefined if it `includes` the object. */
+  whyNotIncluded(scope: Scope): string | undefined;
   groupOf(scope: Scope): string | undefined;
   /** Checks what was read, and asks for an index for each kind. `definition` is the rest of what decides its contents. */
   index<Kept extends Index>(
@@ -189,6 +197,10 @@ export function compileCounting(
     per,
     reads,
     includes: (scope) => filter.checks.every(({ passes }) => passes(scope)),
+    whyNotIncluded(scope) {
+      const failed = failedCheck(filter.checks, scope);
+      return failed && describeMismatch(spec.of ? 'of' : 'match', failed, scope);
+    },
     groupOf: (scope) => groupBy(per, scope),
     index(definition, create, { alsoKeep, isForRequests } = {}) {
       refuseUnindexable(reads, context);

@@ -4,20 +4,23 @@ import { conditionsSchema, scalarSchema, selectorSchema } from '../../expression
 import type { Context } from '../../expression/context.js';
 import { constantScope } from '../../expression/detached-scope.js';
 import { looselyEqual } from '../../expression/equality.js';
+import { whyFails } from '../../expression/explain/conditions.js';
 import { fieldsOf, readsOnlyParams, type RecordedRead } from '../../expression/reads.js';
 import type { Scope } from '../../expression/scope.js';
 import { compileMessage } from '../../expression/template.js';
 import type { ClusterView, WatchRequirement } from '../../inventory/cluster-view.js';
 import { EACH } from '../../k8s/field-set.js';
 import { NODE, POD, sameKind } from '../../k8s/kinds.js';
-import { bareNode, type KubeObject, labelsOf } from '../../k8s/kube-object.js';
+import { bareNode, type KubeObject, labelsOf, nameOf } from '../../k8s/kube-object.js';
 import { selects } from '../../k8s/selector.js';
-import { listAt, own, textAt } from '../../util/json.js';
+import { listAt, own, textAt, type Value } from '../../util/json.js';
 import { toText } from '../../util/text.js';
 import type { Capability, Finding } from '../capabilities.js';
 import { compileSelector } from '../match/filter.js';
+import { selectorMismatch } from '../match/mismatches.js';
 import { bindingRequests } from '../requests/requests.js';
 import { defineRuleType } from '../rule-type.js';
+import { nodeFacts } from './node-facts.js';
 import { affinityAgainst, LABELS_NODES, steeringLabel } from './steering.js';
 
 const avoidSchema = z
@@ -44,17 +47,21 @@ const schema = z
 
 const STATUSES = ['True', 'False', 'Unknown'];
 
-/** Why a node is avoided, if it is. */
-type Objection = (scope: Scope, node: KubeObject) => string | undefined;
+/** Undefined if a node is not avoided; else which of `conditions` it has, if the rule names any. */
+type Objection = (scope: Scope, node: KubeObject) => { readonly condition?: string } | undefined;
 
-function compileObjection(spec: z.infer<typeof avoidSchema>, context: Context, slot: number): Objection {
+function compileObjection(
+  spec: z.infer<typeof avoidSchema>,
+  context: Context,
+  slot: number,
+): { objectionTo: Objection; whyNone: (scope: Scope, node: KubeObject) => string } {
   if (!spec.conditions && !spec.selector && !spec.where)
     context.error('avoidNodes needs conditions, selector or where');
   const wanted = spec.conditions && Object.entries(spec.conditions);
   if (wanted?.length === 0) context.at('conditions').error('name a condition, as in {Ready: "False"}');
   for (const [type, status] of wanted ?? []) {
     for (const field of ['type', 'status'])
-      context.record({ root: 'node', steps: ['status', 'conditions', EACH, field] });
+      context.at('conditions').record({ root: 'node', steps: ['status', 'conditions', EACH, field] });
     if (STATUSES.some((known) => looselyEqual(known, status))) continue;
     context
       .at('conditions', type)
@@ -63,18 +70,32 @@ function compileObjection(spec: z.infer<typeof avoidSchema>, context: Context, s
   const selector = compileSelector(spec.selector ?? {}, 'node', context.at('selector'));
   const where = compileConditions(spec.where ?? [], context.at('where'));
 
-  return (scope, node) => {
-    const found = listAt(node, 'status', 'conditions').find((condition) =>
+  const conditionOf = (node: KubeObject): Value =>
+    listAt(node, 'status', 'conditions').find((condition) =>
       wanted?.some(
         ([type, status]) => own(condition, 'type') === type && looselyEqual(own(condition, 'status'), status),
       ),
     );
+  const whyNone = (scope: Scope, node: KubeObject): string => {
+    if (wanted && !conditionOf(node)) {
+      const pairs = wanted.map(([type, status]) => `${type}=${toText(status)}`);
+      const actual = listAt(node, 'status', 'conditions').map(
+        (one) => `${toText(own(one, 'type'))}=${toText(own(one, 'status'))}`,
+      );
+      return `it wants ${pairs.join(' or ')}, and the node has ${actual.join(', ') || 'no conditions'}`;
+    }
+    scope.bind(slot, { value: node });
+    return selects(selector, labelsOf(node))
+      ? whyFails(where, scope)
+      : selectorMismatch(selector, labelsOf(node), 'the node');
+  };
+  const objectionTo: Objection = (scope, node) => {
+    const found = conditionOf(node);
     scope.bind(slot, { value: node });
     if ((wanted && !found) || !selects(selector, labelsOf(node)) || !where.holds(scope)) return undefined;
-    return found
-      ? `its ${toText(own(found, 'type'))} is ${toText(own(found, 'status'))}`
-      : 'the policy avoids it';
+    return found ? { condition: `its ${toText(own(found, 'type'))} is ${toText(own(found, 'status'))}` } : {};
   };
+  return { objectionTo, whyNone };
 }
 
 export const placement = defineRuleType({
@@ -89,7 +110,7 @@ export const placement = defineRuleType({
     const avoidReads: RecordedRead[] = [];
     const messageReads: RecordedRead[] = [];
     const [context, slot] = setting.context.bind('node', [{ root: 'node', steps: [] }]);
-    const objectionTo = compileObjection(
+    const { objectionTo, whyNone } = compileObjection(
       spec.avoidNodes,
       context.at('avoidNodes').recordingInto(avoidReads),
       slot,
@@ -107,6 +128,11 @@ export const placement = defineRuleType({
     const nodeNamed = (view: ClusterView, name: string): KubeObject =>
       view.find(nodes, '', name) ?? bareNode(name);
 
+    const otherReads = avoidReads.filter(
+      ({ place }) => place[place.indexOf('avoidNodes') + 1] !== 'conditions',
+    );
+    const notAvoided = (scope: Scope, node: KubeObject): string =>
+      [`node ${nameOf(node)} is not avoided`, ...scope.aside(() => whyNone(scope, node))].join(': ');
     const dependsOnPod = !readsOnlyParams(avoidReads.filter(({ root }) => root !== 'node'));
     if (spec.steer && dependsOnPod)
       context.at('steer').error('steering needs an avoidNodes that reads only node and params');
@@ -119,18 +145,38 @@ export const placement = defineRuleType({
       targets: (requests) => [...requests.matched(['status']), ...bindingRequests('binding')],
       judge(scope, { operation, appliedBefore }): Finding[] {
         const name = textAt(scope.subject.object, 'spec', 'nodeName');
-        if (!name || operation === 'DELETE' || (operation === 'UPDATE' && appliedBefore())) return [];
-        const objection = objectionTo(scope, nodeNamed(scope.view, name));
-        scope.notes?.push(`node ${name} is ${objection ? 'avoided' : 'not avoided'}`);
+        if (!name || operation === 'DELETE' || (operation === 'UPDATE' && appliedBefore())) {
+          scope.notes?.push(
+            name
+              ? `the pod is on node ${name} already`
+              : 'the pod has no node yet, and is judged when it is bound to one',
+          );
+          return [];
+        }
+        const node = nodeNamed(scope.view, name);
+        const objection = objectionTo(scope, node);
+        scope.notes?.push(objection ? `node ${name} is avoided` : notAvoided(scope, node));
         if (!objection) return [];
+        const place = ['spec', 'nodeName'];
+        if (message) return [{ place, message: message(scope, {}) }];
+        const { condition } = objection;
+        const why = [condition ?? [], nodeFacts(node, otherReads)].flat().join(', and ');
+        const refusal = `this pod may not run on node ${name}`;
         return [
           {
-            place: ['spec', 'nodeName'],
-            message: message ? message(scope, {}) : `this pod may not run on node ${name}: ${objection}`,
+            place,
+            message: why ? `${refusal}: ${why}` : refusal,
+            formerly: `${refusal}: ${condition ?? 'the policy avoids it'}`,
           },
         ];
       },
-      mayRefuseNode: (view, name) => dependsOnPod || avoids(nodeNamed(view, name)),
+      mayRefuseNode(scope, name) {
+        if (dependsOnPod) return true;
+        const node = nodeNamed(scope.view, name);
+        if (avoids(node)) return true;
+        scope.notes?.push(notAvoided(scope, node));
+        return false;
+      },
     };
     if (!spec.steer) return [validation];
     return [

@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { amountSchema, pathSchema } from '../../expression/condition-schema.js';
 import { checked } from '../../expression/operators.js';
 import { compileMessage, compileValue } from '../../expression/template.js';
-import { formatSeconds, millisecondsOf } from '../../k8s/time.js';
+import { formatSeconds, formatTime, millisecondsOf } from '../../k8s/time.js';
 import { digest } from '../../ledger/hold.js';
 import { EvaluationError } from '../../util/errors.js';
 import type { Json } from '../../util/json.js';
 import { counted, quote, toText } from '../../util/text.js';
 import type { RateCapability } from '../capabilities.js';
 import { defineRuleType } from '../rule-type.js';
-import { compileKey, describeGroup, groupBy, groupLabel } from './groups.js';
+import { compileKey, describeGroup, formerGroup, groupBy, groupLabel, whyNoGroup } from './groups.js';
 
 const schema = z
   .strictObject({
@@ -52,7 +52,10 @@ export const rate = defineRuleType({
       targets: (requests) => requests.matched(),
       chargeOf(scope) {
         const group = groupBy(per, scope);
-        if (group === undefined) return undefined;
+        if (group === undefined) {
+          scope.notes?.push(...whyNoGroup(per, scope));
+          return undefined;
+        }
         const max = maxOf(scope);
         return {
           key: digest(`${id} ${windowMs} ${group}`),
@@ -60,15 +63,24 @@ export const rate = defineRuleType({
           windowMs,
           describe(result) {
             const { current } = result;
-            const facts = (): string =>
-              `${describeGroup(spec.per, group)} has made ${counted(current, 'such request')}, and the maximum is ${max} in ${spec.window}`;
+            const facts = (describe = describeGroup): string =>
+              `${describe(spec.per, group)} has made ${counted(current, 'such request')}, and the maximum is ${max} in ${spec.window}`;
             scope.notes?.push(facts());
             if (result.isMet) return [];
             const said = message ? message(scope, { group: groupLabel(group), current, max }) : facts();
-            if (max === 0) return [{ message: said }];
+            const former = message ? said : facts(formerGroup);
+            if (max === 0) return [{ message: said, formerly: former }];
             const retryAfterSeconds = Math.ceil(result.waitMs / 1000);
+            const retry = `; try again in ${formatSeconds(retryAfterSeconds)}`;
+            // A controller copies the message into a condition or an Event, where it is read much later.
+            const at = formatTime(Math.ceil((scope.view.now() + result.waitMs) / 1000) * 1000);
             return [
-              { message: `${said}; try again in ${formatSeconds(retryAfterSeconds)}`, retryAfterSeconds },
+              {
+                message: said + retry,
+                forTenant: `${said}${retry}, at ${at}`,
+                formerly: former + retry,
+                retryAfterSeconds,
+              },
             ];
           },
         };

@@ -6,6 +6,7 @@ import type { Located, Scope } from '../../expression/scope.js';
 import type { FieldPath } from '../../util/errors.js';
 import type { Finding } from '../capabilities.js';
 import { defineRuleType } from '../rule-type.js';
+import { whyNoElements, whyPassedOver } from './for-each.js';
 
 export const require = defineRuleType({
   schema: conditionsSchema.min(1).describe('Conditions that must all hold. Each that fails is a violation.'),
@@ -19,20 +20,24 @@ export const require = defineRuleType({
     const check = (scope: Scope, elementPlace?: FieldPath): Finding[] => {
       if (conditions.holds(scope)) return [];
       scope.allowForExplaining();
-      return conditions.failures(scope).map((failure) => ({
-        message: reword(failure, scope).message,
-        place: failure.place ?? elementPlace,
-      }));
+      return conditions.failures(scope).map((failure) => {
+        const { message, forTenant, place = elementPlace } = reword(failure, scope);
+        return { message, forTenant, place };
+      });
     };
     const judge = (scope: Scope): Finding[] => {
       if (!forEach) return check(scope);
-      return faultsOfEach<Located, Finding>(
+      const findings = faultsOfEach<Located, Finding>(
         (visit) => forEach.path.each(scope, visit),
         (element) => {
           scope.enter(ELEMENT_SLOT, element);
-          return forEach.when.holds(scope) ? check(scope, element.place) : [];
+          if (forEach.when.holds(scope)) return check(scope, element.place);
+          scope.notes?.push(whyPassedOver(forEach, element, scope));
+          return [];
         },
       );
+      scope.notes?.push(...whyNoElements(forEach, scope));
+      return findings;
     };
     return [{ type: 'validate', targets: (requests) => requests.matched(), judge, ratchets: true }];
   },

@@ -48,7 +48,12 @@ export const affinityAgainst = (labelOf: (scope: Scope) => string | undefined): 
   apply(scope) {
     const { object: pod } = scope.subject;
     const key = nodeNameOf(pod) ? undefined : labelOf(scope);
-    if (key === undefined) return pod;
+    if (key === undefined) {
+      scope.notes?.push(
+        `it is not steered, since ${nodeNameOf(pod) ? 'it has a node' : 'it is in no group'}`,
+      );
+      return pod;
+    }
     const requirement = { key, operator: 'DoesNotExist' };
     const terms = listAt(pod, ...NODE_TERMS);
     const steered =

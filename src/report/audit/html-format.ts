@@ -5,6 +5,7 @@ import type { Result } from '../../audit/results.js';
 import { printable } from '../../util/text.js';
 import { CLUSTER_SCOPE } from '../subject.js';
 import { BODY, STYLE } from './html-page.js';
+import { cellsOf } from './match-lines.js';
 import { describeNotes } from './text-format.js';
 
 const SCRIPT = readFileSync(new URL('browser/report.js', import.meta.url), 'utf8');
@@ -71,7 +72,7 @@ class RowEncoder {
 }
 
 /** One page that needs nothing else. Users' text is only ever data, which the script sets as text. */
-export async function* htmlFormat({ batches, summary, coverage }: AuditRun): AsyncGenerator<string> {
+export async function* htmlFormat({ batches, summary, coverage, matches }: AuditRun): AsyncGenerator<string> {
   yield HEAD + BODY;
   const encoder = new RowEncoder();
   for await (const batch of batches) {
@@ -87,6 +88,7 @@ export async function* htmlFormat({ batches, summary, coverage }: AuditRun): Asy
     policies: summary.policies.size,
     violations: summary.violations,
     errors: summary.errors,
+    rules: matches().map((one) => ({ cells: cellsOf(one), warning: one.warning })),
     skipped: describeNotes(coverage.skipped),
     incomplete: describeNotes(coverage.gaps),
   });

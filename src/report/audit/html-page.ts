@@ -40,6 +40,10 @@ small, #facts, #position, th { color: var(--muted); }
 table { width: 100%; min-width: 760px; border-collapse: collapse; table-layout: fixed; }
 th, td { padding: 6px 8px; border-top: 1px solid var(--line); text-align: left; vertical-align: top; }
 th:nth-child(1) { width: 80px; } th:nth-child(2) { width: 17%; } th:nth-child(3) { width: 13%; } th:nth-child(4) { width: 22%; }
+summary { cursor: pointer; }
+summary h2 { display: inline; }
+#rules th { width: 110px; } #rules th:first-child, #rules th:last-child { width: auto; }
+#rules .scroller { max-height: 24em; }
 td small { display: block; }
 td div { max-height: 9em; overflow-y: auto; }
 `;
@@ -52,6 +56,17 @@ export const BODY = `<h1>Tallygate audit</h1>
   <section><h2>By policy</h2><div id="policy-chart"></div></section>
   <section><h2>By namespace</h2><div id="namespace-chart"></div></section>
 </div>
+<section id="rules" hidden>
+  <details id="rule-details">
+    <summary><h2 id="rule-summary"></h2></summary>
+    <div class="scroller">
+      <table>
+        <thead><tr><th>Policy and rule</th><th>Matched</th><th>Excepted</th><th>In no group</th><th></th></tr></thead>
+        <tbody id="rule-rows"></tbody>
+      </table>
+    </div>
+  </details>
+</section>
 <section id="skipped" hidden><h2>Skipped rules</h2></section>
 <section>
   <div class="controls">

@@ -1,31 +1,30 @@
 import type { AuditRun } from '../../audit/audit-run.js';
 import type { Result } from '../../audit/results.js';
 import { Spool } from '../../audit/spool.js';
+import { unreadableEntries } from '../findings.js';
+import type { Threshold } from '../threshold.js';
 
-const entryOf = ({
-  policy,
-  rule,
-  action,
-  severity,
-  message,
-  field,
-  group,
-  dueToDefault,
-  resource,
-}: Result) => ({
-  policy,
-  rule,
-  action,
-  severity,
-  message,
-  field,
-  group,
-  dueToDefault,
-  resource,
+const entryOf = (result: Result) => ({
+  policy: result.policy,
+  rule: result.rule,
+  action: result.action,
+  severity: result.severity,
+  message: result.message,
+  field: result.field,
+  fieldByName: result.fieldByName,
+  group: result.group,
+  dueToDefault: result.dueToDefault,
+  resource: result.resource,
+  foundIn: result.foundIn,
+  objects: result.objects,
+  baselineState: result.baselineState,
 });
 
 /** One violation a line. The summary comes last, when it is known. */
-export async function* jsonFormat({ batches, summary, coverage }: AuditRun): AsyncGenerator<string> {
+export async function* jsonFormat(
+  { batches, summary, coverage, matches, workloads }: AuditRun,
+  threshold: Threshold,
+): AsyncGenerator<string> {
   const errors = new Spool<ReturnType<typeof entryOf>>();
   let separator = '';
   const line = (entry: object): string => {
@@ -43,8 +42,16 @@ export async function* jsonFormat({ batches, summary, coverage }: AuditRun): Asy
     }
     yield text;
   }
-  const lists = { errors: errors.drain(), skipped: coverage.skipped, incomplete: coverage.gaps };
+  const lists = {
+    errors: errors.drain(),
+    skipped: coverage.skipped,
+    incomplete: coverage.gaps,
+    unreadable: unreadableEntries(coverage.unreadable),
+    workloads,
+    rules: matches(),
+  };
   for (const [name, entries] of Object.entries(lists)) {
+    if (!entries) continue;
     yield `${separator && '\n  '}],\n  "${name}": [`;
     separator = '';
     for (const entry of entries) yield line(entry);
@@ -53,6 +60,7 @@ export async function* jsonFormat({ batches, summary, coverage }: AuditRun): Asy
     objects: coverage.objects,
     violations: summary.violations,
     errors: summary.errors || undefined,
+    baseline: threshold.comparison,
   };
   yield `${separator && '\n  '}],\n  "summary": ${JSON.stringify(totals)}\n}\n`;
 }

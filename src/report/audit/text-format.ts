@@ -6,6 +6,9 @@ import { exhaust } from '../../util/iterables.js';
 import { counted, numeral, printable, truncate } from '../../util/text.js';
 import { bar, terminalOf, widest, type Terminal } from '../terminal.js';
 import { CLUSTER_SCOPE, subjectOf } from '../subject.js';
+import type { Threshold } from '../threshold.js';
+import { matchLines } from './match-lines.js';
+import { workloadLines } from './workload-lines.js';
 
 const EXAMPLES = 3;
 const NAMESPACES = 5;
@@ -59,16 +62,25 @@ export function describeNotes(notes: readonly RuleNote[]): string[] {
   });
 }
 
-/** Those with no finding, of which some rule was applied and nothing was missed. */
-function cleanPolicies({ policies }: Summary, { gaps, skipped }: Coverage): string[] {
+/** Those with no finding, of which some rule judged an object and nothing was missed. */
+function cleanPolicies(
+  { policies }: Summary,
+  { gaps, skipped }: Coverage,
+  idle: readonly RuleNote[],
+): string[] {
+  const passedOver = new Set([...skipped, ...idle].map(ruleId));
   const isClean = ([name, { violations, errors, rules }]: [string, PolicySummary]): boolean =>
     violations + errors === 0 &&
     !gaps.some(({ policy }) => policy === name) &&
-    [...rules.keys()].some((rule) => !skipped.some((note) => note.policy === name && note.rule === rule));
+    [...rules.keys()].some((rule) => !passedOver.has(ruleId({ policy: name, rule })));
   return [...policies].filter(isClean).map(([name]) => printable(name));
 }
 
-function* summaryLines(summary: Summary, coverage: Coverage, terminal: Terminal): Generator<string> {
+function* summaryLines(
+  { summary, coverage, matches, workloads }: AuditRun,
+  threshold: Threshold,
+  terminal: Terminal,
+): Generator<string> {
   const { paint } = terminal;
   const broken = [...summary.policies].filter(([, { violations, errors }]) => violations + errors > 0);
   for (const [name, policy] of broken.sort(([, left], [, right]) => right.violations - left.violations)) {
@@ -77,20 +89,39 @@ function* summaryLines(summary: Summary, coverage: Coverage, terminal: Terminal)
     yield* namespaceLines(policy, terminal);
     yield '';
   }
-  const clean = cleanPolicies(summary, coverage);
-  if (clean.length > 0) yield `${paint('green', 'clean:')} ${clean.join(', ')}`;
+  if (workloads) yield* [...workloadLines(workloads), ''];
+  const counts = matches();
+  yield* matchLines(counts, terminal);
+  const idle = counts.flatMap(({ policy, rule, warning }) =>
+    warning ? { policy, rule, reason: warning } : [],
+  );
+  const clean = cleanPolicies(summary, coverage, idle);
+  if (clean.length > 0)
+    yield `${paint('green', threshold.baseline ? 'nothing new:' : 'clean:')} ${clean.join(', ')}`;
+  for (const line of describeNotes(idle)) yield `${paint('yellow', 'idle:')} ${line}`;
   for (const line of describeNotes(coverage.skipped)) yield `${paint('yellow', 'skipped:')} ${line}`;
   for (const line of describeNotes(coverage.gaps)) yield `${paint('red', 'incomplete:')} ${line}`;
 
   const scope = `${counted(coverage.objects, 'object')} and ${counted(summary.policies.size, 'policy', 'policies')}`;
   const caveat = coverage.gaps.length > 0 ? ' The audit is incomplete, so there may be more.' : '';
-  yield paint('bold', `Audited ${scope}: ${describeCounts(summary)}.${caveat}`);
+  const found = describeCounts(summary) + (threshold.baseline ? ' outside the baseline' : '');
+  yield paint('bold', `Audited ${scope}: ${found}.${caveat}`);
+  yield* threshold.comparisonLines;
+  if (idle.length > 0)
+    yield paint(
+      'dim',
+      'To see why a rule is idle, run "tallygate check --explain" on an object that it is meant for.',
+    );
   const isAbridged = ({ violations, errors }: Counts): boolean => Math.max(violations, errors) > EXAMPLES;
   if (broken.some(([, { rules }]) => [...rules.values()].some(isAbridged)))
     yield paint('dim', 'To see them all, add -o html, csv or json.');
+  const isOfPods = ({ violationSample }: RuleSummary): boolean =>
+    violationSample.some(({ resource }) => resource.kind === 'Pod');
+  if (!workloads && broken.some(([, { rules }]) => [...rules.values()].some(isOfPods)))
+    yield paint('dim', 'To see which workloads would lose their pods under Deny, add --group-by workload.');
 }
 
-export async function* textFormat({ batches, summary, coverage }: AuditRun): AsyncGenerator<string> {
-  await exhaust(batches);
-  yield `${[...summaryLines(summary, coverage, terminalOf(process.stdout))].join('\n')}\n`;
+export async function* textFormat(run: AuditRun, threshold: Threshold): AsyncGenerator<string> {
+  await exhaust(run.batches);
+  yield `${[...summaryLines(run, threshold, terminalOf(process.stdout))].join('\n')}\n`;
 }

@@ -1,9 +1,8 @@
 import { sleep, type Clock } from '../../util/clock.js';
+import { DutyCycle } from '../../util/pacer.js';
 
-/** Work may take one part in this many of the time, */
-const PARTS = 10;
-/** and what it leaves unused is kept for this long, so that a few runs in a row need not wait. */
-const SAVED_MS = 10_000;
+/** Some time is saved up, so that a few runs in a row need not wait. */
+const SHARE = { parts: 10, savedMs: 10_000 };
 /** Well within a scrape's usual timeout of 10 s. */
 const LONGEST_WAIT_MS = 3000;
 
@@ -12,7 +11,7 @@ const LONGEST_WAIT_MS = 3000;
  * the next run, so none gets a result from before it asked, and together they get a tenth of the time.
  */
 export class Rationed<Result> {
-  private paidAt = -Infinity;
+  private readonly time: DutyCycle;
   private next?: Promise<Result>;
   private last: Promise<unknown> = Promise.resolve();
 
@@ -20,7 +19,9 @@ export class Rationed<Result> {
     private readonly clock: Clock,
     private readonly work: () => Result | Promise<Result>,
     private readonly longestWaitMs = LONGEST_WAIT_MS,
-  ) {}
+  ) {
+    this.time = new DutyCycle(clock, SHARE);
+  }
 
   run(): Promise<Result> {
     if (!this.next) {
@@ -31,16 +32,9 @@ export class Rationed<Result> {
   }
 
   private async runInTurn(): Promise<Result> {
-    const { clock } = this;
-    const waitMs = Math.min(this.paidAt - clock.monotonic(), this.longestWaitMs);
-    if (waitMs > 0) await sleep(clock, waitMs);
+    const waitMs = Math.min(this.time.owedMs, this.longestWaitMs);
+    if (waitMs > 0) await sleep(this.clock, waitMs);
     this.next = undefined;
-    const startedAt = clock.monotonic();
-    try {
-      return await this.work();
-    } finally {
-      const unpaidFrom = Math.max(Math.min(this.paidAt, startedAt), startedAt - SAVED_MS);
-      this.paidAt = unpaidFrom + (clock.monotonic() - startedAt) * PARTS;
-    }
+    return this.time.run(this.work);
   }
 }

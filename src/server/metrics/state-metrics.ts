@@ -1,6 +1,7 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { RegistrationState } from '../../controllers/registration/registrations.js';
 import type { SourceState } from '../../inventory/inventory.js';
+import type { Exception } from '../../policy/exception.js';
 import { sleep, systemClock } from '../../util/clock.js';
 import { truncate } from '../../util/text.js';
 import type { ServerState } from '../server-state.js';
@@ -98,6 +99,17 @@ export function registerStateMetrics(registry: Registry, state: ServerState): vo
       .policyStates()
       .sort((left, right) => Number(left.enforced) - Number(right.enforced))
       .map(({ name, enforced }) => [{ policy: name }, Number(enforced)]),
+  );
+  const expiring = (): Exception[] =>
+    state
+      .policies()
+      .exceptions.filter(({ expiresAt }) => expiresAt < Infinity)
+      .sort((left, right) => left.expiresAt - right.expiresAt);
+  gauge('exception_expiry_timestamp_seconds', 'When an exception expires, if it does.', ['exception'], () =>
+    expiring().map(({ name, expiresAt }) => [{ exception: name }, expiresAt / 1000]),
+  );
+  gauge('exception_expired', '1 once such an exception has expired.', ['exception'], () =>
+    expiring().map(({ name, expiresAt }) => [{ exception: name }, Number(expiresAt <= systemClock.now())]),
   );
   const ofWebhooks = (read: (state: RegistrationState) => number | boolean) => (): Sample[] =>
     state.registrations().map((one) => [{ webhook: one.webhook }, Number(read(one))]);

@@ -4,7 +4,7 @@ import { loadGate } from '../../../src/index.js';
 import { loadSuites } from '../../../src/offline/suite.js';
 import { runTallygate, useDirectories } from '../../support/command.js';
 import { eventually } from '../../support/eventually.js';
-import { ingress, namespace, node, pod } from '../../support/fixtures/objects.js';
+import { configMap, ingress, namespace, node, pod } from '../../support/fixtures/objects.js';
 import { describeCluster, useControlPlane } from '../../support/plane/cluster.js';
 import { ok } from '../../support/plane/raw-api.js';
 import { gatePolicy } from '../../support/policies.js';
@@ -64,6 +64,20 @@ describeCluster('check --kubeconfig', () => {
     const { code, stdout } = await check([ingress('b', 'web', ['taken.example.com'])], reader);
     expect(code).toBe(1);
     expect(JSON.parse(stdout).violations).toMatchObject([{ message: expect.stringContaining('a/web') }]);
+  });
+
+  test('says what it assumes where it may not look', async () => {
+    const policy = gatePolicy(
+      'maps',
+      '{match: {kinds: [ConfigMap]}, rules: [{name: r, require: [{cel: "true"}]}]}',
+    );
+    const policies = directoryWith({ 'p.yaml': [policy] });
+    const maps = [configMap('kube-system', 'c'), configMap('a', 'c')];
+    const { results } = JSON.parse((await check(maps, reader, '--explain', '-p', policies)).stdout);
+    expect(results.map(({ note }) => note)).toEqual([
+      'namespace kube-system is exempt in a default installation, so no rule judges it',
+      'you may not get this ConfigMap, so it is judged as new even if it exists',
+    ]);
   });
 
   test("reads a Binding's pod by name, from the cluster or from the same change", async () => {

@@ -130,6 +130,12 @@ describeCluster('the results of a background audit', () => {
     expect(status.audit.lastRun).toMatch(/^\d{4}-.*:\d\dZ$/);
     expect(status.audit.sample.map(({ rule }) => rule)).toEqual(['pods', 'maps', 'spaces', 'count', 'pods']);
 
+    expect(status.audit.matches).toMatchObject({ observedGeneration: 1, idle: 1 });
+    expect(status.audit.matches.rules.slice(0, 2)).toEqual([
+      { name: 'reports', matched: 0, excepted: 0, inNoGroup: 0, warning: 'it matched no object' },
+      { name: 'pods', matched: 3, excepted: 0, inNoGroup: 0 },
+    ]);
+
     const { items } = await ok(plane.api.list(report(undefined)));
     expect(items.map(({ metadata }) => metadata.namespace)).toEqual(['a', 'b', 'c']);
     expect(items[0].summary).toEqual({ pass: 0, skip: 0, fail: 3, warn: 130, error: 1 });
@@ -141,6 +147,18 @@ describeCluster('the results of a background audit', () => {
     expect((await stored({ ...report(undefined), kind: 'ClusterReport' })).results).toMatchObject([
       { rule: 'spaces' },
     ]);
+  });
+
+  test('counts that a replica of an earlier release left behind are replaced, and are no new result', async () => {
+    const { matches } = (await stored(policy)).status.audit;
+    const lastRun = '2020-01-01T00:00:00Z';
+    for (const left of [null, { observedGeneration: 0, idle: 9, rules: [{ name: 'gone' }] }]) {
+      await ok(
+        plane.api.patch(policy, { status: { audit: { lastRun, matches: left } } }, { subresource: 'status' }),
+      );
+      await run();
+      expect((await stored(policy)).status.audit).toMatchObject({ lastRun, matches });
+    }
   });
 
   test('are not written again when nothing changed', async () => {

@@ -81,6 +81,19 @@ describeCluster("audit in serve, with the chart's permissions", () => {
       violations: 0,
       observedGeneration: 2,
       lastRun: expect.any(String),
+      matches: {
+        observedGeneration: 2,
+        idle: 1,
+        rules: [
+          {
+            name: 'host',
+            matched: 2,
+            excepted: 0,
+            inNoGroup: 0,
+            warning: 'every object that it matched claims no key',
+          },
+        ],
+      },
     });
     await tallygate.waitForCondition('hosts', 'Enforced');
   });

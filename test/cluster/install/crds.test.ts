@@ -55,19 +55,25 @@ describeCluster('the CRDs', () => {
       enforcedReplicas: '2/3',
       conditions: [{ type: 'Enforced', status: 'False', reason: 'Syncing' }],
       audit: { violations: 7 },
+      warnings: 2,
     });
     expect(await table('gatepolicy/shown', '-o', 'wide')).toEqual([
-      ['NAME', 'ACTION', 'ENFORCED', 'REPLICAS', 'VIOLATIONS', 'AGE', 'REASON'],
-      ['shown', 'Deny', 'False', '2/3', '7', expect.any(String), 'Syncing'],
+      ['NAME', 'ACTION', 'ENFORCED', 'REPLICAS', 'VIOLATIONS', 'WARNINGS', 'IDLE', 'AGE', 'REASON'],
+      ['shown', 'Deny', 'False', '2/3', '7', '2', expect.any(String), 'Syncing'],
     ]);
   });
 
   test('show when an exception expires', async () => {
     await apply(gateException('backfill', { reason: 'Backfill', expires: '2099-01-31T00:00:00Z' }));
-    await setStatus('gateexception/backfill', { conditions: [{ type: 'Accepted', status: 'True' }] });
+    await setStatus('gateexception/backfill', {
+      conditions: [{ type: 'Accepted', status: 'True' }],
+      policies: 'a,b',
+      warnings: 0,
+      expired: false,
+    });
     expect(await table('gateexceptions')).toEqual([
-      ['NAME', 'ACCEPTED', 'EXPIRES', 'REASON', 'AGE'],
-      ['backfill', 'True', '2099-01-31T00:00:00Z', 'Backfill', expect.any(String)],
+      ['NAME', 'POLICY', 'ACCEPTED', 'WARNINGS', 'EXPIRED', 'EXPIRES', 'REASON', 'AGE'],
+      ['backfill', 'a,b', 'True', '0', 'false', '2099-01-31T00:00:00Z', 'Backfill', expect.any(String)],
     ]);
   });
 

@@ -19,7 +19,7 @@ describeCluster('the demo', () => {
         timeoutMs: 170_000,
       });
       expect(output).toContain('10 admitted, 190 denied');
-      expect(output).toContain('"*.example.com" is already taken by Ingress shop/web');
+      expect(output).toContain('"*.example.com" is already taken by an Ingress in another namespace');
       expect(output).toContain('lands on small-well');
       expect(output).toContain('all 3 of its pods are replaced');
       expect(output).toMatch(/tallygate +pod-maximums +pending +burst +10 +10 [^]*\(Forbidden\)/);

@@ -9,6 +9,7 @@ import { configMap } from '../../support/fixtures/objects.js';
 import { isAllowed } from '../../support/installation.js';
 import { describeCluster, useControlPlane } from '../../support/plane/cluster.js';
 import { ok } from '../../support/plane/raw-api.js';
+import { gateException } from '../../support/policies.js';
 import { startPrometheus, type Prometheus } from '../../support/prometheus.js';
 import { startTallygate, type Replica, type Tallygate } from '../../support/tallygate.js';
 
@@ -179,6 +180,22 @@ describeCluster('monitoring', () => {
     ['TallygateWritesFailing', /> 0$/, '== 0'],
     ['TallygateDeletionHeld', /> 0$/, '== 0'],
   ])('%s is quiet only because of its threshold', holdsWith);
+
+  test('alerts on an exception that is about to expire, and on none that has or is far from it', async () => {
+    const inDays = { gone: -1, soon: 2, later: 4 };
+    for (const [name, days] of Object.entries(inDays)) {
+      const expires = new Date(Date.now() + days * 86_400_000).toISOString();
+      await tallygate.applyPolicy(
+        gateException(name, { policies: [{ name: 'maps' }], match: { names: [name] }, expires }),
+      );
+    }
+    await eventually(async () =>
+      expect(await prometheus.query('tallygate_exception_expired')).toHaveLength(3),
+    );
+    expect((await alerted('TallygateExceptionExpiring')).labels.exception).toBe('soon');
+    const { expr } = rules.find(({ alert }) => alert === 'TallygateExceptionExpiring');
+    expect(await prometheus.query(expr)).toHaveLength(1);
+  });
 
   test('alerts when the ledger cannot be written', async () => {
     await ok(plane.api.delete(configMap('default', 'c')));

@@ -178,7 +178,9 @@ describeCluster('limits and uniqueness on three replicas', () => {
 
   test('pods that are refused elsewhere keep their slots for a while, and then give them back', async () => {
     expect(refusals.outcomes).toEqual({ refused: 10 });
-    expect(refusals.afterwards).toContain('only writes that are still being admitted are in the way');
+    expect(refusals.afterwards).toContain(
+      'a write that is admitted and then fails stops counting within 40 s',
+    );
     await eventually(
       async () => {
         await podBurst('refused', 11);

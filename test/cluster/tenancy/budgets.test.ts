@@ -183,7 +183,7 @@ describeCluster('budgets, and what tenants see of them', () => {
       'admitted',
       [
         expect.stringContaining(
-          'projectId p-1 has a total of 85 for podResources.requests.cpu in its Pod objects with this one, and the maximum is 100',
+          'projectId p-1 has a total of 85 in cpu requests with this one, and the maximum is 100',
         ),
       ],
     ]);

@@ -207,7 +207,7 @@ describeCluster('one replica, as policies come, change and go', () => {
     await tallygate.applyPolicy(countPolicy('shown', 'Pod', 2, { action: 'Warn' }));
     const { stdout } = await plane.kubectl(['get', 'gatepolicies']);
     expect(stdout).toMatch(
-      /^NAME +ACTION +ENFORCED +REPLICAS +VIOLATIONS +AGE\nshown +Warn +True +1\/1 +\w+\n$/,
+      /^NAME +ACTION +ENFORCED +REPLICAS +VIOLATIONS +WARNINGS +IDLE +AGE\nshown +Warn +True +1\/1 +0 +\w+\n$/,
     );
     expect(await replica.configz()).toMatchObject({
       replica: replica.name,

@@ -121,7 +121,7 @@ export async function tool(name: ToolName): Promise<string> {
 
 /** One after another, and before any test starts: installers that run at once corrupt their shared package cache. */
 export async function installTestTools() {
-  for (const name of ['helm', 'helm3', 'kyverno', 'prometheus', 'node24'] as const)
+  for (const name of ['helm', 'helm3', 'kyverno', 'opa', 'prometheus', 'node24'] as const)
     if (canGetTool(name)) await tool(name);
 }
 

@@ -86,7 +86,7 @@ describe('limit', () => {
     [
       'podStates: [Pending], per: [namespace], max: 1',
       pod('a/1'),
-      'namespace a has 1 Pending pods, and the maximum is 1',
+      'namespace a has 1 Pending pod, and the maximum is 1',
     ],
     ['podStates: [CrashLoopBackOff], max: 0', crashing('a/1'), 'until you scale down or delete'],
     [`${SUM}, max: 5`, pod('a/1'), 'evaluation: containers[*].resources.limits.memory is "-1"'],
@@ -224,12 +224,12 @@ describe('holds', () => {
     expect(writes.map(({ holds }) => holds[0].claims.length)).toEqual(claims ? [claims] : []);
   });
 
-  test('a burst is decided in one write, and a denial by holds alone says so', async () => {
+  test('a burst is decided in one write, and a denial by holds alone stays true once they are stored', async () => {
     const { admit, writes } = lagging(policyOf('{limit: {max: 10}}'));
     const verdicts = await Promise.all(Array.from({ length: 200 }, (_, at) => admit(pod(`a/${at}`))));
     expect([verdicts.filter(({ allowed }) => allowed).length, writes.length]).toEqual([10, 1]);
     expect(said(verdicts[199])[0]).toMatch(
-      /\(10 still being admitted\).*only writes that are still being admitted/,
+      /\(10 of that had only just been admitted\).*; delete some of them.*stops counting within 40 s$/,
     );
     expect((await admit(pod('a/0'))).allowed).toBe(true);
   });

@@ -128,7 +128,8 @@ describe('a rate rule', () => {
     expect(await ask('ann')).toEqual({
       code: 429,
       reason: 'TooManyRequests',
-      message: 'p/r: username ann has made 1 such request, and the maximum is 1 in 1m; try again in 36s',
+      message:
+        'p/r: username ann has made 1 such request, and the maximum is 1 in 1m; try again in 36s, at 1970-01-01T00:01:06Z',
       details: { retryAfterSeconds: 36 },
     });
     expect(await ask('system:serviceaccount:ci:runner')).toMatchObject({ code: 429, details: undefined });

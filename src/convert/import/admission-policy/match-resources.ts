@@ -2,7 +2,6 @@
 import { z } from 'zod';
 import { selectorSchema } from '../../../expression/condition-schema.js';
 import { builtinCatalog } from '../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../k8s/custom-kinds.js';
 import { groupKind, POD, sameKind, type KindCatalog } from '../../../k8s/kinds.js';
 import { OPERATIONS, type Operation } from '../../../k8s/review.js';
 import { parseSelector } from '../../../k8s/selector.js';
@@ -24,6 +23,7 @@ import {
   TRUE,
   type CelExpr,
 } from '../../cel-printer.js';
+import { kindsInInput } from '../input-kinds.js';
 import { isKindKnown, nameInPolicy, resourceNamed, type NamedResource } from './resource-kinds.js';
 
 const texts = z.array(z.string()).min(1);
@@ -225,7 +225,7 @@ export function convertResourceRules(
   binding: MatchResources | undefined,
   input: readonly JsonObject[],
 ): ResourceMatches {
-  const catalog = withCustomKinds(builtinCatalog, input);
+  const catalog = kindsInInput(input);
   const targets = new Targets(catalog);
   const isWildcard = ({ resource }: Target): boolean => resource === '*';
   let named = constraints.resourceRules.flatMap((rule) => targets.namedBy(rule));

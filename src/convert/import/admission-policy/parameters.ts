@@ -1,14 +1,13 @@
 import { z } from 'zod';
 import type { ConditionSpec } from '../../../expression/condition-schema.js';
 import { selectorSchema } from '../../../expression/condition-schema.js';
-import { builtinCatalog } from '../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../k8s/custom-kinds.js';
 import { kindName, kindOf, type KindRef } from '../../../k8s/kinds.js';
 import type { LookupSpec } from '../../../policy/lookup.js';
 import type { FieldPath } from '../../../util/errors.js';
 import type { JsonObject } from '../../../util/json.js';
 import { escapeTemplate, escapeTemplates } from '../builders/templates.js';
 import { Unconvertible } from '../conversion.js';
+import { kindsInInput } from '../input-kinds.js';
 
 export const paramKindSchema = z.object({ apiVersion: z.string().min(1), kind: z.string().min(1) });
 
@@ -42,7 +41,7 @@ export function parameterSearch(
   path: FieldPath,
 ): ParameterSearch {
   const { version, ...kind } = kindOf(paramKind);
-  const known = withCustomKinds(builtinCatalog, input).find(kind);
+  const known = kindsInInput(input).find(kind);
   if (namespace && known?.namespaced === false)
     throw new Unconvertible(`${kind.kind} has no namespaces; remove the namespace`, [...path, 'namespace']);
   if (selector && !namespace && !known) {

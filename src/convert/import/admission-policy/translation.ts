@@ -81,11 +81,13 @@ export class Translation {
     }
   }
 
-  /** On a DELETE, Tallygate's `object` is the one that would go, and Kubernetes' is null. */
+  /** On a DELETE, Tallygate's `object` is the one that would go, and Kubernetes' is null. This reads the latter. */
+  newObject(): string {
+    return this.declare('newObject', { cel: "request.operation == 'DELETE' ? null : object" });
+  }
+
   expectDeletes(): void {
-    this.redirect('object', () =>
-      this.declare('newObject', { cel: "request.operation == 'DELETE' ? null : object" }),
-    );
+    this.redirect('object', () => this.newObject());
   }
 
   /** A Namespace is its own `namespaceObject` in Tallygate, and has none in Kubernetes. */

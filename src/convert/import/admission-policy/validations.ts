@@ -8,7 +8,7 @@ import { allOf, isSet } from '../builders/conditions.js';
 import { unlessEmpty } from '../builders/policies.js';
 import { escapeTemplate } from '../builders/templates.js';
 import { Unconvertible } from '../conversion.js';
-import { asConjunct, CelTokens } from './cel-tokens.js';
+import { asConjunct, CelTokens, replaceRoot } from './cel-tokens.js';
 import { parameterSearch, type ParamKind, type ParamRef } from './parameters.js';
 import { Translation } from './translation.js';
 
@@ -47,6 +47,16 @@ export interface ValidationSource {
 
 export type ValidationFields = Pick<RuleSpec, 'variables' | 'when' | 'message' | 'forEach'> &
   Required<Pick<RuleSpec, 'require'>>;
+
+/** The API server gives match conditions no Namespace. */
+export function withoutNamespaceObject(matchConditions: NamedExpressions, notes: string[]): NamedExpressions {
+  if (matchConditions.some(({ expression }) => new CelTokens(expression).reads('namespaceObject')))
+    notes.push('namespaceObject is null in matchConditions, and stays so here; use namespaceSelector');
+  return matchConditions.map(({ name, expression }) => ({
+    name,
+    expression: replaceRoot(expression, 'namespaceObject', () => 'dyn(null)'),
+  }));
+}
 
 /** One condition for all, since any that is false decides even if another is an error, as with CEL's `&&`. */
 export function matchConditionsAsOne(

@@ -5,13 +5,13 @@ import { canonical, isList, type Value } from '../../../util/json.js';
 const isAtOrBelow = (other: string | undefined, path: string): boolean =>
   other?.startsWith(path) === true && /^($|[.[ ])/.test(other.slice(path.length));
 
-const hasCel = (spec: ConditionSpec): boolean => JSON.stringify(spec).includes('"cel":');
+const mayFail = (spec: ConditionSpec): boolean => /"cel":|\{\{/.test(JSON.stringify(spec));
 
 const hasOnly = (spec: ConditionSpec, ...fields: readonly string[]): boolean =>
   Object.keys(spec).sort().join() === [...fields].sort().join();
 
 /** As it follows `??`, if that needs no escapes. */
-function fallbackText(value: Value): string | undefined {
+export function fallbackText(value: Value): string | undefined {
   if (typeof value === 'string') return /^[\w./:-]*$/.test(value) ? `'${value}'` : undefined;
   return typeof value === 'boolean' || Number.isInteger(value) ? JSON.stringify(value) : undefined;
 }
@@ -41,10 +41,10 @@ function resultWithout(path: string, spec: ConditionSpec): boolean | undefined {
   return (spec.equals ?? spec.in ?? spec.like) === undefined ? undefined : false;
 }
 
-/** Conditions are evaluated in order, and CEL that comes before the one that decides could fail for want of the path. */
+/** Conditions are evaluated in order, and CEL or a template that comes before the one that decides could fail for want of the path. */
 function isDecidedWithout(path: string, specs: readonly ConditionSpec[], result: boolean): boolean {
   const at = specs.findIndex((spec) => resultWithout(path, spec) === result);
-  return at >= 0 && !specs.slice(0, at).some(hasCel);
+  return at >= 0 && !specs.slice(0, at).some(mayFail);
 }
 
 /** Drops each test of whether a path exists that decides the list only where another member does. */

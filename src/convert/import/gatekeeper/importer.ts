@@ -1,14 +1,18 @@
-import { kindOf } from '../../../k8s/kinds.js';
+import { CRD } from '../../../k8s/custom-kinds.js';
+import { kindOf, sameKind } from '../../../k8s/kinds.js';
 import type { Policy } from '../../../policy/policy.js';
 import type { PolicySpec } from '../../../policy/schema.js';
-import { listAt, textAt, type JsonObject } from '../../../util/json.js';
+import { listAt, type JsonObject } from '../../../util/json.js';
+import { nearest } from '../../../util/suggest.js';
 import { Unconvertible, type Conversion, type Importer, type Skipped } from '../conversion.js';
 import { convertConstraint } from './constraint.js';
 import { convertMutator, MUTATOR_KINDS } from './mutator.js';
 import { RECIPES } from './recipes/index.js';
+import { compileConstraint } from './templates/compiled-constraint.js';
+import { kindDefinedBy, templateFor } from './templates/template.js';
+import { likenessOf } from './templates/unchanged.js';
 
-const CUSTOM_CODE =
-  'is not a kind of the Gatekeeper library, and Rego is not translated; write it as a GatePolicy';
+const CONSTRAINTS = 'constraints.gatekeeper.sh';
 
 const ADVICE = new Map([
   ['AssignImage', 'write a mutate rule that builds the image in a CEL variable'],
@@ -16,21 +20,49 @@ const ADVICE = new Map([
   ['Provider', 'Tallygate calls no external data provider'],
 ]);
 
-function convert(value: JsonObject): Conversion | Skipped {
-  const { group, kind } = kindOf(value);
-  if (group === 'constraints.gatekeeper.sh') {
-    const recipe = RECIPES.get(kind);
-    if (!recipe) throw new Unconvertible(`${kind} ${CUSTOM_CODE}`);
-    return convertConstraint(kind, value, recipe);
-  }
-  if (MUTATOR_KINDS.includes(kind)) return convertMutator(kind, value);
-  if (kind === 'ConstraintTemplate') {
-    const defined = textAt(value, 'spec', 'crd', 'spec', 'names', 'kind') ?? 'its kind';
-    if (!RECIPES.has(defined)) throw new Unconvertible(`${defined} ${CUSTOM_CODE}`);
+function withoutTemplate(kind: string, input: readonly JsonObject[]): Unconvertible {
+  if (kind === '') return new Unconvertible('a Constraint needs a kind, that of its ConstraintTemplate');
+  const near = nearest(
+    kind,
+    input.flatMap((object) => kindDefinedBy(object) ?? []),
+  );
+  const fix = `import it in the same run${near ? `, or write ${near}` : ''}`;
+  return new Unconvertible(`the ConstraintTemplate for ${kind} is not in the input; ${fix}`);
+}
+
+function convertAnyConstraint(
+  constraint: JsonObject,
+  input: readonly JsonObject[],
+  usesRecipes: boolean,
+): Conversion {
+  const { kind } = kindOf(constraint);
+  const template = templateFor(kind, input);
+  const recipe = usesRecipes ? RECIPES.get(kind) : undefined;
+  if (!template) {
+    if (!recipe) throw withoutTemplate(kind, input);
+    const conversion = convertConstraint(kind, constraint, recipe);
     return {
-      skippedBecause: `${defined} is built in; any change that was made to this template's code is not carried over`,
+      ...conversion,
+      notes: [
+        ...conversion.notes,
+        `its ConstraintTemplate is not in the input, and is taken to be the library's`,
+      ],
     };
   }
+  const { isUnchanged, hasLibraryCel } = likenessOf(kind, template);
+  if (recipe && isUnchanged) return convertConstraint(kind, constraint, recipe);
+  // Gatekeeper runs the CEL of a template that has both. But whoever left the library's CEL alone means the Rego.
+  return compileConstraint(kind, constraint, { template, prefersCel: !hasLibraryCel, input });
+}
+
+const isUsedTemplate = (object: JsonObject, input: readonly JsonObject[]): boolean =>
+  input.some((other) => kindOf(other).group === CONSTRAINTS && kindOf(other).kind === kindDefinedBy(object));
+
+function convertOther(value: JsonObject): Conversion | Skipped {
+  const { group, kind } = kindOf(value);
+  if (MUTATOR_KINDS.includes(kind)) return convertMutator(kind, value);
+  if (kind === 'ConstraintTemplate')
+    return { skippedBecause: `no Constraint of ${kindDefinedBy(value) ?? 'its kind'} is in the input` };
   if (kind === 'Config' && listAt(value, 'spec', 'match').length > 0)
     throw new Unconvertible('exempt these namespaces with serve --exempt-namespaces, or a GateException', [
       'spec',
@@ -48,10 +80,20 @@ function withoutFollowingScale(spec: PolicySpec, { rules }: Policy): PolicySpec 
   return followsScale ? { ...spec, match: { ...spec.match, followScale: false } } : undefined;
 }
 
-export const gatekeeperImporter: Importer = {
+const importerWith = (usesRecipes: boolean): Importer => ({
   name: 'Gatekeeper',
   expects: 'Gatekeeper Constraint or mutator',
-  recognises: (object) => kindOf(object).group.endsWith('.gatekeeper.sh'),
-  convert,
+  recognises: (object, input) =>
+    kindOf(object).group.endsWith('.gatekeeper.sh') &&
+    !(kindDefinedBy(object) && isUsedTemplate(object, input)),
+  reads: (object, input) => sameKind(kindOf(object), CRD) || isUsedTemplate(object, input),
+  convert: (object, input) =>
+    kindOf(object).group === CONSTRAINTS
+      ? convertAnyConstraint(object, input, usesRecipes)
+      : convertOther(object),
   revise: withoutFollowingScale,
-};
+});
+
+export const gatekeeperImporter = importerWith(true);
+/** It translates the code of a library template too, and so keeps its messages. */
+export const compilingImporter = importerWith(false);

@@ -1,15 +1,11 @@
 import { z } from 'zod';
 import { selectorSchema, type ConditionSpec } from '../../../expression/condition-schema.js';
-import { API_GROUP } from '../../../k8s/api-group.js';
-import { builtinCatalog } from '../../../k8s/builtins.js';
 import { groupKind } from '../../../k8s/kinds.js';
-import { isInWildcard } from '../../../policy/requests/routes.js';
-import type { MatchSpec, PolicySpec, RuleSpec } from '../../../policy/schema.js';
+import type { MatchSpec, PolicySpec } from '../../../policy/schema.js';
 import { FALSE } from '../../cel-printer.js';
 import { anyOf, celCondition, isLike } from '../builders/conditions.js';
 import { unlessEmpty } from '../builders/policies.js';
-import { copiesFor } from '../builders/rules.js';
-import { includesKind, isOpen, kindConditions, listedKinds, type KindSet } from './kinds.js';
+import { isOpen, kindConditions, listedKinds, type KindSet } from './kinds.js';
 
 const glob = z.string().regex(/^\*?[^*?]*\*?$/, 'a star may only start or end the text');
 const globs = z.array(glob.min(1));
@@ -105,14 +101,4 @@ export function convertMatch(
       ]),
     },
   };
-}
-
-/** Gatekeeper's wildcard includes the kinds that `*` leaves out. Tallygate's own stay out, so that a policy can't block its own removal. */
-export function systemKindCopies(rules: readonly RuleSpec[], sets: readonly KindSet[]): RuleSpec[] {
-  const kinds = builtinCatalog.preferred.filter(
-    (kind) => !isInWildcard(kind) && kind.group !== API_GROUP && includesKind(sets, kind),
-  );
-  return sets.some(isOpen) && kinds.length > 0
-    ? copiesFor(rules, 'system-kinds', { kinds: kinds.map(groupKind) })
-    : [];
 }

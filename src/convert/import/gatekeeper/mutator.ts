@@ -11,10 +11,11 @@ import { fieldStep } from '../builders/paths.js';
 import { mutateRule } from '../builders/rules.js';
 import { escapeTemplate, escapeTemplates } from '../builders/templates.js';
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
+import { systemKindCopies } from './copies.js';
 import { intersection, listedKinds } from './kinds.js';
 import { KIND_ANNOTATION } from './library.js';
 import { parseLocation, type LocationStep } from './location.js';
-import { convertMatch, kindSetsOf, matchSchema, systemKindCopies, type AppliesTo } from './match.js';
+import { convertMatch, kindSetsOf, matchSchema, type AppliesTo } from './match.js';
 import { mutationRules, type Edit, type PathTest } from './mutation-rules.js';
 
 const names = z.array(z.string().regex(/^[\w.-]*$/, 'must be a name, with no wildcard')).min(1);

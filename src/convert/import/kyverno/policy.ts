@@ -1,6 +1,4 @@
 // A ClusterPolicy or a Policy.
-import { builtinCatalog } from '../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../k8s/custom-kinds.js';
 import { kindOf } from '../../../k8s/kinds.js';
 import { namespaceOf } from '../../../k8s/kube-object.js';
 import { compilePolicy, describeDiagnostic } from '../../../policy/compile.js';
@@ -9,6 +7,7 @@ import { SEVERITIES, type PolicySpec, type RuleSpec } from '../../../policy/sche
 import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util/json.js';
 import { gatePolicy } from '../builders/policies.js';
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
+import { kindsInInput } from '../input-kinds.js';
 import { AUTOGEN_ANNOTATION, derivedKinds, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
 import { convertRule, type RulePart, type RuleSource } from './rule.js';
 import { FREE_FORM, kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } from './schema.js';
@@ -67,10 +66,7 @@ function compiling(
   const rules = converted
     .flatMap(([, parts]) => parts)
     .map((part, at) => ({ ...part, suffix: undefined, name: `rule-${at}` }));
-  const { diagnostics } = compilePolicy(
-    gatePolicy({ name: 'alone' }, { rules }),
-    withCustomKinds(builtinCatalog, source.input),
-  );
+  const { diagnostics } = compilePolicy(gatePolicy({ name: 'alone' }, { rules }), kindsInInput(source.input));
   const error = diagnostics.find(({ severity }) => severity === 'error');
   if (!error) return converted;
   const why = describeDiagnostic({ ...error, place: error.place.slice(RULE_DEPTH) });

@@ -2,7 +2,6 @@ import { groupKind, kindOf } from '../../../k8s/kinds.js';
 import { keyOf } from '../../../k8s/kube-object.js';
 import type { RuleSpec } from '../../../policy/schema.js';
 import type { JsonObject } from '../../../util/json.js';
-import { CelTokens, replaceRoot } from '../admission-policy/cel-tokens.js';
 import {
   convertResourceRules,
   convertSelectors,
@@ -12,7 +11,7 @@ import {
 import { parameterSearch, type ParameterSearch } from '../admission-policy/parameters.js';
 import { forEachMatch, strongestAction } from '../admission-policy/policy-layout.js';
 import { Translation } from '../admission-policy/translation.js';
-import { convertValidations } from '../admission-policy/validations.js';
+import { convertValidations, withoutNamespaceObject } from '../admission-policy/validations.js';
 import { givenParameter } from './given-parameters.js';
 import type { VapBinding, VapSpec } from './schema.js';
 
@@ -38,16 +37,6 @@ function parametersRule({ name, paramRef }: VapBinding, search: ParameterSearch)
     ? { variables: [{ name: 'params', lookup }], require: [found] }
     : { require: [hasNamespace] };
   return [{ name: `${name}-parameters`, action: 'Deny', ...check }];
-}
-
-/** The API server gives match conditions no Namespace. */
-function matchConditionsOf({ matchConditions }: VapSpec, notes: string[]): VapSpec['matchConditions'] {
-  if (matchConditions.some(({ expression }) => new CelTokens(expression).reads('namespaceObject')))
-    notes.push('namespaceObject is null in matchConditions, and stays so here; use namespaceSelector');
-  return matchConditions.map(({ name, expression }) => ({
-    name,
-    expression: replaceRoot(expression, 'namespaceObject', () => 'dyn(null)'),
-  }));
 }
 
 /** A policy's rules under one of its bindings. `paramsAt` is how they read a parameter object that is copied. */
@@ -82,7 +71,7 @@ export function convertBinding(
   const { variables, forEach, when, require } = convertValidations(
     {
       ...spec,
-      matchConditions: matchConditionsOf(spec, notes),
+      matchConditions: withoutNamespaceObject(spec.matchConditions, notes),
       paramKind: params ? undefined : paramKind,
       paramRef: paramRef && { ...paramRef, parameterNotFoundAction: 'Allow' },
       judgesDeletes: judgesDeletes(matches),

@@ -1,10 +1,9 @@
 // A parameter object that is among the input is copied into the policy, which then needs nothing in the cluster.
-import { builtinCatalog } from '../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../k8s/custom-kinds.js';
 import { kindOf, sameKind, SECRET } from '../../../k8s/kinds.js';
 import { nameOf, namespaceOf } from '../../../k8s/kube-object.js';
 import { objectAt, type JsonObject } from '../../../util/json.js';
 import type { ParamKind, ParamRef } from '../admission-policy/parameters.js';
+import { kindsInInput } from '../input-kinds.js';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -26,8 +25,7 @@ export function givenParameter(
   const { group, kind } = kindOf(paramKind);
   if (!paramKind || !paramRef?.name || sameKind({ group, kind }, SECRET)) return undefined;
   const { name, namespace = '' } = paramRef;
-  if (namespace === '' && withCustomKinds(builtinCatalog, input).find({ group, kind })?.namespaced !== false)
-    return undefined;
+  if (namespace === '' && kindsInInput(input).find({ group, kind })?.namespaced !== false) return undefined;
   const given = input.find(
     (one) =>
       one.apiVersion === paramKind.apiVersion &&

@@ -12,7 +12,12 @@ const MAX_DEPTH = 200;
 /** For each character. The YAML library is some fifty times as slow as `JSON.parse`. */
 const STEPS_TO_PARSE = { JSON: 0.5, YAML: 30 };
 
-function parsed(format: keyof typeof STEPS_TO_PARSE, text: string, meter: Meter, read: () => unknown): Val {
+export function parsedDocument(
+  format: keyof typeof STEPS_TO_PARSE,
+  text: string,
+  meter: Meter,
+  read: () => unknown,
+): Val {
   meter.spend(text.length * STEPS_TO_PARSE[format]);
   let value: Json;
   try {
@@ -51,9 +56,9 @@ export const DOCUMENTS: readonly Overload[] = [
     return text;
   }),
   define('json.unmarshal', ['string'], 'dyn', (text, meter) =>
-    parsed('JSON', text, meter, () => JSON.parse(text)),
+    parsedDocument('JSON', text, meter, () => JSON.parse(text)),
   ),
   define('yaml.parse', ['string'], 'dyn', (text, meter) =>
-    parsed('YAML', text, meter, () => parse(text, { maxAliasCount: 0, logLevel: 'error' })),
+    parsedDocument('YAML', text, meter, () => parse(text, { maxAliasCount: 0, logLevel: 'error' })),
   ),
 ];

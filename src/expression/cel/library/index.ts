@@ -1,3 +1,4 @@
+import { REGO } from '../rego/index.js';
 import { ADDRESSES } from './addresses.js';
 import { AUTHORIZER } from './authorizer.js';
 import { CONVERSIONS } from './conversions.js';
@@ -37,6 +38,7 @@ const ALL = [
   ADDRESSES,
   IMAGES,
   DOCUMENTS,
+  REGO,
 ].flat();
 
 /** Every overload, by name. */

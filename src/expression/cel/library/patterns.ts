@@ -6,7 +6,7 @@ import {
   type RegexMatch,
   type WorstCase,
 } from '../../regex.js';
-import { fail, quoteText, type Meter } from '../meter.js';
+import { CelError, fail, quoteText, type Meter } from '../meter.js';
 import { NONE, Optional, type Val } from '../values.js';
 import { define, type Overload } from './overload.js';
 
@@ -26,6 +26,8 @@ const GROUPS_PER_SEARCH = 16;
 const STEPS_PER_UNICODE_CLASS = 20_000;
 const STEPS_PER_FOLDED_RANGE = 200_000;
 
+export class MalformedPatternError extends CelError {}
+
 function compilePattern(pattern: string, longest: number, compile: (source: string) => Regex): Regex {
   if (pattern.length > longest)
     fail(`the pattern ${quoteText(pattern)} is longer than ${longest} characters`);
@@ -33,7 +35,7 @@ function compilePattern(pattern: string, longest: number, compile: (source: stri
     return compile(pattern);
   } catch (error) {
     const reason = messageOf(error).replace(/^error parsing regexp: |: `[^]*$/g, '');
-    return fail(`${quoteText(pattern)} is not an RE2 pattern: ${reason}`);
+    throw new MalformedPatternError(`${quoteText(pattern)} is not an RE2 pattern: ${reason}`);
   }
 }
 
@@ -60,7 +62,7 @@ function stepsToParse(pattern: string): number {
 const paidFor = new WeakMap<Meter, Map<string, Regex>>();
 
 /** An evaluation pays once for each pattern that it computes, cached or not: cost must not depend on history. */
-function computedPattern(pattern: string, meter: Meter): Regex {
+export function computedPattern(pattern: string, meter: Meter): Regex {
   meter.spendOnText(pattern.length);
   const paid = paidFor.get(meter) ?? new Map<string, Regex>();
   let regex = paid.get(pattern);
@@ -137,6 +139,26 @@ function replace(regex: Regex, text: string, replacement: string, limit: bigint,
     ({ start, inserted }, at) => text.slice(changes[at - 1]?.end ?? 0, start) + inserted,
   );
   return pieces.join('') + text.slice(changes.at(-1)?.end ?? 0);
+}
+
+interface Match {
+  readonly start: number;
+  readonly end: number;
+  /** The whole match, and then each group. */
+  readonly groups: string[];
+  /** The numbers of the groups that have names. */
+  readonly named: Readonly<Partial<Record<string, number>>>;
+}
+
+/** At most `limit` matches; all of them if it is negative. */
+export function matchesWithGroups(pattern: string, text: string, limit: bigint, meter: Meter): Match[] {
+  const regex = computedPattern(pattern, meter);
+  const numbers = Array.from({ length: regex.groups + 1 }, (_, number) => number);
+  return regex.findAll(text, atMost(limit), meter, worstCase, (match) => {
+    meter.spend(STEPS_PER_REPLACEMENT + numbers.length);
+    const groups = groupsOf(regex, match, numbers, meter);
+    return { start: match.start(), end: match.end(), groups, named: regex.namedGroups };
+  });
 }
 
 const find = (regex: Regex, text: string, meter: Meter): string => findAll(regex, text, meter, 1n)[0] ?? '';

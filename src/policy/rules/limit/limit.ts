@@ -25,10 +25,13 @@ import type {
 import { defineRuleType, type RuleSetting } from '../../rule-type.js';
 import { compileCounting, countedKindNames, nameOfObject, nodesFor } from '../counting.js';
 import { groupLabel } from '../groups.js';
+import { compileAdds } from './adds.js';
 import { compileBindingGuard } from './binding-guard.js';
 import type { CompiledLimit } from './compiled.js';
+import { whyNotLimited } from './explain.js';
+import { formerDenial, formerWarning } from './former-message.js';
 import { compileMaximum, compileWarnAt } from './maximum.js';
-import { describeDenial, describeUsage, describeWarning, type GroupFacts } from './message.js';
+import { describeDenial, describeUsage, describeWarning, followedBy, type GroupFacts } from './message.js';
 import { NodeRoot, withBindings } from './nodes.js';
 import { compileRollouts } from './rollouts.js';
 import { limitSchema, type LimitSpec } from './schema.js';
@@ -81,9 +84,11 @@ export const limit = defineRuleType({
     const isBreaker = spec.podStates !== undefined || spec.of !== undefined;
 
     const warnAt = compileWarnAt(spec, setting.context);
+    const restate = compileAdds(spec, setting.context);
     const messageContext = setting.context.movedTo(setting.rule.place).at('message');
     const message =
-      setting.message && compileMessage(setting.message, messageContext, ['group', 'current', 'max']);
+      setting.message &&
+      compileMessage(setting.message, messageContext, ['group', 'current', 'total', 'max']);
     node.require(reads, counting, setting);
     const totals = new LimitTotals(counted, maximum);
     const usageIn = compileUsageIn(spec, compiled, totals);
@@ -91,36 +96,36 @@ export const limit = defineRuleType({
     const guard = isOnNodes ? compileBindingGuard(compiled) : undefined;
     const rolloutCheck = compileRollouts(spec, setting, compiled);
 
-    const inWords = (scope: Scope, facts: GroupFacts, describe: typeof describeUsage): string => {
-      const { group, usage, max } = facts;
-      return message
+    const authored = (scope: Scope, { group, usage, max }: GroupFacts, print = max.format) =>
+      message
         ? message(scope, {
             group: groupLabel(group),
-            current: max.format(usage.current),
-            max: max.format(max.amount),
+            current: print(usage.current),
+            total: print(usage.current + usage.added),
+            max: print(max.amount),
           })
-        : describe(spec, facts);
-    };
+        : undefined;
 
     const checkOf = (scope: Scope, query: GroupQuery): RuleCheck => {
       const max = maximum.of(scope);
       const { group } = query;
-      const denial = (usage: GroupFacts['usage']): Finding => ({
-        message: [
-          inWords(scope, { kinds, group, usage, max }, describeDenial),
-          steering?.whyNotSteered(scope),
-        ]
-          .filter(Boolean)
-          .join('; '),
-      });
+      const denial = (usage: GroupFacts['usage']): Finding => {
+        const facts = { kinds, group, usage, max };
+        const finding = message
+          ? { message: authored(scope, facts) ?? '', forTenant: authored(scope, facts, max.inWords) }
+          : { message: describeDenial(spec, facts), formerly: formerDenial(spec, facts) };
+        return followedBy(finding, steering?.whyNotSteered(scope));
+      };
       const waived =
         query.amount === 0n && rolloutCheck?.(scope, () => denial(usageOf(query, scope.view, NOTHING_HELD)));
       if (waived) return waived;
       const threshold = warnAt?.(scope)(max.amount);
+      const restated = restate(scope, query);
       return {
-        check: { type: 'maximum', ...query, max: max.amount },
+        check: { type: 'maximum', ...query, max: max.amount + restated.shift },
         mayWarn: threshold !== undefined,
-        describe(usage: MaximumResult) {
+        describe(result: MaximumResult) {
+          const usage = restated.usage(result);
           const { format } = max;
           scope.notes?.push(
             `${groupLabel(group)} has ${format(usage.current)}, this adds ${format(usage.added)}, the maximum is ${format(max.amount)}`,
@@ -128,7 +133,10 @@ export const limit = defineRuleType({
           if (!usage.isMet) return [denial(usage)];
           const total = usage.current + usage.added;
           if (threshold === undefined || total < threshold || total === 0n) return [];
-          return [{ message: describeWarning(spec, { kinds, group, usage, max }), isWarning: true }];
+          const facts = { kinds, group, usage, max };
+          return [
+            { message: describeWarning(spec, facts), formerly: formerWarning(spec, facts), isWarning: true },
+          ];
         },
       };
     };
@@ -147,9 +155,12 @@ export const limit = defineRuleType({
       const share = shareOf(scope, kind);
       const previous = before && counted.previously(before, (old) => shares.of(old, kind));
       const raises = share !== undefined && share.amount > amountIn(share.group, previous);
-      const trips = isBreaker && operation === 'CREATE';
+      const trips = spec.adds !== undefined || (isBreaker && operation === 'CREATE');
       const group = share?.group ?? (trips ? counting.groupOf(scope) : undefined);
-      if (group === undefined || !(raises || trips)) return undefined;
+      if (group === undefined || !(raises || trips)) {
+        scope.notes?.push(...whyNotLimited(compiled, scope, kind));
+        return undefined;
+      }
       const amount = raises ? share.amount : 0n;
       const { namespace } = scope.subject;
       const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount };
@@ -164,22 +175,26 @@ export const limit = defineRuleType({
       ...counted.facts,
       ...(isOnNodes && { targets: (requests) => withBindings(counted.facts.targets(requests)) }),
       effectsOf(scope, attributes) {
-        if (attributes.operation !== 'CREATE' && attributes.operation !== 'UPDATE') return [];
+        if (attributes.operation !== 'CREATE' && attributes.operation !== 'UPDATE') {
+          scope.notes?.push(`a ${attributes.operation} adds nothing`);
+          return [];
+        }
         return [effectOf(scope, attributes), guard?.(scope, attributes)].filter((one) => one !== undefined);
       },
 
       audit(scope, kind) {
         const group = shareOf(scope, kind)?.group ?? counting.groupOf(scope);
-        if (group === undefined) return [];
+        if (group === undefined) return 'is in no group';
         const { object, namespace } = scope.subject;
         const query = { counter: counted, object: nameOfObject(object, kind), namespace, group, amount: 0n };
-        const usage = usageOf(query, scope.view, NOTHING_HELD);
-        if (usage.current === 0n) return [];
+        const usage = restate(scope, query).usage(usageOf(query, scope.view, NOTHING_HELD));
+        const total = usage.current + usage.added;
+        // That no pod is in the `podStates` is no sign of a wrong path.
+        if (total === 0n) return spec.sum && !spec.podStates ? 'is in a group whose sum is 0' : [];
         const max = maximum.of(scope);
-        if (usage.current <= max.amount) return [];
-        return [
-          { message: inWords(scope, { kinds, group, usage, max }, describeUsage), group: groupLabel(group) },
-        ];
+        if (total <= max.amount) return [];
+        const facts = { kinds, group, usage, max };
+        return [{ message: authored(scope, facts) ?? describeUsage(spec, facts), group: groupLabel(group) }];
       },
 
       *usage(view) {

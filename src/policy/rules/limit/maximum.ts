@@ -3,7 +3,7 @@ import { checked, toQuantity } from '../../../expression/operators.js';
 import type { RecordedRead } from '../../../expression/reads.js';
 import type { Scope } from '../../../expression/scope.js';
 import { compileValue } from '../../../expression/template.js';
-import { formatLike, ONE, parseQuantity, type Quantity } from '../../../k8s/quantity.js';
+import { formatLike, ONE, parseQuantity, roundLike, type Quantity } from '../../../k8s/quantity.js';
 import { EvaluationError } from '../../../util/errors.js';
 import type { Json } from '../../../util/json.js';
 import { quote } from '../../../util/text.js';
@@ -11,8 +11,10 @@ import type { LimitSpec } from './schema.js';
 
 export interface Maximum {
   readonly amount: Quantity;
-  /** Prints totals in the units that the maximum was written in. */
+  /** Prints totals exactly, in units like those that the maximum was written in. */
   readonly format: (amount: Quantity) => string;
+  /** Prints them in that very unit, for a sentence: `1.5Gi`, or `about 2.33Gi`. */
+  readonly inWords: (amount: Quantity) => string;
 }
 
 export interface CompiledMaximum {
@@ -27,6 +29,10 @@ export function compileMaximum({ max }: LimitSpec, outer: Context): CompiledMaxi
   const of = checked(compileValue(max, context), context, (value) => ({
     amount: toQuantity(value),
     format: formatLike(value),
+    inWords(amount: Quantity) {
+      const { text, isExact } = roundLike(value)(amount);
+      return isExact ? text : `about ${text}`;
+    },
   }));
   return { of, reads };
 }

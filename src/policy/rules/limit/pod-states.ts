@@ -1,10 +1,10 @@
 import type { Context } from '../../../expression/context.js';
 import { EACH } from '../../../k8s/field-set.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
+import { POD_PHASES } from '../../../k8s/workloads.js';
 import { dig, type Json, listAt, textAt } from '../../../util/json.js';
 import { suggestion } from '../../../util/suggest.js';
 
-const PHASES = ['Pending', 'Running', 'Succeeded', 'Failed', 'Unknown'];
 const WAITING_REASONS = [
   'CrashLoopBackOff',
   'ImagePullBackOff',
@@ -43,7 +43,7 @@ export function compilePodStates(
   states: readonly string[] | undefined,
   context: Context,
 ): (pod: KubeObject) => boolean {
-  const known = [...PHASES, CRASH_LOOPING, ...WAITING_REASONS];
+  const known = [...POD_PHASES, CRASH_LOOPING, ...WAITING_REASONS];
   states?.forEach((state, index) => {
     if (known.includes(state)) return;
     context
@@ -51,7 +51,7 @@ export function compilePodStates(
       .warn(`no pod is known to have the phase or waiting reason "${state}"${suggestion(state, known)}`);
   });
 
-  const reasons = (states ?? []).filter((state) => !PHASES.includes(state));
+  const reasons = (states ?? []).filter((state) => !POD_PHASES.includes(state));
   const lists = reasons.length > 0 ? STATUS_LISTS : [];
   context.record({ root: 'object', steps: ['status', 'phase'] });
   for (const list of lists)

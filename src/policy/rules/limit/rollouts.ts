@@ -18,6 +18,7 @@ import type { RuleSetting } from '../../rule-type.js';
 import { isIndexable, nameOfObject, type Counting } from '../counting.js';
 import type { CompiledLimit } from './compiled.js';
 import { compileMaximum, type CompiledMaximum } from './maximum.js';
+import { followedBy } from './message.js';
 import type { LimitSpec } from './schema.js';
 
 const HASH_LABELS = { ReplicaSet: 'pod-template-hash', others: 'controller-revision-hash' };
@@ -178,7 +179,7 @@ export function compileRollouts(
       describe({ isMet, current }: MaximumResult) {
         const size = `has ${formatQuantity(current)} pods, and its size when the breaker opened, with its surge, is ${formatQuantity(max)}`;
         scope.notes?.push(`the pod is of a newer revision of a workload that ${size}`);
-        return isMet ? [] : [{ message: `${denial().message}; this workload may roll out, but ${size}` }];
+        return isMet ? [] : [followedBy(denial(), `this workload may roll out, but ${size}`)];
       },
     };
   };

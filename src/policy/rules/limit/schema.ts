@@ -16,6 +16,15 @@ export const limitSchema = z
       .describe('Whether an object that is being deleted counts. Default: Count.'),
     sum: pathSchema.optional().describe('Add up the quantities at this path instead of counting.'),
     max: amountSchema.describe('The most that a group may have: a number, a quantity or a template.'),
+    adds: amountSchema
+      .optional()
+      .describe(
+        'Judge every matching request, as adding this much to the total as it stands, whatever its object counts for.',
+      ),
+    excludeSelf: z
+      .boolean()
+      .optional()
+      .describe("With adds: leave the request's own object, as it is stored, out of the total."),
     warnAt: amountSchema
       .optional()
       .describe(

@@ -9,17 +9,18 @@ import { shapeOfAnyKind, type Shape } from '../../../k8s/builtins.js';
 import { fieldsAt, reaches, unionOfAll } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
-import { EvaluationError, type FieldPath } from '../../../util/errors.js';
-import { isList, isObject, type Json, type Value } from '../../../util/json.js';
-import { quote, truncate } from '../../../util/text.js';
+import { EvaluationError, formatFieldPath, type FieldPath } from '../../../util/errors.js';
+import { deepEqual, isList, isObject, type Json, type Value } from '../../../util/json.js';
+import { quote } from '../../../util/text.js';
 import { defineRuleType, type ForEach } from '../../rule-type.js';
-import { diffPatch } from '../../../util/json-diff.js';
+import { whyNoElements, whyPassedOver } from '../for-each.js';
 import { checkLiteral } from './literal-check.js';
 import { applyDefaults, merge } from './merge.js';
 import { compileOperations, operationSchema } from './operation.js';
-import { applyPatch, parsePointer } from '../../../util/json-patch.js';
+import { applyPatch } from '../../../util/json-patch.js';
 import type { Finding } from '../../capabilities.js';
 import type { Requests, RouteTarget } from '../../requests/requests.js';
+import { describeChange } from './describe-change.js';
 import { fieldsWritten } from './fields-written.js';
 import { checkShape, shapeAt } from './shape.js';
 import { strategicMerge } from './strategic-merge.js';
@@ -61,20 +62,32 @@ function replaceAt(base: Value, [step, ...rest]: FieldPath, value: Json, copies?
 /** Changes the value at one place of the object. */
 type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: FieldPath) => Value;
 
-function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
-  const setting = (field: 'merge' | 'strategicMerge' | 'defaults', fields: Json, set: typeof merge): Edit => {
+interface CompiledEdit {
+  readonly edit: Edit;
+  readonly whyNoChange: (scope: Scope) => string;
+}
+
+function compileEdits(spec: z.infer<typeof schema>, context: Context): CompiledEdit[] {
+  const setting = (
+    field: 'merge' | 'strategicMerge' | 'defaults',
+    fields: Json,
+    set: typeof merge,
+  ): CompiledEdit => {
     const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => {
       const steps = isList(value) ? value : [value];
       if (steps.every(isObject)) return steps;
       throw new EvaluationError(`${field} is ${quote(value)}, and must be an object or a list of them`);
     });
-    return (target, scope, shape, place) => {
+    const edit: Edit = (target, scope, shape, place) => {
       const steps = render(scope);
       // Each may go through a list that is as long as there are steps.
       scope.spend(steps.length * steps.length);
       const changed = steps.reduce((soFar: Value, step) => set(soFar, step, shape, place), target);
       return withOneMember(target, changed ?? null, shape, field !== 'defaults');
     };
+    const whyNoChange = (scope: Scope): string =>
+      `${field} changes nothing: ${field === 'defaults' ? 'no field is missing of' : 'it already agrees with'} ${render(scope).map(quote).join(', ') || 'an empty list'}`;
+    return { edit, whyNoChange };
   };
   const operations = spec.patch && compileOperations(spec.patch, context.at('patch'));
   const patch: Edit = (target, scope, shape, place) => {
@@ -82,30 +95,24 @@ function compileEdits(spec: z.infer<typeof schema>, context: Context): Edit[] {
     checkShape(target, patched, shape, place);
     return withOneMember(target, patched, shape, true);
   };
+  const whyNoChange = (scope: Scope): string =>
+    `patch changes nothing: its operations are ${quote((operations ? operations(scope) : []).map(({ op, path }) => `${op} ${path}`))}`;
   return [
     ...(spec.merge ? [setting('merge', spec.merge, merge)] : []),
     ...(spec.strategicMerge ? [setting('strategicMerge', spec.strategicMerge, strategicMerge)] : []),
     ...(spec.defaults ? [setting('defaults', spec.defaults, applyDefaults)] : []),
-    ...(operations ? [patch] : []),
+    ...(operations ? [{ edit: patch, whyNoChange }] : []),
   ];
 }
+
+const explainNoChange = ({ whyNoChange }: CompiledEdit, place: FieldPath, scope: Scope): readonly string[] =>
+  scope.aside(() => (place.length > 0 ? `${formatFieldPath(place)}: ` : '') + whyNoChange(scope));
 
 function placesOf({ path }: ForEach, scope: Scope): FieldPath[] {
   return path.locate(scope).map(({ place }) => {
     if (!place) throw new EvaluationError(`${path.text} is not a part of the object`);
     return place;
   });
-}
-
-function describeChange(before: KubeObject, after: KubeObject): Finding {
-  const operations = diffPatch(before, after);
-  const steps = operations.map(
-    (step) => `${step.op} ${step.path}${'value' in step ? ` = ${quote(step.value)}` : ''}`,
-  );
-  const place = parsePointer(operations[0]?.path ?? '').map((step) =>
-    /^\d+$/.test(step) ? Number(step) : step,
-  );
-  return { message: truncate(`would be changed: ${steps.join('; ')}`, 1024), place };
 }
 
 const UNDONE_BY_APPLY =
@@ -140,10 +147,15 @@ export const mutate = defineRuleType({
         const enter = (): void =>
           scope.enter(ELEMENT_SLOT, { value: valueAtPlace(scope.subject.object, place), place });
         enter();
-        if (forEach && !forEach.when.holds(scope)) continue;
-        for (const edit of edits) {
+        if (forEach && !forEach.when.holds(scope)) {
+          scope.notes?.push(whyPassedOver(forEach, { value: undefined, place }, scope));
+          continue;
+        }
+        for (const one of edits) {
           const target = scope.bound[ELEMENT_SLOT];
-          const edited = edit(target, scope, shapeAt(shape, place), place);
+          const edited = one.edit(target, scope, shapeAt(shape, place), place);
+          if (scope.notes && deepEqual(edited, target))
+            scope.notes.push(...explainNoChange(one, place, scope));
           if (edited === target || edited === undefined) continue;
           const object = replaceAt(scope.subject.object, place, edited, copies);
           if (!isObject(object))
@@ -154,12 +166,13 @@ export const mutate = defineRuleType({
           enter();
         }
       }
+      if (forEach) start.notes?.push(...whyNoElements(forEach, start));
       return scope.subject.object;
     };
-    const describe = (scope: Scope, changed: KubeObject): Finding => ({
-      ...describeChange(scope.subject.object, changed),
-      ...(message && { message: message(scope, {}) }),
-    });
+    const describe = (scope: Scope, changed: KubeObject): Finding => {
+      const finding = describeChange(scope.subject.object, changed);
+      return message ? { place: finding.place, message: message(scope, {}) } : finding;
+    };
     // A pod is made by its controller, and so is not applied again.
     const isUndoneByApply = ({ match }: Requests): boolean =>
       (spec.merge ?? spec.strategicMerge ?? spec.patch) !== undefined &&

@@ -1,12 +1,18 @@
 import type { Context } from '../../../expression/context.js';
-import { compilePath } from '../../../expression/path.js';
+import { compilePath, type Path } from '../../../expression/path.js';
 import type { Scope } from '../../../expression/scope.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import { findNames, KEPT_BY_KUBERNETES, POD_REFERENCES, type Named } from '../../../k8s/pods/references.js';
 import { workloadOf } from '../../../k8s/workloads.js';
 
 /** The names that an object of one of the rule's kinds has. One may come more than once. */
-export type ReferencedNames = (scope: Scope, kind: KindRef) => Named[];
+type ReferencedNames = (scope: Scope, kind: KindRef) => Named[];
+
+interface Names {
+  readonly of: ReferencedNames;
+  /** As written under `names`. */
+  readonly paths: readonly Path[];
+}
 
 function podSpecAt(kind: KindRef): string[] | undefined {
   const pod = sameKind(kind, POD) ? [] : workloadOf(kind)?.templateAt;
@@ -39,13 +45,14 @@ export function compileNames(
   to: KindRef,
   kinds: readonly KindRef[],
   context: Context,
-): ReferencedNames {
-  if (!sources) return compileDefaultNames(to, kinds, context);
+): Names {
+  if (!sources) return { of: compileDefaultNames(to, kinds, context), paths: [] };
   const paths = sources.map((source, index) => compilePath(source, context.at('names', index)));
-  return (scope) =>
+  const of: ReferencedNames = (scope) =>
     paths
       .flatMap((path) => path.locate(scope))
       .flatMap(({ value, place }) =>
         typeof value === 'string' && value !== '' ? [{ name: value, place }] : [],
       );
+  return { of, paths };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { pathSchema } from '../../../expression/condition-schema.js';
 import { forIndex } from '../../../expression/detached-scope.js';
+import { describeValues } from '../../../expression/explain/paths.js';
 import type { Scope } from '../../../expression/scope.js';
 import { compileMessage } from '../../../expression/template.js';
 import type { ClusterView } from '../../../inventory/cluster-view.js';
@@ -16,6 +17,7 @@ import {
   type ConflictCheck,
   type ConflictResult,
   type HeldClaims,
+  type KeyHolder,
 } from '../../../ledger/checks.js';
 import { UnavailableError } from '../../../util/errors.js';
 import { quote } from '../../../util/text.js';
@@ -23,6 +25,7 @@ import type { Finding, RequestAttributes, ReserveCapability, WriteEffect } from 
 import { requestTo } from '../../requests/requests.js';
 import { defineRuleType, type RuleSetting } from '../../rule-type.js';
 import { compileCounting, type Counting } from '../counting.js';
+import { holderName, showHolderSchema, withheldName, type HolderName } from '../holders.js';
 import { familyOf, isLeaving, LINEAGE_FIELDS } from './leaving.js';
 import { compileNames } from './names.js';
 import { Targets } from './targets.js';
@@ -41,6 +44,7 @@ const schema = z
         'Paths that yield names. Default, for pods and workloads: every field that needs such an object.',
       ),
     mustExist: z.boolean().optional().describe("Also deny a write that adds a name which doesn't exist."),
+    showHolder: showHolderSchema,
   })
   .describe("What is in use can't be deleted.");
 
@@ -97,7 +101,7 @@ export const reference = defineRuleType({
     if (!targets) return [];
     const { kind: to } = targets;
     const { mustExist = false } = spec;
-    const namesOf = compileNames(spec.names, to, counting.kinds, counting.context);
+    const { of: namesOf, paths } = compileNames(spec.names, to, counting.kinds, counting.context);
     const isActive = compileIsActive(counting);
     const message =
       setting.message && compileMessage(setting.message, setting.rule.at('message'), ['name', 'holder']);
@@ -141,19 +145,23 @@ export const reference = defineRuleType({
       return found && heldBy(found.hold);
     };
 
-    const inUse = (scope: Scope, { holder }: Conflict): Finding => {
+    const inUse = (scope: Scope, holder: KeyHolder): Finding => {
       const name = nameOf(scope.subject.object);
-      const user = `${holder?.kind.split('.')[0] ?? ''} ${holder?.key ?? ''}`;
-      if (message) return { message: message(scope, { name, holder: holder?.key }) };
-      const fix = holder?.isHeld
-        ? ', which is still being admitted'
-        : '; delete that first, or have it stop naming this';
-      return { message: `${to.kind} ${name} is in use by ${user}${fix}` };
+      const held = holder.isHeld ? ', which had only just been admitted' : '';
+      const naming = ({ key, withKind }: HolderName): string =>
+        message
+          ? message(scope, { name, holder: key })
+          : `${to.kind} ${name} is in use by ${withKind}${held}; delete that first, or have it stop naming this`;
+      const withheld = spec.showHolder ? undefined : withheldName(holder, scope);
+      return { message: naming(holderName(holder)), forTenant: withheld && naming(withheld) };
     };
 
     const deleteEffect = (scope: Scope): WriteEffect | undefined => {
       const { object, namespace } = scope.subject;
-      if (isTerminating(object) || isTerminating(scope.subject.namespaceObject)) return undefined;
+      if (isTerminating(object) || isTerminating(scope.subject.namespaceObject)) {
+        scope.notes?.push(`${isTerminating(object) ? 'it' : 'its namespace'} is being deleted already`);
+        return undefined;
+      }
       const key = keyOf(object);
       return {
         claims: mustExist ? [{ counter, slot: key, owner: DELETED }] : [],
@@ -174,7 +182,13 @@ export const reference = defineRuleType({
           };
           return {
             check: { type: 'conflict', counter, find },
-            describe: ({ conflicts }: ConflictResult) => conflicts.map((conflict) => inUse(scope, conflict)),
+            describe({ conflicts }: ConflictResult) {
+              if (conflicts.length === 0)
+                scope.notes?.push(
+                  `no ${counting.kinds.map(groupKind).join(' or ')} that the rule matches needs it`,
+                );
+              return conflicts.flatMap(({ holder }) => (holder ? inUse(scope, holder) : []));
+            },
           };
         },
       };
@@ -187,6 +201,19 @@ export const reference = defineRuleType({
         : `${to.kind} ${quote(name)} ${isBeingDeleted ? 'is being deleted' : "doesn't exist; create it first, or correct the name"}`,
     });
 
+    const whyNoNames = (scope: Scope, kind: KindRef): readonly string[] =>
+      scope.aside(() => {
+        if (!isActive(scope, kind))
+          return (
+            counting.whyNotIncluded(scope) ?? 'it has finished or is being deleted, and so needs nothing'
+          );
+        if (referencesOf(scope, kind).size > 0) return `the update names no other ${to.kind} than before`;
+        const seen = paths.map((path) => describeValues(path, path.all(scope), scope));
+        return seen.length > 0
+          ? seen.map((one) => `it names no ${to.kind}: ${one}`)
+          : `it needs no ${to.kind}`;
+      });
+
     const writeEffect = (
       given: Scope,
       { operation, before, kind }: RequestAttributes,
@@ -198,8 +225,12 @@ export const reference = defineRuleType({
       const added = new Map(
         [...referencesOf(scope, kind)].filter(([name]) => !previous?.has(name)).reverse(),
       );
-      if (added.size === 0) return undefined;
+      if (added.size === 0) {
+        scope.notes?.push(...whyNoNames(scope, kind));
+        return undefined;
+      }
       const names = [...added.keys()];
+      scope.notes?.push(`it names the ${to.kind} ${names.map(quote).join(', ')}`);
       return {
         claims: names.map((name) => ({ counter, slot: targets.keyOf(namespace, name), owner: NAMED })),
         check() {

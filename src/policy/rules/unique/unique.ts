@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { anyValue, pathSchema } from '../../../expression/condition-schema.js';
 import { forIndex } from '../../../expression/detached-scope.js';
+import { whyNoValue } from '../../../expression/explain/paths.js';
 import { checked } from '../../../expression/operators.js';
 import { compilePath, compileSinglePath } from '../../../expression/path.js';
 import type { Located, Scope } from '../../../expression/scope.js';
@@ -15,6 +16,8 @@ import { quote } from '../../../util/text.js';
 import type { ReserveCapability, Finding } from '../../capabilities.js';
 import { defineRuleType } from '../../rule-type.js';
 import { compileCounting, countedKindNames, countingFields, nameOfObject } from '../counting.js';
+import { whyNoGroup } from '../groups.js';
+import { holderName, showHolderSchema, withheldName, type HolderName } from '../holders.js';
 import { COMPARISONS, type KeySlots } from './keys.js';
 
 const schema = z
@@ -38,6 +41,7 @@ const schema = z
       .describe(
         'AddedKeys (the default) lets an UPDATE keep a conflict that it had; AllKeys denies that too.',
       ),
+    showHolder: showHolderSchema,
   })
   .describe('One owner for each key.');
 
@@ -90,7 +94,13 @@ export const unique = defineRuleType({
       },
     );
     const message =
-      setting.message && compileMessage(setting.message, setting.rule.at('message'), ['key', 'holder']);
+      setting.message &&
+      compileMessage(setting.message, setting.rule.at('message'), [
+        'key',
+        'holder',
+        'holderName',
+        'holderNamespace',
+      ]);
 
     const claimedKeysOf = (scope: Scope, kind: KindRef): ClaimedKeys | undefined => {
       const group = counting.groupOf(scope);
@@ -138,22 +148,39 @@ export const unique = defineRuleType({
         const holder = holders[index];
         scope.notes?.push(`${quote(value)} is ${holder ? `held by ${holder.key}` : 'free'}`);
         if (!holder) return [];
-        const named = `${holder.kind.split('.')[0] ?? ''} ${holder.key}${holder.isHeld ? ', which is still being admitted' : ''}`;
-        return {
-          place,
-          message: message
-            ? message(scope, { key: value, holder: holder.key })
-            : `${quote(value)} is already taken by ${named}`,
-        };
+        const held = holder.isHeld ? ', which had only just been admitted' : '';
+        const naming = ({ key, withKind, name, namespace }: HolderName): string =>
+          message
+            ? message(scope, { key: value, holder: key, holderName: name, holderNamespace: namespace })
+            : `${quote(value)} is already taken by ${withKind}${held}`;
+        const withheld = spec.showHolder ? undefined : withheldName(holder, scope);
+        return { place, message: naming(holderName(holder)), forTenant: withheld && naming(withheld) };
       });
+
+    const whyNoKeys = (scope: Scope): readonly string[] =>
+      scope.aside(() =>
+        paths.map((path) => {
+          const values = path.all(scope).filter((value) => value !== undefined);
+          if (values.length === 0) return `it claims no key: ${whyNoValue(path, scope)}`;
+          const why = values.some((value) => slotsOf(value))
+            ? 'which "except" leaves out'
+            : 'which is no host';
+          return `it claims no key: ${path.text} yields ${quote(values)}, ${why}`;
+        }),
+      );
 
     const reserve: ReserveCapability = {
       ...counted.facts,
 
       effectsOf(scope, { operation, before, kind }) {
-        const claimed =
-          operation === 'CREATE' || operation === 'UPDATE' ? claimedKeysOf(scope, kind) : undefined;
-        if (!claimed) return [];
+        const isWrite = operation === 'CREATE' || operation === 'UPDATE';
+        const claimed = isWrite ? claimedKeysOf(scope, kind) : undefined;
+        if (!claimed) {
+          scope.notes?.push(
+            ...(isWrite ? whyNoGroup(counting.per, scope) : [`a ${operation} claims no key`]),
+          );
+          return [];
+        }
         const counts = counted.plans.has(groupKind(kind)) && counting.includes(scope);
         // An object that starts to count adds all of its keys, changed or not.
         const added = addedTo(
@@ -161,7 +188,10 @@ export const unique = defineRuleType({
           before && counted.previously(before, (old) => (counts ? countedKeysOf : claimedKeysOf)(old, kind)),
         );
         const judged = spec.onUpdate === 'AllKeys' ? claimed : added;
-        if (judged.keys.size === 0) return [];
+        if (judged.keys.size === 0) {
+          scope.notes?.push(...(claimed.keys.size > 0 ? ['the update adds no key'] : whyNoKeys(scope)));
+          return [];
+        }
         return [
           {
             claims: counts
@@ -177,7 +207,8 @@ export const unique = defineRuleType({
 
       audit(scope, kind) {
         const claimed = claimedKeysOf(scope, kind);
-        if (!claimed) return [];
+        if (!claimed) return 'is in no group';
+        if (claimed.keys.size === 0) return 'claims no key';
         return conflicts(claimed, scope, checkOwner(checkOf(claimed, scope, kind), scope.view, NOTHING_HELD));
       },
     };

@@ -29,6 +29,7 @@ interface Facts extends Record<'violations' | 'errors' | 'objects' | 'policies',
   readonly time: string;
   readonly incomplete: string[];
   readonly skipped: string[];
+  readonly rules: { readonly cells: string[]; readonly warning?: string }[];
 }
 
 const numeral = (count: number): string => count.toLocaleString('en');
@@ -154,7 +155,23 @@ function filter(): void {
   drawPage(0);
 }
 
+/** Idle rules come first, and open the table. */
+function drawRules({ rules }: Facts): void {
+  const idle = rules.filter(({ warning }) => warning);
+  find('#rules').hidden = rules.length === 0;
+  find('#rule-details').toggleAttribute('open', idle.length > 0);
+  find('#rule-summary').append(
+    `What ${counted(rules.length, 'rule')} matched`,
+    element('span', { className: 'Warn' }, idle.length > 0 ? ` · ${numeral(idle.length)} idle` : ''),
+  );
+  for (const { cells, warning = '' } of [...idle, ...rules.filter((rule) => !rule.warning)]) {
+    const row = [...cells, warning].map((text) => element('td', {}, text));
+    find('#rule-rows').append(element('tr', { className: warning && 'Warn' }, ...row));
+  }
+}
+
 function drawFacts(facts: Facts): void {
+  drawRules(facts);
   find('#facts').textContent = [
     counted(facts.violations, 'violation'),
     ...(facts.errors > 0 ? [counted(facts.errors, 'rule error')] : []),

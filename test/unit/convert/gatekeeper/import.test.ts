@@ -28,7 +28,9 @@ test('each of the 49 kinds converts with no spec, and is audited unless it judge
 test('a kind on pods converts with no warning from the compiler', () => {
   const kinds = [...RECIPES.keys()].filter((kind) => /^K8s(PSP|Container)/.test(kind));
   const { notes } = imported(...kinds.map((kind) => constraint(kind, { match: PODS }, kind.toLowerCase())));
-  expect(notes.filter((note) => !note.includes('will report nothing until'))).toEqual([]);
+  expect(notes.filter((note) => !/will report nothing until|taken to be the library's/.test(note))).toEqual(
+    [],
+  );
 });
 
 test("the library's example parameters never reach an import", () => {
@@ -62,6 +64,19 @@ test('a Constraint that is given twice is converted once, unless the two differ'
   ]);
 });
 
+test("required labels may be bare keys, as in Gatekeeper's demo", async () => {
+  const labels = constraint('K8sRequiredLabels', { parameters: { labels: ['team'] } });
+  const labelled = { ...pod(), metadata: { name: 'app', labels: { team: 'a' } } };
+  expect((await importAndCheck(labels, pod())).allowed).toBe(false);
+  expect((await importAndCheck(labels, labelled)).allowed).toBe(true);
+});
+
+test("a Constraint's misspelt kind is matched with its template", () => {
+  expect(imported(template('OurOwnKind'), constraint('OurownKind')).failures).toEqual([
+    expect.stringContaining('or write OurOwnKind'),
+  ]);
+});
+
 test("a message is the user's text", async () => {
   const parameters = { labels: [{ key: 'a' }], message: 'ask {{ object.metadata.name }} or {{' };
   const { violations } = await importAndCheck(constraint('K8sRequiredLabels', { parameters }), pod());
@@ -69,7 +84,11 @@ test("a message is the user's text", async () => {
 });
 
 test.each([
-  [template('K8sAllowedRepos'), 'K8sAllowedRepos is built in'],
+  [template('K8sAllowedRepos'), 'no Constraint of K8sAllowedRepos is in the input'],
+  [
+    constraint('K8sImageDigests'),
+    "its ConstraintTemplate is not in the input, and is taken to be the library's",
+  ],
   [pod(), "Pod app: passed over: it is not one of Gatekeeper's"],
   [constraint('K8sAllowedRepos', { parameters: { repo: ['a'] } }), 'did you mean "repos"?'],
   [constraint('K8sAllowedRepos'), 'will report nothing until params.repos is set'],
@@ -89,9 +108,12 @@ test.each([
 });
 
 test.each([
-  [constraint('OurOwnKind'), 'gatekeeper.yaml:1:1: OurOwnKind example: OurOwnKind is not a kind'],
-  [constraint('constructor'), 'constructor is not a kind'],
-  [template('OurOwnKind'), 'ConstraintTemplate ourownkind'],
+  [
+    constraint('OurOwnKind'),
+    'gatekeeper.yaml:1:1: OurOwnKind example: the ConstraintTemplate for OurOwnKind is not in the input',
+  ],
+  [constraint(''), 'a Constraint needs a kind'],
+  [constraint('constructor'), 'ConstraintTemplate for constructor is not'],
   [
     constraint('K8sAllowedRepos', { parameters: { repos: 'a' } }),
     'gatekeeper.yaml:7:12: K8sAllowedRepos example: spec.parameters.repos: expected array',

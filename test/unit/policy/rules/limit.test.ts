@@ -104,7 +104,7 @@ describe('node', () => {
     const ask = async (object, more = {}) => said(await cluster.engine.validate(requestFor(object, more)));
     expect([await ask(on('new', 'two')), await ask(on('new', undefined))]).toEqual([[], []]);
     cluster.store(inZone('one', 'west'));
-    const full = [expect.stringContaining('team, zone x, west has 1 Pod objects')];
+    const full = [expect.stringContaining('the group of team x and zone west has 1 Pod object,')];
     expect(await ask(on('new', 'two'))).toEqual(full);
     expect(await ask(on('new', 'two'), { oldObject: on('new', 'two', 'y') })).toEqual(full);
     cluster.remove(inZone('one', 'west'));
@@ -160,5 +160,40 @@ describe('what tenants are shown', () => {
     expect(
       shown('{limit: {per: [namespace], max: 2Gi, sum: podResources.requests.memory}}', 'empty'),
     ).toEqual(['empty 0/2Gi']);
+  });
+});
+
+describe('adds', () => {
+  const stored = [pod('one'), pod('two')];
+  const message = '{{ current }} and {{ total }} of {{ max }}';
+  const on = (limit, object, more = {}) =>
+    judge(policyOf({ limit, message }), object, { inventory: stored, ...more });
+  const update = { operation: 'UPDATE', oldObject: pod('one') };
+
+  test.each([
+    [{ adds: 0, max: 2 }, []],
+    [{ adds: 0, max: 1 }, ['2 and 2 of 1']],
+    [{ adds: 1, max: 2 }, ['2 and 3 of 2']],
+    [{ adds: '{{ params.none ?? 3 }}', max: 4 }, ['2 and 5 of 4']],
+  ])('%j judges a new object and an update alike', async (limit, expected) => {
+    expect([await on(limit, pod('new')), await on(limit, pod('one'), update)]).toEqual([expected, expected]);
+  });
+
+  test('excludeSelf leaves out what is stored under the same name', async () => {
+    const limit = { adds: 0, excludeSelf: true, max: 1 };
+    expect([await on(limit, pod('new')), await on(limit, pod('one'), update)]).toEqual([
+      ['2 and 2 of 1'],
+      [],
+    ]);
+  });
+
+  test.each([
+    [{ excludeSelf: true }, 'excludeSelf goes with adds'],
+    [{ adds: 0, podStates: ['Pending'], allowRollouts: true }, "allowRollouts doesn't go with adds"],
+    [{ adds: 'some' }, 'adds'],
+  ])('%j is refused', (limit, reason) => {
+    expect(() => staticEngineOf([policyOf({ limit: { max: 1, ...limit } })], [], new Timeline())).toThrow(
+      reason,
+    );
   });
 });

@@ -25,7 +25,15 @@ import {
   strings,
 } from './recipe.js';
 
-const requiredKeys = z.array(z.object({ key: z.string(), allowedRegex: z.string().optional() })).default([]);
+/** The template of the same name in Gatekeeper's own demo takes bare keys. */
+const requiredKeys = z
+  .array(
+    z.preprocess(
+      (entry) => (typeof entry === 'string' ? { key: entry } : entry),
+      z.object({ key: z.string(), allowedRegex: z.string().optional() }),
+    ),
+  )
+  .default([]);
 
 const MATCHES_NOTHING = '[^\\s\\S]';
 

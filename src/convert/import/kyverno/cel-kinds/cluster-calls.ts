@@ -1,7 +1,5 @@
 // `resource.Get`, `resource.List` and `globalContext.Get`, as lookups.
 import { z } from 'zod';
-import { builtinCatalog } from '../../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../../k8s/custom-kinds.js';
 import { kindOf } from '../../../../k8s/kinds.js';
 import { nameOf } from '../../../../k8s/kube-object.js';
 import type { LookupSpec } from '../../../../policy/lookup.js';
@@ -13,6 +11,7 @@ import { isKindKnown, nameInPolicy, resourceNamed } from '../../admission-policy
 import type { Translation } from '../../admission-policy/translation.js';
 import { escapeTemplate } from '../../builders/templates.js';
 import { Unconvertible } from '../../conversion.js';
+import { kindsInInput } from '../../input-kinds.js';
 
 export interface CallSite {
   readonly translation: Translation;
@@ -79,7 +78,7 @@ class Source {
         'a lookup needs a fixed kind; write the apiVersion and the resource as plain strings',
         site.path,
       );
-    const catalog = withCustomKinds(builtinCatalog, site.input);
+    const catalog = kindsInInput(site.input);
     const { group, version } = kindOf({ apiVersion: apiVersion.constant });
     const resource = resourceNamed(group, plural.constant, catalog);
     if (!resource)

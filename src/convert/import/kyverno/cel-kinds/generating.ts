@@ -2,8 +2,6 @@ import { z } from 'zod';
 import type { RuleSpec } from '../../../../policy/schema.js';
 import type { FieldPath } from '../../../../util/errors.js';
 import { isObject, objectAt, own, type Json, type JsonObject } from '../../../../util/json.js';
-import { builtinCatalog } from '../../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../../k8s/custom-kinds.js';
 import { kindOf } from '../../../../k8s/kinds.js';
 import { CelTokens, editCel } from '../../admission-policy/cel-tokens.js';
 import { forEachMatch } from '../../admission-policy/policy-layout.js';
@@ -11,6 +9,7 @@ import { Translation } from '../../admission-policy/translation.js';
 import { matchConditionsAsOne } from '../../admission-policy/validations.js';
 import { unlessEmpty } from '../../builders/policies.js';
 import { parseField, Unconvertible, type Conversion } from '../../conversion.js';
+import { kindsInInput } from '../../input-kinds.js';
 import { Companions } from './companions.js';
 import { confinementOf } from './dialect.js';
 import { celPolicySchema, SourcePolicy } from './source-policy.js';
@@ -54,7 +53,7 @@ export function convertGeneratingPolicy(object: JsonObject, input: readonly Json
     matchConditionsAsOne(spec.matchConditions, ['spec', 'matchConditions'], translation),
   );
 
-  const catalog = withCustomKinds(builtinCatalog, input);
+  const catalog = kindsInInput(input);
   const made = spec.generate.flatMap(({ expression }, index) => {
     const path = ['spec', 'generate', index, 'expression'];
     const tokens = new CelTokens(expression);

@@ -1,12 +1,12 @@
 // A GET from the API server, as a lookup.
-import { builtinCatalog, shapeOf, type Shape } from '../../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../../k8s/custom-kinds.js';
+import { shapeOf, type Shape } from '../../../../k8s/builtins.js';
 import type { KindRef } from '../../../../k8s/kinds.js';
 import type { LookupSpec } from '../../../../policy/lookup.js';
 import type { Json } from '../../../../util/json.js';
 import { quote, toText } from '../../../../util/text.js';
 import { binary, cel, stringLiteral } from '../../../cel-printer.js';
 import { fieldStep } from '../../builders/paths.js';
+import { kindsInInput } from '../../input-kinds.js';
 import { withMarks, unmarked } from '../expressions/holes.js';
 import { expressionTerm, textOfPieces } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
@@ -42,7 +42,7 @@ export const kindOfResource = (
   { group, plural }: Pick<ApiPath, 'group' | 'plural'>,
   { parts }: Names,
 ): KindRef | undefined => {
-  const found = withCustomKinds(builtinCatalog, parts.input).findByPlural(group, plural);
+  const found = kindsInInput(parts.input).findByPlural(group, plural);
   return found && { group, kind: found.kind };
 };
 

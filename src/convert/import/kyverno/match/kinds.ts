@@ -1,7 +1,7 @@
 import { builtinCatalog } from '../../../../k8s/builtins.js';
-import { withCustomKinds } from '../../../../k8s/custom-kinds.js';
 import { groupKind, isOnlyInFiles, kindName, type KindRef } from '../../../../k8s/kinds.js';
 import type { JsonObject } from '../../../../util/json.js';
+import { kindsInInput } from '../../input-kinds.js';
 
 /** One entry of `kinds`. Each part is a glob. */
 export interface KindPattern {
@@ -35,7 +35,7 @@ export function kindNamedBy(
 ): KindRef | undefined {
   if (isGlobText(kind) || (group !== '*' && isGlobText(group))) return undefined;
   const pinned = isGlobText(version) ? {} : { version };
-  const known = withCustomKinds(builtinCatalog, input)
+  const known = kindsInInput(input)
     .named(kind)
     .filter((one) => [one.group, '*'].includes(group) && [one.version, '*'].includes(version));
   const found = known.find((one) => one.group === '') ?? known[0];

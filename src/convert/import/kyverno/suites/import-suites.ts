@@ -1,12 +1,13 @@
 // `tallygate import kyverno --tests`.
 import { basename } from 'node:path';
-import { formatLocation, readDocuments, type SourceDocument } from '../../../../files/documents.js';
+import { readDocuments, type SourceDocument } from '../../../../files/documents.js';
 import { findFiles } from '../../../../files/find-files.js';
+import { LocatedError } from '../../../../files/source.js';
 import { kindOf } from '../../../../k8s/kinds.js';
 import { InputError } from '../../../../util/errors.js';
 import { own, type JsonObject } from '../../../../util/json.js';
 import { printable } from '../../../../util/text.js';
-import { messageAbout, printImport } from '../../driver.js';
+import { messageAbout, printImport, readingNotes } from '../../driver.js';
 import { convertSuite, type SuiteReport } from './convert-suite.js';
 
 /** Where suites are customarily kept, beside their policy. */
@@ -31,8 +32,8 @@ export async function runSuiteImport(paths: readonly string[]): Promise<0 | 1> {
   for (const { path, named } of findFiles(paths, [SUITE_FOLDER])) {
     // A directory also holds files that aren't YAML until they are rendered.
     const onError = (error: InputError): void => {
-      if (named) throw error;
-      if (hasSuiteName(path)) report.failures.push(error.message);
+      if (named && !(error instanceof LocatedError)) throw error;
+      if (named || hasSuiteName(path)) report.failures.push(error.message);
       else report.notes.push(`passed over: ${error.message}`);
     };
     for await (const document of readDocuments([path], { onError })) {
@@ -42,9 +43,7 @@ export async function runSuiteImport(paths: readonly string[]): Promise<0 | 1> {
         else if (named) report.notes.push(messageAbout(document, 'passed over: it is not a Test'));
         continue;
       }
-      report.notes.push(
-        ...(document.warnings ?? []).map((warning) => `${formatLocation(warning)}: ${warning.message}`),
-      );
+      report.notes.push(...readingNotes(document));
       try {
         suites.push(...(await convertSuite(document, report)));
       } catch (error) {
