@@ -51,10 +51,11 @@ class Translator {
     definitions: readonly PlacedDefinition[],
     private readonly constraint: RegoConstraint,
     private readonly kinds: readonly KindRef[],
+    private readonly notes: string[],
   ) {
     const { input, params } = inputsFor(kinds, constraint.parameters, constraint.schema);
     this.params = params;
-    this.program = new RegoProgram(definitions, input, inventoryRoot(constraint.known));
+    this.program = new RegoProgram(definitions, input, inventoryRoot(constraint.known), notes);
   }
 
   /** Each gives `[message, details]`. */
@@ -62,9 +63,9 @@ class Translator {
     return tidied(withMessage(resultsIn(violation, this.program.queryOf(violation)))).flatMap(byBody);
   }
 
-  rulesOf(queries: readonly Query[], variables: PolicyVariables, notes: string[]): RuleSpec[] {
+  rulesOf(queries: readonly Query[], variables: PolicyVariables): RuleSpec[] {
     const { parameters, known, selectsObjects, operations: usual, mayAddDelete } = this.constraint;
-    const { params, kinds } = this;
+    const { params, kinds, notes } = this;
     return queries
       .flatMap((query) =>
         queriesOf(withJoins(withInventoryResolved(resultsOf(query), { ...known, matched: kinds }, notes))),
@@ -114,9 +115,9 @@ export function compileRego(
   if (violations.length === 0)
     throw new RegoProblem('it has no rule named violation', template.definitions[0]?.at);
   const { matched } = constraint.known;
-  const usual = new Translator(definitions, constraint, matched);
   const variables = new PolicyVariables();
   const [rules, notes, problems]: [RuleSpec[], string[], RegoProblem[]] = [[], [], []];
+  const usual = new Translator(definitions, constraint, matched, notes);
 
   const rulesOf = (violation: Definition): RuleSpec[] => {
     const queries = usual.queriesOf(violation);
@@ -124,10 +125,10 @@ export function compileRego(
       conjuncts(factored(queries.map(({ clauses }) => conjunction(...testsIn(clauses))))),
       matched,
     );
-    if (!kinds) return usual.rulesOf(queries, variables, notes);
+    if (!kinds) return usual.rulesOf(queries, variables);
     // Of fewer kinds more is known, which spares the output its tests of types.
-    const narrower = new Translator(definitions, constraint, kinds);
-    return narrower.rulesOf(narrower.queriesOf(violation), variables, notes);
+    const narrower = new Translator(definitions, constraint, kinds, notes);
+    return narrower.rulesOf(narrower.queriesOf(violation), variables);
   };
 
   for (const { definition } of violations) {

@@ -12,10 +12,19 @@ import {
   Optional,
   type CelMap,
   type List,
+  type MapKey,
   type Val,
 } from '../values.js';
 import { definePartial } from './define.js';
-import { compareAny, isRegoSet, regoSet, regoTypeOf, sortedEntries, sortedValues } from './order.js';
+import {
+  compareAny,
+  entriesOfAny,
+  isRegoSet,
+  regoSet,
+  regoTypeOf,
+  sortedEntries,
+  sortedValues,
+} from './order.js';
 
 const unwrapped = (value: Val): Val | undefined => (value instanceof Optional ? value.value : value);
 
@@ -89,16 +98,37 @@ function* walk(path: readonly Val[], value: Val, meter: Meter): Generator<Val> {
   meter.visit(path.length);
   meter.spend(path.length);
   yield [path, value];
-  const children = isCelList(value)
-    ? value.map((item, at): [Val, Val] => [isRegoSet(value) ? lift(item) : BigInt(at), lift(item)])
-    : sortedEntries(value, meter);
-  for (const [key, child] of children) yield* walk([...path, key], child, meter);
+  for (const [key, child] of entriesOfAny(value, meter)) yield* walk([...path, key], child, meter);
 }
 
-function range(from: bigint, to: bigint, meter: Meter): List {
-  const length = Math.abs(Number(to - from)) + 1;
+function range(from: bigint, to: bigint, step: bigint, meter: Meter): List {
+  const length = Math.abs(Number((to - from) / step)) + 1;
   meter.spend(length);
-  return Array.from({ length }, (_, at) => from + BigInt(from < to ? at : -at));
+  return Array.from({ length }, (_, at) => from + step * BigInt(from < to ? at : -at));
+}
+
+function flattened(list: List, meter: Meter): List {
+  return list.flatMap((item) => {
+    const items = regoTypeOf(lift(item)) === 'array' && isCelList(item) ? item : [item];
+    meter.spend(1 + items.length);
+    return items;
+  });
+}
+
+/** A node counts only if the graph has it as a key. */
+function reachable(graph: CelMap, starts: List, meter: Meter): List {
+  const reached = new Set<MapKey>();
+  const waiting = [starts];
+  for (const nodes of waiting) {
+    meter.spend(1 + nodes.length);
+    for (const key of nodes.map((node) => asKey(lift(node)))) {
+      const edges = entryOf(graph, key);
+      if (key === undefined || edges === undefined || reached.has(key)) continue;
+      reached.add(key);
+      if (isCelList(edges)) waiting.push(edges);
+    }
+  }
+  return regoSet([...reached], meter);
 }
 
 export const REGO_COLLECTIONS: readonly Overload[] = [
@@ -129,7 +159,12 @@ export const REGO_COLLECTIONS: readonly Overload[] = [
     meter.spend(list.length);
     return list.slice(Math.max(0, Number(start)), Math.max(0, Number(stop)));
   }),
-  define('rego.numbers_range', ['int', 'int'], 'list', range),
+  define('rego.array_flatten', ['list'], 'list', flattened),
+  define('rego.numbers_range', ['int', 'int'], 'list', (from, to, meter) => range(from, to, 1n, meter)),
+  definePartial('numbers_range_step', ['int', 'int', 'int'], (from, to, step, meter) =>
+    step > 0n ? range(from, to, step, meter) : undefined,
+  ),
+  define('rego.graph_reachable', ['map', 'list'], 'list', reachable),
   define('rego.object_union', ['map', 'map'], 'dyn', (left, right, meter) => merged(left, right, meter)),
   definePartial('object_union_n', ['list'], (list, meter) => {
     const objects = list.map(lift);

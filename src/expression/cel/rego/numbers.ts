@@ -106,6 +106,25 @@ const ROUNDINGS: Record<string, (value: number) => number> = {
   round: (value) => Math.sign(value) * Math.round(Math.abs(value)),
 };
 
+/** No double has more bits. */
+const LONGEST_SHIFT = 1024n;
+
+const BITWISE: Record<string, (left: bigint, right: bigint) => bigint | undefined> = {
+  and: (left, right) => left & right,
+  or: (left, right) => left | right,
+  xor: (left, right) => left ^ right,
+  lsh: (value, by) =>
+    by < 0n ? undefined : by > LONGEST_SHIFT ? fail('bits.lsh by so much is too large') : value << by,
+  rsh: (value, by) => (by < 0n ? undefined : value >> by),
+};
+
+function bitwise(operation: (typeof BITWISE)[string], left: Val, right: Val, meter: Meter): Val | undefined {
+  meter.spend(STEPS_PER_OPERATION);
+  const [one, other] = [wholeIn(left), wholeIn(right)];
+  const digits = one === undefined || other === undefined ? undefined : operation(one, other);
+  return digits === undefined ? undefined : numberOf({ digits, exponent: 0 });
+}
+
 export const REGO_NUMBERS: readonly Overload[] = [
   ...Object.entries({ plus, minus, mul: times }).map(([name, operation]) =>
     define(`rego.${name}`, ['dyn', 'dyn'], 'dyn', applying(operation)),
@@ -119,6 +138,12 @@ export const REGO_NUMBERS: readonly Overload[] = [
       ? undefined
       : numberOf({ digits: dividend % divisor, exponent: 0 });
   }),
+  ...Object.entries(BITWISE).map(([name, operation]) =>
+    definePartial(`bits_${name}`, ['dyn', 'dyn'], (left, right, meter) =>
+      bitwise(operation, left, right, meter),
+    ),
+  ),
+  definePartial('bits_negate', ['dyn'], (value, meter) => bitwise((one) => ~one, value, value, meter)),
   define('rego.sum', ['list'], 'dyn', folding(plus, 0n)),
   define('rego.product', ['list'], 'dyn', folding(times, 1n)),
   ...Object.entries(ROUNDINGS).map(([name, apply]) =>

@@ -25,6 +25,13 @@ export function sortedEntries(value: Val, meter: Meter): [key: Val, value: Val][
   return value instanceof Map ? entries.sort(([one], [other]) => compareAny(one, other, meter)) : entries;
 }
 
+/** A list's keys are its positions, and a set's its members. A scalar has none. */
+export function entriesOfAny(value: Val, meter: Meter): [key: Val, value: Val][] {
+  if (!isCelList(value)) return sortedEntries(value, meter);
+  meter.spend(value.length);
+  return value.map((item, at) => [sets.has(value) ? lift(item) : BigInt(at), lift(item)]);
+}
+
 export function compareAny(left: Val, right: Val, meter: Meter, depth = 0): number {
   meter.visit(depth);
   const type = regoTypeOf(left);

@@ -1,23 +1,20 @@
 // Built-ins that parse text, by way of CEL's own parsers.
-import { createHash } from 'node:crypto';
 import { parse } from 'yaml';
 import { canonical } from '../../../util/json.js';
 import { ADDRESSES } from '../library/addresses.js';
 import { DOCUMENTS, parsedDocument } from '../library/documents.js';
-import { TEXT_ENCODINGS } from '../library/encodings.js';
 import { define, type Overload } from '../library/overload.js';
 import { SEMVER } from '../library/semver.js';
 import type { Meter } from '../meter.js';
 import { toJson } from '../to-json.js';
-import type { Val } from '../values.js';
-import { borrowed, definePartial, unboxed, unlessMalformed } from './define.js';
+import { isCelList, lift, type Val } from '../values.js';
+import { borrowed, definePartial, unlessMalformed } from './define.js';
+import { entriesOfAny, regoSet } from './order.js';
 
 const [cidr, ip] = [borrowed(ADDRESSES, 'cidr'), borrowed(ADDRESSES, 'ip')];
-const base64 = borrowed(TEXT_ENCODINGS, 'base64.decode');
+const containsRange = borrowed(ADDRESSES, '.containsCIDR', 'cidr,cidr');
 const json = borrowed(DOCUMENTS, 'json.unmarshal');
 const semver = borrowed(SEMVER, 'semver');
-
-const STEPS_PER_HASH = 50;
 
 /** OPA reads YAML 1.1, in which `yes` is true, and lets a key be repeated. A date stays text. */
 const yaml = (text: string, meter: Meter): Val | undefined =>
@@ -47,6 +44,30 @@ function range(given: string, meter: Meter): Val | undefined {
   return cidr([ip([text], meter) ? `${text}/${text.includes(':') ? 128 : 32}` : text], meter);
 }
 
+/** A text is its own key. An item may be a list that starts with the range. */
+function rangesIn(value: Val, meter: Meter): [key: Val, range: Val][] {
+  if (typeof value === 'string') return [[value, value]];
+  return entriesOfAny(value, meter).map(([key, item]) => [key, isCelList(item) ? lift(item[0]) : item]);
+}
+
+/** The keys of each pair of which the first contains the second. One bad pair makes it undefined. */
+function containedPairs(outers: Val, inners: Val, meter: Meter): Val | undefined {
+  const parsed = rangesIn(inners, meter).map(
+    ([key, text]) => [key, typeof text === 'string' ? range(text, meter) : undefined] as const,
+  );
+  const pairs: Val[] = [];
+  for (const [outerKey, text] of rangesIn(outers, meter)) {
+    if (typeof text !== 'string') return undefined;
+    const outer = cidr([text], meter);
+    meter.spend(parsed.length);
+    for (const [innerKey, inner] of parsed) {
+      if (!outer || !inner) return undefined;
+      if (containsRange([outer, inner], meter)) pairs.push([outerKey, innerKey]);
+    }
+  }
+  return regoSet(pairs, meter);
+}
+
 export const REGO_PARSERS: readonly Overload[] = [
   // Go escapes what has a meaning in HTML.
   define('rego.json_marshal', ['dyn'], 'string', (value, meter) => {
@@ -59,20 +80,7 @@ export const REGO_PARSERS: readonly Overload[] = [
   }),
   definePartial('json_unmarshal', ['string'], (text, meter) => json([text], meter)),
   definePartial('yaml_unmarshal', ['string'], yaml),
-  definePartial('base64_decode', ['string'], (text, meter) => {
-    const bytes = text.replace(/[\r\n]/g, '').length % 4 === 0 ? unboxed(base64([text], meter)) : undefined;
-    return typeof bytes === 'string' ? Buffer.from(bytes, 'latin1').toString() : undefined;
-  }),
-  define('rego.hex_encode', ['string'], 'string', (text, meter) => {
-    meter.spend(text.length);
-    return Buffer.from(text).toString('hex');
-  }),
-  ...['md5', 'sha1', 'sha256'].map((name) => ({
-    ...define(`rego.crypto_${name}`, ['string'], 'string', (text) =>
-      createHash(name).update(text).digest('hex'),
-    ),
-    steps: STEPS_PER_HASH,
-  })),
   definePartial('semver', ['string'], version),
   definePartial('cidr', ['string'], range),
+  definePartial('net_cidr_contains_matches', ['dyn', 'dyn'], containedPairs),
 ];

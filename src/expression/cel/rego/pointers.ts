@@ -6,9 +6,10 @@ import { objectOfPairs } from './collections.js';
 import { definePartial } from './define.js';
 import { sortedEntries } from './order.js';
 
-type Steps = readonly Val[];
+export type PointerSteps = readonly Val[];
 
-function stepsIn(path: Val): Steps | undefined {
+export function stepsIn(path: Val, meter: Meter): PointerSteps | undefined {
+  meter.spend(typeof path === 'string' || isCelList(path) ? path.length + 1 : 1);
   if (typeof path !== 'string') return isCelList(path) ? path.map(lift) : undefined;
   const steps = path === '' ? [] : path.replace(/^\/+/, '').split('/');
   return steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
@@ -17,7 +18,7 @@ function stepsIn(path: Val): Steps | undefined {
 /** With only what the paths lead to, or with all else. A list's positions are named by text. */
 function pruned(
   value: Val,
-  paths: readonly Steps[],
+  paths: readonly PointerSteps[],
   listed: 'kept' | 'removed',
   meter: Meter,
   depth = 0,
@@ -39,11 +40,7 @@ function pruned(
 
 const pruning = (name: string, listed: 'kept' | 'removed'): Overload =>
   definePartial(name, ['map', 'list'], (object, list, meter) => {
-    const paths = list.map((item) => {
-      const path = lift(item);
-      meter.spend(typeof path === 'string' || isCelList(path) ? path.length + 1 : 1);
-      return stepsIn(path);
-    });
+    const paths = list.map((item) => stepsIn(lift(item), meter));
     return paths.every((steps) => steps !== undefined) ? pruned(object, paths, listed, meter) : undefined;
   });
 

@@ -92,6 +92,24 @@ function globAsRegex(glob: string, delimiters: List | null, meter: Meter): strin
   return open === 0 ? `(?s)^${source}$` : undefined;
 }
 
+/** The regular expression for a template of `regex.template_match`: only what is between its marks is a pattern. */
+function templateAsRegex(template: string, open: string, close: string, meter: Meter): string | undefined {
+  meter.spend(template.length);
+  if (![open, close].every((mark) => Buffer.byteLength(mark) === 1)) return undefined;
+  let [source, pattern, depth] = ['', '', 0];
+  for (const char of template) {
+    const before = depth;
+    depth += char === open ? 1 : char === close ? -1 : 0;
+    if (depth < 0) return undefined;
+    if (before > 0 && depth > 0) pattern += char;
+    else if (before > 0) {
+      if (!isPattern(pattern, meter)) return undefined;
+      [source, pattern] = [`${source}(${pattern})`, ''];
+    } else if (depth === 0) source += RE2JS.quote(char);
+  }
+  return depth === 0 ? `^${source}$` : undefined;
+}
+
 function isPattern(pattern: string, meter: Meter): boolean {
   try {
     return Boolean(computedPattern(pattern, meter));
@@ -158,6 +176,7 @@ export const REGO_TEXT: readonly Overload[] = [
   definePartial('strings_replace_n', ['map', 'string'], replaceEach),
   definePartial('glob_as_regex', ['string', 'list'], globAsRegex),
   definePartial('glob_as_regex', ['string', 'null_type'], globAsRegex),
+  definePartial('template_as_regex', ['string', 'string', 'string'], templateAsRegex),
   define('rego.regex_is_valid', ['string'], 'bool', isPattern),
   define('rego.regex_split', ['string', 'string'], 'list', splitAt),
   define('rego.regex_replace', ['string', 'string', 'string'], 'string', replaceAt),

@@ -1,5 +1,5 @@
 // Rego's times are nanoseconds since 1970, in 64 bits.
-import type { Overload } from '../library/overload.js';
+import { define, type Overload } from '../library/overload.js';
 import { TIME } from '../library/time.js';
 import { fail, type Meter } from '../meter.js';
 import { Box, INT_LIMIT, isCelList, lift, type Val } from '../values.js';
@@ -8,7 +8,8 @@ import { borrowed, definePartial, unboxed } from './define.js';
 const [timestamp, duration] = [borrowed(TIME, 'timestamp'), borrowed(TIME, 'duration')];
 
 const STEPS_PER_LAYOUT = 50;
-const DAY = 86_400_000_000_000n;
+const SECOND = 1_000_000_000n;
+const DAY = 86_400n * SECOND;
 const HOURS_IN: Partial<Record<string, number>> = { d: 24, w: 7 * 24, y: 365 * 24 };
 const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
 
@@ -29,10 +30,14 @@ const LAYOUT_PARTS = new Map([
   ...Array.from('-/:TZ', (char) => [char, char] as const),
 ]);
 
+const partsOfLayout = (layout: string): string[] =>
+  (/^RFC3339(Nano)?$/.test(layout) ? '2006-01-02T15:04:05Z07:00' : layout).match(
+    /2006|Z07:00|\d\d| +|[^]/g,
+  ) ?? [];
+
 /** Undefined if the layout has a part that isn't translated. */
-export function timeLayout(given: string): RegExp | undefined {
-  const layout = /^RFC3339(Nano)?$/.test(given) ? '2006-01-02T15:04:05Z07:00' : given;
-  const parts = layout.match(/2006|Z07:00|\d\d| +|[^]/g) ?? [];
+export function timeLayout(layout: string): RegExp | undefined {
+  const parts = partsOfLayout(layout);
   const fields = parts.filter((part) => part.length > 1);
   if (!fields.includes('2006') || new Set(fields).size < fields.length) return undefined;
   const patterns = parts.map((part) => LAYOUT_PARTS.get(part));
@@ -89,6 +94,42 @@ function addDate(time: Val, years: bigint, months: bigint, days: bigint, meter: 
   return Number.isNaN(later) ? undefined : inRange(BigInt(later) * 1_000_000n + (((time % DAY) + DAY) % DAY));
 }
 
+const allParts = reading('getFullYear', 'getMonth', 'getDate', 'getHours', 'getMinutes', 'getSeconds');
+
+const timeOf = (moment: Val): Val => (isCelList(moment) ? lift(moment[0]) : moment);
+
+/** From years down to seconds, on the calendar of the first moment's zone. A month is as long as the earlier one's. */
+function difference(first: Val, second: Val, meter: Meter): number[] | undefined {
+  const [one, other] = [timeOf(first), timeOf(second)];
+  if (typeof one !== 'bigint' || typeof other !== 'bigint' || !weekday(second, meter)) return undefined;
+  const zone = isCelList(first) ? first.slice(1, 2) : [];
+  const [from, to] = (one > other ? [other, one] : [one, other]).map((time) =>
+    allParts([time, ...zone], meter),
+  );
+  if (!from || !to) return undefined;
+  const [year = 0, month = 0] = from;
+  const sizes = [0, 12, new Date(Date.UTC(year, month + 1, 0)).getUTCDate(), 24, 60, 60];
+  let borrow = 0;
+  return sizes.reduceRight<number[]>((smaller, size, at) => {
+    const part = (to[at] ?? 0) - (from[at] ?? 0) - borrow;
+    borrow = Number(part < 0);
+    return [part + borrow * size, ...smaller];
+  }, []);
+}
+
+/** In UTC. `layout` has only the parts of `LAYOUT_PARTS`. */
+function formatTime(time: bigint, layout: string, meter: Meter): string {
+  meter.spend(STEPS_PER_LAYOUT + layout.length);
+  const nanoseconds = ((time % SECOND) + SECOND) % SECOND;
+  const written = new Date(Number((time - nanoseconds) / SECOND) * 1000).toISOString().split(/\D/);
+  const fraction =
+    layout === 'RFC3339Nano' ? `.${String(nanoseconds).padStart(9, '0')}`.replace(/\.?0*$/, '') : '';
+  const fields = [...LAYOUT_PARTS.keys()].slice(0, 6);
+  return partsOfLayout(layout)
+    .map((part) => (part === 'Z07:00' ? `${fraction}Z` : (written[fields.indexOf(part)] ?? part)))
+    .join('');
+}
+
 export const REGO_TIMES: readonly Overload[] = [
   definePartial('time_parse_ns', ['string', 'string'], parseTime),
   definePartial('time_parse_duration_ns', ['string'], parseDuration),
@@ -98,5 +139,7 @@ export const REGO_TIMES: readonly Overload[] = [
   ),
   definePartial('time_clock', ['dyn'], clockParts),
   definePartial('time_weekday', ['dyn'], (moment, meter) => WEEKDAYS[weekday(moment, meter)?.[0] ?? -1]),
+  definePartial('time_diff', ['dyn', 'dyn'], difference),
+  define('rego.time_format', ['int', 'string'], 'string', formatTime),
   definePartial('time_add_date', ['dyn', 'int', 'int', 'int'], addDate),
 ];

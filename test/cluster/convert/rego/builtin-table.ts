@@ -158,6 +158,49 @@ const RANGE = [
   '',
   '::ffff:10.0.0.1',
 ];
+const RANGES = [
+  '10.0.0.0/8',
+  '10.1.2.3',
+  [],
+  ['10.0.0.0/8', '10.1.0.0/16', '::/0'],
+  ['10.1.2.3', 'fd00::1', '11.0.0.0/8'],
+  [['10.1.0.0/16', 'x']],
+  { a: '0.0.0.0/0', b: ['10.1.2.0/24'] },
+  ['10.0.0.0/8', 'a'],
+  [1],
+  [[]],
+];
+const GRAPHS = [{}, { a: ['b'], b: ['a', 'c'] }, { a: [], b: ['d'], d: 1 }, { a: { x: 'b' }, b: [] }];
+const PATCHES = [
+  ...['add', 'replace', 'remove', 'test'].flatMap((op) =>
+    [
+      '/a/0',
+      'a/1',
+      '/a/2',
+      '/a/3',
+      '/a/-',
+      '/a/-1',
+      '/a/00',
+      ['a', 1, 'b'],
+      '/c~1d',
+      '/z',
+      '/z/y',
+      '/a/0/x',
+    ].map((path) => [{ op, path, value: 1 }]),
+  ),
+  ...['move', 'copy'].flatMap((op) =>
+    ['/a/0', '/a', '/z'].flatMap((from) => ['/a/1', '/a/-', '/a', '/e'].map((path) => [{ op, from, path }])),
+  ),
+  [],
+  [1],
+  [{ op: 'add', path: '', value: [] }],
+  [{ op: 'add', path: '/z' }],
+  [{ op: 'other', path: '/a', value: 1 }],
+  [
+    { op: 'add', path: '/z', value: {} },
+    { op: 'add', path: '/z/y', value: false },
+  ],
+].map((patch) => [{ a: [1, { b: 2 }], 'c/d': 1 }, patch]);
 const JSON_TEXT = [
   '',
   '1',
@@ -191,6 +234,12 @@ const TIME = [
   '',
 ];
 const NANOSECONDS = [0, -1, 1e9, 1582934400e9, 1706659200e9, 1.5, 'a'];
+const MOMENTS = [
+  ...NANOSECONDS,
+  1709251199e9,
+  1675141323e9,
+  ...['Asia/Kolkata', 'America/Toronto', 'Mars/Base'].map((zone) => [1582934400e9, zone]),
+];
 const DURATION = [
   '',
   '0',
@@ -260,6 +309,9 @@ const CALLS = [
     'lower upper trim_space strings.reverse base64.encode glob.quote_meta crypto.md5 crypto.sha1 crypto.sha256 hex.encode',
     [...TEXT, 1],
   ),
+  ...each('base64url.encode base64url.encode_no_pad urlquery.encode', [...TEXT, '???>>>', "~*'()!-_+%", 1]),
+  ...each('hex.decode', ['', '61', '6', 'C3a9', '6g', ' 61']),
+  ...each('urlquery.decode', [...TEXT, 'a+b%20c', '%c3%A9%2B', '%', '%4', '%zz', '%2541']),
   ...each(
     'trim trim_left trim_right trim_prefix trim_suffix startswith endswith contains split indexof indexof_n strings.count',
     TEXT,
@@ -278,7 +330,15 @@ const CALLS = [
   ...each('format_int', NUMBER, [2, 8, 10, 16, 3]),
   ...each('abs ceil floor round', NUMBER),
   ...each('numbers.range', INT, INT),
-  ...each('sort min max sum product all any array.reverse cast_array cast_set', [...LIST, 'a', {}]),
+  ...each('numbers.range_step', INT, INT, INT),
+  ...each('bits.and bits.or bits.xor', NUMBER, NUMBER),
+  ...each('bits.lsh bits.rsh', NUMBER, [0, 1, 20, -1, 1.5]),
+  ...each('bits.negate', NUMBER),
+  ...each('sort min max sum product all any array.reverse array.flatten cast_array cast_set', [
+    ...LIST,
+    'a',
+    {},
+  ]),
   ...each('array.slice', LIST, INT, INT),
   ...each('array.concat', LIST, ANY),
   ...each('object.union object.subset', [...OBJECT, ...LIST], [...OBJECT, ...LIST]),
@@ -293,8 +353,17 @@ const CALLS = [
   ...each('object.keys', [...OBJECT, []]),
   ...each('object.filter object.remove', OBJECT, KEYS),
   ...each('json.filter json.remove', OBJECT, POINTERS),
+  ['json.patch(a[0][0], a[0][1])', [PATCHES]],
+  ...each('graph.reachable', GRAPHS, [[], ['a'], ['b', 'z'], ['d', 1], 'a']),
   ['{e | walk(a[0], e)}', [[...OBJECT, ...LIST, 1]]],
   ...each('regex.match re_match regex.split', PATTERN, TEXT),
+  // OPA caches a template under its text alone, beside the patterns, so no text here is used twice.
+  ...[
+    [['aa', '{a+}', 'a.{b|c}', '{a{2}}', '{a', 'a}', '{(}', '{a)(}', '{}', '{.}.{.}'], ['{'], ['}']],
+    [['<a*>', '<.>.<b>'], ['<', '<', '<<', ''], ['>']],
+  ].flatMap(([templates, opens, closes]) =>
+    each('regex.template_match', templates, ['', 'a', 'aa', 'a.b', 'A b'], opens, closes),
+  ),
   ...each('regex.is_valid', [...PATTERN, 1]),
   ...each('regex.replace', TEXT, PATTERN, ['', '-', '$1', '${1}x', '$1x', '$n', '$$', '$', '$0']),
   ...each('regex.find_n regex.find_all_string_submatch_n', PATTERN, TEXT, [-1, 0, 1, 2]),
@@ -309,8 +378,10 @@ const CALLS = [
   ...each('semver.compare', VERSION, VERSION),
   ...each('net.cidr_is_valid', RANGE),
   ...each('net.cidr_contains net.cidr_intersects net.cidr_overlap', RANGE, RANGE),
+  ...each('net.cidr_contains_matches', RANGES, RANGES),
+  [`net.cidr_contains_matches(${setOf(0)}, ${setOf(1)})`, [RANGES, RANGES]],
   ...each('json.is_valid json.unmarshal yaml.is_valid yaml.unmarshal', JSON_TEXT),
-  ...each('base64.decode base64.is_valid', BASE64),
+  ...each('base64.decode base64.is_valid base64url.decode', [...BASE64, 'Pj4-', 'Y', 'YQ\n']),
   ...each('time.parse_rfc3339_ns', TIME),
   ...each('time.parse_duration_ns', DURATION),
   ...[
@@ -324,6 +395,12 @@ const CALLS = [
     ...NANOSECONDS,
     ...['Asia/Kolkata', 'America/Toronto', '', 'UTC', 'Mars/Base'].map((zone) => [1582934400e9, zone]),
   ]),
+  ...each('time.diff', MOMENTS, MOMENTS),
+  ...['RFC3339', '', '2006-01-02', '02.01.2006 15:04'].map((layout) => [
+    `time.format([a[0], "UTC", "${layout}"])`,
+    [[...NANOSECONDS, 1_120_000_000]],
+  ]),
+  ['time.format(time.parse_rfc3339_ns(a[0]))', [TIME]],
   ...each('time.add_date', NANOSECONDS, [0, 1, -1, 500], [0, 1, 13], [0, -1, 31]),
 ];
 

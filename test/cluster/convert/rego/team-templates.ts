@@ -591,6 +591,50 @@ violation[{"msg": "never"}] { both(input.review.object.spec.c); not one(input.re
 violation[{"msg": "no hosts"}] { not input.review.object.spec.dnsNames }`,
     CERTIFICATE,
   ),
+  'a set with a list for its default': v0(`
+default missing = []
+missing = {"app", "team"} - {k | input.review.object.metadata.labels[k]} { input.review.object.metadata.labels }
+violation[{"msg": label}] { missing[label] }`),
+  'a set with false for its default': v0(`
+default names = false
+names = {c.name | c := input.review.object.spec.initContainers[_]} { input.review.object.spec.initContainers }
+violation[{"msg": name}] { names[name] }`),
+  'a list, an object or a set, by its keys': v1(`
+spec := input.review.object.spec
+things := spec.initContainers if spec.hostNetwork
+else := input.review.object.metadata.labels if spec.volumes
+else := {c.image | some c in spec.containers; c.securityContext}
+violation contains {"msg": sprintf("%v", [key])} if some key, _ in things
+violation contains {"msg": sprintf("keys %v", [[k | things[k]]])} if spec.tolerations
+violation contains {"msg": "first"} if { some key, _ in things; key in {0, "app", "nginx"} }
+violation contains {"msg": "one"} if { some key, _ in things; key == "nginx" }
+violation contains {"msg": "own keys"} if { count(things) > 0; every key, value in things { key == value } }`),
+  'a parameter with a set for its default': v0(
+    `
+get(o, k, d) = o[k]
+get(o, k, d) = d { not o[k] }
+violation[{"msg": sprintf("%v at %v", [field, at])}] {
+  field := {"teams", "absent"}[_]
+  get(input.parameters, field, {"Blue1"})[at] == input.review.object.metadata.labels.team
+}`,
+    ['Pod'],
+    { teams: ['red'] },
+  ),
+  'a rule that its library lacks': v0(
+    `
+import data.lib.shared
+violation[{"msg": "host"}] { not shared.is_exempt; input.review.object.spec.hostNetwork }
+violation[{"msg": why}] { why := shared.reasons[_] }`,
+    ['Pod'],
+    {},
+    ['package lib.shared\nexempt { true }'],
+  ),
+  'a change, but for a patch': v1(
+    `
+levelled(o) := json.patch(o.spec, [{"op": "add", "path": "/replicas", "value": 1}, {"op": "remove", "path": "/template"}])
+violation contains {"msg": "changed"} if levelled(input.review.oldObject) != levelled(input.review.object)`,
+    ['apps/Deployment'],
+  ),
   'a freeze by the day': v0(
     `
 violation[{"msg": sprintf("%v at %v", [day, hour])}] {

@@ -145,7 +145,9 @@ spec: {match: {kinds: [{apiGroups: [""], kinds: [Pod]}]}}
   test.each([
     ['external_data({"provider": "p"})', '', 'line 2: external_data calls a provider'],
     ['io.jwt.decode("a")', '', 'line 2: io.jwt.decode is neither a function of this template nor a built-in'],
-    ['data.lib.absent.rule', '', 'line 2: data.lib.absent.rule is not a rule of this template'],
+    ['data.kubernetes.pods', '', 'line 2: data.kubernetes.pods is not a rule of this template'],
+    ['time.format([0, "Asia/Kolkata"])', '', 'line 2: time.format is translated only for the zone UTC'],
+    ['time.format([0, "", "Jan 2"])', '', 'line 2: the layout of time.format must be written out'],
     ['nowhere > 1', '', 'line 2: nothing gives "nowhere" a value'],
     ['f(1)', 'f(x) { f(x) }', 'line 3: example.f refers to itself'],
     ['count(1, 2, 3)', '', 'count takes 1 argument'],
@@ -158,6 +160,16 @@ spec: {match: {kinds: [{apiGroups: [""], kinds: [Pod]}]}}
       ...objectsOf(`violation[{"msg": "no"}] { ${statement} }\n${rules}`),
     );
     expect([policies, failures]).toEqual([[], [expect.stringContaining(reason)]]);
+  });
+
+  test('a rule that no library has is undefined, with a note', () => {
+    const { notes, failures } = imported(
+      ...objectsOf('violation[{"msg": "no"}] { not data.lib.absent.rule }'),
+    );
+    expect([failures, notes]).toEqual([
+      [],
+      [expect.stringMatching(/data.lib.absent.rule is not a rule .* undefined/)],
+    ]);
   });
 
   test('a violation that can never hold gets a note', () => {

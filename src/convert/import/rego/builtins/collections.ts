@@ -1,7 +1,7 @@
 // The built-ins for lists, sets and objects.
 import { cel } from '../../../cel-printer.js';
 import { same, type CelOperation, type Expr } from '../model/expr.js';
-import { BOOL, choose, conjunction, equal, isOfType, negate, NO_VALUE, YES } from '../model/logic.js';
+import { BOOL, choose, conjunction, equal, isOfType, negate, YES } from '../model/logic.js';
 import {
   allAreOfType,
   celOperation,
@@ -15,12 +15,24 @@ import {
   unmadePairs,
 } from '../model/operations.js';
 import { holds, loopOver, resultsOf, setOf, type Clause } from '../model/queries.js';
-import { ANY_JSON, COLLECTION, collectionType, recordType, required, T, unionType } from '../model/types.js';
+import {
+  ANY_JSON,
+  COLLECTION,
+  collectionType,
+  mayBeSet,
+  recordType,
+  required,
+  T,
+  TEXT,
+  unionType,
+  type ValueType,
+} from '../model/types.js';
 import { applied, arrayOf, concat, orElse, regoOperation, writtenItems } from '../model/values.js';
 import { always, builtin, computedBy, LIST, sameInCel, type Builtin, type Builtins } from './builtin.js';
 
 const { ANY, STRING, INT, ARRAY, OBJECT, SET } = T;
 
+const ANY_VALUE: ValueType = { bits: ANY, holdsSets: true, child: () => ANY_VALUE };
 const VALUE_AT = regoOperation('object_get', ANY_JSON, 'partial');
 const PRODUCT = regoOperation('product', NUMBER);
 const WALK = regoOperation('walk', (value) =>
@@ -44,7 +56,7 @@ function objectGet(object: Expr, key: Expr, otherwise: Expr): Expr {
 
 function keySetOf(object: Expr): Expr {
   const clauses: Clause[] = [];
-  return setOf(resultsOf({ clauses, value: eachEntry(object, clauses)[0] ?? NO_VALUE }));
+  return setOf(resultsOf({ clauses, value: eachEntry(object, clauses)[0] }));
 }
 
 /** An object lists its keys, and anything else its items. */
@@ -54,7 +66,7 @@ const listedIn = (keys: Expr): Expr =>
 const objectWith = (isKept: (isListed: Expr) => Expr): Builtin =>
   always([OBJECT, COLLECTION], (object, keys) => {
     const clauses: Clause[] = [];
-    const [key = NO_VALUE, item] = eachEntry(object, clauses);
+    const [key, item] = eachEntry(object, clauses);
     clauses.push(isKept(isIn(key, listedIn(keys))));
     return applied(OBJECT_OF, resultsOf({ clauses, value: arrayOf([key, item]) }));
   });
@@ -76,6 +88,9 @@ const aggregate = (operation: CelOperation): Builtin =>
     return applied(operation, list);
   });
 
+/** A patch can put anything anywhere, a set too if there is one to begin with. */
+const patchedType = (...given: ValueType[]): ValueType => (given.some(mayBeSet) ? ANY_VALUE : ANY_JSON);
+
 function count(value: Expr): Expr {
   const pairs = unmadePairs(value);
   return applied(SIZE, pairs ? setOf(pairs) : value);
@@ -87,6 +102,12 @@ export const COLLECTION_BUILTINS: Builtins = {
     min: [[LIST], (list) => list.child(), 'partial'],
     max: [[LIST], (list) => list.child(), 'partial'],
     'array.slice': [[ARRAY, INT, INT], (list) => collectionType(ARRAY, list.child())],
+    'array.flatten': [
+      [ARRAY],
+      (list) => collectionType(ARRAY, unionType([list.child(), list.child().child()])),
+    ],
+    'graph.reachable': [[OBJECT, LIST], (graph) => collectionType(SET, graph.hasOtherKeys ? ANY_JSON : TEXT)],
+    'json.patch': [[ANY, ARRAY], patchedType, 'partial'],
     'object.union': [
       [OBJECT, OBJECT],
       (...objects) => collectionType(OBJECT, unionType([ANY_JSON, ...objects.map((one) => one.child())])),

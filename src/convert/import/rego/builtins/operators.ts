@@ -97,5 +97,12 @@ export const OPERATOR_BUILTINS: Builtins = {
     'units.parse': [[STRING], NUMBER, 'partial'],
     'units.parse_bytes': [[STRING], NUMBER, 'partial'],
     'numbers.range': [[INT, INT], collectionType(ARRAY, INTEGER)],
+    'numbers.range_step': [[INT, INT, INT], collectionType(ARRAY, INTEGER), 'partial'],
+    'bits.and': [NUMBERS, NUMBER, 'partial'],
+    'bits.or': [NUMBERS, NUMBER, 'partial'],
+    'bits.xor': [NUMBERS, NUMBER, 'partial'],
+    'bits.lsh': [NUMBERS, NUMBER, 'partial'],
+    'bits.rsh': [NUMBERS, NUMBER, 'partial'],
+    'bits.negate': [[T.NUMBER], NUMBER, 'partial'],
   }),
 };

@@ -48,6 +48,7 @@ const { ANY, STRING, INT, ARRAY, OBJECT } = T;
 export const CONTAINS_TEXT = method('contains', BOOL);
 const IS_PATTERN = regoOperation('regex_is_valid', BOOL);
 const GLOB_AS_REGEX = regoOperation('glob_as_regex', TEXT, 'partial');
+const TEMPLATE_AS_REGEX = regoOperation('template_as_regex', TEXT, 'partial');
 const INDEX_OF = method('indexOf', INTEGER);
 const SPLIT = method('split', TEXT_LIST);
 const JOIN = method('join', TEXT);
@@ -166,7 +167,9 @@ export const TEXT_BUILTINS: Builtins = {
   'strings.any_suffix_match': anyMatch(ENDS_WITH),
 
   'regex.match': REGEX_MATCH,
-
+  'regex.template_match': builtin([STRING, STRING, STRING, STRING], (out, template, text, open, close) =>
+    applied(MATCHES, text, guarded(out, TEMPLATE_AS_REGEX, template, open, close)),
+  ),
   'regex.is_valid': always([ANY], (pattern) =>
     conjunction(isOfType(pattern, STRING), applied(IS_PATTERN, pattern)),
   ),

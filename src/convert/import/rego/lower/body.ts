@@ -148,20 +148,11 @@ export class BodyScope {
   private quantifier({ body }: Statement, key: RegoTerm, item: RegoTerm, collection: Expr): void {
     const scope = body ? this.inner() : this;
     const [keyValue, itemValue] = eachEntry(collection, scope.out, nameOfPattern(item), nameOfPattern(key));
-    scope.matchKey(key, keyValue);
+    scope.match(key, keyValue);
     scope.match(item, itemValue);
     if (!body) return;
     const { clauses } = scope.inner().query(body, []);
     this.out.push(isOfType(collection, COLLECTION), negate(holds([...scope.out, negate(holds(clauses))])));
-  }
-
-  private matchKey(pattern: RegoTerm, key: Expr | undefined): void {
-    if (key) this.match(pattern, key);
-    else if (pattern.type !== 'var' || !isWildcard(pattern.name))
-      throw new RegoProblem(
-        "it can't be told whether this is a set or a list, whose keys differ; make it always one of them",
-        pattern.at,
-      );
   }
 
   private unify(left: RegoTerm, right: RegoTerm): void {
@@ -250,7 +241,7 @@ export class BodyScope {
       }
       const itemName = (isLast ? name : undefined) ?? nameOfItem(keys[taken + at - 1], head);
       const [keyValue, item] = eachEntry(container, within.out, itemName, nameOfPattern(key));
-      within.matchKey(key, keyValue);
+      within.match(key, keyValue);
       return item;
     }, start);
   }

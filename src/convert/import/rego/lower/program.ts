@@ -2,7 +2,7 @@
 // `violation` reaches, such as a test, can use anything.
 import { groupedBy } from '../../../../util/iterables.js';
 import { named, same, type Expr } from '../model/expr.js';
-import { constantOf, NO_VALUE, YES } from '../model/logic.js';
+import { constantOf, NO, NO_VALUE, YES } from '../model/logic.js';
 import { OBJECT_OF } from '../model/operations.js';
 import { firstDefined, nestedObject, oneOf, valueOfQuery, type RuleValue } from '../model/outcomes.js';
 import { resultsOf, setOf, type Clause, type Query } from '../model/queries.js';
@@ -50,6 +50,7 @@ export class RegoProgram implements Globals {
     private readonly definitions: readonly PlacedDefinition[],
     readonly input: Expr,
     private readonly inventory: Expr,
+    private readonly notes: string[],
     /** The program that this is a `with` in. */
     private readonly outer?: RegoProgram,
   ) {
@@ -65,7 +66,7 @@ export class RegoProgram implements Globals {
 
   withInput(input: Expr): RegoProgram {
     this.spend(this.definitions.length);
-    return new RegoProgram(this.definitions, input, this.inventory, this);
+    return new RegoProgram(this.definitions, input, this.inventory, this.notes, this);
   }
 
   spend(terms = 1): void {
@@ -78,9 +79,14 @@ export class RegoProgram implements Globals {
     if (path[0] === 'inventory') return [this.inventory, 1];
     const rule = path.findIndex((_, at) => this.#at.has(idOfPath(path.slice(0, at + 1))));
     const found = rule < 0 ? path : path.slice(0, rule + 1);
-    if (rule < 0 && (path.length === 0 || !this.#below.has(idOfPath(path))))
-      throw new RegoProblem(`${['data', ...path].join('.')} is not a rule of this template or of its libs`);
-    return [this.use(found, [], out), found.length];
+    if (rule >= 0 || (path.length > 0 && this.#below.has(idOfPath(path))))
+      return [this.use(found, [], out), found.length];
+    const problem = `${['data', ...path].join('.')} is not a rule of this template or of its libs`;
+    // Gatekeeper refuses a template that reads any other part of `data`.
+    if (path[0] !== 'lib') throw new RegoProblem(problem);
+    this.notes.push(`${problem}, so it is undefined, as in Gatekeeper`);
+    out.push(NO);
+    return [NO_VALUE, found.length];
   }
 
   functionAt(path: readonly string[]): ReturnType<Globals['functionAt']> {

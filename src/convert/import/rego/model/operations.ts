@@ -1,7 +1,7 @@
 // The operations that later steps look for, and Rego's operators.
 import { binary, cel, raw, type CelExpr } from '../../../cel-printer.js';
 import { argAt, INVENTORY, type CelOperation, type Expr } from './expr.js';
-import { BOOL, constantOf, equal, isOfType, negate } from './logic.js';
+import { BOOL, choose, constantOf, equal, isOfType, negate, YES } from './logic.js';
 import { holds, loopOver, membersOf, resultsOf, setOf, type Clause } from './queries.js';
 import { objectType, scalarType, T, TEXT, type ValueType } from './types.js';
 import { applied, concat, get, has, isCallOf, regoOperation } from './values.js';
@@ -149,13 +149,13 @@ export function childUnder(container: Expr, key: Expr, out: Clause[]): Expr {
   return applied(SINGLE, resultsOf({ clauses, value: get(loop.item, SECOND) }));
 }
 
-/** Adds a loop over the entries of `container` to `out`. Undefined for the key where it can't be told from a position. */
+/** Adds a loop over the entries of `container` to `out`. A set's keys are its members. */
 export function eachEntry(
   container: Expr,
   out: Clause[],
   itemName?: string,
   keyName?: string,
-): [key: Expr | undefined, item: Expr] {
+): [key: Expr, item: Expr] {
   const pairs = unmadePairs(container);
   const isSet = container.type.bits === T.SET;
   const loop = pairs
@@ -163,7 +163,9 @@ export function eachEntry(
     : loopOver(container, isSet ? (itemName ?? keyName) : itemName, keyName);
   out.push(loop);
   if (pairs) return [get(loop.item, FIRST), get(loop.item, SECOND)];
-  return [isSet ? loop.item : container.type.bits & T.SET ? undefined : loop.key, loop.item];
+  const { bits } = loop.over.type;
+  const keysAreItems = bits & T.SET && !(bits & (T.ARRAY | T.OBJECT)) ? YES : isOfType(loop.over, T.SET);
+  return [choose(keysAreItems, loop.item, loop.key), loop.item];
 }
 
 export const NOW_IN_NANOSECONDS = celOperation('now', INTEGER, (now): CelExpr =>
