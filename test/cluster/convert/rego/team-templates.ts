@@ -635,6 +635,26 @@ levelled(o) := json.patch(o.spec, [{"op": "add", "path": "/replicas", "value": 1
 violation contains {"msg": "changed"} if levelled(input.review.oldObject) != levelled(input.review.object)`,
     ['apps/Deployment'],
   ),
+  'with a field of the object': v0(
+    `
+found[c.name] { c := input.review.object.spec.containers[_]; c.securityContext.privileged }
+found[input.review.object.metadata.name] { input.review.object.spec.hostNetwork }
+violation[{"msg": name}] {
+  spec := input.review.object.spec.template.spec
+  found[name] with input.review.object.spec as spec
+}`,
+    ['apps/Deployment'],
+  ),
+  'with a field whose parent may be absent': v0(
+    `
+shown := sprintf("%v %v", [input.review.object.spec.securityContext, input.parameters])
+violation[{"msg": msg}] {
+  input.review.object.spec.hostNetwork
+  msg := shown with input.review.object.spec.securityContext.a.b as 1 with input.parameters.list.c as 2
+}`,
+    ['Pod'],
+    { list: [1], other: 'x' },
+  ),
   'a freeze by the day': v0(
     `
 violation[{"msg": sprintf("%v at %v", [day, hour])}] {

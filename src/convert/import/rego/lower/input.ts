@@ -6,8 +6,9 @@ import { SUBRESOURCE_BODIES } from '../../../../k8s/subresource-bodies.js';
 import type { JsonObject, Value } from '../../../../util/json.js';
 import { cel } from '../../../cel-printer.js';
 import { same, type Expr } from '../model/expr.js';
-import { BOOL, constantOf, pinnedBy, textIn } from '../model/logic.js';
-import { celOperation } from '../model/operations.js';
+import { BOOL, constantOf, equal, isOfType, negate, pinnedBy, textIn } from '../model/logic.js';
+import { celOperation, eachEntry, OBJECT_OF } from '../model/operations.js';
+import { resultsOf, type Clause } from '../model/queries.js';
 import {
   ANY_JSON,
   collectionType,
@@ -20,7 +21,16 @@ import {
   typeOfStored,
   type ValueType,
 } from '../model/types.js';
-import { applied, fieldUnder, NAMESPACE_NAME, objectFrom, pairsIn, rootNamed } from '../model/values.js';
+import {
+  applied,
+  arrayOf,
+  fieldUnder,
+  has,
+  NAMESPACE_NAME,
+  objectFrom,
+  pairsIn,
+  rootNamed,
+} from '../model/values.js';
 import { fixedPath, RegoProblem, type RegoTerm } from '../syntax/tree.js';
 
 const fields = (types: Record<string, ValueType>): ValueType =>
@@ -121,20 +131,30 @@ export function inputsFor(kinds: readonly KindRef[], parameters: JsonObject, sch
   return { input: objectWith({ review, parameters: params }), params };
 }
 
+/** What is no object has no other fields to keep. */
+function withField(parent: Expr, key: string, value: Expr): Expr {
+  const clauses: Clause[] = [has(parent), isOfType(parent, T.OBJECT)];
+  const entry = eachEntry(parent, clauses);
+  clauses.push(negate(equal(entry[0], constantOf(key))));
+  const added = { clauses: [], value: arrayOf([constantOf(key), value]) };
+  return applied(OBJECT_OF, resultsOf({ clauses, value: arrayOf(entry) }, added));
+}
+
 /** `input` after `with target as value`. */
 export function overridden(input: Expr, target: RegoTerm, value: Expr): Expr {
   const [root, ...path] = fixedPath(target);
-  const refusal = new RegoProblem(
-    '"with" is translated only for input, its fields and those of input.review; pass the value to a function',
-    target.at,
-  );
-  if (root !== 'input' || path.length < (target.type === 'ref' ? target.keys.length : 0)) throw refusal;
+  if (root !== 'input' || path.length < (target.type === 'ref' ? target.keys.length : 0))
+    throw new RegoProblem(
+      '"with" is translated only for input and its fields; pass the value to a function',
+      target.at,
+    );
   const changed = (parent: Expr, [key, ...rest]: readonly string[]): Expr => {
     if (key === undefined) return value;
     const fields = parent.op === 'object' ? pairsIn(parent.args) : undefined;
-    if (!fields?.every(([name]) => name.op === 'const')) throw refusal;
+    const child = changed(fieldUnder(parent, key), rest);
+    if (!fields?.every(([name]) => name.op === 'const')) return withField(parent, key, child);
     const others = fields.filter(([name]) => textIn(name) !== key).flat();
-    return objectFrom([...others, constantOf(key), changed(fieldUnder(parent, key), rest)]);
+    return objectFrom([...others, constantOf(key), child]);
   };
   return changed(input, path);
 }
