@@ -87,7 +87,9 @@ export async function spawnReplica(name: string, args: string[], { env, command 
 
   async function get(path: string, timeoutMs = 30_000) {
     const signal = AbortSignal.timeout(timeoutMs);
-    const response = await fetch(`http://127.0.0.1:${metricsPort}${path}`, { signal });
+    // As the kubelet does. The server closes a kept connection after 5 s, which a starved test would not notice.
+    const headers = { connection: 'close' };
+    const response = await fetch(`http://127.0.0.1:${metricsPort}${path}`, { signal, headers });
     return { status: response.status, text: await response.text() };
   }
   const metrics = async () => parseMetrics((await get('/metrics')).text);
@@ -113,11 +115,14 @@ export async function spawnReplica(name: string, args: string[], { env, command 
     waitUntil,
     /** A GET on the metrics port. */
     get,
+    /** As under the chart's probe, one call that gets no answer doesn't make it unready. */
     isReady: () =>
-      get('/readyz', 10_000).then(
-        ({ status }) => status === 200,
-        () => false,
-      ),
+      get('/readyz', 10_000)
+        .catch(() => get('/readyz', 10_000))
+        .then(
+          ({ status }) => status === 200,
+          () => false,
+        ),
     metrics,
     metric: async (metric: string, labels?: Record<string, string>) => sumOf(await metrics(), metric, labels),
     configz: async () => JSON.parse((await get('/configz')).text),
