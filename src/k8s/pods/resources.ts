@@ -58,19 +58,21 @@ function ofRunningContainers(pod: KubeObject, field: ResourceField): (container:
 export function podResources(pod: KubeObject, field: ResourceField): ResourceList {
   const spec = objectAt(pod, 'spec');
   const ofRunning = ofRunningContainers(pod, field);
-  let sidecars: ResourceList = new Map();
-  let starting: ResourceList = new Map();
+  const sidecars: ResourceList = new Map();
+  // Each has only its container's resources, since a tenant chooses how many there are of both.
+  const starting: ResourceList[] = [];
   for (const container of listAt(spec, 'initContainers')) {
     const isSidecar = textAt(container, 'restartPolicy') === 'Always';
-    // An init container runs beside the sidecars that come before it.
-    const running = sumOf([
-      sidecars,
-      isSidecar ? ofRunning(container) : resourceListAt(container, 'resources', field),
-    ]);
-    if (isSidecar) sidecars = running;
-    starting = mostOf([starting, running]);
+    const running = isSidecar ? ofRunning(container) : resourceListAt(container, 'resources', field);
+    for (const [name, amount] of running) {
+      // An init container runs beside the sidecars that come before it.
+      const total = amount + (sidecars.get(name) ?? 0n);
+      running.set(name, total);
+      if (isSidecar) sidecars.set(name, total);
+    }
+    starting.push(running);
   }
-  const amounts = mostOf([starting, sumOf([sidecars, ...listAt(spec, 'containers').map(ofRunning)])]);
+  const amounts = mostOf([...starting, sumOf([sidecars, ...listAt(spec, 'containers').map(ofRunning)])]);
   for (const [name, amount] of resourceListAt(spec, 'resources', field)) amounts.set(name, amount);
   for (const [name, amount] of resourceListAt(spec, 'overhead')) {
     // No limit stays no limit.

@@ -6,7 +6,7 @@ import { editAt, editContainers, fill, filling, omitIfEmpty, type ObjectEdit } f
 /** An image that Kubernetes can't parse has no tag at all, and a repository with a capital letter is the usual one. */
 function pullPolicyOf(image = ''): string {
   const [, repository = '', tag, digest] = /^((?:[^/@]*\/)*[^/:@]*)(?::([^/:@]+))?(@.+)?$/.exec(image) ?? [];
-  const isValid = /^[a-z\d][a-z\d._/-]*$/.test(repository.replace(/^(localhost|[^/]*[.:][^/]*)\//, ''));
+  const isValid = /^[a-z\d][a-z\d._/-]*$/.test(repository.replace(/^(localhost|[^/.:]*[.:][^/]*)\//, ''));
   return isValid && (tag ?? digest ?? 'latest') === 'latest' ? 'Always' : 'IfNotPresent';
 }
 
