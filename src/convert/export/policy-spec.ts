@@ -229,7 +229,7 @@ export function policySpecOf(input: VapInput): { spec: JsonObject; caveats: stri
   const isUpdate = rule.unchangedPart ? isOperation(requestTypes, 'UPDATE') : FALSE;
   const unchanged = isUpdate === FALSE ? FALSE : named('unchanged', and(isUpdate, isSame()));
 
-  const validations = validationsOf(rule.spec, env, tolerance).map(
+  const validations = validationsOf(rule, env, tolerance).map(
     ({ holds, message, messageExpression }) => {
       // An exception that can't be evaluated covers nothing, so its error must give way to the rule's verdict.
       const passes = or(excepted, inOrder(true, [not(wanted), unchanged, holds], tolerance));

@@ -1,7 +1,9 @@
 import type { ConditionSpec } from '../../expression/condition-schema.js';
 import { parsePath } from '../../expression/path-syntax.js';
+import type { Rule } from '../../policy/policy.js';
 import type { RuleSpec } from '../../policy/schema.js';
-import { not, NULL, or, stringLiteral, type CelExpr } from '../cel-printer.js';
+import { printable } from '../../util/text.js';
+import { concatenation, not, NULL, or, stringLiteral, type CelExpr } from '../cel-printer.js';
 import { allConditions } from './cel/conditions.js';
 import {
   inOrder,
@@ -71,8 +73,13 @@ function messageFor(specs: readonly ConditionSpec[], rule: RuleSpec, env: Transl
 }
 
 /** One for each condition of `require`, so that each has its message. */
-export function validationsOf(rule: RuleSpec, env: TranslationEnv, tolerance: ErrorTolerance): Validation[] {
+export function validationsOf(
+  { spec: rule, help }: Rule,
+  env: TranslationEnv,
+  tolerance: ErrorTolerance,
+): Validation[] {
   const specs = rule.require ?? [];
+  const ending = help ? ` (help: ${printable(help)})` : '';
   const validation = (group: readonly ConditionSpec[]): Validation => {
     const holds = holdsFor(group, rule, env, tolerance);
     return env.builder.withoutCaveats(() => {
@@ -80,10 +87,12 @@ export function validationsOf(rule: RuleSpec, env: TranslationEnv, tolerance: Er
       const message = [...new Set(group.map((spec) => fixedMessage(spec, rule.message, anyElement)))].join(
         '; ',
       );
-      const expression = ifTranslatable(() => withinLimit(messageFor(group, rule, env)));
-      const isNeeded =
-        expression && !['', message].some((text) => stringLiteral(text).text === expression.text);
-      return { holds, message, messageExpression: isNeeded ? expression : undefined };
+      const messageExpression = ifTranslatable(() => {
+        const expression = messageFor(group, rule, env);
+        const isFixed = ['', message].some((text) => stringLiteral(text).text === expression.text);
+        return isFixed ? undefined : withinLimit(concatenation([expression, ending]));
+      });
+      return { holds, message: message + ending, messageExpression };
     });
   };
   const separate = specs.map((spec) => validation([spec]));

@@ -164,6 +164,24 @@ test('an exception that has expired is passed over', () => {
   );
 });
 
+describe('help', () => {
+  const validationOf = (fields) =>
+    exported(policy(`${fields}, require: ${NAMED}`, 'help: ask us,')).specs[0].validations[0];
+
+  test("follows a fixed message, and a rule's takes the place of its policy's", () => {
+    expect(validationOf('message: unnamed')).toMatchObject({ message: 'unnamed (help: ask us)' });
+    expect(validationOf('message: unnamed, help: here').message).toBe('unnamed (help: here)');
+    expect(validationOf('message: unnamed')).not.toHaveProperty('messageExpression');
+  });
+
+  test('follows a computed message as one line of plain text', () => {
+    expect(validationOf(String.raw`message: "in {{ namespace }}", help: "it's\n{{ a }}"`)).toMatchObject({
+      message: String.raw`in <namespace> (help: it's\n{{ a }})`,
+      messageExpression: String.raw`'in ' + request.namespace + ' (help: it\'s\\n{{ a }})'`,
+    });
+  });
+});
+
 test('names are valid and distinct, whatever the policies and rules are called', () => {
   const named = (name, ...rules) =>
     gatePolicy(
