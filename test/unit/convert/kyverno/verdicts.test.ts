@@ -55,6 +55,17 @@ describe('match and exclude', () => {
     expect(await judge(configMap('other', 'a'), as('ann', 'ops-1'))).toBe('Deny');
   });
 
+  test.each([
+    [{ selector: { matchLabels: { spared: '' } } }],
+    [{ namespaces: ['shop'], selector: { matchLabels: { spared: '' } } }],
+    [{ namespaces: ['shop'], annotations: { spared: '' } }],
+  ])('an empty value is a test like any other in %j', async (resources) => {
+    const judge = await judgingRule({ ...ruleOn('ConfigMap', NEVER), exclude: { any: [{ resources }] } });
+    const marks = { spared: '' };
+    expect(await judge(configMap('shop', 'a', { labels: marks, annotations: marks }))).toBe('clean');
+    expect(await judge(configMap('shop', 'a'))).toBe('Deny');
+  });
+
   test('subjects narrow a match, unless there is no requester', async () => {
     const match = {
       resources: { kinds: ['ConfigMap'] },

@@ -23,15 +23,18 @@ export interface RequestSelection {
   test(names: Names, of: 'rule' | 'exception'): Test;
 }
 
-const isBlank = (value: Value): boolean =>
-  value === undefined ||
-  value === '' ||
-  (isList(value) ? value.length === 0 : isObject(value) && Object.values(value).every(isBlank));
+/** A label or an annotation with an empty value is still a test. */
+function isBlank(value: Value, field = ''): boolean {
+  if (isList(value)) return value.length === 0;
+  if (!isObject(value)) return value === undefined || value === '';
+  const isOfEntries = field === 'matchLabels' || field === 'annotations';
+  return Object.entries(value).every(([key, inner]) => !isOfEntries && isBlank(inner, key));
+}
 
 /** Alternatives, each of which is blocks that must all fit. An empty block fits nothing. */
 export function alternativesIn({ any = [], all = [], ...block }: Blocks = {}): Block[][] {
   const alternatives = any.length > 0 ? any.map((one) => [one]) : [all.length > 0 ? all : [block]];
-  return alternatives.filter((blocks) => !blocks.some(isBlank));
+  return alternatives.filter((blocks) => !blocks.some((one) => isBlank(one)));
 }
 
 const kindsIn = (blocks: readonly Block[]): string[] =>
@@ -52,7 +55,7 @@ const withoutRouting = ({ resources, ...block }: Block): Block => ({
 /** Whether a block has these of its fields, and no others. */
 function hasOnly(block: Block, ...fields: readonly string[]): boolean {
   const entries = Object.entries<Value>({ ...block, resources: undefined, ...block.resources }).filter(
-    ([, value]) => !isBlank(value),
+    ([field, value]) => !isBlank(value, field),
   );
   return entries.length > 0 && entries.every(([field]) => fields.includes(field));
 }
