@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { clusterPolicy, denying, importedGate, ruleOn } from '../../../support/fixtures/kyverno.js';
-import { configMap, deployment, namespace, pod } from '../../../support/fixtures/objects.js';
+import { configMap, customKind, deployment, namespace, pod } from '../../../support/fixtures/objects.js';
 
 const NEVER = { validate: { deny: {} } };
 const OWNED = {
@@ -64,6 +64,19 @@ describe('match and exclude', () => {
     const marks = { spared: '' };
     expect(await judge(configMap('shop', 'a', { labels: marks, annotations: marks }))).toBe('clean');
     expect(await judge(configMap('shop', 'a'))).toBe('Deny');
+  });
+
+  test('a custom kind without a group is that name in each group of the input', async () => {
+    const groups = ['example.com', 'example.org'];
+    const crd = customKind('Gateway');
+    const crds = groups.map((group) => ({
+      ...crd,
+      metadata: { name: `gateways.${group}` },
+      spec: { ...crd.spec, group },
+    }));
+    const judge = await judging([clusterPolicy('one', [ruleOn('Gateway', NEVER)]), ...crds], crds);
+    for (const group of groups)
+      expect(await judge({ apiVersion: `${group}/v1`, kind: 'Gateway', metadata: { name: 'a' } })).toBe('Deny');
   });
 
   test('subjects narrow a match, unless there is no requester', async () => {

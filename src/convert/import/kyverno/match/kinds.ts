@@ -1,4 +1,4 @@
-import { builtinCatalog } from '../../../../k8s/builtins.js';
+import { builtinCatalog, isBuiltin } from '../../../../k8s/builtins.js';
 import { groupKind, isOnlyInFiles, kindName, type KindRef } from '../../../../k8s/kinds.js';
 import type { JsonObject } from '../../../../util/json.js';
 import { kindsInInput } from '../../input-kinds.js';
@@ -28,22 +28,24 @@ export function kindPattern(written: string): KindPattern {
   return { group, version, kind, subresource };
 }
 
-/** The one kind that a pattern names, if that can be told from the built-in kinds and the CRDs among the input. */
-export function kindNamedBy(
+/** The kinds that a pattern names, if that can be told from the built-in kinds and the CRDs among the input. */
+export function kindsNamedBy(
   { group, version, kind }: KindPattern,
   input: readonly JsonObject[],
-): KindRef | undefined {
+): KindRef[] | undefined {
   if (isGlobText(kind) || (group !== '*' && isGlobText(group))) return undefined;
   const pinned = isGlobText(version) ? {} : { version };
   const known = kindsInInput(input)
     .named(kind)
     .filter((one) => [one.group, '*'].includes(group) && [one.version, '*'].includes(version));
-  const found = known.find((one) => one.group === '') ?? known[0];
+  const builtIn = known.find((one) => one.group === '') ?? known.find(isBuiltin);
   // A built-in kind with one version needs no pin.
-  if (found)
-    return { group: found.group, kind, ...(builtinCatalog.versionsOf(found).length !== 1 && pinned) };
-  if (group !== '*') return { group, kind, ...pinned };
-  return isOnlyInFiles({ group: 'policy', kind }) ? { group: 'policy', kind, ...pinned } : undefined;
+  if (builtIn)
+    return [{ group: builtIn.group, kind, ...(builtinCatalog.versionsOf(builtIn).length !== 1 && pinned) }];
+  const inGroup = (one: string): KindRef => ({ group: one, kind, ...pinned });
+  if (known.length > 0) return Array.from(new Set(known.map((one) => one.group)), inGroup);
+  if (group !== '*') return [inGroup(group)];
+  return isOnlyInFiles({ group: 'policy', kind }) ? [inGroup('policy')] : undefined;
 }
 
 /** As `match.kinds` has it. */
