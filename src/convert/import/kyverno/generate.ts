@@ -6,7 +6,7 @@ import { toText } from '../../../util/text.js';
 import { binary, NULL, or, raw, stringLiteral } from '../../cel-printer.js';
 import { ALWAYS, type Test } from '../builders/tests.js';
 import type { Names } from './expressions/names.js';
-import { writtenKind } from './match/kinds.js';
+import { kindAtVersion } from './match/kinds.js';
 import { fieldsTemplate, valueTree } from './mutate/patch-tree.js';
 import type { KyvernoRule } from './schema.js';
 
@@ -92,7 +92,7 @@ export function generatePart(
     'clone',
   );
   const lookup = {
-    kind: writtenKind({ ...kindOf(object), version: undefined }),
+    kind: kindAtVersion(kindOf(object), names.parts.input),
     name: toText(place.name),
     namespace: textAt(place, 'namespace'),
   };

@@ -108,6 +108,21 @@ describe('what an imported policy looks like', () => {
   });
 });
 
+test.each([
+  ['v1', 'HorizontalPodAutoscaler.v1.autoscaling'],
+  ['v2', 'HorizontalPodAutoscaler'],
+])('a call or a clone at %s looks up %s', (version, kind) => {
+  const context = [{ name: 'x', apiCall: { urlPath: `/apis/autoscaling/${version}/horizontalpodautoscalers` } }];
+  const generate = {
+    apiVersion: `autoscaling/${version}`,
+    kind: 'HorizontalPodAutoscaler',
+    name: 'copy',
+    clone: { namespace: 'system', name: 'usual' },
+  };
+  for (const fields of [{ context, ...denying('{{ length(x.items) }}', 'Equals', 1) }, { generate }])
+    expect(specOf(ruleOn('Service', fields)).rules[0].variables[0].lookup.kind).toBe(kind);
+});
+
 describe('what cannot be kept', () => {
   const reading = (entry) => ({ context: [{ name: 'x', ...entry }], ...denying('{{ x }}', 'Equals', 1) });
 

@@ -11,7 +11,7 @@ import { withMarks, unmarked } from '../expressions/holes.js';
 import { expressionTerm, textOfPieces } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
 import { certain, chosen, listsOf, uncertain, TYPE_SHAPES, type Term } from '../expressions/term.js';
-import { writtenKind } from '../match/kinds.js';
+import { kindAtVersion } from '../match/kinds.js';
 
 /** What a URL of the API server's asks for. Each part may still have variables in it. */
 export interface ApiPath {
@@ -89,13 +89,14 @@ function lookupTerm(path: ApiPath, plural: string, names: Names): Term {
     part === undefined
       ? undefined
       : toText(names.template(textOfPieces(unmarked(part, path.holes), names), hint));
+  const versioned = kind && { ...kind, version: path.version };
   const lookup = {
-    kind: kind ? writtenKind(kind) : `${plural}.${path.group}`,
+    kind: versioned ? kindAtVersion(versioned, names.parts.input) : `${plural}.${path.group}`,
     namespace: text(path.namespace, 'inNamespace'),
     name: text(path.name, 'wanted'),
     ...(path.name === undefined && searchOf(path, names)),
   };
-  const shape = (kind && shapeOf(kind)) ?? TYPE_SHAPES.map;
+  const shape = (versioned && shapeOf(versioned)) ?? TYPE_SHAPES.map;
   const hint =
     path.name === undefined || !kind ? plural : kind.kind.replace(/^./, (first) => first.toLowerCase());
   const found = names.variable(hint, { lookup });

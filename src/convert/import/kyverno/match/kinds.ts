@@ -55,3 +55,9 @@ export const writtenKind = (kind: KindRef): string =>
   builtinCatalog.named(kind.kind).every((one) => groupKind(one) === groupKind(kind))
     ? kind.kind
     : kindName(kind);
+
+/** For a lookup. It is pinned where the preferred version is another, whose fields may differ. */
+export function kindAtVersion(kind: Required<KindRef>, input: readonly JsonObject[]): string {
+  const isPinned = kindsInInput(input).find(kind)?.preferred === false;
+  return writtenKind(isPinned ? kind : { ...kind, version: undefined });
+}
