@@ -140,6 +140,10 @@ describe('what cannot be kept', () => {
       reading({ apiCall: { service: { url: 'https://example.com' } } }),
       'context[0].apiCall.service: Tallygate calls no other service',
     ],
+    ...['{{ request.object.metadata.annotations.selector }}', 'replicas>1', 'a=b,'].map((selector) => [
+      reading({ apiCall: { urlPath: `/api/v1/pods?labelSelector=${selector}` } }),
+      'context[0].apiCall.urlPath: a labelSelector is translated only if',
+    ]),
     [
       reading({ globalReference: { name: 'g' } }),
       'context[0].globalReference: the GlobalContextEntry g is not among the input',

@@ -63,8 +63,13 @@ function searchOf({ query, holes }: ApiPath, names: Names): Partial<LookupSpec> 
   }
   if (!labels) return {};
   const matchExpressions = labels.split(/,(?![^(]*\))/).map((part) => {
-    const [, absent, key = '', sign, value = ''] =
-      /^\s*(!?)([^\s=!]+)\s*(==?|!=|\bin\b|\bnotin\b)?\s*\(?([^)]*)\)?\s*$/.exec(part) ?? [];
+    const [, absent, key, sign, value = ''] =
+      /^\s*(!?)([^\s=!<>]+)\s*(==?|!=|\bin\b|\bnotin\b)?\s*\(?([^)]*)\)?\s*$/.exec(part) ?? [];
+    // A variable that stands alone may hold a whole selector.
+    if (key === undefined || (!sign && (value.trim() !== '' || (!absent && /^__hole\d+__$/.test(key)))))
+      throw names.refusal(
+        'a labelSelector is translated only if its =, !=, in and notin are written out; filter in jmesPath instead',
+      );
     if (!sign) return { key: text(key), operator: absent ? 'DoesNotExist' : 'Exists' };
     return {
       key: text(key),
