@@ -354,3 +354,12 @@ describe('the entries of a mutating loop', () => {
     expect(spec).toMatchObject({ volumes: [], containers: [{ tty: true }] });
   });
 });
+
+test.each(['2024-01', 'one line\n', 'cat a | wc -l', 'a=1&b=2', '<none>'])(
+  'a value fits the pattern %j if it is that very text',
+  async (text) => {
+    const judge = await judgingRule(ruleOn('ConfigMap', { validate: { pattern: { data: { a: text } } } }));
+    expect(await judge(configMap('shop', 'a', { data: { a: text } }))).toBe('clean');
+    expect(await judge(configMap('shop', 'a', { data: { a: 'other' } }))).toBe('Deny');
+  },
+);

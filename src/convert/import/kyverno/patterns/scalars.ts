@@ -216,6 +216,14 @@ function variableTest(value: Term, given: Term, names: Names): Test {
   };
 }
 
+/** Whether it has signs or outer space that may be a value's own. In `a | b` and `>5` they aren't. */
+function mayBeMeantAsText(pattern: string): boolean {
+  if (/^[<>]=?[\d ]|[*?]/.test(pattern)) return false;
+  const options = pattern.split('|').map((option) => option.trim());
+  const hasProse = options.length > 1 && options.some((option) => /\s/.test(option));
+  return /^[<>\s]|&|\s$/.test(pattern) || isRange(pattern) || hasProse;
+}
+
 function stringTest(value: Term, pattern: string, names: Names): Test {
   const { text, holes } = withMarks(pattern);
   if (/^__hole0__$/.test(text)) {
@@ -239,8 +247,7 @@ function stringTest(value: Term, pattern: string, names: Names): Test {
   };
   const options = text.split('|').map((option) => allHold(...option.split('&').map(termTest)));
   // A value that is the very same string fits, whatever signs are in it.
-  const isSame =
-    /^[<>]|[|&]/.test(text) && holes.length === 0 && !/^[<>]=?[\d ]|[*?]/.test(text) && /^[<>]|&/.test(text);
+  const isSame = holes.length === 0 && mayBeMeantAsText(text) && !hasShape(value, 'quantity', 'int-or-string');
   return merged(
     anyHolds(
       ...options,
