@@ -11,7 +11,7 @@ import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
 import { itemHint } from './expressions/lists.js';
 import type { Names } from './expressions/names.js';
-import { assumed, certain, isPod, itemShapes, uncertain, typesOf, type Term } from './expressions/term.js';
+import { assumed, certain, constantTerm, isPod, itemShapes, spoilsNextPiece, uncertain, typesOf, type Term } from './expressions/term.js';
 import { insideLoop, loopItems, readsIndex } from './loops.js';
 import { patternOutcomes } from './patterns/pattern.js';
 import { withReferences } from './patterns/references.js';
@@ -126,15 +126,22 @@ export function requireParts(validation: KyvernoValidation, object: Term): ((nam
 
 /** As in Kyverno, a variable that can't be had spoils only the message. */
 export function messageTemplate(message: string, names: Names): string {
-  const pieces = piecesOf(message.trim().replace(/\s*\n\s*/g, ' ')).map((piece) => {
-    if (typeof piece === 'string') return escapeTemplate(piece);
+  const pieces = piecesOf(message.trim().replace(/\s*\n\s*/g, ' '));
+  const written = pieces.map((piece, at) => {
+    const write = (term: Term): string =>
+      toText(
+        at < pieces.length - 1 && spoilsNextPiece(term)
+          ? `{{ ${names.variable('shown', { cel: term.value.text }).text} }}`
+          : names.template(term, 'shown'),
+      );
+    if (typeof piece === 'string') return write(constantTerm(piece));
     try {
-      return toText(names.template(expressionTerm(piece.expression, names, { isStrict: false }), 'shown'));
+      return write(expressionTerm(piece.expression, names, { isStrict: false }));
     } catch (error) {
       if (!(error instanceof Unconvertible)) throw error;
       names.parts.notes.push(`a message keeps {{ ${piece.expression} }} as text: ${error.message}`);
       return escapeTemplate(`{{ ${piece.expression} }}`);
     }
   });
-  return pieces.join('');
+  return written.join('');
 }

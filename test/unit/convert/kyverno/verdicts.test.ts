@@ -363,3 +363,27 @@ test.each(['2024-01', 'one line\n', 'cat a | wc -l', 'a=1&b=2', '<none>'])(
     expect(await judge(configMap('shop', 'a', { data: { a: 'other' } }))).toBe('Deny');
   },
 );
+
+describe("a variable's fixed text stays text", () => {
+  const context = [
+    { name: 'domain', variable: { value: 'CORP\\' } },
+    { name: 'braces', variable: { value: String.raw`\{{ braces }}` } },
+  ];
+  const checked = async (fields, data = {}) =>
+    (await importedGate([clusterPolicy('one', [ruleOn('ConfigMap', { context, ...fields })])])).check(
+      configMap('shop', 'ann', { data }),
+    );
+
+  test('before another variable', async () => {
+    const account = '{{ domain }}{{ request.object.metadata.name }}';
+    const { object } = await checked({ mutate: { patchStrategicMerge: { data: { account } } } });
+    const { violations } = await checked({ validate: { deny: {}, message: account } });
+    expect([object.data.account, violations[0].message]).toEqual(['CORP\\ann', 'CORP\\ann']);
+  });
+
+  test('as a pattern', async () => {
+    const validate = { pattern: { data: { a: '{{ braces }}' } } };
+    expect((await checked({ validate }, { a: '{{ braces }}' })).allowed).toBe(true);
+    expect((await checked({ validate }, { a: 'other' })).allowed).toBe(false);
+  });
+});

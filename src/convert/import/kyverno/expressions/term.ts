@@ -297,3 +297,7 @@ export function scalarText(term: Term): Term {
     number: isOnly(term, 'number') ? term.direct : undefined,
   });
 }
+
+/** Whether, in a template, its last character would escape or open the braces after it. */
+export const spoilsNextPiece = ({ constant }: Term): boolean =>
+  typeof constant === 'string' && /[\\{]$/.test(constant);

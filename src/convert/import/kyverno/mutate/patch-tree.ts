@@ -3,7 +3,7 @@ import { toText } from '../../../../util/text.js';
 import { piecesOf, type Piece } from '../expressions/holes.js';
 import { textOfPieces, listTerm, mapTerm, substituted } from '../expressions/jmespath.js';
 import type { Names } from '../expressions/names.js';
-import { constantTerm, isOnly, type Term } from '../expressions/term.js';
+import { constantTerm, isOnly, spoilsNextPiece, type Term } from '../expressions/term.js';
 
 /** A value of which parts are worked out. It is written as YAML with templates, or inside a loop as CEL. */
 export type PatchTree =
@@ -16,10 +16,9 @@ export function textTree(pieces: readonly Piece[], names: Names, keepsType = tru
   const [only] = pieces;
   if (keepsType && typeof only === 'object' && pieces.length === 1)
     return { term: substituted('', names, true, () => [only]), pieces: [shown(only, names)] };
-  return {
-    term: textOfPieces(pieces, names),
-    pieces: pieces.length > 1 ? pieces.map((piece) => shown(piece, names, true)) : undefined,
-  };
+  const term = textOfPieces(pieces, names);
+  const parts = pieces.length > 1 ? pieces.map((piece) => shown(piece, names, true)) : undefined;
+  return { term, pieces: parts?.slice(0, -1).some(spoilsNextPiece) ? undefined : parts };
 }
 
 /** A template's missing value is an error too, so a plain path will do there. */

@@ -225,13 +225,18 @@ function mayBeMeantAsText(pattern: string): boolean {
 }
 
 function stringTest(value: Term, pattern: string, names: Names): Test {
-  const { text, holes } = withMarks(pattern);
-  if (/^__hole0__$/.test(text)) {
-    const given = substituted(pattern, names);
-    return given.constant === undefined
-      ? variableTest(value, given, names)
-      : scalarTest(value, given.constant, names);
-  }
+  const marked = withMarks(pattern);
+  if (marked.text !== '__hole0__' || marked.holes.length === 0) return termsTest(value, marked, names);
+  const given = substituted(pattern, names);
+  const { constant } = given;
+  if (constant === undefined) return variableTest(value, given, names);
+  // Braces in a variable's value are text.
+  return typeof constant === 'string'
+    ? termsTest(value, { text: constant, holes: [] }, names)
+    : scalarTest(value, constant, names);
+}
+
+function termsTest(value: Term, { text, holes }: ReturnType<typeof withMarks>, names: Names): Test {
   const termTest = (term: string): Test => {
     const { isEither, parts } = comparisonsIn(term.trim());
     const tests = parts.map(([operator, operand]) => {
