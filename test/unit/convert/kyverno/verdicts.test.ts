@@ -387,3 +387,16 @@ describe("a variable's fixed text stays text", () => {
     expect((await checked({ validate }, { a: 'other' })).allowed).toBe(false);
   });
 });
+
+test("the items of a field named elements don't hide a loop's element", async () => {
+  const { validate } = denying('{{ element }}', 'AnyNotIn', '{{ request.object.spec.elements }}');
+  const foreach = [{ list: 'request.object.spec.used', ...validate }];
+  const judge = await judgingRule(ruleOn('example.com/v1/Sample', { validate: { foreach } }));
+  const using = (name) => ({
+    apiVersion: 'example.com/v1',
+    kind: 'Sample',
+    metadata: { name: 'a' },
+    spec: { elements: ['iron'], used: [name] },
+  });
+  expect([await judge(using('iron')), await judge(using('gold'))]).toEqual(['clean', 'Deny']);
+});

@@ -21,6 +21,7 @@ interface RuleParts {
 
 const TAKEN = [
   ...ROOTS,
+  'element',
   'node',
   'value',
   'field',
@@ -35,6 +36,7 @@ const TAKEN = [
   'yaml',
   'regex',
   'math',
+  'optional',
 ];
 /** From here on, a value that is used more than once gets a name. */
 const LONG_TEXT = 60;
