@@ -400,3 +400,12 @@ test("the items of a field named elements don't hide a loop's element", async ()
   });
   expect([await judge(using('iron')), await judge(using('gold'))]).toEqual(['clean', 'Deny']);
 });
+
+test('+() of a variable adds nothing to a map that is there', async () => {
+  const patchStrategicMerge = { spec: { '+(nodeSelector)': '{{ request.object.metadata.labels }}' } };
+  const gate = await importedGate([clusterPolicy('one', [ruleOn('Pod', { mutate: { patchStrategicMerge } })])]);
+  const selectorAfter = async (spec) =>
+    (await gate.check(pod('shop', 'a', { labels: { pool: 'spot' }, spec }))).object.spec.nodeSelector;
+  expect(await selectorAfter({})).toEqual({ pool: 'spot' });
+  expect(await selectorAfter({ nodeSelector: { disk: 'ssd' } })).toEqual({ disk: 'ssd' });
+});

@@ -100,7 +100,7 @@ function plainPart(
   }
   const names = outer.at('patchStrategicMerge');
   const written = withReferences(patchStrategicMerge, names);
-  if (onlyAdds(patchStrategicMerge))
+  if (onlyAdds(patchStrategicMerge, object))
     return { mutate: { defaults: fieldsTemplate(valueTree(withoutAdditions(written), names), names) } };
   const { tree, conditions, globals } = resolvePatch(written, object, names);
   if (!tree) throw names.refusal('it has conditions, and nothing to set');

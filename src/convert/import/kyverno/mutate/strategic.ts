@@ -3,7 +3,7 @@ import { isList, isObject, type Json, type JsonObject } from '../../../../util/j
 import { toText } from '../../../../util/text.js';
 import { and, binary, macro, not, or, TRUE, type CelExpr } from '../../../cel-printer.js';
 import { allHold, type Test } from '../../builders/tests.js';
-import { piecesOf } from '../expressions/holes.js';
+import { hasHoles, piecesOf } from '../expressions/holes.js';
 import { textOfPieces } from '../expressions/jmespath.js';
 import { bindItem } from '../expressions/lists.js';
 import type { Names } from '../expressions/names.js';
@@ -14,6 +14,7 @@ import {
   entryTerm,
   fieldTerm,
   itemsOrNone,
+  typesOf,
   valueOrElse,
   type Term,
 } from '../expressions/term.js';
@@ -58,13 +59,15 @@ export const withoutAdditions = (value: Json): Json =>
     (leaf) => leaf,
   );
 
-/** Whether all that it does is to set single values that are missing, which `defaults` says. */
-export const onlyAdds = (patch: JsonObject): boolean =>
+/** Whether all that it does is to set single values that are missing. `defaults` would also add to a map or a list. */
+export const onlyAdds = (patch: JsonObject, target: Term): boolean =>
   Object.entries(patch).every(([key, value]) => {
-    const { anchor } = anchoredKey(key);
-    return anchor === 'add'
-      ? typeof value !== 'object'
-      : !anchor && isObject(value) && Object.keys(value).length > 0 && onlyAdds(value);
+    const { name, anchor } = anchoredKey(key);
+    const existing = fieldTerm(target, name);
+    if (anchor !== 'add')
+      return !anchor && isObject(value) && Object.keys(value).length > 0 && onlyAdds(value, existing);
+    const mayHaveParts = typesOf(existing).some((type) => type === 'map' || type === 'list');
+    return typeof value !== 'object' && !(mayHaveParts && typeof value === 'string' && hasHoles(value));
   });
 
 function conditionOn(value: Term, pattern: Json, names: Names): Test {
