@@ -5,6 +5,7 @@ import { compilePolicy, describeDiagnostic } from '../../../policy/compile.js';
 import type { Policy } from '../../../policy/policy.js';
 import { SEVERITIES, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
 import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util/json.js';
+import { CelTokens } from '../admission-policy/cel-tokens.js';
 import { gatePolicy } from '../builders/policies.js';
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
 import { kindsInInput } from '../input-kinds.js';
@@ -46,7 +47,11 @@ function withDerived(
   source: RuleSource,
 ): [string, RulePart[]][] {
   const isDerived = controllers.length > 0 && isDerivedFrom(rule);
-  if (isDerived && (fitsTemplates(rule, controllers) || rule.validate?.podSecurity)) {
+  // The webhook's conditions read a controller itself, where `podTemplates` would show them its template.
+  const readsController = source.spec.webhookConfiguration?.matchConditions.some(({ expression }) =>
+    ['object', 'oldObject'].some((root) => new CelTokens(expression).reads(root)),
+  );
+  if (isDerived && !readsController && (fitsTemplates(rule, controllers) || rule.validate?.podSecurity)) {
     const parts = convertRule(rule, { ...source, podTemplates: 'AsWritten' });
     if (parts.every(({ require }) => require)) return [[rule.name, parts]];
   }

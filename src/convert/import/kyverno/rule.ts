@@ -5,7 +5,7 @@ import type { FieldPath } from '../../../util/errors.js';
 import type { JsonObject } from '../../../util/json.js';
 import { FALSE, TRUE } from '../../cel-printer.js';
 import { Translation } from '../admission-policy/translation.js';
-import { convertValidations } from '../admission-policy/validations.js';
+import { convertValidations, matchConditionsAsOne } from '../admission-policy/validations.js';
 import { unlessEmpty } from '../builders/policies.js';
 import { overAllContainers } from '../builders/shorter-conditions.js';
 import { allHold, ALWAYS, anyHolds, conditionsOf, negated, type Test } from '../builders/tests.js';
@@ -182,6 +182,15 @@ function validateParts(
   });
 }
 
+function webhookConditions({ webhookConfiguration }: KyvernoSpec, operations: readonly Operation[]) {
+  const translation = new Translation([]);
+  // Written in place, since the rule's variables are named elsewhere.
+  if (operations.includes('DELETE'))
+    translation.redirect('object', () => "(request.operation == 'DELETE' ? null : object)");
+  const path = ['spec', 'webhookConfiguration', 'matchConditions'];
+  return matchConditionsAsOne(webhookConfiguration?.matchConditions ?? [], path, translation);
+}
+
 function convertSelection(rule: KyvernoRule, selection: RequestSelection, source: RuleSource): RulePart[] {
   const { spec, input, notes, place } = source;
   const factsFor = (operation?: string | null): RequestFacts => ({
@@ -214,9 +223,7 @@ function convertSelection(rule: KyvernoRule, selection: RequestSelection, source
     operations: isUsual || rule.generate ? undefined : operations,
     podTemplates: source.podTemplates,
   };
-  const matchConditions = (spec.webhookConfiguration?.matchConditions ?? []).map(({ expression }) => ({
-    cel: expression,
-  }));
+  const matchConditions = webhookConditions(spec, operations);
 
   /** What every part has. Variables come last, as the tests may add some. */
   const common = (

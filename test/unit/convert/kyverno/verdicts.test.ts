@@ -113,6 +113,31 @@ describe('match and exclude', () => {
   });
 });
 
+describe("the webhook's match conditions", () => {
+  const given = (...expressions) => ({
+    webhookConfiguration: {
+      matchConditions: expressions.map((expression, at) => ({ name: `c${at}`, expression })),
+    },
+  });
+
+  test('skip a request if one is false, though another is an error', async () => {
+    const spec = given("object.data.tier == 'gold'", "object.metadata.name != 'a'");
+    const judge = await judgingRule(ruleOn('ConfigMap', NEVER), [], spec);
+    expect([await judge(configMap('shop', 'a')), await judge(configMap('shop', 'b'))]).toEqual(['clean', 'error']);
+  });
+
+  test('have no object on a DELETE', async () => {
+    const judge = await judgingRule(ruleOn('ConfigMap', NEVER), [], given('object == null'));
+    expect(await judge(configMap('shop', 'a'), { operation: 'DELETE' })).toBe('Deny');
+    expect(await judge(configMap('shop', 'a'))).toBe('clean');
+  });
+
+  test('read a controller, and not its template', async () => {
+    const judge = await judgingRule(ruleOn('Pod', OWNED), [], given("object.metadata.?name.orValue('') == 'web'"));
+    expect([await judge(deployment('shop', 'web')), await judge(deployment('shop', 'db'))]).toEqual(['Deny', 'clean']);
+  });
+});
+
 describe('failure actions', () => {
   test('the first override that fits decides', async () => {
     const failureActionOverrides = [
