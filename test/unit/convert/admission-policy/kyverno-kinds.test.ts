@@ -269,6 +269,7 @@ test.each([
     'spec.validations[0].expression: image.GetMetadata is not converted',
   ],
   [vpol(validating("resource.List('v1', object.kind, '') != null")), 'a lookup needs a fixed kind'],
+  [vpol(validating(".tag() == 'a'")), 'spec.validations[0].expression: '],
   [vpol(validating("globalContext.Get('a') != null")), 'add the GlobalContextEntry a'],
   [
     mpol([apply('Object{}')], { targetMatchConstraints: PODS.matchConstraints }),

@@ -43,7 +43,7 @@ function rewriteCall(tokens: CelTokens, at: number): CelEdit | undefined {
     const text = FUNCTIONS.get(name)?.(tokens.text([at + 2, close - 1]));
     return text === undefined ? undefined : { span: [at, close], text };
   }
-  const method = close === at + 2 ? IMAGE_METHODS.get(name) : undefined;
+  const method = at > 1 && close === at + 2 ? IMAGE_METHODS.get(name) : undefined;
   if (!method) return undefined;
   if (name === 'registry' && isComparedWithOtherHost(tokens, close)) return { span: [at, close], text: name };
   const image = tokens.chainTo(at - 2);
