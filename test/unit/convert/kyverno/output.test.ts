@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { clusterPolicy, denying, fromKyverno, ruleOn } from '../../../support/fixtures/kyverno.js';
+import { vap } from '../../../support/fixtures/vap.js';
 
 const specOf = (...rules) => fromKyverno(clusterPolicy('one', rules)).policies[0].spec;
 
@@ -220,4 +221,23 @@ describe('what cannot be kept', () => {
       expect.stringContaining('ClusterCleanupPolicy old: Tallygate deletes only what it has generated'),
     ]);
   });
+});
+
+test('exceptions of one name in two groups get a name each', () => {
+  const exception = (apiVersion, spec) => ({
+    apiVersion,
+    kind: 'PolicyException',
+    metadata: { name: 'tools', namespace: 'shop' },
+    spec,
+  });
+  const { policies } = fromKyverno(
+    clusterPolicy('old', [ruleOn('Service', denying(1, 'Equals', 1))]),
+    { ...vap({}), apiVersion: 'policies.kyverno.io/v1', kind: 'ValidatingPolicy', metadata: { name: 'new' } },
+    exception('kyverno.io/v2', {
+      exceptions: [{ policyName: 'old', ruleNames: ['rule'] }],
+      match: { resources: { kinds: ['Service'] } },
+    }),
+    exception('policies.kyverno.io/v1', { policyRefs: [{ name: 'new', kind: 'ValidatingPolicy' }] }),
+  );
+  expect(new Set(policies.map(({ metadata }) => metadata.name)).size).toBe(4);
 });
