@@ -3,17 +3,17 @@ import { kindOf } from '../../../k8s/kinds.js';
 import { namespaceOf } from '../../../k8s/kube-object.js';
 import { compilePolicy, describeDiagnostic } from '../../../policy/compile.js';
 import type { Policy } from '../../../policy/policy.js';
-import { SEVERITIES, type PolicySpec, type RuleSpec } from '../../../policy/schema.js';
-import { canonical, objectAt, own, textAt, type JsonObject } from '../../../util/json.js';
+import type { PolicySpec, RuleSpec } from '../../../policy/schema.js';
+import { canonical, own, textAt, type JsonObject } from '../../../util/json.js';
 import { CelTokens } from '../admission-policy/cel-tokens.js';
 import { gatePolicy } from '../builders/policies.js';
 import { parseField, Unconvertible, type Conversion } from '../conversion.js';
 import { kindsInInput } from '../input-kinds.js';
+import { descriptionAndSeverity, keptAnnotations } from './annotations.js';
 import { AUTOGEN_ANNOTATION, derivedKinds, derivedRules, fitsTemplates, isDerivedFrom } from './autogen.js';
 import { convertRule, type RulePart, type RuleSource } from './rule.js';
 import { FREE_FORM, kyvernoRuleSchema, kyvernoSpecSchema, type KyvernoRule } from './schema.js';
 
-const ABOUT = 'policies.kyverno.io/';
 const MAX_RULE_NAME = 63;
 /** The steps of `spec.rules[0]`. */
 const RULE_DEPTH = 3;
@@ -85,7 +85,6 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
       'spec',
       'applyRules',
     ]);
-  const given = objectAt(object, 'metadata', 'annotations');
   const notes: string[] = [];
   const refused: Unconvertible[] = [];
   const attempt = <Result>(work: () => Result): Result[] => {
@@ -102,7 +101,7 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
   );
   const controllers = derivedKinds(
     parsed.map(({ rule }) => rule),
-    textAt(given, AUTOGEN_ANNOTATION),
+    textAt(object, 'metadata', 'annotations', AUTOGEN_ANNOTATION),
   );
   const namespace = kindOf(object).kind === 'Policy' ? namespaceOf(object) || 'default' : undefined;
   if (namespace && !namespaceOf(object)) notes.push('it names no namespace, so it is confined to default');
@@ -130,16 +129,11 @@ export function convertPolicy(object: JsonObject, input: readonly JsonObject[]):
       }
     : hoisted(rules);
   if (namespace) body.rules = body.rules.map((rule, at) => ({ ...rule, match: rules[at]?.match }));
-  const about = Object.entries(given).filter(
-    ([key, value]) =>
-      key.startsWith(ABOUT) && typeof value === 'string' && !/(description|severity|minversion)$/.test(key),
-  );
   const failurePolicy = spec.webhookConfiguration?.failurePolicy ?? spec.failurePolicy;
   return {
-    annotations: about.length > 0 ? (Object.fromEntries(about) as Record<string, string>) : undefined,
+    annotations: keptAnnotations(object),
     spec: {
-      description: textAt(given, `${ABOUT}description`)?.trim().replace(/\s+/g, ' '),
-      severity: SEVERITIES.find((severity) => severity === textAt(given, `${ABOUT}severity`)?.toLowerCase()),
+      ...descriptionAndSeverity(object),
       failurePolicy: failurePolicy === 'Ignore' ? failurePolicy : undefined,
       ...body,
     },

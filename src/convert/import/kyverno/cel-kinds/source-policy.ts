@@ -1,8 +1,8 @@
 // What Kyverno's CEL-based kinds of policy have in common.
 import { z } from 'zod';
 import type { Workload } from '../../../../k8s/workloads.js';
-import { SEVERITIES, type MatchSpec, type PolicySpec } from '../../../../policy/schema.js';
-import { objectAt, textAt, type JsonObject } from '../../../../util/json.js';
+import type { MatchSpec, PolicySpec } from '../../../../policy/schema.js';
+import type { JsonObject } from '../../../../util/json.js';
 import { replaceRoot } from '../../admission-policy/cel-tokens.js';
 import {
   convertResourceRules,
@@ -13,6 +13,7 @@ import { laidOut } from '../../admission-policy/policy-layout.js';
 import type { Dialect } from '../../admission-policy/translation.js';
 import { namedExpressionsSchema } from '../../admission-policy/validations.js';
 import { Unconvertible, type Conversion } from '../../conversion.js';
+import { descriptionAndSeverity, keptAnnotations } from '../annotations.js';
 import { controllerRules } from './autogen.js';
 import { confinementOf, kyvernoDialect } from './dialect.js';
 import { allowancesFor } from './exceptions.js';
@@ -40,8 +41,6 @@ export const celPolicySchema = z.object({
     })
     .prefault({}),
 });
-
-const ANNOTATION_PREFIX = 'policies.kyverno.io/';
 
 export class SourcePolicy {
   readonly notes: string[] = [];
@@ -81,21 +80,13 @@ export class SourcePolicy {
 
   conversion(fields: PolicySpec): Conversion {
     const { object, spec } = this;
-    const annotation = (name: string): string | undefined =>
-      textAt(object, 'metadata', 'annotations', ANNOTATION_PREFIX + name);
-    const kept = Object.entries(objectAt(object, 'metadata', 'annotations')).flatMap(([key, value]) =>
-      ['title', 'category'].some((name) => key === ANNOTATION_PREFIX + name) && typeof value === 'string'
-        ? [[key, value] as const]
-        : [],
-    );
     const namespace = confinementOf(object);
     if (spec.auditAnnotations.length > 0) this.notes.push('its auditAnnotations are left out');
     return {
-      annotations: Object.fromEntries(kept),
+      annotations: keptAnnotations(object),
       notes: this.notes,
       spec: laidOut({
-        description: annotation('description')?.trim(),
-        severity: SEVERITIES.find((one) => one === annotation('severity')?.toLowerCase()),
+        ...descriptionAndSeverity(object),
         failurePolicy: spec.failurePolicy === 'Ignore' ? 'Ignore' : undefined,
         ...fields,
         match: {
