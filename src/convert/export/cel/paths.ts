@@ -37,7 +37,7 @@ import {
   type SymbolicValue,
 } from './symbolic-value.js';
 
-type StepOf<JsonType extends Step['type']> = Extract<Step, { type: JsonType }>;
+type StepOf<Type extends Step['type']> = Extract<Step, { type: Type }>;
 
 /** Items to loop over, and the value that each stands for. */
 interface Elements extends LoopItems {

@@ -211,17 +211,17 @@ class Translator {
   private method(name: string, receiver: Node, args: readonly Node[]): CelExpr {
     refuseUnavailable(name);
     const [first, ...rest] = args;
-    const requestType = this.print(receiver);
+    const target = this.print(receiver);
     // A variable is dyn, so the type checker would give a plain orValue(null) on it the type of null.
     if (name === 'orValue' && first?.op === 'value' && first.args === null)
-      return cel`${requestType}.orValue(dyn(null))`;
+      return cel`${target}.orValue(dyn(null))`;
     if (!BINDING_MACROS.includes(name) || first?.op !== 'id')
-      return cel`${requestType}.${name}(${commaSeparated(args.map(this.print))})`;
+      return cel`${target}.${name}(${commaSeparated(args.map(this.print))})`;
     if (name !== 'map' && rest.length > 1)
       throw new Untranslatable(`its CEL uses ${name} with two variables, which Kubernetes 1.30 lacks`);
     return this.env.builder.withName(first.args, (local) => {
       const inner = new Translator(this.source, this.env, new Map(this.locals).set(first.args, local));
-      return macro(requestType, name, local, commaSeparated(rest.map(inner.print)));
+      return macro(target, name, local, commaSeparated(rest.map(inner.print)));
     });
   }
 }

@@ -9,3 +9,6 @@ export const fieldStep = (key: string): string =>
 /** Yields the items of a list that have this value under `key`. */
 export const filterStep = (key: string, value: string | number): string =>
   `[?(@${fieldStep(key)}==${typeof value === 'number' ? value : quoted(value)})]`;
+
+export const isAtOrBelow = (path: string | undefined, start: string): boolean =>
+  path?.startsWith(start) === true && /^($|[.[ ])/.test(path.slice(start.length));

@@ -1,9 +1,8 @@
 // Lists of conditions, without what the others in them say already.
 import type { ConditionSpec } from '../../../expression/condition-schema.js';
+import { CONTAINER_ROOTS } from '../../../expression/pod-roots.js';
 import { canonical, isList, type Value } from '../../../util/json.js';
-
-const isAtOrBelow = (other: string | undefined, path: string): boolean =>
-  other?.startsWith(path) === true && /^($|[.[ ])/.test(other.slice(path.length));
+import { isAtOrBelow } from './paths.js';
 
 const mayFail = (spec: ConditionSpec): boolean => /"cel":|\{\{/.test(JSON.stringify(spec));
 
@@ -76,14 +75,9 @@ export function shorterAny(given: readonly ConditionSpec[]): ConditionSpec[] {
   );
 }
 
-const CONTAINER_LISTS = {
-  containers: ['containers', 'initContainers', 'ephemeralContainers'],
-  workloadContainers: ['containers', 'initContainers'],
-};
-
 /** For a rule on pods. The same test of each list of containers is one test of them all. */
 export function overAllContainers(specs: readonly ConditionSpec[]): ConditionSpec[] {
-  return Object.entries(CONTAINER_LISTS).reduce(
+  return Object.entries(CONTAINER_ROOTS).reduce(
     (soFar, [root, lists]) =>
       soFar.reduce((kept, spec) => {
         const [, rest] = /^object\.spec\.containers(\[\*\].*)$/.exec(spec.every ?? '') ?? [];

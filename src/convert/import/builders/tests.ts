@@ -1,6 +1,7 @@
 // A test that can be written both ways: as a condition where one fits, and as CEL where it is part of an expression.
 import type { ConditionSpec } from '../../../expression/condition-schema.js';
 import { and, FALSE, macro, not, or, TRUE, type CelExpr } from '../../cel-printer.js';
+import { isAtOrBelow } from './paths.js';
 import { shorterAll, shorterAny } from './shorter-conditions.js';
 
 export interface Test {
@@ -66,9 +67,6 @@ export interface Items {
   readonly cel: CelExpr;
 }
 
-const startsAt = (path: string | undefined, name: string): path is string =>
-  path?.startsWith(name) === true && /^($|[.[ ])/.test(path.slice(name.length));
-
 /** One test of one path needs no name for the item. */
 function withoutName(
   quantifier: 'every' | 'some',
@@ -76,9 +74,9 @@ function withoutName(
   name: string,
   body: ConditionSpec,
 ): ConditionSpec | undefined {
-  const { path = body[quantifier], ...operators } = body;
+  const { path = body[quantifier] ?? '', ...operators } = body;
   const rest = Object.fromEntries(Object.entries(operators).filter(([field]) => field !== quantifier));
-  const isOnlyUse = startsAt(path, name) && !new RegExp(`\\b${name}\\b`).test(JSON.stringify(rest));
+  const isOnlyUse = isAtOrBelow(path, name) && !new RegExp(`\\b${name}\\b`).test(JSON.stringify(rest));
   return isOnlyUse ? { [quantifier]: items + path.slice(name.length), ...rest } : undefined;
 }
 

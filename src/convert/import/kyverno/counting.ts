@@ -1,9 +1,9 @@
 // Rules that list the objects of their own kind, to count them or to look for a duplicate. As `limit` and `unique` they
 // say the same, and hold under a burst too.
 import { sameKind, POD } from '../../../k8s/kinds.js';
+import { POD_PHASES } from '../../../k8s/workloads.js';
 import type { RuleSpec } from '../../../policy/schema.js';
 import { toText } from '../../../util/text.js';
-import { fieldStep } from '../builders/paths.js';
 import type { KyvernoCondition } from './conditions.js';
 import { kindOfResource, parseApiPath } from './context/api-calls.js';
 import type { Names } from './expressions/names.js';
@@ -12,12 +12,9 @@ import { writtenKind } from './match/kinds.js';
 import type { KyvernoRule } from './schema.js';
 
 const OWN_NAMESPACE = ['request.namespace', 'request.object.metadata.namespace'];
-const PHASES = ['Pending', 'Running', 'Succeeded', 'Failed', 'Unknown'];
-const FIELDS = '((?:\\.\\w+(?:\\[\\])?)+)';
+const HOSTS = '.spec.rules[].host';
 
 const compact = (text: unknown): string => (typeof text === 'string' ? text.replace(/\s+/g, '') : '');
-const asPath = (fields: string): string =>
-  `object${fields.replace(/\.(\w+)/g, (_, key: string) => fieldStep(key)).replaceAll('[]', '[*]')}`;
 
 /** The count that the condition refuses from. */
 function leastRefused({ operator, value }: KyvernoCondition): number | undefined {
@@ -61,12 +58,11 @@ export function asCounting(
     least !== undefined &&
     /^(items(\[\*?\])?\|length\(@\)|length\(items\))$/.test(compact(call.jmesPath))
   )
-    return { limit: { ...counted, podStates: sameKind(kind, POD) ? PHASES : undefined, max: least } };
+    return { limit: { ...counted, podStates: sameKind(kind, POD) ? [...POD_PHASES] : undefined, max: least } };
 
-  const [, fields] = new RegExp(`^items\\[\\]${FIELDS}$`).exec(compact(call.jmesPath)) ?? [];
   // Only a host can have a wildcard and still be valid. For any other text Kyverno's globs are not what `unique` does.
-  const isHosts = fields === '.spec.rules[].host' && listed.kind === 'Ingress';
-  if (condition.operator !== 'AnyIn' || !isHosts || compact(condition.key) !== `{{request.object${fields}}}`)
+  const isHosts = listed.kind === 'Ingress' && compact(call.jmesPath) === `items[]${HOSTS}`;
+  if (condition.operator !== 'AnyIn' || !isHosts || compact(condition.key) !== `{{request.object${HOSTS}}}`)
     return undefined;
-  return { unique: { ...counted, keys: [asPath(fields)], compare: 'HostnameSuffix' } };
+  return { unique: { ...counted, keys: ['object.spec.rules[*].host'], compare: 'HostnameSuffix' } };
 }

@@ -92,7 +92,7 @@ const overridesSchema = z
   .array(z.object({ action, namespaces: texts.optional(), namespaceSelector: selectorSchema.optional() }))
   .optional();
 
-export const podSecurityExclusionSchema = z.object({
+const podSecurityExclusionSchema = z.object({
   controlName: z.string(),
   images: texts.optional(),
   restrictedField: z.string().optional(),
