@@ -229,19 +229,17 @@ export function policySpecOf(input: VapInput): { spec: JsonObject; caveats: stri
   const isUpdate = rule.unchangedPart ? isOperation(requestTypes, 'UPDATE') : FALSE;
   const unchanged = isUpdate === FALSE ? FALSE : named('unchanged', and(isUpdate, isSame()));
 
-  const validations = validationsOf(rule, env, tolerance).map(
-    ({ holds, message, messageExpression }) => {
-      // An exception that can't be evaluated covers nothing, so its error must give way to the rule's verdict.
-      const passes = or(excepted, inOrder(true, [not(wanted), unchanged, holds], tolerance));
-      const expression = withinLimit(inOrder(true, [not(matched), passes], tolerance)).text;
-      return {
-        expression,
-        message,
-        ...(messageExpression && { messageExpression: messageExpression.text }),
-        reason: 'Forbidden',
-      };
-    },
-  );
+  const validations = validationsOf(rule, env, tolerance).map(({ holds, message, messageExpression }) => {
+    // An exception that can't be evaluated covers nothing, so its error must give way to the rule's verdict.
+    const passes = or(excepted, inOrder(true, [not(wanted), unchanged, holds], tolerance));
+    const expression = withinLimit(inOrder(true, [not(matched), passes], tolerance)).text;
+    return {
+      expression,
+      message,
+      ...(messageExpression && { messageExpression: messageExpression.text }),
+      reason: 'Forbidden',
+    };
+  });
   const variables = builder.variablesFor(
     validations.flatMap(({ expression, messageExpression = '' }) => [expression, messageExpression]),
   );

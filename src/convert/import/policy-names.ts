@@ -33,7 +33,11 @@ export function policyNameFor(object: Value, all: readonly Value[]): string {
   const { group, kind } = kindOf(object);
   const qualified = validName(`${plain.slice(0, MAX_PREFIX_LENGTH)}-${kind}`);
   // Two of Kyverno's groups have a PolicyException.
-  if (all.some((other) => wantedName(other) === given && kindOf(other).kind === kind && kindOf(other).group !== group))
+  if (
+    all.some(
+      (other) => wantedName(other) === given && kindOf(other).kind === kind && kindOf(other).group !== group,
+    )
+  )
     return `${qualified}-${fingerprint([given, group], 6)}`;
   const isUnique = given === plain && plain.length <= MAX_PREFIX_LENGTH && !others.includes(qualified);
   return isUnique ? qualified : `${qualified}-${fingerprint(given, 6)}`;

@@ -58,7 +58,9 @@ export function asCounting(
     least !== undefined &&
     /^(items(\[\*?\])?\|length\(@\)|length\(items\))$/.test(compact(call.jmesPath))
   )
-    return { limit: { ...counted, podStates: sameKind(kind, POD) ? [...POD_PHASES] : undefined, max: least } };
+    return {
+      limit: { ...counted, podStates: sameKind(kind, POD) ? [...POD_PHASES] : undefined, max: least },
+    };
 
   // Only a host can have a wildcard and still be valid. For any other text Kyverno's globs are not what `unique` does.
   const isHosts = listed.kind === 'Ingress' && compact(call.jmesPath) === `items[]${HOSTS}`;

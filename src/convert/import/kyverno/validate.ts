@@ -11,7 +11,17 @@ import { piecesOf } from './expressions/holes.js';
 import { expressionTerm } from './expressions/jmespath.js';
 import { itemHint } from './expressions/lists.js';
 import type { Names } from './expressions/names.js';
-import { assumed, certain, constantTerm, isPod, itemShapes, spoilsNextPiece, uncertain, typesOf, type Term } from './expressions/term.js';
+import {
+  assumed,
+  certain,
+  constantTerm,
+  isPod,
+  itemShapes,
+  spoilsNextPiece,
+  uncertain,
+  typesOf,
+  type Term,
+} from './expressions/term.js';
 import { insideLoop, loopItems, readsIndex } from './loops.js';
 import { patternOutcomes } from './patterns/pattern.js';
 import { withReferences } from './patterns/references.js';

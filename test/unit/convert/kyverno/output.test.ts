@@ -113,7 +113,9 @@ test.each([
   ['v1', 'HorizontalPodAutoscaler.v1.autoscaling'],
   ['v2', 'HorizontalPodAutoscaler'],
 ])('a call or a clone at %s looks up %s', (version, kind) => {
-  const context = [{ name: 'x', apiCall: { urlPath: `/apis/autoscaling/${version}/horizontalpodautoscalers` } }];
+  const context = [
+    { name: 'x', apiCall: { urlPath: `/apis/autoscaling/${version}/horizontalpodautoscalers` } },
+  ];
   const generate = {
     apiVersion: `autoscaling/${version}`,
     kind: 'HorizontalPodAutoscaler',

@@ -76,7 +76,9 @@ describe('match and exclude', () => {
     }));
     const judge = await judging([clusterPolicy('one', [ruleOn('Gateway', NEVER)]), ...crds], crds);
     for (const group of groups)
-      expect(await judge({ apiVersion: `${group}/v1`, kind: 'Gateway', metadata: { name: 'a' } })).toBe('Deny');
+      expect(await judge({ apiVersion: `${group}/v1`, kind: 'Gateway', metadata: { name: 'a' } })).toBe(
+        'Deny',
+      );
   });
 
   test('subjects narrow a match, unless there is no requester', async () => {
@@ -123,7 +125,10 @@ describe("the webhook's match conditions", () => {
   test('skip a request if one is false, though another is an error', async () => {
     const spec = given("object.data.tier == 'gold'", "object.metadata.name != 'a'");
     const judge = await judgingRule(ruleOn('ConfigMap', NEVER), [], spec);
-    expect([await judge(configMap('shop', 'a')), await judge(configMap('shop', 'b'))]).toEqual(['clean', 'error']);
+    expect([await judge(configMap('shop', 'a')), await judge(configMap('shop', 'b'))]).toEqual([
+      'clean',
+      'error',
+    ]);
   });
 
   test('have no object on a DELETE', async () => {
@@ -133,8 +138,15 @@ describe("the webhook's match conditions", () => {
   });
 
   test('read a controller, and not its template', async () => {
-    const judge = await judgingRule(ruleOn('Pod', OWNED), [], given("object.metadata.?name.orValue('') == 'web'"));
-    expect([await judge(deployment('shop', 'web')), await judge(deployment('shop', 'db'))]).toEqual(['Deny', 'clean']);
+    const judge = await judgingRule(
+      ruleOn('Pod', OWNED),
+      [],
+      given("object.metadata.?name.orValue('') == 'web'"),
+    );
+    expect([await judge(deployment('shop', 'web')), await judge(deployment('shop', 'db'))]).toEqual([
+      'Deny',
+      'clean',
+    ]);
   });
 });
 
@@ -428,7 +440,9 @@ test("the items of a field named elements don't hide a loop's element", async ()
 
 test('+() of a variable adds nothing to a map that is there', async () => {
   const patchStrategicMerge = { spec: { '+(nodeSelector)': '{{ request.object.metadata.labels }}' } };
-  const gate = await importedGate([clusterPolicy('one', [ruleOn('Pod', { mutate: { patchStrategicMerge } })])]);
+  const gate = await importedGate([
+    clusterPolicy('one', [ruleOn('Pod', { mutate: { patchStrategicMerge } })]),
+  ]);
   const selectorAfter = async (spec) =>
     (await gate.check(pod('shop', 'a', { labels: { pool: 'spot' }, spec }))).object.spec.nodeSelector;
   expect(await selectorAfter({})).toEqual({ pool: 'spot' });

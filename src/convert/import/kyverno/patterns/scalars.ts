@@ -252,7 +252,8 @@ function termsTest(value: Term, { text, holes }: ReturnType<typeof withMarks>, n
   };
   const options = text.split('|').map((option) => allHold(...option.split('&').map(termTest)));
   // A value that is the very same string fits, whatever signs are in it.
-  const isSame = holes.length === 0 && mayBeMeantAsText(text) && !hasShape(value, 'quantity', 'int-or-string');
+  const isSame =
+    holes.length === 0 && mayBeMeantAsText(text) && !hasShape(value, 'quantity', 'int-or-string');
   return merged(
     anyHolds(
       ...options,
