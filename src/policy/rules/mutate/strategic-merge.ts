@@ -1,7 +1,6 @@
 import type { Shape } from '../../../k8s/builtins.js';
 import type { FieldPath } from '../../../util/errors.js';
 import {
-  canonical,
   deepEqual,
   isList,
   isObject,
@@ -12,15 +11,14 @@ import {
   type Value,
 } from '../../../util/json.js';
 import { merge } from './merge.js';
-import { childShape, requireType } from './shape.js';
+import { childShape, itemKeyOf, mergeKeysOf, requireType } from './shape.js';
 
 const DIRECTIVE = '$patch';
 
 const isDeleted = (patch: Value): boolean => patch === null || own(patch, DIRECTIVE) === 'delete';
 const isReplaced = (patch: Value): boolean => own(patch, DIRECTIVE) === 'replace';
-
-const mergeKeysOf = (shape: Shape | undefined): readonly string[] =>
-  shape?.type === 'list' ? shape.mergeKeys : [];
+/** Beside other fields, the directive is about that item alone. */
+const replacesList = (item: Json): boolean => isReplaced(item) && Object.keys(item ?? {}).length === 1;
 
 function mergeFields(
   target: JsonObject,
@@ -45,19 +43,17 @@ function mergeItems(
   shape: Shape | undefined,
   place: FieldPath,
 ): Json {
-  const list = shape?.type === 'list' ? shape : undefined;
-  const keys = patch.some(isReplaced) ? [] : mergeKeysOf(shape);
-  const keyOf = (item: Json): string =>
-    canonical(keys.map((key) => own(item, key) ?? list?.mergeKeyDefaults?.get(key) ?? null));
+  const keys = patch.some(replacesList) ? [] : mergeKeysOf(shape);
+  const keyOf = (item: Json): string => itemKeyOf(item, shape);
   const left = new Map<string, Json>();
   if (keys.length > 0) for (const item of target.toReversed()) left.set(keyOf(item), item);
 
   const merged = new Map<string | number, Json>();
   patch.forEach((item, index) => {
-    if (isDeleted(item) || (isReplaced(item) && Object.keys(item ?? {}).length === 1)) return;
+    if (isDeleted(item) || replacesList(item)) return;
     const key = keys.length > 0 ? keyOf(item) : index;
     const before = merged.get(key) ?? left.get(String(key));
-    merged.set(key, strategicMerge(before, item, list?.items, [...place, index]));
+    merged.set(key, strategicMerge(before, item, childShape(shape, index), [...place, index]));
   });
   const patched = new Set(patch.map(keyOf));
   return [...merged.values(), ...(keys.length > 0 ? target.filter((item) => !patched.has(keyOf(item))) : [])];

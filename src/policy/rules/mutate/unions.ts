@@ -1,6 +1,6 @@
 import type { ObjectShape, Shape } from '../../../k8s/builtins.js';
 import { isList, isObject, own, type Json, type JsonObject, type Value } from '../../../util/json.js';
-import { childShape } from './shape.js';
+import { childShape, itemKeyOf, mergeKeysOf } from './shape.js';
 
 // OpenAPI doesn't say which fields exclude each other, so these tables follow the API server's validation.
 
@@ -64,6 +64,18 @@ function losers(
   );
 }
 
+/** What an item was before. A strategic merge or a patch may have moved it. */
+function formerItems(old: readonly Json[], list: Shape): (item: Json, at: number) => Value {
+  let byKey: Map<string, Json> | undefined;
+  return (item, at) => {
+    const key = itemKeyOf(item, list);
+    if (at < old.length && itemKeyOf(old[at], list) === key) return old[at];
+    if (mergeKeysOf(list).length === 0) return undefined;
+    byKey ??= new Map(old.toReversed().map((one) => [itemKeyOf(one, list), one]));
+    return byKey.get(key) ?? old[at];
+  };
+}
+
 /** `after`, in which no union that had a member in `before` has a second. Only what differs is visited. */
 export function withOneMember(
   before: Value,
@@ -75,8 +87,9 @@ export function withOneMember(
   if (isList(after)) {
     const old = isList(before) ? before : [];
     const kept = new Set(old);
+    const formerOf = formerItems(old, shape);
     const items = after.map((item, at) =>
-      kept.has(item) ? item : withOneMember(old[at], item, childShape(shape, at), overwrite),
+      kept.has(item) ? item : withOneMember(formerOf(item, at), item, childShape(shape, at), overwrite),
     );
     return items.every((item, at) => item === after[at]) ? after : items;
   }

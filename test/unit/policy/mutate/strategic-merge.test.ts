@@ -12,10 +12,10 @@ const BEFORE = {
 };
 const [A, B] = BEFORE.containers;
 
-async function mutated(mutate, params = {}) {
+async function mutated(mutate, params = {}, spec = BEFORE) {
   const policy = gatePolicy('one', { match: { kinds: ['Pod'] }, params, rules: [{ name: 'rule', mutate }] });
   const gate = await loadGate({ policies: [policy] });
-  const { object, errors } = await gate.check(pod('shop', 'web', { spec: BEFORE }));
+  const { object, errors } = await gate.check(pod('shop', 'web', { spec }));
   return errors[0]?.message ?? object.spec;
 }
 
@@ -34,9 +34,35 @@ describe('strategicMerge', () => {
     ],
     ['deletes an item', { containers: [{ name: 'a', $patch: 'delete' }] }, { containers: [B] }],
     ['replaces a keyed list if told to', { containers: [{ $patch: 'replace' }, B] }, { containers: [B] }],
+    [
+      'replaces one item if that is told to, and keeps the others',
+      { containers: [{ name: 'a', image: 'new', $patch: 'replace' }] },
+      { containers: [{ name: 'a', image: 'new' }, B] },
+    ],
     ['removes a field', { tolerations: null }, { tolerations: undefined }],
   ])('%s', async (_, spec, changed) => {
     expect(await mutated({ strategicMerge: { spec } })).toEqual({ ...BEFORE, ...changed });
+  });
+});
+
+describe('of two fields that exclude each other, the new one stays although its item has moved', () => {
+  const PLAIN = { name: 'PLAIN', value: 'a' };
+  const TOKEN = { name: 'TOKEN', valueFrom: { secretKeyRef: { name: 's', key: 'k' } } };
+  const SET = { name: 'TOKEN', value: 'b' };
+  const withEnv = (...env) => ({ containers: [{ name: 'a', env }] });
+
+  test.each([
+    ['strategicMerge', { spec: withEnv(SET) }, [SET, PLAIN]],
+    [
+      'patch',
+      [
+        { op: 'add', path: '/spec/containers/0/env/1/value', value: 'b' },
+        { op: 'remove', path: '/spec/containers/0/env/0' },
+      ],
+      [SET],
+    ],
+  ])('%s', async (field, edit, env) => {
+    expect(await mutated({ [field]: edit }, {}, withEnv(PLAIN, TOKEN))).toEqual(withEnv(...env));
   });
 });
 
