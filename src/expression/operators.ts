@@ -70,7 +70,7 @@ const equality =
     if (operand === null) context.error('null is missing, and equals nothing: use exists: false');
     const other = derive(compileValue(operand, context), (value) => value);
     return {
-      passes: (value, scope) => (value !== undefined && areEqual(value, other(scope))) === wanted,
+      passes: (value, scope) => (value !== undefined && areEqual(value, other(scope), scope)) === wanted,
       expectation: (scope) => `${wanted ? 'be' : 'not be'} ${shown((at) => [other(at)], operand, scope)}`,
     };
   };
@@ -88,7 +88,7 @@ const membership =
       texts ??= list.every((member) => typeof member === 'string') && new Set(list);
       if (texts && typeof value === 'string') return texts.has(value);
       scope.spend(isQuantity ? list.length : list.length >> 3);
-      return list.some((member) => areEqual(value, member));
+      return list.some((member) => areEqual(value, member, scope));
     };
     return {
       passes: (value, scope) => (value !== undefined && includes(value, scope)) === wanted,

@@ -3,15 +3,18 @@ import type { FieldPath } from '../util/errors.js';
 import { dig, isList, isObject, own, type Value } from '../util/json.js';
 import { looselyEqual } from './equality.js';
 import type { PathSyntax, Step } from './path-syntax.js';
-import type { Scope } from './scope.js';
+import { STEPS_PER_GLANCE, type Scope } from './scope.js';
 
 /** Receives each value that a path yields. `trail` is its place, when the caller asked for places. */
 export type Visit = (value: Value, trail: FieldPath | undefined) => void;
-/** `scope` is charged for searches, which may go through a whole object and yield nothing. */
+/** `scope` is charged for wildcards, filters and searches, which may go through a whole object and yield nothing. */
 export type Walk = (value: Value, trail: FieldPath | undefined, visit: Visit, scope?: Scope) => void;
 
 const itemAt = (value: Value, index: number): Value =>
   isList(value) ? (value.at(index) ?? undefined) : undefined;
+
+const fromStart = (value: Value, index: number): number =>
+  index < 0 && isList(value) ? Math.max(0, value.length + index) : index;
 
 /** Compiles a path in brackets. */
 export type CompileKey = (path: PathSyntax) => (scope: Scope) => Value;
@@ -47,10 +50,18 @@ export function compileAccessor(
   };
 }
 
-function eachChild(value: Value, visit: (child: Value, key: string | number) => void): void {
-  if (isList(value)) value.forEach((item, index) => visit(item ?? undefined, index));
-  else if (isObject(value)) {
-    for (const key of Object.keys(value)) if (own(value, key) !== undefined) visit(value[key], key);
+function eachChild(
+  value: Value,
+  scope: Scope | undefined,
+  visit: (child: Value, key: string | number) => void,
+): void {
+  if (isList(value)) {
+    scope?.spend(STEPS_PER_GLANCE * value.length);
+    value.forEach((item, index) => visit(item ?? undefined, index));
+  } else if (isObject(value)) {
+    const keys = Object.keys(value);
+    scope?.spend(STEPS_PER_GLANCE * keys.length);
+    for (const key of keys) if (own(value, key) !== undefined) visit(value[key], key);
   }
 }
 
@@ -76,7 +87,7 @@ function descendants(start: Value, key: string, scope?: Scope): { value: Value; 
   const callback = (_: unknown, __: unknown, { value, parent, parentProperty }: Descendant): void => {
     const place = places.get(parent)?.concat(parentProperty) ?? [];
     let scalars = 0;
-    eachChild(value, (child) => (scalars += typeof child === 'object' ? 0 : 1));
+    eachChild(value, undefined, (child) => (scalars += typeof child === 'object' ? 0 : 1));
     scope?.spend(STEPS_PER_SEARCHED_VALUE + place.length + scalars);
     if (value !== null) places.set(value, place);
     const wanted = own(value, key);
@@ -94,10 +105,8 @@ function compileStep(step: Step, next: Walk, compileKey?: CompileKey): Walk {
       return (value, trail, visit, scope) =>
         next(own(value, step.key), trail && [...trail, step.key], visit, scope);
     case 'index':
-      return (value, trail, visit, scope) => {
-        const index = step.index < 0 && isList(value) ? Math.max(0, value.length + step.index) : step.index;
-        next(itemAt(value, step.index), trail && [...trail, index], visit, scope);
-      };
+      return (value, trail, visit, scope) =>
+        next(itemAt(value, step.index), trail && [...trail, fromStart(value, step.index)], visit, scope);
     case 'path': {
       const keyOf = compileKey?.(step.path);
       return (value, trail, visit, scope) => {
@@ -107,25 +116,26 @@ function compileStep(step: Step, next: Walk, compileKey?: CompileKey): Walk {
     }
     case 'each':
       return (value, trail, visit, scope) =>
-        eachChild(value, (child, key) => next(child, trail && [...trail, key], visit, scope));
+        eachChild(value, scope, (child, key) => next(child, trail && [...trail, key], visit, scope));
     case 'keys':
       return (value, trail, visit, scope) =>
-        eachChild(value, (child, key) => {
+        eachChild(value, scope, (child, key) => {
           if (child !== undefined) next(key, trail && [...trail, key], visit, scope);
         });
     case 'slice':
       return (value, trail, visit, scope) => {
         if (!isList(value)) return;
-        for (const index of [...value.keys()].slice(step.from, step.to)) {
-          next(itemAt(value, index), trail && [...trail, index], visit, scope);
-        }
+        const first = fromStart(value, step.from ?? 0);
+        eachChild(value.slice(step.from, step.to), scope, (child, at) =>
+          next(child, trail && [...trail, first + Number(at)], visit, scope),
+        );
       };
     case 'filter': {
       const { field, test } = step;
       const passes = (found: Value): boolean =>
         test ? looselyEqual(found, test.literal) === test.equal : found !== undefined;
       return (value, trail, visit, scope) =>
-        eachChild(value, (child, key) => {
+        eachChild(value, scope, (child, key) => {
           if (passes(dig(child, ...field))) next(child, trail && [...trail, key], visit, scope);
         });
     }

@@ -151,6 +151,8 @@ export interface Located {
 
 // Enough for many passes over 10,000 containers, and too little for comparing each with each.
 const MAX_STEPS = 2_000_000;
+/** For going past an item or a key, which takes less than a value that is yielded or tested. */
+export const STEPS_PER_GLANCE = 1 / 4;
 /** Saying what is wrong goes over the same ground up to three times more. */
 const PASSES_TO_EXPLAIN = 3;
 const STEPS_BETWEEN_CLOCK_READS = 1024;

@@ -2,7 +2,7 @@ import type { Context } from '../expression/context.js';
 import { forIndex } from '../expression/detached-scope.js';
 import { compilePath } from '../expression/path.js';
 import type { RecordedRead } from '../expression/reads.js';
-import type { Scope } from '../expression/scope.js';
+import { STEPS_PER_GLANCE, type Scope } from '../expression/scope.js';
 import { compileValue } from '../expression/template.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { parseSelector, selects, type Requirement, type Selector } from '../k8s/selector.js';
@@ -45,6 +45,10 @@ function anchorsOf({ key, operator, values }: Requirement): string[] | undefined
   return operator === 'In' ? values.map((value) => pair(key, value)) : undefined;
 }
 
+/** For reading a selector, or holding one set of labels against it. A tenant may have written it. */
+const stepsFor = (selector: Selector): number =>
+  STEPS_PER_GLANCE * selector.reduce((size, { values }) => size + 1 + values.length, 0);
+
 /** Compiles a path into the looked-up object, which is `object` there. */
 function compileInner<Result>(
   source: string,
@@ -69,13 +73,18 @@ function bySelector(selector: Json, labelsAt: string, context: Context, reads: R
     keysOf: (object) => [EVERYTHING, ...pairsOf(labelsIn(object))],
     query(scope) {
       const requirements = parseSelector(wanted.render(scope));
+      const steps = stepsFor(requirements);
+      scope.spend(steps);
       return {
         keys(sizeOf) {
           const size = (keys: string[]): number => keys.reduce((total, key) => total + sizeOf(key), 0);
           const choices = requirements.map(anchorsOf).filter((keys) => keys !== undefined);
           return choices.reduce((best, keys) => (size(keys) < size(best) ? keys : best), [EVERYTHING]);
         },
-        accepts: (object) => selects(requirements, labelsIn(object)),
+        accepts(object) {
+          scope.spend(steps);
+          return selects(requirements, labelsIn(object));
+        },
       };
     },
   };
@@ -105,7 +114,7 @@ function bySelecting(labels: Json, context: Context, reads: RecordedRead[]): Sea
         keys: () => [...new Set([EVERYTHING, ...labelSets.flatMap(pairsOf)])],
         accepts(object) {
           const selector = selectorIn(object);
-          scope.spend(labelSets.length);
+          scope.spend(labelSets.length * (1 + stepsFor(selector ?? [])));
           return selector !== undefined && labelSets.some((labels) => selects(selector, labels));
         },
       };

@@ -97,8 +97,8 @@ export const generate = defineRuleType({
         keepsAddedFields: spec.addedFields === 'Keep',
         render(scope) {
           // Merging into nothing gives every field the type that its schema wants.
-          const start = merge({}, from?.render(scope) ?? {}, shapeOf(kind));
-          const made = merge(start, template.render(scope), shapeOf(kind));
+          const start = merge({}, from?.render(scope) ?? {}, shapeOf(kind), [], scope);
+          const made = merge(start, template.render(scope), shapeOf(kind), [], scope);
           if (!isObject(made) || !nameOf(made)) throw new EvaluationError('the generated object has no name');
           const { namespace } = scope.subject;
           return isNamespaced && namespace && !namespaceOf(made)

@@ -1,3 +1,4 @@
+import { STEPS_PER_GLANCE, type Scope } from '../../../expression/scope.js';
 import type { Shape } from '../../../k8s/builtins.js';
 import { parseQuantity } from '../../../k8s/quantity.js';
 import type { FieldPath } from '../../../util/errors.js';
@@ -20,14 +21,21 @@ interface Position {
   readonly shape: Shape | undefined;
   readonly place: FieldPath;
   readonly overwrite: boolean;
+  readonly scope: Scope | undefined;
 }
 
 /**
  * Sets `fields` in `target`; a null removes a field. What does not change keeps its identity.
- * `place` is where `target` is in its object, for errors.
+ * `place` is where `target` is in its object, for errors. `scope` is charged for matching the items of lists.
  */
-export function merge(target: Value, fields: Json, shape: Shape | undefined, place: FieldPath = []): Json {
-  return mergeValue(target, fields, { shape, place, overwrite: true });
+export function merge(
+  target: Value,
+  fields: Json,
+  shape: Shape | undefined,
+  place: FieldPath = [],
+  scope?: Scope,
+): Json {
+  return mergeValue(target, fields, { shape, place, overwrite: true, scope });
 }
 
 /** Like `merge`, but only where `target` has no value. */
@@ -36,14 +44,16 @@ export function applyDefaults(
   fields: Json,
   shape: Shape | undefined,
   place: FieldPath = [],
+  scope?: Scope,
 ): Json {
-  return mergeValue(target, fields, { shape, place, overwrite: false });
+  return mergeValue(target, fields, { shape, place, overwrite: false, scope });
 }
 
-const descend = ({ shape, place, overwrite }: Position, step: string | number): Position => ({
+const descend = ({ shape, place, overwrite, scope }: Position, step: string | number): Position => ({
   shape: childShape(shape, step),
   place: [...place, step],
   overwrite,
+  scope,
 });
 
 function mergeValue(target: Value, fields: Json, at: Position): Json {
@@ -97,6 +107,7 @@ function mergeList(
 
   const result = [...(target ?? [])];
   for (const item of items) {
+    at.scope?.spend(STEPS_PER_GLANCE * result.length);
     const created = create(item, result.length);
     const identifies = identityOf(created, at.shape);
     const matches = result.flatMap((other, index) => (identifies(other) ? [index] : []));

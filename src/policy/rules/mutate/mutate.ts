@@ -3,7 +3,7 @@ import { anyObject } from '../../../expression/condition-schema.js';
 import { ELEMENT_SLOT, type Context } from '../../../expression/context.js';
 import { checked } from '../../../expression/operators.js';
 import { valueAtPlace } from '../../../expression/path-steps.js';
-import type { Scope } from '../../../expression/scope.js';
+import { STEPS_PER_GLANCE, type Scope } from '../../../expression/scope.js';
 import { compileMessage, compileValue } from '../../../expression/template.js';
 import { shapeOfAnyKind, type Shape } from '../../../k8s/builtins.js';
 import { fieldsAt, reaches, unionOfAll } from '../../../k8s/field-set.js';
@@ -59,6 +59,15 @@ function replaceAt(base: Value, [step, ...rest]: FieldPath, value: Json, copies?
   return list;
 }
 
+const CHARACTERS_PER_STEP = 8;
+
+/** A template can copy a large part of the object into each element, and the response spells every copy out. */
+function payForWriting(value: Value, scope: Scope): void {
+  scope.spend(STEPS_PER_GLANCE + (typeof value === 'string' ? value.length / CHARACTERS_PER_STEP : 0));
+  const parts = isList(value) ? value : isObject(value) ? Object.entries(value).flat() : [];
+  for (const part of parts) payForWriting(part, scope);
+}
+
 /** Changes the value at one place of the object. */
 type Edit = (target: Value, scope: Scope, shape: Shape | undefined, place: FieldPath) => Value;
 
@@ -73,7 +82,8 @@ function compileEdits(spec: z.infer<typeof schema>, context: Context): CompiledE
     fields: Json,
     set: typeof merge,
   ): CompiledEdit => {
-    const render = checked(compileValue(fields, context.at(field)), context.at(field), (value) => {
+    const written = compileValue(fields, context.at(field));
+    const render = checked(written, context.at(field), (value) => {
       const steps = isList(value) ? value : [value];
       if (steps.every(isObject)) return steps;
       throw new EvaluationError(`${field} is ${quote(value)}, and must be an object or a list of them`);
@@ -82,7 +92,8 @@ function compileEdits(spec: z.infer<typeof schema>, context: Context): CompiledE
       const steps = render(scope);
       // Each may go through a list that is as long as there are steps.
       scope.spend(steps.length * steps.length);
-      const changed = steps.reduce((soFar: Value, step) => set(soFar, step, shape, place), target);
+      if (!written.constant) payForWriting(steps, scope);
+      const changed = steps.reduce((soFar: Value, step) => set(soFar, step, shape, place, scope), target);
       return withOneMember(target, changed ?? null, shape, field !== 'defaults');
     };
     const whyNoChange = (scope: Scope): string =>
@@ -91,7 +102,9 @@ function compileEdits(spec: z.infer<typeof schema>, context: Context): CompiledE
   };
   const operations = spec.patch && compileOperations(spec.patch, context.at('patch'));
   const patch: Edit = (target, scope, shape, place) => {
-    const patched = applyPatch(target ?? {}, operations ? operations(scope) : []);
+    const steps = operations ? operations(scope) : [];
+    for (const step of steps) if ('value' in step) payForWriting(step.value, scope);
+    const patched = applyPatch(target ?? {}, steps);
     checkShape(target, patched, shape, place);
     return withOneMember(target, patched, shape, true);
   };
