@@ -122,3 +122,13 @@ test('inferring reads stays small when bindings double the places', () => {
   const { reads } = compileCel(doubling('object', 'true ? x.a : x.b'), NAMES);
   expect(reads.length).toBeLessThan(200);
 });
+
+test('a time zone costs the same whether or not an earlier evaluation has used it', () => {
+  const program = compileCel("timestamp(0).getHours('Pacific/Chatham') + lists.range(100).size()", NAMES);
+  const cost = () => {
+    let spent = 0;
+    program.evaluate({ root: () => object, variable: () => undefined, spend: (steps) => (spent += steps) });
+    return spent;
+  };
+  expect(cost()).toBe(cost());
+});

@@ -1,8 +1,7 @@
 import { formatQuantity } from '../../../k8s/quantity.js';
-import { fail, quoteText } from '../meter.js';
+import { fail, quoteText, type Meter } from '../meter.js';
 import { Box, int } from '../values.js';
 import { define, defineParser, type Overload } from './overload.js';
-import type { Meter } from '../meter.js';
 
 const MILLISECOND = 1_000_000n;
 const SECOND = 1000n * MILLISECOND;
@@ -79,17 +78,19 @@ export function formatTimestamp(nanoseconds: bigint, zone = 'Z'): string {
 
 const OFFSET = /^([+-]?)(\d\d?):(\d\d)(?::(\d\d))?$/;
 const STEPS_PER_ZONE = 200;
-const STEPS_PER_NEW_ZONE = 10_000;
+/** Only an unknown zone is sought again. A known one costs the same each time: cost must not depend on history. */
+const STEPS_PER_UNKNOWN_ZONE = 10_000;
 /** By name in lower case, so there are no more than there are zones. */
 const zones = new Map<string, Intl.DateTimeFormat>();
 
 function offsetIn(zone: string, date: Date, meter: Meter): string {
   const timeZone = zone.toLowerCase() || 'utc';
   let format = zones.get(timeZone);
-  meter.spend(format ? STEPS_PER_ZONE : STEPS_PER_NEW_ZONE);
+  meter.spend(STEPS_PER_ZONE);
   try {
     format ??= new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
   } catch {
+    meter.spend(STEPS_PER_UNKNOWN_ZONE);
     fail(`${quoteText(zone)} is not a time zone, such as Europe/Paris or -08:00`);
   }
   zones.set(timeZone, format);
