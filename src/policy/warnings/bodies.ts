@@ -5,7 +5,7 @@ import { quote, toText } from '../../util/text.js';
 import type { KindBindings } from '../kind-bindings.js';
 import type { PolicySpec, RuleSpec } from '../schema.js';
 import type { Effort } from './outline/effort.js';
-import { isOutsideNamespaces, requirementsIn, selectorWarnings } from './filters.js';
+import { requirementsIn, selectorWarnings } from './filters.js';
 import { typeOfPath } from './outline/names.js';
 import { operandWarnings } from './operands/operands.js';
 import type { Outline } from './outline/outline.js';
@@ -67,9 +67,7 @@ export function* lookupWarnings(
     const isLiteral = namespace !== '' && !namespace.includes('{{');
     const warn = (field: string, message: string) =>
       warningAt({ place: [...place, 'lookup', field] }, message);
-    if (inNamespaces && isOutsideNamespaces([kind], bindings))
-      yield warn('inNamespaces', `a ${kind.kind} is in no namespace; remove inNamespaces`);
-    else if (isLiteral && /[*?]/.test(namespace))
+    if (isLiteral && /[*?]/.test(namespace))
       yield warn('namespace', 'a lookup takes one namespace, not a glob; leave it out to look in all');
     else if (isLiteral && inNamespaces?.includes(namespace) === false)
       yield warn(

@@ -105,7 +105,10 @@ export const reference = defineRuleType({
     const isActive = compileIsActive(counting);
     const message =
       setting.message && compileMessage(setting.message, setting.rule.at('message'), ['name', 'holder']);
-    setting.context.record({ root: 'namespaceObject', steps: ['metadata', 'deletionTimestamp'] });
+    setting.context.record(
+      { root: 'namespaceObject', steps: ['metadata', 'deletionTimestamp'] },
+      { isImplied: true },
+    );
 
     /** By name. An object that names itself doesn't keep itself. */
     const referencesOf = (scope: Scope, kind: KindRef): Map<string, Named> => {

@@ -408,6 +408,7 @@ test.each([
   cel("type(object.spec.priority) == string && object.spec.priority == '0'"),
   cel("object.kind == 'CronJob' ? has(object.spec.jobTemplate) : has(object.spec.hostPID)"),
   cel("object.metadata.labels.all(key, key != 'example.com/a')"),
+  on('PersistentVolume', 'reference: {to: StorageClass, names: [object.spec.storageClassName]}'),
 ])('{%s} is as it is meant', (rule) => {
   expect(diagnosticsOf(policyOf(`{${rule}}`))).toEqual([]);
 });
