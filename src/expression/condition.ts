@@ -13,6 +13,7 @@ import {
   joined,
   negatedAt,
   noAlternative,
+  unwantedAt,
   type Failure,
 } from './failure.js';
 import { OPERATOR_NAMES, OPERATORS, type ValueTest } from './operators.js';
@@ -112,7 +113,7 @@ function compileQuantified(
     return `${quantifier === 'none' ? 'no' : quantifier} ${path.text} ${quantifier === 'none' ? 'may' : 'must'} ${requirement(scope)}`;
   };
   const failureOf = (found: Located, scope: Scope): Failure => {
-    if (quantifier === 'none') return failureAt(found, path, `not ${requirement(scope)}`);
+    if (quantifier === 'none') return unwantedAt(found, path, requirement(scope));
     const element = failureAt(found, path, expectations(tests, scope));
     return passesAll(tests, found.value, scope) ? joined(inner.failures(scope), element) : element;
   };

@@ -77,14 +77,17 @@ export function noAlternative(firsts: readonly Failure[]): Failure {
   };
 }
 
+/** Of a value that meets an expectation, and must not. */
+export function unwantedAt(found: Located, path: Path, expectation: string): Failure {
+  const failure = failureAt(found, path, `not ${expectation}`);
+  const [, opposite] = /^not (?!.* and )(.*)/s.exec(expectation) ?? [];
+  return opposite ? { ...failure, forTenant: failureAt(found, path, opposite).message } : failure;
+}
+
 /** Of a `not` round a test of one field. `statement` is what holds, as in `spec.type must be "NodePort"`. */
 export function negatedAt(found: Located, path: Path, statement: string): Failure {
-  const expectation = `not ${statement.slice(`${path.text} must `.length)}`.replace(
-    /^not not (?!.* and )/,
-    '',
-  );
-  const failure = failureAt(found, path, expectation);
-  return { ...failure, forTenant: failure.message };
+  const failure = unwantedAt(found, path, statement.slice(`${path.text} must `.length));
+  return { ...failure, forTenant: plainest(failure) };
 }
 
 /** The list that a `some` went through in vain. */
