@@ -104,6 +104,8 @@ export interface Counted<Kept extends Index> extends Counter<Kept> {
 
 interface IndexOptions {
   readonly alsoKeep?: FieldSet;
+  /** Indexes of one counter are shared only if this is equal too. */
+  readonly variant?: Json;
   /** It serves requests and controllers, and no audit. */
   readonly isForRequests?: boolean;
 }
@@ -202,7 +204,7 @@ export function compileCounting(
       return failed && describeMismatch(spec.of ? 'of' : 'match', failed, scope);
     },
     groupOf: (scope) => groupBy(per, scope),
-    index(definition, create, { alsoKeep, isForRequests } = {}) {
+    index(definition, create, { alsoKeep, variant, isForRequests } = {}) {
       refuseUnindexable(reads, context);
       const variables = new Set(
         reads.flatMap(({ root, steps }) => (root === 'variables' ? steps.slice(0, 1) : [])),
@@ -228,7 +230,7 @@ export function compileCounting(
       const served = kinds.filter((kind) => !setting.bindings.isAbsent(kind));
       const plans = served.map((kind) => {
         const plan = {
-          id,
+          id: variant === undefined ? id : fingerprint([id, variant]),
           source: { kind, namespace: '' },
           fields: unionOf(fields, alsoKeep),
           namespaceFields,

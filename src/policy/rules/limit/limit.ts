@@ -4,7 +4,7 @@ import type { Scope } from '../../../expression/scope.js';
 import { compileMessage } from '../../../expression/template.js';
 import { Totals, type Share } from '../../../inventory/indexes/totals.js';
 import { IDENTITY_FIELDS } from '../../../inventory/store.js';
-import { projectionOf, unionOf } from '../../../k8s/field-set.js';
+import { covers, projectionOf, unionOf } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import { nodeNameOf, versionOf, type KubeObject } from '../../../k8s/kube-object.js';
 import { asCreated } from '../../../k8s/workloads.js';
@@ -61,10 +61,14 @@ function compileLimit(spec: LimitSpec, setting: RuleSetting): CompiledLimit {
   const alsoKeep = fieldsOf(maximum.reads, 'object');
   const project = projectionOf(unionOf(IDENTITY_FIELDS, alsoKeep));
   const asSample = (object: KubeObject): KubeObject => project(object) as KubeObject;
+  // A deleted sample keeps only what this maximum reads, which would not do for another's.
+  const variant = covers(IDENTITY_FIELDS, alsoKeep)
+    ? undefined
+    : maximum.reads.filter(({ root }) => root === 'object').map(({ steps }) => steps.map(String));
   const counted = counting.index(
     definition,
     (kind, meter) => new Totals({ shareOf: forIndex((scope) => shares.of(scope, kind)), asSample }, meter),
-    { alsoKeep },
+    { alsoKeep, variant },
   );
   return { counting: { ...counting, groupOf }, shares, maximum, definition, counted };
 }

@@ -197,3 +197,15 @@ describe('adds', () => {
     );
   });
 });
+
+test('limits that count the same things each keep their own maximum when a member is deleted', () => {
+  const policies = ['small', 'large'].map((name) =>
+    policyOf({ limit: { per: ['namespace'], max: `{{ object.metadata.labels.${name} ?? 1 }}` } }, {}, name),
+  );
+  const [first, last] = ['first', 'last'].map((name) => pod(name, { labels: { small: '5', large: '9' } }));
+  const namespace = make('Namespace', 'a');
+  const cluster = staticEngineOf(policies, [namespace, first, last]);
+  cluster.remove(last);
+  const limits = limitsIn(namespace, shownRules(cluster.policies), new InventoryView(cluster.inventory), []);
+  expect(limits.map(({ used, max }) => `${used}/${max}`).sort()).toEqual(['1/5', '1/9']);
+});
