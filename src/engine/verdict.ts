@@ -26,6 +26,8 @@ export interface Violation {
   readonly group?: string;
   /** What was written would have passed. `message` says so too. */
   readonly dueToDefault?: true;
+  /** From a limit's `warnAt`: the group is not over its maximum. */
+  readonly nearMaximum?: true;
   /** For a `rate`: the same request will pass after this long. */
   readonly retryAfterSeconds?: number;
 }
@@ -142,6 +144,7 @@ export class Verdict {
         place,
         group,
         dueToDefault,
+        ...(isWarning && { nearMaximum: isWarning }),
         ...(retryAfterSeconds && { retryAfterSeconds }),
         ...(help && { help }),
       };

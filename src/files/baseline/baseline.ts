@@ -21,6 +21,7 @@ const entrySchema = z.object({
   field: z.string().optional(),
   fieldByName: z.string().optional(),
   group: z.string().optional(),
+  nearMaximum: z.boolean().optional(),
 });
 
 /** Of `check -o json` and `audit -o json`, in every release. */
@@ -84,9 +85,12 @@ export class Baseline {
     );
   }
 
-  /** Whether it was there before. An entry that doesn't name a list's item stands for any of its items. */
+  /**
+   * Whether it was there before. An entry that doesn't name a list's item stands for any of its items, and one for
+   * going over a limit also for coming near it.
+   */
   excuses(found: Identified): boolean {
-    for (const key of [identityOf(found), identityOf({ ...found, fieldByName: undefined })]) {
+    for (const key of [found, { ...found, fieldByName: undefined, nearMaximum: false }].map(identityOf)) {
       const count = this.counts.get(key);
       if (!count) continue;
       this.counts.set(key, count - 1);

@@ -13,6 +13,8 @@ export interface Identified extends RuleRef {
   readonly fieldByName?: string;
   /** The group that is over a `limit`. Which of its objects is named is chance. */
   readonly group?: string;
+  /** A warning that a limit is nearly full, which is not the violation of going over it. */
+  readonly nearMaximum?: boolean;
 }
 
 const TEMPLATES = [...new Set(WORKLOADS.map(({ templateAt }) => templateAt.join('\\.')))];
@@ -24,9 +26,9 @@ export const resourceKey = (resource: ResourceRef): string =>
 
 /** The same for a field of a workload's template and for that field of its pods. */
 export function faultOf(found: Identified): string {
-  const { policy, rule, isError = false, field = '', fieldByName, group } = found;
+  const { policy, rule, isError = false, field = '', fieldByName, group, nearMaximum } = found;
   const where = group ?? (fieldByName ?? withItems(field, () => '*')).replace(IN_TEMPLATE, '');
-  return JSON.stringify([policy, rule, isError, where]);
+  return JSON.stringify([policy, rule, isError, where, ...(nearMaximum ? ['near'] : [])]);
 }
 
 export const identityOf = (found: Identified): string =>
