@@ -41,18 +41,19 @@ export class MatchCounter {
 
   add(object: KubeObject, rule: Rule, [name, why]: RuleOutcome = ['passed', '']): void {
     const counts = name === 'not matched' || name === 'skipped' ? undefined : this.counts.get(rule);
+    if (!counts) return;
+    const isIdle = name === 'passed' && why !== '';
+    counts.hasJudged ||= !isIdle && name !== 'excepted';
     // A rule may judge a workload both as it is and by its template.
-    if (!counts || counts.last === object) return;
+    if (counts.last === object) return;
     counts.last = object;
     counts.matched++;
     if (name === 'excepted') {
       counts.excepted++;
       counts.whyNot.add('is excepted');
-    } else if (name === 'passed' && why) {
+    } else if (isIdle) {
       if (why === ('is in no group' satisfies NothingToJudge)) counts.inNoGroup++;
       counts.whyNot.add(why);
-    } else {
-      counts.hasJudged = true;
     }
   }
 

@@ -1,3 +1,4 @@
+import { ELEMENT_SLOT } from '../expression/context.js';
 import { whyNotWhen } from '../expression/explain/conditions.js';
 import { readsAny } from '../expression/reads.js';
 import { Scope } from '../expression/scope.js';
@@ -28,8 +29,19 @@ export interface RuleRun {
 /** What `--explain` says of a rule that did not simply pass. */
 export type RuleOutcome = readonly [outcome: Explanation['outcome'], why: string];
 
-/** Told what became of a rule. If it passed, that is undefined or has no `why`, unless there was `NothingToJudge`. */
+/** Told what became of a rule. If it passed, that is undefined or has no `why`, unless it had nothing to judge. */
 export type OnOutcome = (rule: Rule, outcome: RuleOutcome | undefined) => void;
+
+const NO_ELEMENT = { value: undefined, place: [] };
+
+/** To be called before a rule runs. Gives what says afterwards whether its `forEach` came to no element. */
+export function watchElements({ rule, scope }: RuleRun): () => RuleOutcome | undefined {
+  if (!rule.spec.forEach) return () => undefined;
+  // Entering an element replaces this, even if `when` then leaves the element out.
+  scope.bind(ELEMENT_SLOT, NO_ELEMENT);
+  return () =>
+    scope.boundPlaces[ELEMENT_SLOT] === NO_ELEMENT.place ? ['passed', 'has no element for forEach'] : undefined;
+}
 
 const NOT_MATCHED: RuleOutcome = ['not matched', ''];
 

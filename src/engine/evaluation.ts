@@ -22,6 +22,7 @@ import {
   type RuleOutcome,
   type RuleRun,
   violatedBefore,
+  watchElements,
   whyNotFollowed,
   whyRatcheted,
   whySkipped,
@@ -178,6 +179,7 @@ export class Evaluation {
 
     const { skip, outage = outageOf(run) } = skipOrOutage(whyNotJudged, run);
     if (skip) return skip;
+    const whyIdle = this.onOutcome && watchElements(run);
     const find = (): Finding[] | NothingToJudge =>
       capability.type === 'validate'
         ? capability.judge(run.scope, run.attributes)
@@ -189,7 +191,7 @@ export class Evaluation {
     );
     if (!findings) return excepted;
     if (typeof findings === 'string') return ['passed', findings];
-    if (findings.length === 0) return undefined;
+    if (findings.length === 0) return whyIdle?.();
     if (capability.type === 'validate' && violatedBefore(run, capability))
       return ['skipped', 'the object violated the rule before this update'];
     this.verdict.addFindings(rule, inWorkload(withContainers(findings, view), view));
@@ -200,6 +202,7 @@ export class Evaluation {
     const { rule, view, scope } = run;
     const { skip, outage } = skipOrOutage(whySkipped, run);
     if (skip) return skip;
+    const whyIdle = this.onOutcome && watchElements(run);
     const isSame = (object: KubeObject): boolean => deepEqual(object, this.object);
     const apply = (): KubeObject => withoutHarm(mutation.apply(scope, view.kind), run);
     const { result: changed, excepted } = unlessOwnerExcepted(
@@ -207,7 +210,7 @@ export class Evaluation {
       () => despiteOutage(outage, apply, isSame),
       (object) => (isSame(object) ? [] : [{}]),
     );
-    if (!changed || isSame(changed)) return excepted;
+    if (!changed || isSame(changed)) return excepted ?? whyIdle?.();
 
     const isMade = rule.action === 'Deny';
     const finding = (!isMade || view.operation === 'AUDIT') && mutation.describe?.(scope, changed);

@@ -3,6 +3,7 @@ import { toYaml } from '../../src/util/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
 import { pod } from '../support/fixtures/objects.js';
 import { gateException, gatePolicy } from '../support/policies.js';
+import { deploymentOf } from '../support/reports/images.js';
 
 const PASSES = 'require: [{cel: "true"}]';
 const directoryWith = useDirectories();
@@ -83,6 +84,11 @@ test.each([
     'unique: {per: [object.spec.host], keys: [object.spec.hots]}',
     'every object that it matched claims no key or is in no group',
   ],
+  ...[PASSES, 'mutate: {defaults: {port: 1}}'].flatMap((body) => [
+    [`forEach: {path: "object.spec.prots[*]", as: one}, ${body}`, 'every object that it matched has no element for forEach'],
+    [`forEach: {path: "object.spec.ports[*]", as: one}, ${body}`, undefined],
+    [`forEach: {path: "object.spec.ports[*]", as: one}, when: [{cel: "false"}], ${body}`, undefined],
+  ]),
   ['limit: {sum: object.spec.szie, max: 9}', 'every object that it matched is in a group whose sum is 0'],
   ['limit: {sum: object.spec.size, per: [object.metadata.name], max: 9}', undefined],
   [
@@ -99,9 +105,24 @@ test.each([
   const policy = gatePolicy('w', `{match: {kinds: [Widget.example.com]}, rules: [{name: r, ${body}}]}`);
   const { stdout } = await runTallygate(['audit', '-p', 'w.yaml', '-i', '-', '-o', 'json'], {
     cwd: directoryWith({ 'w.yaml': [policy] }),
-    input: toYaml([widget('bare', {}), widget('full', { host: 'a.example.com', size: 1 })]),
+    input: toYaml([widget('bare', {}), widget('full', { host: 'a.example.com', size: 1, ports: [{ port: 80 }] })]),
   });
   expect(JSON.parse(stdout).rules.map((rule) => [rule.matched, rule.warning])).toEqual([[2, warning]]);
+});
+
+test("a forEach is idle by its own elements, be they only in a workload's template", async () => {
+  const rules = ['containers', 'initContainers'].map(
+    (list) => `{name: ${list.toLowerCase()}, forEach: {path: "object.spec.${list}[*]", as: one}, ${PASSES}}`,
+  );
+  const policy = gatePolicy('w', `{match: {kinds: [Deployment, Pod], podTemplates: true}, rules: [${rules}]}`);
+  const { stdout } = await runTallygate(['audit', '-p', 'w.yaml', '-i', '-', '-o', 'json'], {
+    cwd: directoryWith({ 'w.yaml': [policy] }),
+    input: toYaml([deploymentOf('a', 'web', { app: 'nginx' })]),
+  });
+  expect(JSON.parse(stdout).rules.map((rule) => [rule.matched, rule.warning])).toEqual([
+    [1, undefined],
+    [1, 'every object that it matched has no element for forEach'],
+  ]);
 });
 
 test('no rule is called idle when objects could not be read', async () => {
