@@ -1,3 +1,5 @@
+import { kindOf } from '../k8s/kinds.js';
+import { isMadeByWorkloads } from '../k8s/owners.js';
 import type { Rule } from '../policy/policy.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { abridgedResult, type Result } from './results.js';
@@ -26,6 +28,8 @@ const SAMPLE_SIZE = 5;
 export class Summary implements Counts {
   violations = 0;
   errors = 0;
+  /** Whether a violation is on a pod, a ReplicaSet or a Job. Never set in a brief summary. */
+  isOfWorkloadParts = false;
   readonly policies = new Map<string, PolicySummary>();
 
   /** A brief one leaves out namespaces and abridges its samples, so that only the number of rules sets its size. */
@@ -52,9 +56,10 @@ export class Summary implements Counts {
     for (const counts of [this, policy, rule]) counts[result.isError ? 'errors' : 'violations']++;
     const sample = result.isError ? rule.errorSample : rule.violationSample;
     if (sample.length < SAMPLE_SIZE) sample.push(this.detail === 'brief' ? abridgedResult(result) : result);
-    if (this.detail === 'brief') return;
+    if (this.detail === 'brief' || result.isError) return;
+    this.isOfWorkloadParts ||= isMadeByWorkloads(kindOf({ ...result.resource }));
     const { namespace = '' } = result.resource;
-    if (!result.isError) policy.namespaces.set(namespace, (policy.namespaces.get(namespace) ?? 0) + 1);
+    policy.namespaces.set(namespace, (policy.namespaces.get(namespace) ?? 0) + 1);
   }
 }
 

@@ -62,6 +62,15 @@ test.each([true, false])('a violation counts once, with podTemplates %s', async 
   });
 });
 
+test('an audit by object says that it counts separately, even if no example is a pod', async () => {
+  const policy = imagesPolicy({ match: { podTemplates: true } });
+  const tops = ['a', 'b', 'c', 'd', 'e'].map((name) => deploymentOf('a', name, BAD));
+  const saysSo = async (objects, grouping) =>
+    /counted separately.*\n.*--group-by workload/.test((await audit([policy], objects, ['--group-by', grouping])).stdout);
+  const all = [...tops, ...running('web', BAD)];
+  expect(await Promise.all([saysSo(all, 'object'), saysSo(all, 'workload'), saysSo(tops, 'object')])).toEqual([true, false, false]);
+});
+
 test('only what will make another pod can lose it', async () => {
   const template = { spec: { ...containersOf(BAD), restartPolicy: 'Never' } };
   const batch = (kind, name, rest) =>

@@ -17,6 +17,11 @@ const BAR_WIDTH = 24;
 const LONGEST_NAMESPACE = 40;
 const LONGEST_EXAMPLE = 300;
 
+const BY_WORKLOAD = [
+  'A workload, its ReplicaSets or Jobs, and its pods are counted separately.',
+  'To count them once, and see which workloads would lose their pods under Deny, add --group-by workload.',
+];
+
 const describeCounts = ({ violations, errors }: Counts): string =>
   counted(violations, 'violation') + (errors > 0 ? `, ${counted(errors, 'error')}` : '');
 
@@ -115,10 +120,7 @@ function* summaryLines(
   const isAbridged = ({ violations, errors }: Counts): boolean => Math.max(violations, errors) > EXAMPLES;
   if (broken.some(([, { rules }]) => [...rules.values()].some(isAbridged)))
     yield paint('dim', 'To see them all, add -o html, csv or json.');
-  const isOfPods = ({ violationSample }: RuleSummary): boolean =>
-    violationSample.some(({ resource }) => resource.kind === 'Pod');
-  if (!workloads && broken.some(([, { rules }]) => [...rules.values()].some(isOfPods)))
-    yield paint('dim', 'To see which workloads would lose their pods under Deny, add --group-by workload.');
+  if (!workloads && summary.isOfWorkloadParts) yield* BY_WORKLOAD.map((line) => paint('dim', line));
 }
 
 export async function* textFormat(run: AuditRun, threshold: Threshold): AsyncGenerator<string> {
