@@ -1,3 +1,6 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { resolve } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { toYaml } from '../../src/util/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
@@ -237,4 +240,19 @@ test('JUnit shows the rule that fails test --strict', async () => {
     1,
     expect.stringMatching(/tests="2" failures="1"[^]*no case made images\/registry fire/),
   ]);
+});
+
+test.each([
+  ['check o.json', 1],
+  ['audit -i o.json', 2],
+  ['usage -i o.json --fail-on deny', 2],
+])('%s does not pass when its reader leaves early', async (command, expected) => {
+  const cwd = directoryWith({
+    'p.yaml': [gatePolicy('p', '{match: {kinds: [Pod]}, rules: [{name: r, limit: {per: [namespace], max: 0}}]}')],
+    'o.json': JSON.stringify(Array.from({ length: 300 }, (_, at) => pod(`n${at}`, 'p'))),
+  });
+  const args = [resolve('dist/cli/main.js'), ...command.split(' '), '-p', 'p.yaml', '-o', 'sarif'];
+  const child = spawn(process.execPath, args, { cwd, stdio: ['ignore', 'pipe', 'ignore'] });
+  child.stdout.destroy();
+  expect(await once(child, 'exit')).toEqual([expected, null]);
 });

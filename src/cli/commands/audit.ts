@@ -4,7 +4,7 @@ import { DEFAULT_EXEMPT_NAMESPACES } from '../../k8s/exempt-namespaces.js';
 import type { AuditFormat } from '../../report/audit-output.js';
 import type { ThresholdOptions } from '../../report/threshold.js';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
-import { setExitStatus } from '../exit-status.js';
+import { setExitStatus, setIncomplete } from '../exit-status.js';
 import { collectNames } from '../options.js';
 import { baselineOption, outputOption, withSourceOptions, withThresholdOptions } from '../shared-options.js';
 
@@ -29,6 +29,7 @@ async function audit({
     import('../../report/threshold.js'),
   ]);
   const threshold = new Threshold(flags);
+  setIncomplete();
   const byWorkload = groupBy === 'workload' ? { exemptNamespaces } : undefined;
   const { coverage } = await withSource({ ...flags, warn: threshold.warn }, (source) =>
     printAudit(source, { format, threshold, byWorkload }),

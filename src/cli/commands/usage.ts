@@ -3,7 +3,7 @@ import type { SourceOptions } from '../../audit/audit-source.js';
 import type { OutputFormat } from '../../report/shared-formats.js';
 import type { ThresholdOptions } from '../../report/threshold.js';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
-import { setExitStatus } from '../exit-status.js';
+import { setExitStatus, setIncomplete } from '../exit-status.js';
 import { outputOption, withSourceOptions, withThresholdOptions } from '../shared-options.js';
 
 interface Flags extends Omit<SourceOptions, 'warn'>, ThresholdOptions {
@@ -19,6 +19,7 @@ async function usage({ output: format, top, ...flags }: Flags): Promise<void> {
     import('../../report/threshold.js'),
   ]);
   const threshold = new Threshold(flags);
+  setIncomplete();
   const isComplete = await withSource({ ...flags, warn: threshold.warn }, (source) =>
     printUsage(source, { format, top, threshold }),
   );
