@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError, type Command } from 'commander';
 import { InputError, messageOf } from '../util/errors.js';
+import { printable } from '../util/text.js';
 import { EXIT } from './exit-status.js';
 import { buildProgram } from './program.js';
 
@@ -16,7 +17,7 @@ try {
     .hook('preAction', (_, command) => void (running = command))
     .parseAsync();
 } catch (error) {
-  if (error instanceof InputError) console.error(error.message);
+  if (error instanceof InputError) console.error(error.message.split('\n').map(printable).join('\n'));
   else if (!(error instanceof CommanderError)) console.error(error);
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.fine : EXIT.badInput;
   if (running?.getOptionValue('output') === 'junit') {

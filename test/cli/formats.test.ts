@@ -256,3 +256,9 @@ test.each([
   child.stdout.destroy();
   expect(await once(child, 'exit')).toEqual([expected, null]);
 });
+
+test.each(['check - -p .', 'audit -i - -p .', 'test .'])('%s keeps the error that ends it from driving a terminal', async (command) => {
+  const cwd = directoryWith({ 'a\x1b[2J.yaml': 'a: b: c\n' });
+  const { code, stderr } = await runTallygate(command.split(' '), { cwd, input: RENDERED });
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/^a\\u001b\[2J.yaml:1:/)]);
+});
