@@ -28,8 +28,11 @@ const LONGEST_DESCRIPTION = 1000;
 const WHOLE_OBJECT = { startLine: 1, startColumn: 1, endLine: 1, endColumn: 2 };
 
 /** In a SARIF message braces are placeholders and `[text](target)` is a link, but this is users' text. */
-const asPlainText = (text: string): string =>
-  text.replace(/[{}]/g, '$&$&').replace(/\[([^[\]]*)\]\(/g, '\\[$1\\](');
+function asPlainText(text: string): string {
+  const unbraced = text.replace(/[{}]/g, '$&$&');
+  // A link's text may hold brackets and escapes of its own. Without a link, a field's `[0]` is left readable.
+  return unbraced.includes('](') ? unbraced.replace(/[\\[\]]/g, '\\$&') : unbraced;
+}
 
 /** By way of bytes, since a lone surrogate can't be encoded. */
 const joinedAsUri = (steps: readonly string[]): string =>

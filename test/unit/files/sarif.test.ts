@@ -75,7 +75,16 @@ test('each rule is described once, and results point at it', async () => {
 
 test("an object's text becomes neither a link nor a placeholder", async () => {
   const { results } = await runOf([finding({ message: 'rules[0] is [here](https://example.com) {0}' })]);
-  expect(results[0].message.text).toBe('Pod a/web: rules[0] is \\[here\\](https://example.com) {{0}}');
+  expect(results[0].message.text).toBe('Pod a/web: rules\\[0\\] is \\[here\\](https://example.com) {{0}}');
+});
+
+test.each([
+  ['[a[0]](https://example.com)', String.raw`\[a\[0\]\](https://example.com)`],
+  [String.raw`[a\]b](https://example.com)`, String.raw`\[a\\\]b\](https://example.com)`],
+  [String.raw`rules[0] must match \d`, String.raw`rules[0] must match \d`],
+])('%s is written as %s', async (message, written) => {
+  const { results } = await runOf([finding({ message })]);
+  expect(results[0].message.text).toBe(`Pod a/web: ${written}`);
 });
 
 test('a finding is written before the next is asked for', async () => {
