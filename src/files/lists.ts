@@ -18,8 +18,8 @@ export function* flatten(document: Parsed): Generator<Parsed> {
   if (isList(items)) {
     for (const [at, item] of items.entries())
       yield* flatten(typed(itemOf(document, item, 'items', at), value));
-  } else if (isList(value) && value.length > 0 && value.every(isKubeObject)) {
-    // What `jq .items` leaves of a List.
+  } else if (isList(value) && value.some(isKubeObject)) {
+    // What `jq .items` leaves of a List. One broken item must not make the others pass for something else.
     for (const [at, item] of value.entries()) yield* flatten(itemOf(document, item, at));
   } else if (value !== null && !isEmptyList(value)) {
     yield document;

@@ -101,6 +101,18 @@ describe.each(['check', 'audit'])('%s', (command) => {
       expect(stderr).toContain(`${file}:${line}:${column}: ${message}\n`);
   });
 
+  test('judges a bare list of objects of which one is broken', async () => {
+    const files = {
+      'deploy/fine.yaml': [pod('a', 'p', { spec: containersOf({ app: 'ok/app' }) })],
+      'deploy/list.json': JSON.stringify([badPod('a', 'whole'), { ...badPod('a', 'x'), kind: undefined }]),
+    };
+    const { code, stdout } = await run([...reading(command, 'deploy'), '-o', 'json'], files);
+    expect([code, JSON.parse(stdout)]).toMatchObject([
+      2,
+      { violations: [{ resource: { name: 'whole' } }], unreadable: [{ message: 'the object has no kind; add one' }] },
+    ]);
+  });
+
   test('shows what it cannot read in SARIF and in JUnit', async () => {
     const files = {
       ...CHART,
