@@ -5,8 +5,10 @@ import { ObjectFiles } from '../files/object-files.js';
 import {
   compileDocuments,
   describeProblem,
+  exceptionProblems,
   readPolicyDocuments,
   refuseErrors,
+  type Problem,
 } from '../files/policy-files.js';
 import type { LocatedError } from '../files/source.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
@@ -53,14 +55,17 @@ export interface AuditSource extends Pick<
 
 type OpenedSource = Omit<AuditSource, 'clock'>;
 
+/** An exception may name an installed policy, so `checkExceptions` is for when those are known too. */
 async function policiesIn(
   { policies: paths = [], warn }: SourceOptions,
   catalog: KindCatalog,
-): Promise<PolicySet> {
-  const { set, problems } = compileDocuments(await readPolicyDocuments(paths), catalog);
+): Promise<{ given: PolicySet; checkExceptions: (inForce: PolicySet) => void }> {
+  const documents = await readPolicyDocuments(paths);
+  const { set, problems } = compileDocuments(documents, catalog);
   refuseErrors(problems);
-  for (const problem of problems) warn(describeProblem(problem));
-  return set;
+  const warnOf = (found: readonly Problem[]): void => found.map(describeProblem).forEach((line) => warn(line));
+  warnOf(problems);
+  return { given: set, checkExceptions: (inForce) => warnOf(exceptionProblems(documents, inForce)) };
 }
 
 async function fileSource(inventory: readonly string[], options: SourceOptions): Promise<OpenedSource> {
@@ -74,13 +79,14 @@ async function fileSource(inventory: readonly string[], options: SourceOptions):
     new ObjectFiles(inventory, { readsOnce: true, warn, onUnreadable: (error) => unreadable.push(error) });
   const definitions = await filesFor([]).ofKinds(hasDefaults ? KINDS_WITH_DEFAULTS : [CRD]);
   const catalog = withCustomKinds(builtinCatalog, definitions);
-  const policies = await policiesIn(options, catalog);
+  const { given: policies, checkExceptions } = await policiesIn(options, catalog);
+  checkExceptions(policies);
   return {
     policies,
     rules: policies.rules,
     serverDefaults: serverDefaultsOf(definitions, catalog),
     scan: (auditor, locates) =>
-      scanFiles(auditor, { documents: filesFor(auditor.coverage.unreadable).documents(), catalog, locates }),
+      scanFiles(auditor, { documents: filesFor(auditor.coverage.unreadable).documents(), catalog, locates, warn }),
   };
 }
 
@@ -106,9 +112,10 @@ async function installedIn(
 async function clusterSource(client: ApiClient, options: SourceOptions): Promise<OpenedSource> {
   const { policies: paths } = options;
   const served = await discover(client, ONE_OFF_DISCOVERY);
-  const given = paths ? await policiesIn(options, served.catalog) : new PolicySet([]);
+  const { given, checkExceptions } = await policiesIn(options, served.catalog);
   const installed = await installedIn(client, served.catalog, given.rules.length > 0, options);
   const policies = installed.overlaidWith(given);
+  checkExceptions(policies);
   const isTrialOfExceptions = given.rules.length === 0 && given.exceptions.length > 0;
   return {
     policies,

@@ -1,12 +1,13 @@
 import { withDefaults } from '../engine/static-engine.js';
-import { asStoredObject, type ObjectDocument } from '../files/object-files.js';
+import { asStoredObject, whyUnknownKind, type ObjectDocument } from '../files/object-files.js';
 import { Regions, type Region } from '../files/regions.js';
-import { LocatedError } from '../files/source.js';
+import { formatLocation, LocatedError } from '../files/source.js';
 import { projectionOf, type Projection } from '../k8s/field-set.js';
 import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { isReview } from '../k8s/review.js';
 import type { FieldPath } from '../util/errors.js';
-import { counted } from '../util/text.js';
+import { counted, printable } from '../util/text.js';
 import type { Auditor, ListSink } from './auditor.js';
 import { requirementsOfRule, fieldsRead, type AuditTask } from './tasks.js';
 import type { Result, Scan } from './results.js';
@@ -17,6 +18,8 @@ export interface ScannedFiles {
   readonly catalog: KindCatalog;
   /** Whether results say where in a file they are, which costs a second look at the text. */
   readonly locates?: boolean;
+  /** Takes what is suspect about the input, a line at a time. */
+  readonly warn?: (line: string) => void;
 }
 
 /** What becomes of the objects of one kind and version. */
@@ -47,6 +50,19 @@ function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
   };
 }
 
+/** Passes the documents on, and warns of the first of each unknown kind, or of there being none. */
+async function* withWarnings({ documents, catalog, warn }: ScannedFiles, { coverage }: Auditor): AsyncGenerator<ObjectDocument> {
+  const seen = new Set<string>();
+  for await (const document of documents) {
+    const kind = kindOf(document.value);
+    const why = seen.size < seen.add(kindName(kind)).size && !isReview(document.value) && whyUnknownKind(kind, catalog);
+    if (why) warn?.(printable(`${formatLocation(document.locate(['kind']))}: warning: ${why}`));
+    yield document;
+  }
+  // As when the command before a pipe has failed.
+  if (seen.size + coverage.unreadable.length === 0) warn?.('warning: no object was found in the inventory');
+}
+
 /** Undefined for a document that no cluster could hold, which is noted. */
 function storedIn(document: ObjectDocument, { coverage }: Auditor): KubeObject | undefined {
   try {
@@ -59,7 +75,8 @@ function storedIn(document: ObjectDocument, { coverage }: Auditor): KubeObject |
 }
 
 /** Audits the objects in files, reading each once. For rules that wait for the end, the fields they read are spooled. */
-export async function* scanFiles(auditor: Auditor, { documents, catalog, locates }: ScannedFiles): Scan {
+export async function* scanFiles(auditor: Auditor, files: ScannedFiles): Scan {
+  const { catalog, locates } = files;
   const { policies, onProgress, serverDefaults, namespace } = auditor.settings;
   auditor.require(
     [...auditor.rules].flatMap((rule) =>
@@ -72,7 +89,7 @@ export async function* scanFiles(auditor: Auditor, { documents, catalog, locates
   let results: Result[] = [];
   let done = 0;
 
-  for await (const document of documents) {
+  for await (const document of withWarnings(files, auditor)) {
     const stored = storedIn(document, auditor);
     if (!stored) continue;
     const given = withDefaults(stored, catalog, namespace);

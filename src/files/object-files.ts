@@ -1,10 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { API_GROUP } from '../k8s/api-group.js';
-import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
+import { shapeOf } from '../k8s/builtins.js';
+import { apiVersionOf, kindOf, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { displayNameOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
 import { InputError } from '../util/errors.js';
 import { isObject, own, textAt } from '../util/json.js';
+import { nearest } from '../util/suggest.js';
 import { printable, quote } from '../util/text.js';
 import { readDocuments, type SourceDocument } from './documents.js';
 import { fileNameOf, findFiles, unreadable, type FoundFile } from './find-files.js';
@@ -48,6 +50,19 @@ export function asStoredObject(document: SourceDocument): KubeObject {
   if (!displayNameOf(value))
     throw errorAt(document.locate(['metadata']), 'the object has no metadata.name; add one');
   return value;
+}
+
+/** A misspelt kind or group matches no rule, and so would pass. A custom kind's CRD may simply be elsewhere. */
+export function whyUnknownKind({ group, version, kind }: Required<KindRef>, catalog: KindCatalog): string | undefined {
+  if (catalog.find({ group, kind }) ?? shapeOf({ group, kind })) return undefined;
+  if (group.includes('.') && !catalog.resources.some((known) => known.group === group)) return undefined;
+  const name = nearest(
+    kind,
+    catalog.preferred.map((known) => known.kind),
+  );
+  const likely = catalog.preferred.find((known) => known.kind === name);
+  const hint = likely ? `; did you mean ${apiVersionOf(likely)} ${likely.kind}?` : '';
+  return `${apiVersionOf({ group, version })} ${kind} is not a known kind${hint}`;
 }
 
 /** What lies beside manifests in a directory: a chart's values, a kustomization, a suite. */

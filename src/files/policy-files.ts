@@ -6,6 +6,7 @@ import { nameOf } from '../k8s/kube-object.js';
 import { compilePolicy } from '../policy/compile.js';
 import { compileException, type Exception } from '../policy/exception.js';
 import type { Compiled, Policy } from '../policy/policy.js';
+import { targetWarnings } from '../policy/warnings/exception-targets.js';
 import { formatFieldPath, InputError } from '../util/errors.js';
 import { suggestion } from '../util/suggest.js';
 import { printable } from '../util/text.js';
@@ -106,4 +107,17 @@ export function compileDocuments(documents: readonly SourceDocument[], catalog: 
 export function refuseErrors(problems: readonly Problem[]): void {
   const errors = problems.filter(({ severity }) => severity === 'error');
   if (errors.length > 0) throw new InputError(errors.map(describeProblem).join('\n'));
+}
+
+/** Exceptions that except nothing. These are warnings, since the policy may be installed from somewhere else. */
+export function exceptionProblems(documents: readonly SourceDocument[], set: PolicySet): Problem[] {
+  const ruleNames = new Map(set.policies.map(({ name, rules }) => [name, rules.map((rule) => rule.name)]));
+  return documents
+    .filter(({ value }) => kindOf(value).kind === 'GateException')
+    .flatMap((document) => {
+      const exception = set.exceptions.find(({ name }) => name === nameOf(document.value));
+      return (exception ? targetWarnings(exception.spec, ruleNames) : []).map((found) =>
+        locateDiagnostic(document, found),
+      );
+    });
 }

@@ -3,18 +3,19 @@ import type { PolicySet } from '../engine/policy-set.js';
 import { serverDefaultsOf } from '../engine/static-engine.js';
 import { formatLocation } from '../files/documents.js';
 import { STANDARD_INPUT } from '../files/find-files.js';
-import { ObjectFiles, type ObjectDocument } from '../files/object-files.js';
+import { ObjectFiles, whyUnknownKind, type ObjectDocument } from '../files/object-files.js';
 import {
   compileDocuments,
   describeProblem,
+  exceptionProblems,
   readPolicyDocuments,
   refuseErrors,
 } from '../files/policy-files.js';
 import { errorAt, type LocatedError } from '../files/source.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
-import { builtinCatalog, shapeOf } from '../k8s/builtins.js';
+import { builtinCatalog } from '../k8s/builtins.js';
 import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
-import { apiVersionOf, type KindCatalog } from '../k8s/kinds.js';
+import type { KindCatalog } from '../k8s/kinds.js';
 import { displayNameOf } from '../k8s/kube-object.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import type { ApiClient } from '../kube/client/api-client.js';
@@ -27,11 +28,9 @@ import { liveReader } from '../replica/feeds/live-reader.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
 import { InputError } from '../util/errors.js';
 import type { JsonObject } from '../util/json.js';
-import { nearest } from '../util/suggest.js';
 import { printable } from '../util/text.js';
 import { listDefaults, listWhatPoliciesRead } from './cluster-reads.js';
 import { ManifestPlayer, type Played } from './cluster/manifest-player.js';
-import { exceptionProblems } from './exception-problems.js';
 import { exemptProblems, USUALLY_EXEMPT } from './lint-policies.js';
 import { ListedContents } from './listed-contents.js';
 import { requestOf } from './requests.js';
@@ -95,22 +94,11 @@ async function loadPolicies(
   );
 }
 
-/** A misspelt kind or group matches no rule, and so would pass. A custom kind's CRD may simply be elsewhere. */
 function warningAbout(request: AdmissionRequest, catalog: KindCatalog): string | undefined {
   const { group, version, kind } = addressedKind(request, catalog);
-  if (catalog.find({ group, kind })) {
-    const isNameless = request.subresource === '' && !request.name && !displayNameOf(request.object);
-    return isNameless ? `the ${kind} has no metadata.name, so the API server would refuse it` : undefined;
-  }
-  const isKnownGroup = !group.includes('.') || catalog.resources.some((known) => known.group === group);
-  if (!isKnownGroup || shapeOf({ group, kind })) return undefined;
-  const name = nearest(
-    kind,
-    catalog.preferred.map((known) => known.kind),
-  );
-  const likely = catalog.preferred.find((known) => known.kind === name);
-  const hint = likely ? `; did you mean ${apiVersionOf(likely)} ${likely.kind}?` : '';
-  return `${apiVersionOf({ group, version })} ${kind} is not a known kind${hint}`;
+  if (!catalog.find({ group, kind })) return whyUnknownKind({ group, version, kind }, catalog);
+  const isNameless = request.subresource === '' && !request.name && !displayNameOf(request.object);
+  return isNameless ? `the ${kind} has no metadata.name, so the API server would refuse it` : undefined;
 }
 
 /** Whether a policy's verdict on a Scale can do without the workload: it judges none, or names the kind Scale. */

@@ -1,7 +1,7 @@
 import { serverDefaultsOf } from '../engine/static-engine.js';
 import { parseDocuments, type SourceDocument } from '../files/documents.js';
 import { asObjectDocument, asStoredObject, ObjectFiles } from '../files/object-files.js';
-import { compileDocuments, readPolicyDocuments, refuseErrors, type Problem } from '../files/policy-files.js';
+import { compileDocuments, exceptionProblems, readPolicyDocuments, refuseErrors, type Problem } from '../files/policy-files.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';
@@ -9,7 +9,6 @@ import type { KubeObject } from '../k8s/kube-object.js';
 import type { AdmissionRequest, Operation } from '../k8s/review.js';
 import { InputError } from '../util/errors.js';
 import { admit, type Outcome } from './admission.js';
-import { exceptionProblems } from './exception-problems.js';
 import { parentNamed, requestOf } from './requests.js';
 import { SimulatedCluster } from './simulated-cluster.js';
 

@@ -3,6 +3,7 @@ import type { Diagnostic } from '../expression/context.js';
 import type { SourceDocument } from '../files/documents.js';
 import {
   compileDocuments,
+  exceptionProblems,
   locateDiagnostic,
   type LoadedPolicies,
   type Problem,
@@ -28,7 +29,6 @@ import { readInstalledPolicies } from '../replica/policies/installed-policies.js
 import { InputError } from '../util/errors.js';
 import type { Value } from '../util/json.js';
 import { printable } from '../util/text.js';
-import { exceptionProblems } from './exception-problems.js';
 import { ListedContents } from './listed-contents.js';
 import { isError } from './problems.js';
 

@@ -7,6 +7,7 @@ import { flatten, itemOf } from '../files/lists.js';
 import { asObjectDocument, asStoredObject, ObjectFiles } from '../files/object-files.js';
 import {
   compileDocuments,
+  exceptionProblems,
   locateDiagnostic,
   readPolicyDocuments,
   type Problem,
@@ -22,7 +23,6 @@ import type { FieldPath } from '../util/errors.js';
 import { own, withValueAt, type Json, type JsonObject } from '../util/json.js';
 import { suggestion } from '../util/suggest.js';
 import { quote } from '../util/text.js';
-import { exceptionProblems } from './exception-problems.js';
 import type { Expectation } from './expectation.js';
 import { distinct, isError, located, problemsOf, ProblemsError } from './problems.js';
 import { parentNamed, requestOf } from './requests.js';

@@ -5,7 +5,7 @@ import { describe, expect, test } from '@jest/globals';
 import { toYaml } from '../../src/util/yaml-output.js';
 import { runTallygate, useDirectories } from '../support/command.js';
 import { pod } from '../support/fixtures/objects.js';
-import { gatePolicy } from '../support/policies.js';
+import { gateException, gatePolicy } from '../support/policies.js';
 import { containersOf, imagesPolicy } from '../support/reports/images.js';
 import { validRun } from '../support/reports/sarif.js';
 
@@ -144,6 +144,17 @@ describe.each(['check', 'audit'])('%s', (command) => {
     ]);
   });
 
+  test('warns of a misspelt kind, and of an exception that names no policy', async () => {
+    const files = { 'p.yaml': [imagesPolicy(), gateException('e', '{policies: [{name: imagse}], match: {namespaces: [b]}}')] };
+    const input = toYaml([{ ...badPod('a', 'p'), kind: 'Pdo' }]);
+    const { code, stderr } = await run([...reading(command, '-'), '--strict'], files, input);
+    expect([code, ...stderr.trimEnd().split('\n')]).toEqual([
+      1,
+      expect.stringMatching(/^p.yaml:.*no policy named "imagse" is loaded/),
+      expect.stringMatching(/^<stdin>:.* warning: v1 Pdo is not a known kind/),
+    ]);
+  });
+
   test('fails under --strict on a warning about its input', async () => {
     const input = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, name: b}\n';
     const [lax, strict] = await Promise.all(
@@ -219,6 +230,11 @@ describe('a limit over two namespaces', () => {
       'namespace c has no object',
     );
   });
+});
+
+test('audit warns of an empty inventory', async () => {
+  const [lax, strict] = await Promise.all([[], ['--strict']].map((args) => run(['audit', '-i', '-', ...args])));
+  expect([lax.code, strict.code, lax.stderr]).toEqual([0, 1, 'warning: no object was found in the inventory\n']);
 });
 
 test('audit -n takes in the objects that name no namespace', async () => {
