@@ -122,8 +122,8 @@ export class Engine {
     const timeoutMs = Math.min(TEMPLATE_TIMEOUT_MS, (options.timeoutMs ?? DEFAULT_TIMEOUT_MS) / 2);
     const deadline = clock.monotonic() + timeoutMs;
     // A caller that may not be the API server could name any workload, and be told what is in it.
-    const read =
-      reader && options.isTrusted !== false && withinShare(reader, this.reads, options.tenant ?? '', clock);
+    const isApiServer = options.isTrusted !== false && !options.whyNoHolds;
+    const read = reader && isApiServer && withinShare(reader, this.reads, options.tenant ?? '', clock);
     const { namespace, name } = request;
     const [workload] =
       request.subresource === ''

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Engine } from '../../../src/engine/engine.js';
 import { sleep } from '../../../src/util/clock.js';
+import { UnavailableError } from '../../../src/util/errors.js';
 import { responseTo } from '../../../src/webhook/response.js';
 import { requestFor, staticEngineOf } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
@@ -132,4 +133,21 @@ test("only an error of Tallygate's own is kept with its stack, and no answer sho
     { policy: 'p', rule: 'r', stack: expect.stringMatching(/^TypeError: a bug\n +at /) },
   ]);
   expect(JSON.stringify([verdict, responseTo(verdict)])).not.toMatch(/TypeError/);
+});
+
+test.each([
+  ['the API server', { isTrusted: true }, 1],
+  ['a caller without the token', { isTrusted: false }, 0],
+  ["a caller whose token can't be checked", { whyNoHolds: new UnavailableError('no Secret') }, 0],
+])('a scaled workload is read only for the API server: %s', async (_, caller, expected) => {
+  const clock = new Timeline();
+  const policy = policyOf(NEVER, { match: { kinds: ['Pod'], podTemplates: true } });
+  const { policies, catalog, inventory } = staticEngineOf([policy], [], clock);
+  let reads = 0;
+  const reader = async () => (reads++, []);
+  const engine = new Engine({ policies: () => policies, catalog: () => catalog, inventory, clock, reader });
+  const scale = make('Scale', 'a/web', { spec: { replicas: 2 } });
+  const resource = { group: 'apps', version: 'v1', resource: 'deployments' };
+  await engine.judgeTemplate(requestFor(scale, { oldObject: scale, subResource: 'scale', resource }), caller);
+  expect(reads).toBe(expected);
 });
