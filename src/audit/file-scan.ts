@@ -1,9 +1,10 @@
+import { isNamedKind } from '../engine/named-kinds.js';
 import { withDefaults } from '../engine/static-engine.js';
 import { asStoredObject, whyUnknownKind, type ObjectDocument } from '../files/object-files.js';
 import { Regions, type Region } from '../files/regions.js';
 import { formatLocation, LocatedError } from '../files/source.js';
 import { projectionOf, type Projection } from '../k8s/field-set.js';
-import { kindName, kindOf, sameKind, type KindCatalog, type KindRef } from '../k8s/kinds.js';
+import { kindName, kindOf, type KindCatalog, type KindRef } from '../k8s/kinds.js';
 import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
 import type { FieldPath } from '../util/errors.js';
@@ -37,9 +38,7 @@ function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
   const known = new Map<string, KindPlan>();
   const decide = (kind: Required<KindRef>): KindPlan => {
     const [ready, waiting] = auditor.split(auditor.tasksOn(kind));
-    const listSinks = auditor.listSinks.filter(
-      ({ source }) => sameKind(source.kind, kind) && (source.kind.version ?? kind.version) === kind.version,
-    );
+    const listSinks = auditor.listSinks.filter(({ source }) => isNamedKind(source.kind, kind));
     return { listSinks, ready, waiting, project: projectionOf(fieldsRead(waiting)) };
   };
   return (object) => {

@@ -31,6 +31,7 @@ import {
 import { addCharge, type RuleCharge } from './counting/charges.js';
 import { whyNotExcepted } from './explain/exceptions.js';
 import { withoutHarm } from './mutation-bounds.js';
+import { kindAsNamed } from './named-kinds.js';
 import {
   bindingView,
   boundView,
@@ -183,7 +184,7 @@ export class Evaluation {
     const find = (): Finding[] | NothingToJudge =>
       capability.type === 'validate'
         ? capability.judge(run.scope, run.attributes)
-        : capability.audit(run.scope, view.kind);
+        : capability.audit(run.scope, kindAsNamed(route.kind, view.kind));
     const { result: findings, excepted } = unlessOwnerExcepted(
       run,
       () => despiteOutage(outage, find, isEmpty),

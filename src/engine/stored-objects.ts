@@ -1,11 +1,11 @@
 import { Scope, Subject, type EvalEnv } from '../expression/scope.js';
-import { kindOf, sameKind, type KindRef } from '../k8s/kinds.js';
+import { kindOf, type KindRef } from '../k8s/kinds.js';
 import type { KubeObject } from '../k8s/kube-object.js';
 import { capabilityOf } from '../policy/capabilities.js';
 import type { Route, Rule } from '../policy/policy.js';
-import { isInWildcard } from '../policy/requests/routes.js';
 import type { OnOutcome } from './applicability.js';
 import { Evaluation } from './evaluation.js';
+import { isNamedKind } from './named-kinds.js';
 import type { PolicySet } from './policy-set.js';
 import type { Explanation, Verdict } from './verdict.js';
 
@@ -16,12 +16,8 @@ export interface AuditedRule {
 
 /** The rules that an audit applies to stored objects of one kind and version. */
 export function rulesAuditing({ rules }: PolicySet, kind: Required<KindRef>): AuditedRule[] {
-  const fits = (wanted: Route['kind']): boolean =>
-    wanted === '*'
-      ? isInWildcard(kind)
-      : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
   return rules.flatMap((rule) =>
-    rule.audits.filter((audit) => fits(audit.kind)).map((route) => ({ rule, route })),
+    rule.audits.filter((audit) => isNamedKind(audit.kind, kind)).map((route) => ({ rule, route })),
   );
 }
 

@@ -1,12 +1,12 @@
 import { addressedKind } from '../engine/engine.js';
+import { isNamedKind } from '../engine/named-kinds.js';
 import type { StaticEngine } from '../engine/static-engine.js';
 import type { Explanation, RuleError, Violation } from '../engine/verdict.js';
 import { groupKind, kindName, POD, sameKind, type KindRef } from '../k8s/kinds.js';
 import type { AdmissionRequest } from '../k8s/review.js';
 import { workloadOf } from '../k8s/workloads.js';
 import { partName } from '../policy/match/mismatches.js';
-import type { Route, Rule } from '../policy/policy.js';
-import { isInWildcard } from '../policy/requests/routes.js';
+import type { Rule } from '../policy/policy.js';
 import { ruleId } from '../policy/rule-ref.js';
 import { printable } from '../util/text.js';
 import { indented } from './text-lines.js';
@@ -31,11 +31,7 @@ function whyNotMatched(rule: Rule, kind: Required<KindRef>, request: AdmissionRe
     );
   if (rule.routes.length === 0) return because('skipped', 'runAt leaves out Admission');
 
-  const isForKind = ({ kind: wanted }: Route): boolean =>
-    wanted === '*'
-      ? isInWildcard(kind)
-      : sameKind(wanted, kind) && (wanted.version ?? kind.version) === kind.version;
-  const ofKind = rule.routes.filter(isForKind);
+  const ofKind = rule.routes.filter((route) => isNamedKind(route.kind, kind));
   if (ofKind.length === 0) {
     const isPinned = rule.kinds !== '*' && rule.kinds.some((one) => sameKind(one, kind));
     const note =

@@ -132,6 +132,26 @@ describe.each(['check', 'audit'])('%s', (command) => {
     ]);
   });
 
+  const widget = (metadata, host = 'h') => ({
+    apiVersion: 'example.com/v1',
+    kind: 'Widget',
+    metadata: { namespace: 'a', ...metadata },
+    spec: { host },
+  });
+  async function rulesViolatedBy(objects, kind) {
+    const rules = `{name: host, require: [{path: object.spec.host, notEquals: bad}]},
+      {name: count, limit: {max: 1}}, {name: key, unique: {keys: [object.spec.host]}}`;
+    const files = { 'p.yaml': [gatePolicy('p', `{match: {kinds: [${kind}]}, rules: [${rules}]}`)] };
+    const { stdout } = await run([...reading(command, '-'), '-o', 'json'], files, toYaml(objects));
+    return [...new Set(JSON.parse(stdout).violations.map(({ rule }) => rule))].sort();
+  }
+
+  test('applies every rule that names a kind by its plural, without the CRD', async () => {
+    const [one, two] = [widget({ name: 'one' }), widget({ name: 'two' })];
+    const inputs = [[one, one], [one, two], [widget({ name: 'one' }, 'bad')]];
+    expect(await Promise.all(inputs.map((objects) => rulesViolatedBy(objects, 'widgets.example.com')))).toEqual([[], ['count', 'key'], ['host']]);
+  });
+
   test('shows in JUnit the error that ends it', async () => {
     const { code, stdout } = await run(
       [...reading(command, '-'), '-o', 'junit'],

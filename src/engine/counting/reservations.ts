@@ -9,6 +9,7 @@ import type { ReserveCapability, RuleCheck, WriteEffect } from '../../policy/cap
 import type { Route } from '../../policy/policy.js';
 import { EvaluationError, type UnavailableError } from '../../util/errors.js';
 import { type RuleOutcome, type RuleRun, whySkipped, whyTargetSkipped } from '../applicability.js';
+import { kindAsNamed } from '../named-kinds.js';
 import { despiteOutage, skipOrOutage, unlessUnreadable } from '../outage.js';
 import { whyOwnerExcepted } from '../owner-exceptions.js';
 import type { Verdict } from '../verdict.js';
@@ -65,7 +66,9 @@ export function addReservation(
   route: Route,
   capability: ReserveCapability,
 ): RuleOutcome | undefined {
-  const { scope, attributes } = counted;
+  const { scope } = counted;
+  const kind = kindAsNamed(route.kind, counted.attributes.kind);
+  const attributes = kind === counted.attributes.kind ? counted.attributes : { ...counted.attributes, kind };
   const effects = () => capability.effectsOf(scope, attributes);
   const countOnly = (): void => {
     scope.resetBudget();
