@@ -1,13 +1,15 @@
 import { isNamedKind } from '../engine/named-kinds.js';
 import { withDefaults } from '../engine/static-engine.js';
+import { resourceKey } from '../files/baseline/identity.js';
 import { asStoredObject, whyUnknownKind, type ObjectDocument } from '../files/object-files.js';
 import { Regions, type Region } from '../files/regions.js';
 import { formatLocation, LocatedError } from '../files/source.js';
 import { projectionOf, type Projection } from '../k8s/field-set.js';
 import { kindName, kindOf, type KindCatalog, type KindRef } from '../k8s/kinds.js';
-import { namespaceOf, type KubeObject } from '../k8s/kube-object.js';
+import { displayNameOf, nameOf, namespaceOf, refOf, type KubeObject } from '../k8s/kube-object.js';
 import { isReview } from '../k8s/review.js';
 import type { FieldPath } from '../util/errors.js';
+import { withValueAt } from '../util/json.js';
 import { counted, printable } from '../util/text.js';
 import type { Auditor, ListSink } from './auditor.js';
 import { requirementsOfRule, fieldsRead, type AuditTask } from './tasks.js';
@@ -62,6 +64,19 @@ async function* withWarnings({ documents, catalog, warn }: ScannedFiles, { cover
   if (seen.size + coverage.unreadable.length === 0) warn?.('warning: no object was found in the inventory');
 }
 
+/** Objects that have only `generateName` would be one to an index. The first keeps the name that results give it. */
+function namer(): (object: KubeObject) => KubeObject {
+  const counts = new Map<string, number>();
+  return (object) => {
+    if (nameOf(object)) return object;
+    const key = resourceKey(refOf(object));
+    const count = (counts.get(key) ?? 0) + 1;
+    counts.set(key, count);
+    const name = displayNameOf(object) + (count > 1 ? `(${count})` : '');
+    return withValueAt(object, ['metadata', 'name'], name) as KubeObject;
+  };
+}
+
 /** Undefined for a document that no cluster could hold, which is noted. */
 function storedIn(document: ObjectDocument, { coverage }: Auditor): KubeObject | undefined {
   try {
@@ -85,6 +100,7 @@ export async function* scanFiles(auditor: Auditor, files: ScannedFiles): Scan {
   const planFor = plannerFor(auditor);
   const backlog = new Spool<[object: KubeObject, Region | null, written: KubeObject | null]>();
   const regions = new Regions();
+  const named = namer();
   let results: Result[] = [];
   let done = 0;
 
@@ -98,14 +114,15 @@ export async function* scanFiles(auditor: Auditor, files: ScannedFiles): Scan {
     if (serverDefaults) serverDefaults.add(object);
     const { listSinks, ready, waiting, project } = planFor(object);
     const locate = locates ? (place: FieldPath) => regions.of(document, place) : undefined;
+    const indexed = listSinks.length > 0 ? named(object) : object;
     for (const { source, sink } of listSinks)
-      if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(object);
+      if (source.namespace === '' || source.namespace === namespaceOf(object)) sink.upsert(indexed);
     if (namespace === undefined || namespace === namespaceOf(object)) {
       if (ready.length + waiting.length > 0) auditor.coverage.objects++;
       auditor.judge(object, ready, results, locate, written);
       if (waiting.length > 0)
         backlog.push([
-          project(object) as KubeObject,
+          project(indexed) as KubeObject,
           locate?.([]) ?? null,
           written ? (project(written) as KubeObject) : null,
         ]);

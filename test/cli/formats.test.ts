@@ -152,6 +152,11 @@ describe.each(['check', 'audit'])('%s', (command) => {
     expect(await Promise.all(inputs.map((objects) => rulesViolatedBy(objects, 'widgets.example.com')))).toEqual([[], ['count', 'key'], ['host']]);
   });
 
+  test('counts each of the objects that have only a generateName', async () => {
+    const one = widget({ generateName: 'w-' });
+    expect(await Promise.all([[one], [one, one]].map((objects) => rulesViolatedBy(objects, 'Widget.example.com')))).toEqual([[], ['count', 'key']]);
+  });
+
   test('shows in JUnit the error that ends it', async () => {
     const { code, stdout } = await run(
       [...reading(command, '-'), '-o', 'junit'],
