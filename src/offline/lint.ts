@@ -1,6 +1,6 @@
 import { readDocuments, type SourceDocument } from '../files/documents.js';
 import { isPolicyDocument, readProblemsOf, type Problem } from '../files/policy-files.js';
-import { LocatedError } from '../files/source.js';
+import { asLocated } from '../files/source.js';
 import { isCrd } from '../k8s/custom-kinds.js';
 import { kindOf } from '../k8s/kinds.js';
 import { InputError } from '../util/errors.js';
@@ -39,11 +39,7 @@ export async function lintFiles(paths: readonly string[], options: LintOptions =
   const documents: SourceDocument[] = [];
   const namedFiles = new Set<string>();
   const onError = (error: InputError, { file }: { file: string }): void => {
-    // An unreadable file's error starts with its name, which the position gives already.
-    const reason = error.message.replace(`${file}: `, '');
-    problems.push(
-      ...problemsOf(error instanceof LocatedError ? error : new InputError(reason), startOf(file)),
-    );
+    problems.push(...problemsOf(asLocated(error, file), startOf(file)));
     namedFiles.delete(file);
   };
   for await (const document of readDocuments(paths, { onError })) {

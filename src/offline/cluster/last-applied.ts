@@ -1,3 +1,4 @@
+import { tryJson } from '../../files/json-values.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
 import {
   deepEqual,
@@ -13,22 +14,13 @@ import {
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-function parsed(text: string | undefined): Value {
-  try {
-    return text === undefined ? undefined : (JSON.parse(text) as Json);
-  } catch {
-    // The annotation is whatever its writer put there.
-    return undefined;
-  }
-}
-
 /** The part of a value that a `fieldsV1` names. */
 function managedPart(value: Json, fields: Value): Json {
   const entries = Object.entries(objectAt(fields)).filter(([key]) => key !== '.');
   // A map that a manager only created, with none of its keys, may hold what others have put in it.
   if (entries.length === 0) return isObject(value) ? {} : value;
   if (isList(value)) {
-    const keyed = entries.map(([key, inner]) => ({ type: key[0], key: parsed(key.slice(2)), inner }));
+    const keyed = entries.map(([key, inner]) => ({ type: key[0], key: tryJson(key.slice(2)), inner }));
     return value.flatMap((item) => {
       const found = keyed.find(({ type, key }) =>
         type === 'v'
@@ -62,7 +54,7 @@ function applierFields(stored: KubeObject): Value {
 
 /** What an object's manifest said the last time: by kubectl's record, or else by `managedFields`. */
 export function lastApplied(stored: KubeObject): Value {
-  const recorded = parsed(textAt(stored, 'metadata', 'annotations', LAST_APPLIED));
+  const recorded = tryJson(textAt(stored, 'metadata', 'annotations', LAST_APPLIED) ?? '');
   if (isObject(recorded)) return recorded;
   const fields = applierFields(stored);
   return fields === undefined ? undefined : managedPart(stored, fields);
