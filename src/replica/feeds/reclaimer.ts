@@ -12,7 +12,8 @@ const SHARE = { parts: 20, savedMs: 600_000 };
 export function reclaimerOf(runtime: Runtime, reclaim: () => Promise<void>): WorkQueue {
   const time = new DutyCycle(runtime.clock, SHARE);
   const work = async (): Promise<void> => {
-    await time.run(reclaim);
+    // After a failure the queue comes back by its own back-off, which knows nothing of the share.
+    if (time.owedMs === 0) await time.run(reclaim);
     queue.triggerAfter(EVERY_MS + time.owedMs);
   };
   const queue = new WorkQueue('take in objects that were left out', work, runtime);

@@ -5,12 +5,13 @@ import { silentLogger } from '../../../src/util/logger.js';
 import { steppedClock } from '../../support/stepped-clock.js';
 
 /** The seconds at which the first lists start, if each takes so many. */
-async function startsOf(lists: number, secondsEach: number) {
+async function startsOf(lists: number, secondsEach: number, fails = false) {
   const clock = steppedClock();
   const starts: number[] = [];
   const queue = reclaimerOf({ clock, logger: silentLogger }, async () => {
     starts.push(clock.monotonic() / 1000);
     clock.step(secondsEach * 1000);
+    if (fails) throw new Error('the list timed out');
   });
   queue.trigger();
   while (starts.length < lists) {
@@ -27,5 +28,10 @@ test('slow lists in the middle of a clean-up do not put off the one that ends it
 
 test('lists without end come to a twentieth of the time', async () => {
   const starts = await startsOf(30, 5);
+  expect(starts[29] - starts[19]).toBe(10 * 5 * 20);
+});
+
+test('so do lists that fail', async () => {
+  const starts = await startsOf(30, 5, true);
   expect(starts[29] - starts[19]).toBe(10 * 5 * 20);
 });
