@@ -60,7 +60,7 @@ export class Gaps {
     return [...this.tracked.keys()];
   }
 
-  /** Those that are worth listing again. */
+  /** Those that are worth listing again. The one that was tried last comes last, so one that fails holds up no other. */
   mayHaveClosed(): string[] {
     return this.namespaces().filter((namespace) => this.tracked.get(namespace)?.mayHaveClosed);
   }
@@ -82,6 +82,7 @@ export class Gaps {
 
   beginList(namespace: string): void {
     const known = this.tracked.get(namespace);
+    this.tracked.delete(namespace);
     if (known) this.tracked.set(namespace, { gap: known.gap, mayHaveClosed: false });
   }
 

@@ -90,12 +90,11 @@ export class Inventory {
       this.meetAll();
       this.events.listed?.();
     }
-    for (const cache of [...this.caches.values()]) {
-      const { store, feed } = cache.current;
-      if (store.entries.gaps.size > 0 && cache.narrow()) this.events.listed?.();
-      for (const namespace of store.entries.gaps.mayHaveClosed())
-        if (feed.list) await store.refill(namespace, feed.list(namespace));
-    }
+    // A kind that can't be listed must not hold up the others.
+    const failures: unknown[] = [];
+    for (const cache of [...this.caches.values()])
+      await this.refill(cache).catch((error: unknown) => failures.push(error));
+    if (failures.length > 0) throw failures[0];
   }
 
   /** Why a requirement can't be read now, if it can't. */
@@ -183,6 +182,14 @@ export class Inventory {
         stale: feed.isStale(),
       };
     });
+  }
+
+  private async refill(cache: SourceCache): Promise<void> {
+    const { store, feed } = cache.current;
+    if (store.entries.gaps.size > 0 && cache.narrow()) this.events.listed?.();
+    // No request reads a stale store, and in an outage each list would spend the time share on its timeout.
+    for (const namespace of store.entries.gaps.mayHaveClosed())
+      if (feed.list && !feed.isStale()) await store.refill(namespace, feed.list(namespace));
   }
 
   private checkComplete(plan: IndexPlan, gaps: Gaps, namespace: string): void {

@@ -98,6 +98,7 @@ function cluster(bytes, existing = []) {
     clock,
     inventory,
     ofKind,
+    feedOf: (wanted) => [...feeds].find(({ kind }) => kind === wanted),
     mostBytes: () => mostBytes,
     store: (...some) => some.forEach((object) => write('upsert', object)),
     remove: (...some) => some.forEach((object) => write('remove', object)),
@@ -191,6 +192,48 @@ describe('one namespace that is too full', () => {
     remove(...stored.slice(50, 98));
     await reclaim();
     expect(await judge(neighbours, pod('careless/new'))).toBe('found');
+  });
+
+  describe('after a clean-up', () => {
+    const maps = compiled(
+      'maps',
+      `{variables: [{name: v, lookup: {kind: ConfigMap, namespace: a}}], require: [{cel: "variables.v.all(m, m.data.a == '')"}]}`,
+    );
+    function cleanedUp() {
+      const inMaps = (at) => make('ConfigMap', `a/m${at}`, { data: { a: 'x'.repeat(MIB) } });
+      const stored = [...pods('a', 3, MIB), ...pods('b', 3, MIB), ...[0, 1, 2].map(inMaps)];
+      const scene = cluster(10 * MIB, stored);
+      scene.require([neighbours, maps]);
+      scene.remove(...stored);
+      const incomplete = () =>
+        scene.inventory
+          .sources()
+          .flatMap(({ name, incompleteNamespaces }) => incompleteNamespaces.map((one) => `${name} ${one}`));
+      expect(incomplete()).toEqual(['Pod a', 'Pod b', 'ConfigMap a']);
+      return { ...scene, incomplete };
+    }
+
+    test("a list that keeps failing holds up no other kind's or namespace's", async () => {
+      const { feedOf, reclaim, incomplete } = cleanedUp();
+      const { list } = feedOf('Pod');
+      feedOf('Pod').list = async function* (namespace) {
+        if (namespace === 'a') throw new Error('it timed out');
+        yield* list(namespace);
+      };
+      await expect(reclaim()).rejects.toThrow('it timed out');
+      await expect(reclaim()).rejects.toThrow('it timed out');
+      expect(incomplete()).toEqual(['Pod a']);
+    });
+
+    test('a kind is not listed until its watch is sound again', async () => {
+      const { feedOf, reclaim, incomplete } = cleanedUp();
+      feedOf('Pod').isStale = () => true;
+      await reclaim();
+      expect(incomplete()).toEqual(['Pod a', 'Pod b']);
+      feedOf('Pod').isStale = () => false;
+      await reclaim();
+      expect(incomplete()).toEqual([]);
+    });
   });
 
   test('of objects that are only counted stops its own counts, and no other', async () => {
