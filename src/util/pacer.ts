@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { systemClock, type Clock } from './clock.js';
+import { sleep, systemClock, type Clock } from './clock.js';
 
 // An admission request takes several turns of the event loop, and waits for one slice in each.
 const SLICE_MS = 2;
@@ -55,7 +55,7 @@ export class DutyCycle {
 
   constructor(
     private readonly clock: Clock,
-    private readonly share: { readonly parts: number; readonly savedMs: number },
+    private readonly share: { readonly parts: number; readonly savedMs?: number },
   ) {}
 
   /** How long to wait before the next run. */
@@ -63,14 +63,20 @@ export class DutyCycle {
     return Math.max(0, this.paidAt - this.clock.monotonic());
   }
 
-  /** Runs it at once, and counts its time. */
+  /** Waits until the next run may start. */
+  async rest(signal?: AbortSignal, longestMs = Infinity): Promise<void> {
+    const waitMs = Math.min(this.owedMs, longestMs);
+    if (waitMs > 0) await sleep(this.clock, waitMs, signal);
+  }
+
+  /** Runs it at once, and counts its time, also if it fails. Whatever was still owed is forgiven. */
   async run<Result>(work: () => Result | Promise<Result>): Promise<Result> {
     const { clock, share } = this;
     const startedAt = clock.monotonic();
     try {
       return await work();
     } finally {
-      const unpaidFrom = Math.max(Math.min(this.paidAt, startedAt), startedAt - share.savedMs);
+      const unpaidFrom = Math.max(Math.min(this.paidAt, startedAt), startedAt - (share.savedMs ?? 0));
       this.paidAt = unpaidFrom + (clock.monotonic() - startedAt) * share.parts;
     }
   }

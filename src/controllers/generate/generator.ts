@@ -11,9 +11,8 @@ import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import type { PolicySources } from '../../replica/policies/policy-sources.js';
 import type { Rollout } from '../../replica/policies/rollout.js';
-import { sleep } from '../../util/clock.js';
 import type { Observable } from '../../util/emitter.js';
-import { Pacer } from '../../util/pacer.js';
+import { DutyCycle, Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Metrics } from '../../webhook/metrics.js';
 import type { Controller } from '../manager.js';
@@ -41,9 +40,9 @@ interface GeneratorParts {
 }
 
 /** Under constant change, passes take at most a fifth of the time. */
-const REST_PER_PASS = 4;
+const SHARE = { parts: 5 };
 /** No watch says when the answer to a live lookup changes. */
-const LONGEST_REST_MS = 15_000;
+const RECHECK_MS = 15_000;
 
 /** Keeps the companions of `generate` rules as the rules want them. It lasts one term. */
 export class Generator implements Controller {
@@ -61,6 +60,7 @@ export class Generator implements Controller {
   private readonly reconciler: Reconciler;
   private readonly tasks: TaskQueue;
   private readonly passes: WorkQueue;
+  private readonly time: DutyCycle;
   private readonly stopping = new AbortController();
   private readonly publish: (progress: PassProgress) => void;
 
@@ -70,7 +70,8 @@ export class Generator implements Controller {
   ) {
     const { clock } = installation;
     const isElected = (): boolean => !this.stopping.signal.aborted && parts.isElected();
-    this.passes = new WorkQueue('keep generated objects', () => this.pass(), installation);
+    this.passes = new WorkQueue('keep generated objects', () => this.passAndRest(), installation);
+    this.time = new DutyCycle(clock, SHARE);
     const tasks = (this.tasks = new TaskQueue({ clock, isElected, onChange: this.passes.trigger }));
     const records = (this.records = new Records(installation));
     const leases = (this.leases = new PolicyLeases(installation));
@@ -124,14 +125,17 @@ export class Generator implements Controller {
     }
   }
 
-  private async pass(): Promise<void> {
-    const { clock } = this.installation;
+  private async passAndRest(): Promise<void> {
     const { loader, catalog } = this.parts;
     const problem = this.whyNoRecords();
     if (problem === undefined) await this.inheritance.take(catalog(), this.rulesOf(loader.active));
+    await this.time.run(() => this.pass(problem)).finally(() => this.time.rest(this.stopping.signal));
+  }
 
-    const started = clock.monotonic();
-    const rules = this.rulesOf(loader.active);
+  /** `problem` is why there are no records, if there are none. */
+  private async pass(problem: string | undefined): Promise<void> {
+    const { clock } = this.installation;
+    const rules = this.rulesOf(this.parts.loader.active);
     const progress = new PassProgress(rules.policies);
     for (const rule of rules.running) progress.of(refOfRule(rule));
     if (problem === undefined) {
@@ -147,10 +151,7 @@ export class Generator implements Controller {
     const expiries = rules.policies.exceptions
       .map(({ expiresAt }) => expiresAt - clock.now())
       .filter((left) => left > 0);
-    this.passes.triggerAfter(
-      Math.min(LONGEST_REST_MS, this.disposals.nextDueAt - clock.monotonic(), ...expiries),
-    );
-    await sleep(clock, (clock.monotonic() - started) * REST_PER_PASS, this.stopping.signal);
+    this.passes.triggerAfter(Math.min(RECHECK_MS, this.disposals.nextDueAt - clock.monotonic(), ...expiries));
   }
 
   /** Without records nothing is proven, and so nothing is written. */

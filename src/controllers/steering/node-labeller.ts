@@ -13,11 +13,10 @@ import { MAX_STEERING_LABELS, STEERING_LABEL_PREFIX } from '../../policy/marks.j
 import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Installation } from '../../replica/installation.js';
 import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
-import { sleep } from '../../util/clock.js';
 import type { Observable } from '../../util/emitter.js';
 import { EvaluationError } from '../../util/errors.js';
 import { own } from '../../util/json.js';
-import { Pacer } from '../../util/pacer.js';
+import { DutyCycle, Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Controller } from '../manager.js';
 import { PassProgress, type ProgressBoard } from '../status/progress.js';
@@ -60,8 +59,8 @@ function withinCap(labels: ReadonlySet<string> | undefined, present: readonly st
   return wanted;
 }
 
-/** A pass visits every group, and pods change all the time, so it rests for this many times as long as it took. */
-const REST = 9;
+/** A pass visits every group, and pods change all the time, so passes get a tenth of the time. */
+const SHARE = { parts: 10 };
 const RECHECK_MS = 10_000;
 
 interface LabellerParts {
@@ -79,6 +78,7 @@ export class NodeLabeller implements Controller {
   /** Labels of rules that are gone, each with its node, until they are removed. */
   private readonly leftovers = new Set<{ node: string; label: string }>();
   private readonly passes: WorkQueue;
+  private readonly time: DutyCycle;
   private readonly tasks: TaskQueue;
   private signal?: AbortSignal;
   private countsPods = false;
@@ -89,6 +89,7 @@ export class NodeLabeller implements Controller {
     private readonly parts: LabellerParts,
   ) {
     this.passes = new WorkQueue('label nodes', () => this.passAndRest(), installation);
+    this.time = new DutyCycle(installation.clock, SHARE);
     this.tasks = new TaskQueue({ ...installation, ...parts, onChange: this.passes.trigger });
   }
 
@@ -104,13 +105,13 @@ export class NodeLabeller implements Controller {
   }
 
   private async passAndRest(): Promise<void> {
-    const { clock } = this.installation;
-    const startedAt = clock.monotonic();
-    await this.pass();
-    if (!this.countsPods) return;
-    // A grace period ends without any event.
-    this.passes.triggerAfter(RECHECK_MS);
-    await sleep(clock, Math.min(REST * (clock.monotonic() - startedAt), RECHECK_MS), this.signal);
+    try {
+      await this.time.run(() => this.pass());
+      // A grace period ends without any event.
+      if (this.countsPods) this.passes.triggerAfter(RECHECK_MS);
+    } finally {
+      if (this.countsPods) await this.time.rest(this.signal, RECHECK_MS);
+    }
   }
 
   private async pass(): Promise<void> {

@@ -15,7 +15,7 @@ import type { Observable } from '../../util/emitter.js';
 import { messageOf } from '../../util/errors.js';
 import { anyGlob } from '../../util/glob.js';
 import { deepEqual, listAt, textAt, type Json } from '../../util/json.js';
-import { Pacer } from '../../util/pacer.js';
+import { DutyCycle, Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Controller } from '../manager.js';
 import { boundedLimits, limitsIn, shownRules } from './usage-entries.js';
@@ -39,14 +39,16 @@ interface Change {
 const NAME = 'tallygate';
 /** For the whole cluster. */
 const WRITE_EVERY_MS = 100;
-/** A pass visits every namespace, so the next waits this long, or ten times as long as it took. */
+/** A pass visits every namespace, so passes get a tenth of the time, and start at least this far apart. */
 const PASS_EVERY_MS = 2000;
+const SHARE = { parts: 10 };
 /** A grace period ends without any event. */
 const RECHECK_MS = 30_000;
 
 /** Keeps a GateUsage in each namespace where a limit applies. It lasts one term. */
 export class UsageWriter implements Controller {
   private readonly passes: WorkQueue;
+  private readonly time: DutyCycle;
   /** Neither is watched until there is a use for it. */
   private usages?: ObjectCache;
   private namespaces?: ObjectCache;
@@ -60,6 +62,7 @@ export class UsageWriter implements Controller {
     private readonly parts: UsageParts,
   ) {
     this.passes = new WorkQueue('show usage to tenants', () => this.pass(), installation);
+    this.time = new DutyCycle(installation.clock, SHARE);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -81,8 +84,8 @@ export class UsageWriter implements Controller {
     if (!usages.health().synced || this.namespaces?.health().synced === false) return;
 
     const startedAt = clock.monotonic();
-    const changes = await this.changesBy(rules, usages);
-    const nextAt = startedAt + Math.max(PASS_EVERY_MS, 10 * (clock.monotonic() - startedAt));
+    const changes = await this.time.run(() => this.changesBy(rules, usages));
+    const nextAt = Math.max(startedAt + PASS_EVERY_MS, clock.monotonic() + this.time.owedMs);
     if (rules.length > 0) this.passes.triggerAfter(RECHECK_MS);
     if (changes.length > 0) this.passes.trigger();
     for (const change of changes) {
