@@ -81,11 +81,17 @@ export class TaskQueue {
     this.startTasks();
   }
 
+  /** Drops the tasks that have not begun, and resolves when the others have ended. */
+  async clear(): Promise<void> {
+    this.waiting.clear();
+    await Promise.all([...this.running.values()].map(({ ended }) => ended));
+  }
+
   /** Resolves when no task is under way. */
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
     this.isStopped = true;
     this.cancelTimer?.();
-    await Promise.all([...this.running.values()].map(({ ended }) => ended));
+    return this.clear();
   }
 
   private forgetAllBut(keys: ReadonlySet<string>, now: number): void {

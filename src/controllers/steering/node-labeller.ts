@@ -177,6 +177,8 @@ export class NodeLabeller implements Controller {
 
   /** By a list of its own, since with the last steering rule gone nothing watches nodes. */
   private async findLeftovers(labels: ReadonlySet<string>): Promise<void> {
+    // A label that was put on after the list would stay for good.
+    await this.tasks.clear();
     this.leftovers.clear();
     try {
       for await (const { items } of listPages(this.installation.client, NODES, { fields: METADATA })) {
