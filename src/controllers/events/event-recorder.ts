@@ -152,7 +152,8 @@ export class EventRecorder {
     };
     try {
       const made = await client.create(EVENTS, event, { signal: this.stopped.signal });
-      return { name: nameOf(made), uid: uidOf(made), count };
+      // A later term tells of it again, which must not count as a second time.
+      return isOnce ? undefined : { name: nameOf(made), uid: uidOf(made), count };
     } catch (error) {
       if (isOnce && hasStatus(error, 409)) return undefined;
       throw error;

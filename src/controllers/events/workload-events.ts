@@ -34,9 +34,18 @@ interface WorkloadEventsParts extends Runtime {
 /** A ReplicaSet can be orphaned or adopted, so what was found of its owner is kept only so long. */
 const KNOWN = { most: 4096, forMs: 300_000 };
 
+/** The longest that a pod's name and a uid can be. */
+const LONGEST = { name: 253, uid: 36 };
+
+/** The API server checks neither before admission, and both are kept here. */
+const couldBePod = ({ name, uid }: Lead): boolean => name.length <= LONGEST.name && uid.length <= LONGEST.uid;
+
 /** Undefined unless the answer went to a built-in controller or a scheduler. Anyone else has seen it. */
 function leadOf({ kind, subresource, namespace, object, raw }: AdmissionRequest): Lead | undefined {
-  if (sameKind(kind, BINDING)) return { kind: POD, namespace, name: nameOf(object), uid: uidOf(object) };
+  if (sameKind(kind, BINDING)) {
+    const lead = { kind: POD, namespace, name: nameOf(object), uid: uidOf(object) };
+    return couldBePod(lead) ? lead : undefined;
+  }
   const owner = sameKind(kind, POD) && subresource === '' ? controllerOf(object) : undefined;
   return owner && isFromController(raw, owner)
     ? { kind: owner.workload, namespace, name: owner.name, uid: owner.uid }

@@ -1,7 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { EventRecorder } from '../../../src/controllers/events/event-recorder.js';
+import { WorkloadEvents } from '../../../src/controllers/events/workload-events.js';
+import { builtinCatalog } from '../../../src/k8s/builtins.js';
+import { parseRequest } from '../../../src/k8s/review.js';
 import { EVENTS } from '../../../src/kube/resources.js';
 import { tally, times } from '../../support/admissions.js';
+import { gatePolicy, staticEngineOf } from '../../support/policies.js';
 import { Timeline } from '../../support/timeline.js';
 import { MemoryApiServer, refusal } from '../replica/memory-api-server.js';
 
@@ -34,6 +38,7 @@ function scene() {
     await clock.runFor(milliseconds);
   };
   return {
+    clock,
     server,
     results,
     logged,
@@ -108,4 +113,33 @@ test('what happens once is said once by two replicas, however many there are of 
     for (const name of times(100, String)) each.record(about(undefined, name, { isOnce: true }));
   await runFor(60_000);
   expect(tally(events().map(({ metadata }) => metadata.namespace))).toEqual({ default: 100 });
+});
+
+test('what happens once is not counted again when its replica is elected a second time', async () => {
+  const { recorder, runFor, events } = scene();
+  for (let term = 0; term < 2; term++) {
+    recorder.record(about(undefined, 'e', { isOnce: true }));
+    await runFor(60_000);
+  }
+  expect(events()).toMatchObject([{ count: 1 }]);
+});
+
+test('nothing is kept or read of a Binding whose name or uid no pod can have', async () => {
+  const { clock, recorder, runFor } = scene();
+  const read = [];
+  const client = { get: async (_, __, name) => void read.push(name) };
+  const workloads = new WorkloadEvents({ client, clock, recorder, catalog: () => builtinCatalog });
+  const rules = [{ name: 'r', require: [{ cel: 'false' }] }];
+  const { engine } = staticEngineOf([gatePolicy('p', { match: { kinds: ['Binding'] }, rules })]);
+  for (const [name, uid] of [
+    ['n'.repeat(253), 'u'.repeat(36)],
+    ['n'.repeat(254), 'u'],
+    ['n', 'u'.repeat(37)],
+  ]) {
+    const object = { apiVersion: 'v1', kind: 'Binding', metadata: { namespace: 'a', name, uid } };
+    const request = parseRequest({ operation: 'CREATE', object });
+    workloads.decided(request, await engine.validate(request));
+  }
+  await runFor(1000);
+  expect(read).toEqual(['n'.repeat(253)]);
 });
