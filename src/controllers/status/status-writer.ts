@@ -11,6 +11,7 @@ import type { Rollout, Versioned } from '../../replica/policies/rollout.js';
 import { deepEqual, objectAt, type JsonObject } from '../../util/json.js';
 import { Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
+import { onExpiry } from '../exception-expiry.js';
 import type { Controller } from '../manager.js';
 import type { Registrations } from '../registration/registrations.js';
 import { InstallationWarnings } from './installation-warnings.js';
@@ -51,18 +52,15 @@ export class StatusWriter implements Controller {
   async run(signal: AbortSignal): Promise<void> {
     const { loader, membership, registrations, board } = this.parts;
     signal.addEventListener('abort', () => this.queue.stop());
-    await this.passes.runUntil(signal, [
-      loader.loaded,
-      membership.changed,
-      registrations.changed,
-      board.changed,
+    await Promise.all([
+      onExpiry(this.installation, loader, 0, this.passes.trigger).run(signal),
+      this.passes.runUntil(signal, [loader.loaded, membership.changed, registrations.changed, board.changed]),
     ]);
   }
 
   private async plan(): Promise<void> {
     const { loader, membership, isElected } = this.parts;
     if (!isElected()) return;
-    this.wakeAtNextExpiry();
     const knownBefore = new Set(loader.resources);
     if ((await this.updates(1)).length === 0) {
       this.queue.replace([]);
@@ -72,15 +70,6 @@ export class StatusWriter implements Controller {
     // listed. A replica that joins after this list loads these policies before it decides: see `ReadinessGate`.
     await membership.refresh();
     this.queue.replace((await this.updates()).filter(({ object }) => knownBefore.has(object)));
-  }
-
-  private wakeAtNextExpiry(): void {
-    const now = this.installation.clock.now();
-    const next = this.parts.loader.accepted.exceptions.reduce(
-      (first, { expiresAt }) => (expiresAt > now ? Math.min(first, expiresAt) : first),
-      Infinity,
-    );
-    if (next < Infinity) this.passes.triggerAfter(next - now);
   }
 
   private async updates(most = Infinity): Promise<Update[]> {

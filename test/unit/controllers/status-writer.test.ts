@@ -86,20 +86,33 @@ test('a status that loses to an edit is never stored, and the edit gets its own'
   expect(new Set(generations)).toEqual(new Set([2]));
 });
 
-test('an exception shows as expired when its time comes', async () => {
+async function withException(expires: string) {
   const cluster = memoryCluster();
-  await cluster.start('a');
+  const { clock } = (await cluster.start('a')).installation;
   await cluster.enforce(requiringOwner('p'));
   const spec = {
     policies: [{ name: 'p' }],
     match: { namespaces: ['shop'] },
     reason: 'a migration',
-    expires: '1970-01-01T00:01:00Z',
+    expires,
   };
   cluster.server.put(GATE_EXCEPTIONS, gateException('e', spec));
   const reason = () => cluster.server.get(GATE_EXCEPTIONS, '', 'e').status.conditions[1].reason;
+  return { cluster, clock, reason };
+}
+
+test('an exception shows as expired when its time comes', async () => {
+  const { cluster, reason } = await withException('1970-01-01T00:01:00Z');
   await cluster.pass(59_900 - cluster.now());
   expect(reason()).toBe('Enforced');
   await cluster.pass(200);
+  expect(reason()).toBe('Expired');
+});
+
+test('it does so within a minute if the clock is set past that time', async () => {
+  const { cluster, clock, reason } = await withException('1970-01-02T00:00:00Z');
+  await cluster.pass(5000);
+  clock.now = () => cluster.now() + 86_400_000;
+  await cluster.pass(60_000);
   expect(reason()).toBe('Expired');
 });
