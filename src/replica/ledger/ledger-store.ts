@@ -78,6 +78,8 @@ export class GateLedgerStore implements LedgerStore {
   }
 
   start(): void {
+    // A signal during start-up stops it first, and its timer would then keep the process alive.
+    if (this.stopping.signal.aborted) return;
     const { restores, clock } = this.installation;
     this.cache.start();
     this.largeHolds.start();

@@ -1,8 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { GATE_LEDGERS } from '../../../src/kube/resources.js';
 import { makeHold } from '../../../src/ledger/hold.js';
+import { Replica } from '../../../src/replica/replica.js';
 import { times } from '../../support/admissions.js';
 import { gatePolicy, requestFor } from '../../support/policies.js';
+import { steppedClock } from '../../support/stepped-clock.js';
 import { refusal } from './memory-api-server.js';
 import { memoryCluster, NAMESPACE } from './memory-cluster.js';
 
@@ -164,4 +166,14 @@ describe('a large hold', () => {
     expect(await until(() => apart(server).length === 1, 300_000)).toBeGreaterThan(120_000);
     expect(apart(server)).toEqual(['tallygate-hold-notes']);
   });
+});
+
+test('a replica that is stopped before it has started leaves no timer to keep the process alive', async () => {
+  const cluster = memoryCluster();
+  const clock = steppedClock();
+  const replica = new Replica({ ...cluster.processOf('a').installation, clock }, 'a', 'all');
+  await replica.stop();
+  replica.start();
+  await cluster.pass();
+  expect(clock.pendingTimers()).toBe(0);
 });
