@@ -3,6 +3,7 @@ import type { Inventory } from '../../inventory/inventory.js';
 import { quantityToNumber } from '../../k8s/quantity.js';
 import { capabilityOf, type GroupTotals } from '../../policy/capabilities.js';
 import { runsIn, type Rule } from '../../policy/policy.js';
+import { UnavailableError } from '../../util/errors.js';
 import { Pacer } from '../../util/pacer.js';
 
 // Groups are named by tenants' labels, so their series are capped.
@@ -45,13 +46,19 @@ async function fullestOf(rule: Rule, inventory: Inventory, pacer: Pacer): Promis
   return fullest(measured, GROUPS_PER_RULE);
 }
 
+/** During a pause the rule may be deleted, or its watch go stale. That must not fail the whole scrape. */
+function noneIfUnavailable(error: unknown): Fullness[] {
+  if (error instanceof UnavailableError) return [];
+  throw error;
+}
+
 /** It visits every group of every limit, and so lets requests in between. */
 export async function fullestGroups(rules: readonly Rule[], inventory: Inventory): Promise<Fullness[]> {
   const pacer = new Pacer();
   let groups: Fullness[] = [];
   for (const rule of rules.filter((one) => capabilityOf(one, 'reserve')?.usage && runsIn(one, 'admission'))) {
-    if (groups.push(...(await fullestOf(rule, inventory, pacer))) >= 2 * GROUPS_IN_ALL)
-      groups = fullest(groups, GROUPS_IN_ALL);
+    const found = await fullestOf(rule, inventory, pacer).catch(noneIfUnavailable);
+    if (groups.push(...found) >= 2 * GROUPS_IN_ALL) groups = fullest(groups, GROUPS_IN_ALL);
     if (pacer.isDue) await pacer.turn();
   }
   return fullest(groups, GROUPS_IN_ALL);

@@ -3,6 +3,7 @@ import type { RegistrationState } from '../../controllers/registration/registrat
 import type { SourceState } from '../../inventory/inventory.js';
 import type { Exception } from '../../policy/exception.js';
 import { sleep, systemClock } from '../../util/clock.js';
+import { grouped } from '../../util/iterables.js';
 import { truncate } from '../../util/text.js';
 import type { ServerState } from '../server-state.js';
 import { fullestGroups, type Fullness } from './fullest-groups.js';
@@ -17,6 +18,13 @@ const RANKING_WAIT_MS = 1000;
 
 const shortened = (labels: Sample[0]): Sample[0] =>
   Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, truncate(value, LONGEST_LABEL)]));
+
+/** A file and a custom resource may have one name, and two labels one shortened form. The first sample stands. */
+const seriesOf = (samples: readonly Sample[]): Sample[] =>
+  grouped(
+    samples.slice(0, MOST_SERIES).map(([labels, value]): Sample => [shortened(labels), value]),
+    ([labels]) => JSON.stringify(labels),
+  ).map(([first]) => first);
 
 /** Tenants decide how many groups there are, so a scrape waits only so long before it takes the last ranking. */
 function rankingOf(state: ServerState): () => Promise<Fullness[]> {
@@ -59,7 +67,7 @@ export function registerStateMetrics(registry: Registry, state: ServerState): vo
         async collect() {
           const found = await samples();
           this.reset();
-          for (const [labels, value] of found.slice(0, MOST_SERIES)) this.set(shortened(labels), value);
+          for (const [labels, value] of seriesOf(found)) this.set(labels, value);
         },
       }),
     );
