@@ -63,7 +63,8 @@ async function policiesIn(
   const documents = await readPolicyDocuments(paths);
   const { set, problems } = compileDocuments(documents, catalog);
   refuseErrors(problems);
-  const warnOf = (found: readonly Problem[]): void => found.map(describeProblem).forEach((line) => warn(line));
+  const warnOf = (found: readonly Problem[]): void =>
+    found.map(describeProblem).forEach((line) => warn(line));
   warnOf(problems);
   return { given: set, checkExceptions: (inForce) => warnOf(exceptionProblems(documents, inForce)) };
 }
@@ -86,7 +87,12 @@ async function fileSource(inventory: readonly string[], options: SourceOptions):
     rules: policies.rules,
     serverDefaults: serverDefaultsOf(definitions, catalog),
     scan: (auditor, locates) =>
-      scanFiles(auditor, { documents: filesFor(auditor.coverage.unreadable).documents(), catalog, locates, warn }),
+      scanFiles(auditor, {
+        documents: filesFor(auditor.coverage.unreadable).documents(),
+        catalog,
+        locates,
+        warn,
+      }),
   };
 }
 

@@ -52,11 +52,15 @@ function plannerFor(auditor: Auditor): (object: KubeObject) => KindPlan {
 }
 
 /** Passes the documents on, and warns of the first of each unknown kind, or of there being none. */
-async function* withWarnings({ documents, catalog, warn }: ScannedFiles, { coverage }: Auditor): AsyncGenerator<ObjectDocument> {
+async function* withWarnings(
+  { documents, catalog, warn }: ScannedFiles,
+  { coverage }: Auditor,
+): AsyncGenerator<ObjectDocument> {
   const seen = new Set<string>();
   for await (const document of documents) {
     const kind = kindOf(document.value);
-    const why = seen.size < seen.add(kindName(kind)).size && !isReview(document.value) && whyUnknownKind(kind, catalog);
+    const why =
+      seen.size < seen.add(kindName(kind)).size && !isReview(document.value) && whyUnknownKind(kind, catalog);
     if (why) warn?.(printable(`${formatLocation(document.locate(['kind']))}: warning: ${why}`));
     yield document;
   }

@@ -40,7 +40,9 @@ export function watchElements({ rule, scope }: RuleRun): () => RuleOutcome | und
   // Entering an element replaces this, even if `when` then leaves the element out.
   scope.bind(ELEMENT_SLOT, NO_ELEMENT);
   return () =>
-    scope.boundPlaces[ELEMENT_SLOT] === NO_ELEMENT.place ? ['passed', 'has no element for forEach'] : undefined;
+    scope.boundPlaces[ELEMENT_SLOT] === NO_ELEMENT.place
+      ? ['passed', 'has no element for forEach']
+      : undefined;
 }
 
 const NOT_MATCHED: RuleOutcome = ['not matched', ''];

@@ -53,7 +53,10 @@ export function asStoredObject(document: SourceDocument): KubeObject {
 }
 
 /** A misspelt kind or group matches no rule, and so would pass. A custom kind's CRD may simply be elsewhere. */
-export function whyUnknownKind({ group, version, kind }: Required<KindRef>, catalog: KindCatalog): string | undefined {
+export function whyUnknownKind(
+  { group, version, kind }: Required<KindRef>,
+  catalog: KindCatalog,
+): string | undefined {
   if (catalog.find({ group, kind }) ?? shapeOf({ group, kind })) return undefined;
   if (group.includes('.') && !catalog.resources.some((known) => known.group === group)) return undefined;
   const name = nearest(

@@ -1,7 +1,13 @@
 import { serverDefaultsOf } from '../engine/static-engine.js';
 import { parseDocuments, type SourceDocument } from '../files/documents.js';
 import { asObjectDocument, asStoredObject, ObjectFiles } from '../files/object-files.js';
-import { compileDocuments, exceptionProblems, readPolicyDocuments, refuseErrors, type Problem } from '../files/policy-files.js';
+import {
+  compileDocuments,
+  exceptionProblems,
+  readPolicyDocuments,
+  refuseErrors,
+  type Problem,
+} from '../files/policy-files.js';
 import { KINDS_WITH_DEFAULTS } from '../k8s/api-server/server-defaults.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { CRD, withCustomKinds } from '../k8s/custom-kinds.js';

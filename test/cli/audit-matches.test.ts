@@ -85,7 +85,10 @@ test.each([
     'every object that it matched claims no key or is in no group',
   ],
   ...[PASSES, 'mutate: {defaults: {port: 1}}'].flatMap((body) => [
-    [`forEach: {path: "object.spec.prots[*]", as: one}, ${body}`, 'every object that it matched has no element for forEach'],
+    [
+      `forEach: {path: "object.spec.prots[*]", as: one}, ${body}`,
+      'every object that it matched has no element for forEach',
+    ],
     [`forEach: {path: "object.spec.ports[*]", as: one}, ${body}`, undefined],
     [`forEach: {path: "object.spec.ports[*]", as: one}, when: [{cel: "false"}], ${body}`, undefined],
   ]),
@@ -105,7 +108,10 @@ test.each([
   const policy = gatePolicy('w', `{match: {kinds: [Widget.example.com]}, rules: [{name: r, ${body}}]}`);
   const { stdout } = await runTallygate(['audit', '-p', 'w.yaml', '-i', '-', '-o', 'json'], {
     cwd: directoryWith({ 'w.yaml': [policy] }),
-    input: toYaml([widget('bare', {}), widget('full', { host: 'a.example.com', size: 1, ports: [{ port: 80 }] })]),
+    input: toYaml([
+      widget('bare', {}),
+      widget('full', { host: 'a.example.com', size: 1, ports: [{ port: 80 }] }),
+    ]),
   });
   expect(JSON.parse(stdout).rules.map((rule) => [rule.matched, rule.warning])).toEqual([[2, warning]]);
 });
@@ -114,7 +120,10 @@ test("a forEach is idle by its own elements, be they only in a workload's templa
   const rules = ['containers', 'initContainers'].map(
     (list) => `{name: ${list.toLowerCase()}, forEach: {path: "object.spec.${list}[*]", as: one}, ${PASSES}}`,
   );
-  const policy = gatePolicy('w', `{match: {kinds: [Deployment, Pod], podTemplates: true}, rules: [${rules}]}`);
+  const policy = gatePolicy(
+    'w',
+    `{match: {kinds: [Deployment, Pod], podTemplates: true}, rules: [${rules}]}`,
+  );
   const { stdout } = await runTallygate(['audit', '-p', 'w.yaml', '-i', '-', '-o', 'json'], {
     cwd: directoryWith({ 'w.yaml': [policy] }),
     input: toYaml([deploymentOf('a', 'web', { app: 'nginx' })]),

@@ -66,9 +66,13 @@ test('an audit by object says that it counts separately, even if no example is a
   const policy = imagesPolicy({ match: { podTemplates: true } });
   const tops = ['a', 'b', 'c', 'd', 'e'].map((name) => deploymentOf('a', name, BAD));
   const saysSo = async (objects, grouping) =>
-    /counted separately.*\n.*--group-by workload/.test((await audit([policy], objects, ['--group-by', grouping])).stdout);
+    /counted separately.*\n.*--group-by workload/.test(
+      (await audit([policy], objects, ['--group-by', grouping])).stdout,
+    );
   const all = [...tops, ...running('web', BAD)];
-  expect(await Promise.all([saysSo(all, 'object'), saysSo(all, 'workload'), saysSo(tops, 'object')])).toEqual([true, false, false]);
+  expect(await Promise.all([saysSo(all, 'object'), saysSo(all, 'workload'), saysSo(tops, 'object')])).toEqual(
+    [true, false, false],
+  );
 });
 
 test('only what will make another pod can lose it', async () => {

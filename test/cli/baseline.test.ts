@@ -152,14 +152,20 @@ test('a group that is over its limit is the same violation whichever pod is name
 
 test('a warning that a limit is nearly full does not excuse going over it, but the reverse holds', async () => {
   const limitOf = (max) => ({
-    'p.yaml': [gatePolicy('p', `{match: {kinds: [Pod]}, rules: [{name: r, limit: {max: ${max}, warnAt: 1}}]}`)],
+    'p.yaml': [
+      gatePolicy('p', `{match: {kinds: [Pod]}, rules: [{name: r, limit: {max: ${max}, warnAt: 1}}]}`),
+    ],
   });
   const codeOf = async ([before, after]) => {
     const { stdout } = await run('check', BEFORE, ['-o', 'json'], limitOf(before));
     const files = { ...limitOf(after), 'b.json': stdout };
     return (await run('check', BEFORE, ['--baseline', 'b.json', '--fail-on', 'warn'], files)).code;
   };
-  const maxima = [[1, 0], [1, 1], [0, 1]];
+  const maxima = [
+    [1, 0],
+    [1, 1],
+    [0, 1],
+  ];
   expect(await Promise.all(maxima.map(codeOf))).toEqual([1, 0, 0]);
 });
 

@@ -109,7 +109,10 @@ describe.each(['check', 'audit'])('%s', (command) => {
     const { code, stdout } = await run([...reading(command, 'deploy'), '-o', 'json'], files);
     expect([code, JSON.parse(stdout)]).toMatchObject([
       2,
-      { violations: [{ resource: { name: 'whole' } }], unreadable: [{ message: 'the object has no kind; add one' }] },
+      {
+        violations: [{ resource: { name: 'whole' } }],
+        unreadable: [{ message: 'the object has no kind; add one' }],
+      },
     ]);
   });
 
@@ -149,12 +152,16 @@ describe.each(['check', 'audit'])('%s', (command) => {
   test('applies every rule that names a kind by its plural, without the CRD', async () => {
     const [one, two] = [widget({ name: 'one' }), widget({ name: 'two' })];
     const inputs = [[one, one], [one, two], [widget({ name: 'one' }, 'bad')]];
-    expect(await Promise.all(inputs.map((objects) => rulesViolatedBy(objects, 'widgets.example.com')))).toEqual([[], ['count', 'key'], ['host']]);
+    expect(
+      await Promise.all(inputs.map((objects) => rulesViolatedBy(objects, 'widgets.example.com'))),
+    ).toEqual([[], ['count', 'key'], ['host']]);
   });
 
   test('counts each of the objects that have only a generateName', async () => {
     const one = widget({ generateName: 'w-' });
-    expect(await Promise.all([[one], [one, one]].map((objects) => rulesViolatedBy(objects, 'Widget.example.com')))).toEqual([[], ['count', 'key']]);
+    expect(
+      await Promise.all([[one], [one, one]].map((objects) => rulesViolatedBy(objects, 'Widget.example.com'))),
+    ).toEqual([[], ['count', 'key']]);
   });
 
   test('shows in JUnit the error that ends it', async () => {
@@ -170,7 +177,12 @@ describe.each(['check', 'audit'])('%s', (command) => {
   });
 
   test('warns of a misspelt kind, and of an exception that names no policy', async () => {
-    const files = { 'p.yaml': [imagesPolicy(), gateException('e', '{policies: [{name: imagse}], match: {namespaces: [b]}}')] };
+    const files = {
+      'p.yaml': [
+        imagesPolicy(),
+        gateException('e', '{policies: [{name: imagse}], match: {namespaces: [b]}}'),
+      ],
+    };
     const input = toYaml([{ ...badPod('a', 'p'), kind: 'Pdo' }]);
     const { code, stderr } = await run([...reading(command, '-'), '--strict'], files, input);
     expect([code, ...stderr.trimEnd().split('\n')]).toEqual([
@@ -258,8 +270,14 @@ describe('a limit over two namespaces', () => {
 });
 
 test('audit warns of an empty inventory', async () => {
-  const [lax, strict] = await Promise.all([[], ['--strict']].map((args) => run(['audit', '-i', '-', ...args])));
-  expect([lax.code, strict.code, lax.stderr]).toEqual([0, 1, 'warning: no object was found in the inventory\n']);
+  const [lax, strict] = await Promise.all(
+    [[], ['--strict']].map((args) => run(['audit', '-i', '-', ...args])),
+  );
+  expect([lax.code, strict.code, lax.stderr]).toEqual([
+    0,
+    1,
+    'warning: no object was found in the inventory\n',
+  ]);
 });
 
 test('audit -n takes in the objects that name no namespace', async () => {
@@ -301,7 +319,9 @@ test.each([
   ['usage -i o.json --fail-on deny', 2],
 ])('%s does not pass when its reader leaves early', async (command, expected) => {
   const cwd = directoryWith({
-    'p.yaml': [gatePolicy('p', '{match: {kinds: [Pod]}, rules: [{name: r, limit: {per: [namespace], max: 0}}]}')],
+    'p.yaml': [
+      gatePolicy('p', '{match: {kinds: [Pod]}, rules: [{name: r, limit: {per: [namespace], max: 0}}]}'),
+    ],
     'o.json': JSON.stringify(Array.from({ length: 300 }, (_, at) => pod(`n${at}`, 'p'))),
   });
   const args = [resolve('dist/cli/main.js'), ...command.split(' '), '-p', 'p.yaml', '-o', 'sarif'];
@@ -310,8 +330,11 @@ test.each([
   expect(await once(child, 'exit')).toEqual([expected, null]);
 });
 
-test.each(['check - -p .', 'audit -i - -p .', 'test .'])('%s keeps the error that ends it from driving a terminal', async (command) => {
-  const cwd = directoryWith({ 'a\x1b[2J.yaml': 'a: b: c\n' });
-  const { code, stderr } = await runTallygate(command.split(' '), { cwd, input: RENDERED });
-  expect([code, stderr]).toEqual([2, expect.stringMatching(/^a\\u001b\[2J.yaml:1:/)]);
-});
+test.each(['check - -p .', 'audit -i - -p .', 'test .'])(
+  '%s keeps the error that ends it from driving a terminal',
+  async (command) => {
+    const cwd = directoryWith({ 'a\x1b[2J.yaml': 'a: b: c\n' });
+    const { code, stderr } = await runTallygate(command.split(' '), { cwd, input: RENDERED });
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/^a\\u001b\[2J.yaml:1:/)]);
+  },
+);
