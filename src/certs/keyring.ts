@@ -37,10 +37,10 @@ const rotationTime = ({ leaf }: Keyring, validityMs: number): number =>
   expiryOf(leaf.cert) - validityMs * ROTATE_WITH_LIFE_LEFT;
 
 /** The keyring after the one step that is due; the same one if none is. */
-export async function nextKeyring(ring: Keyring | undefined, attributes: RotationInputs): Promise<Keyring> {
-  const { now, validityMs, settled } = attributes;
+export async function nextKeyring(ring: Keyring | undefined, inputs: RotationInputs): Promise<Keyring> {
+  const { now, validityMs, settled } = inputs;
   const isLive = (cert: string): boolean => expiryOf(cert) > now;
-  const missing = ring ? missingHosts(ring.leaf.cert, attributes.hosts) : attributes.hosts;
+  const missing = ring ? missingHosts(ring.leaf.cert, inputs.hosts) : inputs.hosts;
   // Hosts are only ever added: the others belong to other replicas.
   const hosts = [...(ring ? hostsOf(ring.leaf.cert) : []), ...missing];
   const bundle = ring?.bundle.filter(isLive) ?? [];

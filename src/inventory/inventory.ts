@@ -4,6 +4,7 @@ import { bareNamespace, bareNode, type KubeObject, nameOf } from '../k8s/kube-ob
 import { laterOf, NO_VERSION, type ResourceVersion } from '../k8s/resource-version.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import { EvaluationError, UnavailableError } from '../util/errors.js';
+import { groupedBy } from '../util/iterables.js';
 import type { WatchRequirement, Index, IndexPlan, WatchSource } from './cluster-view.js';
 import { isPlan, NAMESPACE_SOURCE, NODE_SOURCE, withImplied } from './requirements.js';
 import { sourceName, type NotReadyReason, type OpenFeed } from './feed.js';
@@ -223,11 +224,8 @@ export class Inventory {
   }
 
   private meetAll(): void {
-    const bySource = new Map<string, [WatchRequirement, ...WatchRequirement[]]>();
-    for (const requirement of this.requirements.filter((one) => !this.memory.isRefused(one))) {
-      const name = sourceName(requirement.source);
-      if (!bySource.get(name)?.push(requirement)) bySource.set(name, [requirement]);
-    }
+    const allowed = this.requirements.filter((one) => !this.memory.isRefused(one));
+    const bySource = groupedBy(allowed, ({ source }) => sourceName(source));
     for (const [name, cache] of this.caches) {
       if (bySource.has(name)) continue;
       this.caches.delete(name);

@@ -49,7 +49,7 @@ const canBeRefused = (requirement: WatchRequirement): boolean =>
 /** Counts what an inventory takes, and chooses what gives way when that is too much. */
 export class MemoryBudget implements ByteMeter {
   bytes = 0;
-  /** By `demandKey`. */
+  /** By `requirementKey`. */
   private readonly refused = new Set<string>();
   /** Keys that no generation in force asks for, or that have been refused before. */
   private optional = new Set<string>();

@@ -3,6 +3,7 @@ import type { RuleMatches } from '../../audit/matches.js';
 import { reasonsOf, storable, type Coverage, type Result } from '../../audit/results.js';
 import { inTurns, type PolicySummary, type Summary } from '../../audit/summary.js';
 import { nameOf } from '../../k8s/kube-object.js';
+import { formatTime } from '../../k8s/time.js';
 import { GATE_POLICIES } from '../../kube/resources.js';
 import { listPages } from '../../kube/watch/list-pages.js';
 import type { Policy } from '../../policy/policy.js';
@@ -76,7 +77,7 @@ export async function publishStatus(
     policies.filter(({ generation }) => generation > 0).map((one) => [one.name, one]),
   );
   if (installed.size === 0) return;
-  const lastRun = new Date(now).toISOString().replace(/\.\d+Z$/, 'Z');
+  const lastRun = formatTime(now);
 
   await writes.step(`listing ${GATE_POLICIES.plural}`, async () => {
     for await (const { items } of listPages(client, GATE_POLICIES, { onExpired: 'resume', signal })) {

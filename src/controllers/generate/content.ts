@@ -9,6 +9,7 @@ import {
   type Json,
   type JsonObject,
 } from '../../util/json.js';
+import { escapePointer } from '../../util/json-patch.js';
 
 // An object's content is all but its identity, metadata and status: `spec`, `data`, `rules`, `subjects` and so on.
 
@@ -66,7 +67,7 @@ export function replaceContent(stored: KubeObject, wanted: KubeObject): JsonObje
     const value = dig(stored, ...keys);
     return value === undefined ? all : withValueAt(all, keys, value);
   }, contentOf(wanted));
-  const path = (key: string): string => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+  const path = (key: string): string => `/${escapePointer(key)}`;
   return [
     ...Object.keys(contentOf(stored)).map((key) => ({ op: 'remove', path: path(key) })),
     ...Object.entries(isObject(content) ? content : {}).map(([key, value]) => ({

@@ -12,6 +12,7 @@ import type { PolicyLoader } from '../../replica/policies/policy-loader.js';
 import type { PolicySources } from '../../replica/policies/policy-sources.js';
 import type { Rollout } from '../../replica/policies/rollout.js';
 import type { Observable } from '../../util/emitter.js';
+import { groupedBy } from '../../util/iterables.js';
 import { DutyCycle, Pacer } from '../../util/pacer.js';
 import { WorkQueue } from '../../util/work-queue.js';
 import type { Metrics } from '../../webhook/metrics.js';
@@ -118,11 +119,7 @@ export class Generator implements Controller {
   private noteLoad(): void {
     const { loader } = this.parts;
     this.disposals.remember(this.rulesOf(loader.accepted));
-    this.rollouts = new Map();
-    for (const rollout of loader.policies.values()) {
-      const name = nameOf(rollout.object);
-      this.rollouts.set(name, [...(this.rollouts.get(name) ?? []), rollout]);
-    }
+    this.rollouts = groupedBy([...loader.policies.values()], ({ object }) => nameOf(object));
   }
 
   private async passAndRest(): Promise<void> {

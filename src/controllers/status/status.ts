@@ -1,6 +1,7 @@
 import type { Diagnostic } from '../../expression/context.js';
 import type { KindGroups } from '../../k8s/kinds.js';
 import { generationOf } from '../../k8s/kube-object.js';
+import { formatTime } from '../../k8s/time.js';
 import { describeDiagnostic } from '../../policy/compile.js';
 import type { Exception } from '../../policy/exception.js';
 import { recordedKinds } from '../../policy/kind-bindings.js';
@@ -26,8 +27,6 @@ export interface Cause {
   readonly message: string;
 }
 
-type Loaded = Versioned;
-
 /** The earlier generations that status holds. */
 type Copies = Partial<Record<Earlier, Value>>;
 
@@ -42,10 +41,10 @@ const namesOf = (members: readonly Member[]): string =>
     .sort()
     .join(', ');
 
-const behindOn = ({ id, accepted }: Rollout<Loaded>, members: readonly Member[]): Member[] =>
+const behindOn = ({ id, accepted }: Rollout<Versioned>, members: readonly Member[]): Member[] =>
   members.filter(({ report }) => report.generations[id] !== accepted?.generation);
 
-function replicaCause(rollout: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
+function replicaCause(rollout: Rollout<Versioned>, members: readonly Member[]): Cause | undefined {
   const reasonOn = ({ report }: Member): Cause | undefined => report.obstacles[rollout.id];
   const notReady = worstReason(members.map(reasonOn));
   if (notReady) {
@@ -59,7 +58,7 @@ function replicaCause(rollout: Rollout<Loaded>, members: readonly Member[]): Cau
 }
 
 /** Replicas differ if one started after the edit, and could not get the earlier generation from status. */
-function whatStays({ id }: Rollout<Loaded>, members: readonly Member[]): string {
+function whatStays({ id }: Rollout<Versioned>, members: readonly Member[]): string {
   const generation = Math.max(0, ...members.map(({ report }) => report.generations[id] ?? 0));
   if (generation === 0) return 'no generation is in force';
   const lacking = members.filter(({ report }) => report.generations[id] !== generation);
@@ -67,7 +66,7 @@ function whatStays({ id }: Rollout<Loaded>, members: readonly Member[]): string 
 }
 
 /** Why the newest generation is not in force on every replica, if it isn't. */
-export function whyNotLoaded(rollout: Rollout<Loaded>, members: readonly Member[]): Cause | undefined {
+export function whyNotLoaded(rollout: Rollout<Versioned>, members: readonly Member[]): Cause | undefined {
   if (rollout.latest.value) return replicaCause(rollout, members);
   return {
     reason: 'NotAccepted',
@@ -76,7 +75,7 @@ export function whyNotLoaded(rollout: Rollout<Loaded>, members: readonly Member[
 }
 
 export function statusCondition(
-  rollout: Rollout<Loaded>,
+  rollout: Rollout<Versioned>,
   type: string,
   isTrue: boolean,
   { reason, message }: Cause,
@@ -92,8 +91,7 @@ export function statusCondition(
     reason,
     message: truncate(message, MAX_MESSAGE_LENGTH),
     observedGeneration: generationOf(rollout.object),
-    lastTransitionTime:
-      textAt(previous, 'lastTransitionTime') ?? new Date(now).toISOString().replace(/\.\d+/, ''),
+    lastTransitionTime: textAt(previous, 'lastTransitionTime') ?? formatTime(now),
   };
 }
 
@@ -106,14 +104,14 @@ function notesOn(copies: Copies): string[] {
   );
 }
 
-function acceptance({ error }: Rollout<Loaded>, copies: Copies, warnings: readonly string[]): Cause {
+function acceptance({ error }: Rollout<Versioned>, copies: Copies, warnings: readonly string[]): Cause {
   if (error !== undefined) return { reason: 'Invalid', message: [...notesOn(copies), error].join('; ') };
   return warnings.length > 0
     ? { reason: 'CompiledWithWarnings', message: warnings.join('; ') }
     : { reason: 'Compiled', message: 'it compiles' };
 }
 
-const lastAccepted = ({ object, accepted }: Rollout<Loaded>): Value =>
+const lastAccepted = ({ object, accepted }: Rollout<Versioned>): Value =>
   accepted
     ? { generation: accepted.generation, spec: copyOf(accepted.spec as JsonObject) }
     : dig(object, 'status', 'lastAccepted');
@@ -122,7 +120,7 @@ const lastAccepted = ({ object, accepted }: Rollout<Loaded>): Value =>
  * What every replica judges by, and so one that starts must too; also while it is short of `Enforced`. Its spec is
  * stored only while `lastAccepted` has moved on from it.
  */
-function lastEnforced(rollout: Rollout<Loaded>, members: readonly Member[]): Value {
+function lastEnforced(rollout: Rollout<Versioned>, members: readonly Member[]): Value {
   const { object, accepted } = rollout;
   if (accepted && behindOn(rollout, members).length === 0) return { generation: accepted.generation };
   const stored = dig(object, 'status', 'lastEnforced');
@@ -131,7 +129,7 @@ function lastEnforced(rollout: Rollout<Loaded>, members: readonly Member[]): Val
 }
 
 /** Compresses the copies, then gives up the one that no replica needs yet, and then the other. */
-function shrunk(copies: Copies, steps: number, { latest }: Rollout<Loaded>): Copies {
+function shrunk(copies: Copies, steps: number, { latest }: Rollout<Versioned>): Copies {
   const order: Earlier[] = latest.value ? ['lastAccepted', 'lastEnforced'] : ['lastEnforced', 'lastAccepted'];
   const shrink = (which: Earlier): Value => {
     const copy = copies[which];
@@ -142,7 +140,7 @@ function shrunk(copies: Copies, steps: number, { latest }: Rollout<Loaded>): Cop
 }
 
 /** A name is forgotten once no generation that a replica may need has it. */
-function kinds(rollout: Rollout<Loaded>, members: readonly Member[]): KindGroups | undefined {
+function kinds(rollout: Rollout<Versioned>, members: readonly Member[]): KindGroups | undefined {
   const isSettled = rollout.latest.value && behindOn(rollout, members).length === 0;
   const groups = { ...(!isSettled && recordedKinds(rollout.object)), ...rollout.accepted?.bareKinds };
   return Object.keys(groups).length > 0 ? groups : undefined;
@@ -150,7 +148,7 @@ function kinds(rollout: Rollout<Loaded>, members: readonly Member[]): KindGroups
 
 /** The fields of status that policies and exceptions share. */
 function commonStatus(
-  rollout: Rollout<Loaded>,
+  rollout: Rollout<Versioned>,
   members: readonly Member[],
   notEnforced: Cause | undefined,
   now: number,

@@ -25,10 +25,10 @@ export function execPlugin(login: Login): IdentitySource | undefined {
   const { exec } = login.user;
   if (!exec) return undefined;
   let last: Identity | undefined;
-  return async (requestContext) => {
-    if (last && isCurrent(last) && !requestContext.refused) return last;
+  return async (attempt) => {
+    if (last && isCurrent(last) && !attempt.refused) return last;
     try {
-      return (last = identityIn(await run(exec, login, requestContext)));
+      return (last = identityIn(await run(exec, login, attempt)));
     } catch (error) {
       throw new Error(`the plugin ${exec.command} ${messageOf(error)}`);
     }

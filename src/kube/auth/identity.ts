@@ -24,8 +24,8 @@ export function identitySource(login: Login): IdentitySource {
   // What the kubeconfig itself holds comes first, and a plugin beside it is not run.
   const source =
     writtenIdentity(login) ?? providedIdentity(login) ?? (hasCertificate ? undefined : execPlugin(login));
-  return async (requestContext) => {
-    const identity = (await source?.(requestContext)) ?? {};
+  return async (attempt) => {
+    const identity = (await source?.(attempt)) ?? {};
     if (!hasCertificate) return identity;
     const key = await readPem(entry, user, 'client-key');
     if (!key) throw new Error(`${describeEntry(entry)} has a client-certificate, and so needs a client-key`);

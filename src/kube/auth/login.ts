@@ -26,7 +26,7 @@ export interface LoginAttempt {
   readonly ca?: string;
 }
 
-export type IdentitySource = (requestContext: LoginAttempt) => Promise<Identity>;
+export type IdentitySource = (attempt: LoginAttempt) => Promise<Identity>;
 
 export const bearer = (token: string): Identity => ({ authorization: `Bearer ${token.trim()}` });
 

@@ -26,7 +26,6 @@ const isApply = (object: KubeObject): boolean =>
 export class CertainRefusals implements Foresight {
   private readonly quotas = new Map<string, Map<string, KubeObject>>();
   private readonly cache: ObjectCache;
-  private isWatching = false;
 
   constructor(private readonly installation: Installation) {
     this.cache = new ObjectCache({
@@ -54,14 +53,12 @@ export class CertainRefusals implements Foresight {
     });
   }
 
-  /** To be called once a rule counts under `Deny`. */
+  /** To be called when a rule counts under `Deny`. Later calls do nothing. */
   start(): void {
-    if (!this.isWatching) this.cache.start();
-    this.isWatching = true;
+    this.cache.start();
   }
 
   stop(): void {
-    this.isWatching = true;
     this.cache.stop();
   }
 
