@@ -3,6 +3,12 @@ import { textAt, type Json } from '../util/json.js';
 /** The control plane's own namespaces. GKE calls a webhook unsafe if it can be sent requests from either. */
 export const DEFAULT_EXEMPT_NAMESPACES: readonly string[] = ['kube-system', 'kube-node-lease'];
 
+/** Where the chart and `serve` put Tallygate unless they are told otherwise. */
+export const DEFAULT_NAMESPACE = 'tallygate-system';
+
+/** What an installation with no settings exempts. */
+export const USUALLY_EXEMPT: readonly string[] = [...DEFAULT_EXEMPT_NAMESPACES, DEFAULT_NAMESPACE];
+
 const isGlob = (name: string): boolean => /[*?]/.test(name);
 
 /** The exemptions that a label selector can state. */

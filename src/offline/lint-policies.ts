@@ -10,7 +10,7 @@ import {
 } from '../files/policy-files.js';
 import { builtinCatalog } from '../k8s/builtins.js';
 import { withCustomKinds } from '../k8s/custom-kinds.js';
-import { DEFAULT_EXEMPT_NAMESPACES } from '../k8s/exempt-namespaces.js';
+import { USUALLY_EXEMPT } from '../k8s/exempt-namespaces.js';
 import { kindOf, type KindCatalog } from '../k8s/kinds.js';
 import { nameOf } from '../k8s/kube-object.js';
 import { ApiError } from '../kube/client/api-error.js';
@@ -24,7 +24,6 @@ import { clusterWarnings } from '../policy/warnings/cluster.js';
 import { exemptWarnings } from '../policy/warnings/exempt.js';
 import { mentionsIn } from '../policy/warnings/mentions.js';
 import { warningAt } from '../policy/warnings/warning.js';
-import { DEFAULT_NAMESPACE } from '../replica/installation.js';
 import { readInstalledPolicies } from '../replica/policies/installed-policies.js';
 import { InputError } from '../util/errors.js';
 import type { Value } from '../util/json.js';
@@ -36,8 +35,6 @@ export interface LintOptions extends Partial<NamedCluster> {
   /** Names and globs. Default: the cluster's, or else those of a default installation. */
   readonly exemptNamespaces?: readonly string[];
 }
-
-export const USUALLY_EXEMPT = [...DEFAULT_EXEMPT_NAMESPACES, DEFAULT_NAMESPACE];
 
 /** Each that compiles, with its document. Of two that have one name, that is the first. */
 function withDocuments(documents: readonly SourceDocument[], { policies, exceptions }: PolicySet) {

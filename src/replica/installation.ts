@@ -11,9 +11,6 @@ export const NAMES = {
   generatedKinds: 'tallygate-generated-kinds',
 } as const;
 
-/** Where the chart and `serve` put it unless they are told otherwise. */
-export const DEFAULT_NAMESPACE = 'tallygate-system';
-
 /** One Tallygate in one cluster. */
 export interface Installation extends Runtime {
   readonly client: KubeApi;

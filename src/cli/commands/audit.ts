@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { SourceOptions } from '../../audit/audit-source.js';
-import { DEFAULT_EXEMPT_NAMESPACES } from '../../k8s/exempt-namespaces.js';
+import { USUALLY_EXEMPT } from '../../k8s/exempt-namespaces.js';
 import type { AuditFormat } from '../../report/audit-output.js';
 import type { ThresholdOptions } from '../../report/threshold.js';
 import { tuneGarbageCollector } from '../../server/garbage-collector.js';
@@ -13,8 +13,6 @@ interface Flags extends Omit<SourceOptions, 'warn'>, ThresholdOptions {
   readonly exemptNamespaces?: readonly string[];
   readonly output: AuditFormat;
 }
-
-const USUALLY_EXEMPT = [...DEFAULT_EXEMPT_NAMESPACES, 'tallygate-system'];
 
 async function audit({
   output: format,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DEFAULT_EXEMPT_NAMESPACES } from '../../k8s/exempt-namespaces.js';
+import { DEFAULT_EXEMPT_NAMESPACES, DEFAULT_NAMESPACE } from '../../k8s/exempt-namespaces.js';
 import { printable } from '../../util/text.js';
 import { EXIT } from '../exit-status.js';
 import { collectNames, EXEMPT_NAMESPACES_HELP } from '../options.js';
@@ -35,7 +35,7 @@ export function addExportCommand(program: Command): void {
     .description('print ValidatingAdmissionPolicies and bindings for the rules that need no cluster state')
     .argument('<path...>', 'GatePolicies, GateExceptions and CRDs: files or directories; - is standard input')
     .option('--exempt-namespaces <names>', `never judged; ${EXEMPT_NAMESPACES_HELP}`, collectNames)
-    .option('--namespace <name>', "Tallygate's own namespace, which is exempt too", 'tallygate-system')
+    .option('--namespace <name>', "Tallygate's own namespace, which is exempt too", DEFAULT_NAMESPACE)
     .option('--strict', 'fail unless every rule is exported whole, with no caveat')
     .action(exportPolicies);
 }

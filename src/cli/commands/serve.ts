@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DEFAULT_NAMESPACE } from '../../k8s/exempt-namespaces.js';
 import type { ServeFlags } from '../../server/settings.js';
 import {
   clusterOptions,
@@ -45,7 +46,7 @@ export function addServeCommand(program: Command): void {
       .argParser(durationWithin('20s', '87600h'))
       .default(parseDuration('8760h'), '8760h'),
     new Option('--client-ca <file>', 'refuse callers that lack a client certificate from this CA'),
-    new Option('--namespace <name>', 'where its Secret, ledger and Leases live').default('tallygate-system'),
+    new Option('--namespace <name>', 'where its Secret, ledger and Leases live').default(DEFAULT_NAMESPACE),
     new Option('--service-name <name>', 'the Service to register').default('tallygate'),
     new Option('--service-port <port>', "that Service's port").argParser(parsePort).default(443),
     new Option('--url <url>', 'base URL to register instead of the Service').argParser(parseUrl),
