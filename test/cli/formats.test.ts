@@ -317,7 +317,8 @@ test.each([
   ['check o.json', 1],
   ['audit -i o.json', 2],
   ['usage -i o.json --fail-on deny', 2],
-])('%s does not pass when its reader leaves early', async (command, expected) => {
+  ['usage -i o.json', 0],
+])('when its reader leaves early, %s exits with %d', async (command, expected) => {
   const cwd = directoryWith({
     'p.yaml': [
       gatePolicy('p', '{match: {kinds: [Pod]}, rules: [{name: r, limit: {per: [namespace], max: 0}}]}'),

@@ -19,7 +19,8 @@ async function usage({ output: format, top, ...flags }: Flags): Promise<void> {
     import('../../report/threshold.js'),
   ]);
   const threshold = new Threshold(flags);
-  setIncomplete();
+  // Without a threshold it only shows, and `usage | head` is no failure.
+  if (flags.failOn ?? flags.strict) setIncomplete();
   const isComplete = await withSource({ ...flags, warn: threshold.warn }, (source) =>
     printUsage(source, { format, top, threshold }),
   );
