@@ -167,7 +167,7 @@ export class Reconciler {
   }
 
   private standingOf(
-    { state, policy }: GateRecord,
+    { state, policy, deletion }: GateRecord,
     { action, reason, isDoomed }: Disposal,
   ): [ObjectState?, string?] {
     if (state === 'Retained' || state === 'Creating') return [];
@@ -176,7 +176,8 @@ export class Reconciler {
       return reason === 'NotWanted'
         ? ['made', 'is not wanted, but only its marks say that Tallygate made it; delete it yourself']
         : [];
-    if (action !== 'hold') return isDoomed ? ['awaitingDeletion'] : [];
+    // Until its record says so, a hold would not outlast a restart, and the command to approve it would miss it.
+    if (action !== 'hold' || deletion !== 'held') return isDoomed ? ['awaitingDeletion'] : [];
     return [
       'held',
       `is part of a mass deletion; to go ahead, run: ${approvalCommand(this.installation.namespace, policy)}`,

@@ -157,6 +157,10 @@ describeCluster('what generate deletes', () => {
     await standing('mass', { made: 12 });
     await apply(mistyped);
     await standing('mass', { held: 12 });
+    const marks = (await cluster.records('mass')).map(
+      ({ metadata }) => metadata.labels['tallygate.dev/deletion'],
+    );
+    expect(marks).toEqual(times(12, () => 'held'));
 
     // Those that are left are too few to be a mass.
     await restart();
