@@ -13,8 +13,9 @@ const shared = {
 };
 
 export default {
-  // More workers than cores, since a cluster test spends much of its time waiting.
-  maxWorkers: availableParallelism() + 3,
+  // More workers than cores, since a cluster test spends much of its time waiting. With still more, replicas
+  // are starved until their peers give them up.
+  maxWorkers: availableParallelism() + 1,
   testSequencer: support('sequencer'),
   // Generous on purpose: tests wait for conditions, and a control plane shares the cores with them.
   testTimeout: 180_000,

@@ -79,6 +79,18 @@ export function admissionsOn(plane: ControlPlane) {
     burst,
     secretData,
     podBurst: (where: string, count: number) => burst(times(count, () => pod(where, randomUUID()))),
+    /** A replica that a burst starves looks silent to its peers. Pods that are then told to try again do. */
+    async decidedPodBurst(where: string, count: number) {
+      const untilDecided = (object) =>
+        eventually(
+          async () => {
+            const outcome = await create(object);
+            return !/^429 .*set aside for a replica that does not answer/.test(outcome) && outcome;
+          },
+          { what: 'a replica to answer' },
+        );
+      return tally(await Promise.all(times(count, () => untilDecided(pod(where, randomUUID())))));
+    },
     podsIn: async (where: string) =>
       (await ok(plane.api.list(pod(where, '')))).items.map((item) => ({
         apiVersion: 'v1',

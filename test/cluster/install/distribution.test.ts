@@ -21,7 +21,7 @@ import { ok } from '../../support/plane/raw-api.js';
 import { tool } from '../../support/plane/tools.js';
 import { startTallygate } from '../../support/tallygate.js';
 
-const BUILD_TIMEOUT_MS = 600_000;
+const BUILD_TIMEOUT_MS = 1_200_000;
 const HOST_POLICY = 'policies/unique-ingress-hosts.yaml';
 const manifest = JSON.parse(readFileSync(projectPath('package.json'), 'utf8'));
 

@@ -17,6 +17,7 @@ describeCluster('allowances on three replicas', () => {
     addNamespaces,
     askReplica,
     create,
+    decidedPodBurst,
     dryRun,
     podBurst,
     podsIn,
@@ -64,7 +65,7 @@ describeCluster('allowances on three replicas', () => {
       await addNamespaces(name);
       expect(await podBurst(name, 15)).toEqual({ admitted: 15 });
       expect((await grants()).length).toBeGreaterThan(0);
-      expect(await podBurst(name, 185)).toEqual({ admitted: MAX - 15, [FULL]: 200 - MAX });
+      expect(await decidedPodBurst(name, 185)).toEqual({ admitted: MAX - 15, [FULL]: 200 - MAX });
       expect(await podsIn(name)).toHaveLength(MAX);
     }
   });

@@ -18,8 +18,17 @@ if (!hasFirstRelease())
 (hasFirstRelease() ? describeCluster : describe.skip)('beside the first release', () => {
   // It takes a resourceVersion for a JavaScript number.
   const plane = useControlPlane({ shortVersions: true });
-  const { addNamespaces, burst, create, podBurst, podsIn, spreadConnections, storedLedger, underLoad } =
-    admissionsOn(plane);
+  const {
+    addNamespaces,
+    burst,
+    create,
+    decidedPodBurst,
+    podBurst,
+    podsIn,
+    spreadConnections,
+    storedLedger,
+    underLoad,
+  } = admissionsOn(plane);
   let tallygate: Tallygate;
   let firstRelease;
   let serial = 0;
@@ -37,7 +46,10 @@ if (!hasFirstRelease())
       Promise.all(tallygate.replicas.map((one) => one.metric('tallygate_admission_requests_total')));
     const before = await answered();
     expect(await podBurst(name, 10)).toEqual({ admitted: 10 });
-    expect(await podBurst(name, 110)).toEqual({ admitted: MAX - 10, 'denied by pods/count': 120 - MAX });
+    expect(await decidedPodBurst(name, 110)).toEqual({
+      admitted: MAX - 10,
+      'denied by pods/count': 120 - MAX,
+    });
     expect(await podsIn(name)).toHaveLength(MAX);
     // So many hosts make a hold that this release would store apart.
     const hosts = times(100, (index) => `${name}-${index}.example.com`);
@@ -49,7 +61,7 @@ if (!hasFirstRelease())
   }
 
   /** Replaces one replica at a time, as a Deployment does. Pods are admitted throughout. */
-  async function rollTo(start) {
+  async function rollTo(start, { fromFirstRelease = false } = {}) {
     for (const leaving of tallygate.replicas) {
       const admittingWhile = async (work) => {
         const finish = underLoad(() => create(pod('roomy', `web-${serial++}`)), 1);
@@ -59,6 +71,12 @@ if (!hasFirstRelease())
       await admittingWhile(start);
       await spreadConnections(tallygate);
       await expectExactBursts();
+      // The first release ends by cutting its idle connections, which loses a request that is just being sent on one.
+      if (fromFirstRelease) {
+        const { balancer, replicas } = tallygate;
+        balancer.remove(leaving, { disconnect: true });
+        await spreadConnections({ balancer, replicas: replicas.filter((one) => one !== leaving) });
+      }
       await admittingWhile(async () => {
         tallygate.balancer.remove(leaving);
         expect(await leaving.stop()).toEqual({ code: 0, signal: null });
@@ -87,10 +105,13 @@ if (!hasFirstRelease())
   afterAll(() => tallygate?.stop());
 
   test('an upgrade stays exact, and takes allowances once the last old replica is gone', async () => {
-    await rollTo(async () => {
-      await startNew();
-      expect((await storedLedger()).format).toBe(1);
-    });
+    await rollTo(
+      async () => {
+        await startNew();
+        expect((await storedLedger()).format).toBe(1);
+      },
+      { fromFirstRelease: true },
+    );
     await eventually(async () => {
       await create(pod('roomy', `web-${serial++}`));
       expect((await storedLedger()).format).toBe(2);

@@ -1,9 +1,12 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { SCENARIOS } from './simulation/scenarios.js';
 import { World } from './simulation/world.js';
 
 /** For each scenario. Set SCHEDULES for a longer search. */
 const SCHEDULES = Number(process.env.SCHEDULES ?? 400);
+
+// A search is all computation, so it takes as long as its share of a core makes it.
+jest.setTimeout(900_000);
 
 async function firstProblem(scenario, schedules, seen = new Map(), defect = undefined) {
   for (let seed = 1; seed <= schedules; seed++) {
