@@ -29,7 +29,7 @@ export function kindPattern(written: string): KindPattern {
 }
 
 /** The kinds that a pattern names, if that can be told from the built-in kinds and the CRDs among the input. */
-export function kindsNamedBy(
+export function kindsOfPattern(
   { group, version, kind }: KindPattern,
   input: readonly JsonObject[],
 ): KindRef[] | undefined {

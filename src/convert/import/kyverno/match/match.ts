@@ -11,7 +11,7 @@ import { allHold, ALWAYS, anyHolds, negated, NEVER_TRUE, type Test } from '../..
 import type { Names } from '../expressions/names.js';
 import type { Block, Blocks } from '../schema.js';
 import { filtersTest, kindsTest, operationsTest, subjectGlobs } from './blocks.js';
-import { isGlobText, kindPattern, kindsNamedBy, writtenKind } from './kinds.js';
+import { isGlobText, kindPattern, kindsOfPattern, writtenKind } from './kinds.js';
 
 /** The requests of one subresource, or of objects themselves, that a rule is for. */
 export interface RequestSelection {
@@ -135,7 +135,7 @@ function selectionOf(
   const isOwn = (kind: string): boolean => kindPattern(kind).subresource === subresource;
   const alternatives = given.filter((blocks) => kindsIn(blocks).some(isOwn));
   const kinds = [...new Set(alternatives.flatMap(kindsIn).filter(isOwn))];
-  const found = kinds.map((kind) => kindsNamedBy(kindPattern(kind), names.parts.input));
+  const found = kinds.map((kind) => kindsOfPattern(kindPattern(kind), names.parts.input));
   const named = found.every((kind) => kind !== undefined) ? found.flat() : undefined;
   const unknown = kinds.filter((kind, at) => !found[at] && !isGlobText(kindPattern(kind).kind));
   if (!named && subresource)
