@@ -12,7 +12,7 @@ import type {
   ValidateCapability,
 } from '../policy/capabilities.js';
 import type { Route, Rule } from '../policy/policy.js';
-import type { ViewKind } from '../policy/requests/requests.js';
+import { isOnTemplates, type ViewKind } from '../policy/requests/requests.js';
 import { ruleId, type RuleRef } from '../policy/rule-ref.js';
 import { messageOf, UnavailableError } from '../util/errors.js';
 import { deepEqual } from '../util/json.js';
@@ -162,7 +162,7 @@ export class Evaluation {
     explanation: Explanation | undefined,
   ): RuleOutcome | undefined {
     const { viewKind } = route;
-    const isTemplate = viewKind === 'template' || viewKind === 'written';
+    const isTemplate = isOnTemplates(route);
     // A write that is not judged may still be counted, so a rule that counts always needs the object.
     if (capability.type === 'validate' && viewKind !== 'object' && !isTemplate) {
       const skip = whySkippedUnread(rule, capability, this.direct, viewKind, explanation);

@@ -1,3 +1,5 @@
+import type { FieldPath } from '../util/errors.js';
+import { canonical, own, type Value } from '../util/json.js';
 import { BODIES, ENUMS, RESOURCES, TYPES } from './builtins.generated.js';
 import { KindCatalog, sameKind, type KindRef } from './kinds.js';
 
@@ -36,6 +38,34 @@ export interface ScalarShape {
   readonly format?: 'int32' | 'byte' | 'date-time';
   /** All that it can be, if that is a closed set. */
   readonly allowed?: readonly string[];
+}
+
+export function childShape(shape: Shape | undefined, step: string | number): Shape | undefined {
+  switch (shape?.type) {
+    case 'object':
+      return shape.fields.get(String(step));
+    case 'map':
+      return shape.values;
+    case 'list':
+      return typeof step === 'number' || /^(\d+|-)$/.test(step) ? shape.items : undefined;
+    case 'any':
+      return shape;
+    default:
+      return undefined;
+  }
+}
+
+/** The shape of what is at `place`; undefined where the schema has no such place. */
+export const shapeAt = (shape: Shape | undefined, place: FieldPath): Shape | undefined =>
+  place.reduce(childShape, shape);
+
+export const mergeKeysOf = (shape: Shape | undefined): readonly string[] =>
+  shape?.type === 'list' ? shape.mergeKeys : [];
+
+/** Equal for items of a list that have the same merge keys. */
+export function itemKeyOf(item: Value, list: Shape | undefined): string {
+  const defaults = list?.type === 'list' ? list.mergeKeyDefaults : undefined;
+  return canonical(mergeKeysOf(list).map((key) => own(item, key) ?? defaults?.get(key) ?? null));
 }
 
 /** The kinds that an API server serves by default, for use where there is no cluster to ask. */

@@ -1,9 +1,13 @@
+import { formatFieldPath } from '../util/errors.js';
 import { isList, isObject, setOwn, type Json, type Value } from '../util/json.js';
 
 /** In the steps to a field: every item of a list, or every value of a map. */
 export const EACH = Symbol('each');
 
 export type ReadStep = string | typeof EACH;
+
+export const showSteps = (steps: readonly ReadStep[]): string =>
+  formatFieldPath(steps.map((step) => (step === EACH ? -1 : step))).replaceAll('[-1]', '[*]');
 
 /** The parts of a value that something reads, as a tree. The value's own presence is always kept. */
 export interface FieldSet {

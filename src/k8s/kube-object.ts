@@ -13,6 +13,9 @@ import { parseVersion, type ResourceVersion } from './resource-version.js';
 /** A Kubernetes object as raw JSON. Nothing about its shape is assumed; read it through the functions here. */
 export type KubeObject = JsonObject;
 
+/** The annotation in which `kubectl apply` keeps the manifest that it was given. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 /** Where an object is, as outputs report it. */
 export interface ResourceRef {
   readonly apiVersion: string;

@@ -1,9 +1,9 @@
 import type { ResourceRef } from '../../k8s/kube-object.js';
 import type { Exception } from '../../policy/exception.js';
 import type { Rule } from '../../policy/policy.js';
+import { isOnTemplates } from '../../policy/requests/requests.js';
 import type { RuleRef } from '../../policy/rule-ref.js';
 import type { Action } from '../../policy/schema.js';
-import { isOnTemplates } from './pod-rules.js';
 
 /** A sign that a rule, under Deny, would refuse what a workload makes. */
 export interface Objection {

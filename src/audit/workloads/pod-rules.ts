@@ -5,12 +5,10 @@ import { POD, sameKind, type KindRef } from '../../k8s/kinds.js';
 import { isMadeByWorkloads } from '../../k8s/owners.js';
 import { WORKLOADS } from '../../k8s/workloads.js';
 import type { Route, Rule } from '../../policy/policy.js';
+import { isOnTemplates } from '../../policy/requests/requests.js';
 import { templateRequirements } from '../../policy/rule-requirements.js';
 
 const isFor = ({ kind }: Route, wanted: KindRef): boolean => kind === '*' || sameKind(kind, wanted);
-
-export const isOnTemplates = ({ viewKind }: Route): boolean =>
-  viewKind === 'template' || viewKind === 'written';
 
 export const judgesWhatIsMade = ({ audits }: Rule): boolean =>
   audits.some(({ kind }) => kind === '*' || isMadeByWorkloads(kind));

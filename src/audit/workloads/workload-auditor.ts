@@ -10,6 +10,7 @@ import { controllerOf, kindMadeBy } from '../../k8s/owners.js';
 import { isFinished, workloadOf, WORKLOADS } from '../../k8s/workloads.js';
 import type { Exception } from '../../policy/exception.js';
 import type { Policy, Rule } from '../../policy/policy.js';
+import { isOnTemplates } from '../../policy/requests/requests.js';
 import { ruleId, type RuleRef } from '../../policy/rule-ref.js';
 import type { FieldPath } from '../../util/errors.js';
 import { anyGlob } from '../../util/glob.js';
@@ -18,7 +19,7 @@ import { Auditor, type AuditSettings } from '../auditor.js';
 import type { Result } from '../results.js';
 import type { AuditTask } from '../tasks.js';
 import { podLossOf, type Objection, type WorkloadAtRisk } from './pod-loss.js';
-import { auditingTemplates, deniesCreating, isOnTemplates, judgesWhatIsMade } from './pod-rules.js';
+import { auditingTemplates, deniesCreating, judgesWhatIsMade } from './pod-rules.js';
 import { WorkloadResults } from './workload-results.js';
 
 export interface WorkloadSettings {

@@ -1,8 +1,7 @@
-import { shapeOfAnyKind, type ListShape, type Shape } from '../../k8s/builtins.js';
+import { childShape, itemKeyOf, shapeOfAnyKind, type ListShape, type Shape } from '../../k8s/builtins.js';
 import { kindOf } from '../../k8s/kinds.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
 import {
-  canonical,
   isList,
   isObject,
   listAt,
@@ -17,17 +16,13 @@ import { lastApplied } from './last-applied.js';
 // The three-way merge of `kubectl apply`: what the manifest says is set, what it no longer says is removed, and what
 // others have written stays.
 
-const fieldShape = (shape: Shape | undefined, key: string): Shape | undefined =>
-  shape?.type === 'object' ? shape.fields.get(key) : shape?.type === 'map' ? shape.values : undefined;
-
 function mergeItems(
   stored: readonly Json[],
   last: readonly Json[],
   given: readonly Json[],
   shape: ListShape,
 ): Json[] {
-  const keyOf = (item: Json): string =>
-    canonical(shape.mergeKeys.map((key) => own(item, key) ?? shape.mergeKeyDefaults?.get(key) ?? null));
+  const keyOf = (item: Json): string => itemKeyOf(item, shape);
   const byKey = (items: readonly Json[]): Map<string, Json> =>
     new Map(items.map((item) => [keyOf(item), item]));
   const [storedItems, lastItems, givenItems] = [byKey(stored), byKey(last), byKey(given)];
@@ -51,7 +46,7 @@ function mergeFields(
 ): JsonObject {
   const valueOf = (key: string): Value => {
     const [before, value] = [own(last, key), own(given, key)];
-    if (value !== undefined) return mergeValues(own(stored, key), before, value, fieldShape(shape, key));
+    if (value !== undefined) return mergeValues(own(stored, key), before, value, childShape(shape, key));
     if (Object.hasOwn(given, key) && given[key] === null) return undefined;
     return before === undefined ? own(stored, key) : undefined;
   };

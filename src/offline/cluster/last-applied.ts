@@ -1,5 +1,5 @@
 import { tryJson } from '../../files/json-values.js';
-import type { KubeObject } from '../../k8s/kube-object.js';
+import { LAST_APPLIED, type KubeObject } from '../../k8s/kube-object.js';
 import {
   deepEqual,
   isList,
@@ -11,8 +11,6 @@ import {
   type Json,
   type Value,
 } from '../../util/json.js';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** The part of a value that a `fieldsV1` names. */
 function managedPart(value: Json, fields: Value): Json {

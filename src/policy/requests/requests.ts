@@ -38,6 +38,9 @@ export interface RouteTarget {
   readonly onlyIfChanged?: readonly MetadataField[];
 }
 
+export const isOnTemplates = ({ viewKind }: RouteTarget): boolean =>
+  viewKind === 'template' || viewKind === 'written';
+
 /** A rule's `match`, as far as it says which requests are meant. */
 export interface RequestMatch {
   readonly kinds: readonly KindRef[] | '*';

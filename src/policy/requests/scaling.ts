@@ -6,6 +6,7 @@ import type { AdmissionRequest } from '../../k8s/review.js';
 import { workloadOf } from '../../k8s/workloads.js';
 import { dig } from '../../util/json.js';
 import type { Route, Rule } from '../policy.js';
+import { isOnTemplates } from './requests.js';
 
 // A workload that violated a rule before it came into force can be scaled, and only its controller hears that the new
 // pods are denied. So whoever scales it is warned.
@@ -28,13 +29,13 @@ export function isScaling({
 /** Whether this is the route by which a rule judges a new template, and its violations are for a tenant to hear. */
 export const warnsOnScale = ({
   rule: { action, match },
-  route: { viewKind, operation },
+  route,
 }: {
   readonly rule: Rule;
   readonly route: Route;
 }): boolean =>
-  (viewKind === 'template' || viewKind === 'written') &&
-  operation === 'CREATE' &&
+  isOnTemplates(route) &&
+  route.operation === 'CREATE' &&
   action !== 'Audit' &&
   match.specs.findLast(({ followScale }) => followScale !== undefined)?.followScale !== false;
 

@@ -1,7 +1,6 @@
 import type { Read } from '../../expression/reads.js';
-import { EACH, type ReadStep } from '../../k8s/field-set.js';
+import { EACH, showSteps, type ReadStep } from '../../k8s/field-set.js';
 import type { KubeObject } from '../../k8s/kube-object.js';
-import { formatFieldPath } from '../../util/errors.js';
 import { isList, isObject, own, type Value } from '../../util/json.js';
 import { quote, toText, truncate } from '../../util/text.js';
 
@@ -22,8 +21,7 @@ function factAt(node: KubeObject, steps: readonly ReadStep[]): string {
   const [first, second, label] = steps;
   if (first === 'metadata' && second === 'labels' && typeof label === 'string')
     return value === undefined ? `it has no label ${label}` : `it has the label ${label}=${toText(value)}`;
-  const field = formatFieldPath(steps.map((step) => (step === EACH ? 0 : step))).replaceAll('[0]', '[*]');
-  return `its ${field} is ${quote(steps.includes(EACH) && values.length > 0 ? values : value)}`;
+  return `its ${showSteps(steps)} is ${quote(steps.includes(EACH) && values.length > 0 ? values : value)}`;
 }
 
 /** What a node has in the fields that a rule reads, for someone who can see neither the rule nor the node. */

@@ -3,14 +3,13 @@ import { valueAtPlace } from '../../expression/path-steps.js';
 import { CONTAINER_ROOTS, isComputedRoot } from '../../expression/pod-roots.js';
 import type { RecordedRead } from '../../expression/reads.js';
 import { builtinCatalog, shapeOfAnyKind } from '../../k8s/builtins.js';
-import { EACH, type ReadStep } from '../../k8s/field-set.js';
+import { EACH, showSteps, type ReadStep } from '../../k8s/field-set.js';
 import type { FieldPath } from '../../util/errors.js';
 import { toText } from '../../util/text.js';
 import {
   fieldBelow,
   isFound,
   ofEveryField,
-  showSteps,
   typedBelow,
   UNTYPED,
   type WhyAbsent,

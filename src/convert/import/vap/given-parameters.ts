@@ -1,11 +1,9 @@
 // A parameter object that is among the input is copied into the policy, which then needs nothing in the cluster.
 import { kindOf, sameKind, SECRET } from '../../../k8s/kinds.js';
-import { nameOf, namespaceOf } from '../../../k8s/kube-object.js';
+import { LAST_APPLIED, nameOf, namespaceOf } from '../../../k8s/kube-object.js';
 import { objectAt, type JsonObject } from '../../../util/json.js';
 import type { ParamKind, ParamRef } from '../admission-policy/parameters.js';
 import { kindsInInput } from '../input-kinds.js';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 function withoutServerFields(object: JsonObject): JsonObject {
   const { name, namespace, labels } = objectAt(object, 'metadata');

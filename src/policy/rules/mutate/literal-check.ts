@@ -1,7 +1,7 @@
 import type { Context, Origin } from '../../../expression/context.js';
 import { valueAtPlace } from '../../../expression/path-steps.js';
 import { ServerDefaults } from '../../../k8s/api-server/server-defaults.js';
-import { builtinCatalog, shapeOf, type Shape } from '../../../k8s/builtins.js';
+import { builtinCatalog, childShape, shapeAt, shapeOf, type Shape } from '../../../k8s/builtins.js';
 import { apiVersionOf, type KindRef } from '../../../k8s/kinds.js';
 import { workloadOf } from '../../../k8s/workloads.js';
 import { EvaluationError, type FieldPath } from '../../../util/errors.js';
@@ -16,7 +16,7 @@ import {
   type Value,
 } from '../../../util/json.js';
 import { suggestion } from '../../../util/suggest.js';
-import { childShape, coerce, requireType, shapeAt } from './shape.js';
+import { coerce, requireType } from './shape.js';
 
 const hasTemplate = (value: Json): boolean => typeof value === 'string' && value.includes('{{');
 

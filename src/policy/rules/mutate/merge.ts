@@ -1,5 +1,5 @@
 import { STEPS_PER_GLANCE, type Scope } from '../../../expression/scope.js';
-import type { Shape } from '../../../k8s/builtins.js';
+import { childShape, type Shape } from '../../../k8s/builtins.js';
 import { parseQuantity } from '../../../k8s/quantity.js';
 import type { FieldPath } from '../../../util/errors.js';
 import {
@@ -12,9 +12,7 @@ import {
   type JsonObject,
   type Value,
 } from '../../../util/json.js';
-import { childShape, coerce, requireType } from './shape.js';
-
-export { checkShape, shapeAt } from './shape.js';
+import { coerce, requireType } from './shape.js';
 
 /** Where a merge has got to, and whether it may replace what is there. */
 interface Position {

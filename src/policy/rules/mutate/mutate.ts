@@ -5,7 +5,7 @@ import { checked } from '../../../expression/operators.js';
 import { valueAtPlace } from '../../../expression/path-steps.js';
 import { STEPS_PER_GLANCE, type Scope } from '../../../expression/scope.js';
 import { compileMessage, compileValue } from '../../../expression/template.js';
-import { shapeOfAnyKind, type Shape } from '../../../k8s/builtins.js';
+import { shapeAt, shapeOfAnyKind, type Shape } from '../../../k8s/builtins.js';
 import { fieldsAt, reaches, unionOfAll } from '../../../k8s/field-set.js';
 import { groupKind, POD, sameKind, type KindRef } from '../../../k8s/kinds.js';
 import type { KubeObject } from '../../../k8s/kube-object.js';
@@ -22,7 +22,7 @@ import type { Finding } from '../../capabilities.js';
 import type { Requests, RouteTarget } from '../../requests/requests.js';
 import { describeChange } from './describe-change.js';
 import { fieldsWritten } from './fields-written.js';
-import { checkShape, shapeAt } from './shape.js';
+import { checkShape } from './shape.js';
 import { strategicMerge } from './strategic-merge.js';
 import { withOneMember } from './unions.js';
 

@@ -1,7 +1,7 @@
-import type { ScalarShape, Shape } from '../../../k8s/builtins.js';
+import { childShape, type ScalarShape, type Shape } from '../../../k8s/builtins.js';
 import { parseQuantity } from '../../../k8s/quantity.js';
 import { EvaluationError, formatFieldPath, type FieldPath } from '../../../util/errors.js';
-import { canonical, isList, isObject, own, type Json, type Value } from '../../../util/json.js';
+import { isList, isObject, own, type Json, type Value } from '../../../util/json.js';
 
 // A patched object that the API server can't decode is a 500 whatever the failure policy, so types are checked here.
 
@@ -10,34 +10,6 @@ const TIMESTAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const INTEGER = /^[+-]?\d+$/;
 const NUMBER = /^[+-]?\d+(\.\d+)?([eE][+-]?\d{1,2})?$/;
 const LONGEST_QUOTE = 60;
-
-export function childShape(shape: Shape | undefined, step: string | number): Shape | undefined {
-  switch (shape?.type) {
-    case 'object':
-      return shape.fields.get(String(step));
-    case 'map':
-      return shape.values;
-    case 'list':
-      return typeof step === 'number' || /^(\d+|-)$/.test(step) ? shape.items : undefined;
-    case 'any':
-      return shape;
-    default:
-      return undefined;
-  }
-}
-
-/** The shape of what is at `place`; undefined where the schema has no such place. */
-export const shapeAt = (shape: Shape | undefined, place: FieldPath): Shape | undefined =>
-  place.reduce(childShape, shape);
-
-export const mergeKeysOf = (shape: Shape | undefined): readonly string[] =>
-  shape?.type === 'list' ? shape.mergeKeys : [];
-
-/** Equal for items of a list that have the same merge keys. */
-export function itemKeyOf(item: Value, list: Shape | undefined): string {
-  const defaults = list?.type === 'list' ? list.mergeKeyDefaults : undefined;
-  return canonical(mergeKeysOf(list).map((key) => own(item, key) ?? defaults?.get(key) ?? null));
-}
 
 const isInt32 = (value: Json): boolean => typeof value === 'number' && (value | 0) === value;
 

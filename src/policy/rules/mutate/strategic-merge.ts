@@ -1,4 +1,4 @@
-import type { Shape } from '../../../k8s/builtins.js';
+import { childShape, itemKeyOf, mergeKeysOf, type Shape } from '../../../k8s/builtins.js';
 import type { FieldPath } from '../../../util/errors.js';
 import {
   deepEqual,
@@ -11,7 +11,7 @@ import {
   type Value,
 } from '../../../util/json.js';
 import { merge } from './merge.js';
-import { childShape, itemKeyOf, mergeKeysOf, requireType } from './shape.js';
+import { requireType } from './shape.js';
 
 const DIRECTIVE = '$patch';
 

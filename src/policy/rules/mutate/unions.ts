@@ -1,6 +1,5 @@
-import type { ObjectShape, Shape } from '../../../k8s/builtins.js';
+import { childShape, itemKeyOf, mergeKeysOf, type ObjectShape, type Shape } from '../../../k8s/builtins.js';
 import { isList, isObject, own, type Json, type JsonObject, type Value } from '../../../util/json.js';
-import { childShape, itemKeyOf, mergeKeysOf } from './shape.js';
 
 // OpenAPI doesn't say which fields exclude each other, so these tables follow the API server's validation.
 

@@ -1,8 +1,7 @@
 import { shapeFor, type Shape } from '../../../k8s/builtins.js';
-import { EACH, type ReadStep } from '../../../k8s/field-set.js';
+import { EACH, showSteps, type ReadStep } from '../../../k8s/field-set.js';
 import type { KindRef } from '../../../k8s/kinds.js';
 import { workloadOf } from '../../../k8s/workloads.js';
-import { formatFieldPath } from '../../../util/errors.js';
 import type { Json } from '../../../util/json.js';
 import { misspelt, suggestion } from '../../../util/suggest.js';
 import { whyNoLabelKey } from './labels.js';
@@ -37,9 +36,6 @@ export function eitherOf(left: Typed, right: Typed): Typed {
   const fallbacks = [...new Set([...(left.fallbacks ?? []), ...(right.fallbacks ?? [])])];
   return fields.length > MOST_FIELDS ? UNTYPED : { fields, fallbacks };
 }
-
-export const showSteps = (steps: readonly ReadStep[]): string =>
-  formatFieldPath(steps.map((step) => (step === EACH ? -1 : step))).replaceAll('[-1]', '[*]');
 
 const isLabels = ({ steps }: Field): boolean => steps.at(-1) === 'labels' && steps.at(-2) === 'metadata';
 

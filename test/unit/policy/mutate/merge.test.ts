@@ -1,7 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { shapeOf } from '../../../../src/k8s/builtins.js';
+import { shapeAt, shapeOf } from '../../../../src/k8s/builtins.js';
 import { POD } from '../../../../src/k8s/kinds.js';
-import { applyDefaults, checkShape, merge, shapeAt } from '../../../../src/policy/rules/mutate/merge.js';
+import { applyDefaults, merge } from '../../../../src/policy/rules/mutate/merge.js';
+import { checkShape } from '../../../../src/policy/rules/mutate/shape.js';
 import { EvaluationError } from '../../../../src/util/errors.js';
 
 const pod = shapeOf(POD);
